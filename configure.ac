@@ -1,0 +1,26 @@
+AC_INIT([modelc], [0.1.0])
+AC_CONFIG_SRCDIR([src/api/modelc.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static])
+
+AC_CHECK_PROG([RE2C], [re2c], [re2c])
+AC_CHECK_PROG([LEMON], [lemon], [lemon])
+AS_IF([test -z "$RE2C" || test -z "$LEMON"], [AC_MSG_ERROR([re2c and lemon are required])])
+
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
+PKG_CHECK_MODULES([OPENCL], [OpenCL])
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([`make check` needs the Check library])])
+m4_include([src/data/libraries.m4])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

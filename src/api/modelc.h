@@ -1,0 +1,250 @@
+/* modelc: fit one model to many independent problems on an OpenCL device.
+ *
+ *     model  = modelc_model_load("line.model", NULL, &error);
+ *     device = modelc_device_open("auto", &error);
+ *     fit    = modelc_fit_create(model, device, &batch, &options, &error);
+ *     modelc_fit_run(fit, &destination, &error);
+ *
+ * A call that fails returns NULL or false and, if `error` is not NULL, stores a message there for
+ * modelc_error_free. Nothing here prints or exits. Freeing NULL is safe. A device and the fits made
+ * on it serve one call at a time; a model is never changed and can be shared between threads. */
+#ifndef MODELC_H
+#define MODELC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MODELC_MAX_RANK 8
+
+const char *modelc_version(void);
+
+/* Frees a message. Messages are UTF-8, can span lines, and have no prefix or final newline. */
+void modelc_error_free(char *error);
+
+/* Models */
+
+typedef struct modelc_model modelc_model;
+
+typedef struct {
+    /* A condition on the data that keeps only some observations, such as "b <= 1600". A name in it
+     * that the model lacks becomes one more data variable, with a value for each observation. */
+    const char *where;
+} modelc_model_options;
+
+/* `name` is the path of a model file or, if there is no such file, a standard model's name. */
+modelc_model *modelc_model_load(const char *name, const modelc_model_options *options,
+                                char **error);
+/* `path` names the text in messages, and `use "FILE"` looks beside it. */
+modelc_model *modelc_model_compile(const char *text, const char *path,
+                                   const modelc_model_options *options, char **error);
+void modelc_model_free(modelc_model *model);
+
+typedef struct {
+    const char *path;
+    const char *text;
+    bool is_standard; /* Embedded in the library, and so not a file. */
+} modelc_source;
+
+/* The model's own text, then everything that it brings in with `use`. */
+const modelc_source *modelc_model_sources(const modelc_model *model, size_t *count);
+
+typedef enum { MODELC_DATA, MODELC_SIZE, MODELC_PARAMETER } modelc_variable_kind;
+
+typedef struct {
+    const char *name;
+    modelc_variable_kind kind;
+    size_t rank;
+    const char *axes[MODELC_MAX_RANK]; /* Each axis as the model writes it: "n", "3", "n - 1". */
+    bool is_integer;
+    bool is_optional; /* False only for data that every fit must be given. */
+    bool is_observed; /* Data on the left of `~`. */
+} modelc_variable;
+
+/* Everything that an input can name, in order of declaration. */
+const modelc_variable *modelc_model_variables(const modelc_model *model, size_t *count);
+
+/* Devices */
+
+typedef struct modelc_device modelc_device;
+
+typedef struct {
+    char name[128];
+    char platform[128];
+    char driver[128];
+    bool is_gpu;
+    bool has_double;
+    unsigned compute_units;
+    unsigned long long memory_bytes;
+} modelc_device_info;
+
+/* Describes up to `capacity` devices, and returns how many there are. */
+size_t modelc_device_list(modelc_device_info *devices, size_t capacity);
+/* `choice` is "auto" (or NULL), "gpu", "cpu", or a position in the list, from "0". A device keeps
+ * built programs and transfer buffers, so later fits on it start at once. */
+modelc_device *modelc_device_open(const char *choice, char **error);
+const modelc_device_info *modelc_device_describe(const modelc_device *device);
+void modelc_device_free(modelc_device *device);
+
+/* Inputs */
+
+typedef enum {
+    MODELC_INT8,
+    MODELC_UINT8,
+    MODELC_INT16,
+    MODELC_UINT16,
+    MODELC_INT32,
+    MODELC_UINT32,
+    MODELC_INT64,
+    MODELC_UINT64,
+    MODELC_FLOAT32,
+    MODELC_FLOAT64
+} modelc_type;
+
+size_t modelc_type_size(modelc_type type);
+/* Converts `count` numbers. The target is of the source's type or a floating-point one. */
+void modelc_convert(void *target, modelc_type target_type, const void *source,
+                    modelc_type source_type, size_t count);
+
+typedef enum {
+    MODELC_VALUE, /* Gives data or a size, or holds a parameter fixed. */
+    MODELC_START  /* Starts a parameter. NaN leaves the start to the model. */
+} modelc_role;
+
+typedef enum {
+    MODELC_SHARED,      /* One array of `shape` for all problems. */
+    MODELC_PER_PROBLEM, /* One array of `shape` after another. */
+    MODELC_RAGGED       /* The same, but the batch's `row_starts` replaces shape[0]. */
+} modelc_layout;
+
+/* Copies problems [first, first + count) of an input to `into`. Called from several threads at
+ * once. A false return stops the run. */
+typedef bool modelc_reader(void *context, size_t first, size_t count, void *into);
+
+/* Numbers in row-major order and the machine's byte order. NaN is a missing value. */
+typedef struct {
+    const char *name;
+    const char *origin; /* Where it came from, for messages. May be NULL. */
+    modelc_role role;
+    modelc_layout layout;
+    modelc_type type;
+    /* The shape for one problem. It has the variable's rank, except that a single number
+     * (rank 0) can fix or start every element of a parameter array. */
+    size_t rank;
+    size_t shape[MODELC_MAX_RANK];
+    const void *values;
+    modelc_reader *read; /* Used when `values` is NULL, for MODELC_PER_PROBLEM only. */
+    void *read_context;
+    /* If `scale` is not 0, a stored number v stands for v * scale + offset. */
+    double scale;
+    double offset;
+} modelc_input;
+
+typedef struct {
+    size_t problem_count;
+    /* If these problems were picked from a larger batch, its size, else 0. The work is laid out for
+     * that size, so that a problem's answer does not depend on which others were picked. */
+    size_t count_before_masking;
+    /* For ragged inputs: problem k has rows [row_starts[k], row_starts[k + 1]). */
+    const size_t *row_starts;
+    const modelc_input *inputs;
+    size_t input_count;
+} modelc_batch;
+
+/* Fitting */
+
+typedef struct modelc_fit modelc_fit;
+
+typedef enum { MODELC_METHOD_AUTO, MODELC_METHOD_LM, MODELC_METHOD_POWELL } modelc_method;
+typedef enum {
+    MODELC_PRECISION_AUTO,
+    MODELC_PRECISION_SINGLE,
+    MODELC_PRECISION_DOUBLE
+} modelc_precision;
+typedef enum { MODELC_ERRORS_INFORMATION, MODELC_ERRORS_HESSIAN } modelc_errors;
+typedef enum { MODELC_RESET_EXTRAPOLATED, MODELC_RESET_IDENTITY } modelc_reset;
+
+/* Zero is the default of every field. */
+typedef struct {
+    modelc_method method;
+    modelc_precision precision;
+    modelc_errors errors;
+    bool covariance;         /* Adds the result `covariance`, over all elements of parameters. */
+    unsigned max_iterations; /* Default: 1000, or as `patience` says for Powell's method. */
+    unsigned patience;       /* Powell: at most patience * (parameters + 1) iterations. */
+    unsigned line_patience;  /* Powell: the same for the steps of one line search. */
+    modelc_reset reset;      /* Powell: how the set of directions is renewed. */
+    const char *const *only; /* The results wanted, by name. `status` always comes. */
+    size_t only_count;
+    size_t chunk;  /* At most this many problems a launch. Never changes a result. */
+    unsigned team; /* Work-items a problem, a power of two, in place of the tuned choice. */
+} modelc_fit_options;
+
+typedef enum {
+    MODELC_RESULT_ESTIMATE, /* A parameter or an output. */
+    MODELC_RESULT_ERROR,    /* The standard errors of the estimate named by `subject`. */
+    MODELC_RESULT_COVARIANCE,
+    MODELC_RESULT_STATUS,   /* Codes, as MODELC_UINT8. */
+    MODELC_RESULT_STATISTIC /* iterations, n_obs, loglik, aic, bic, objective. */
+} modelc_result_kind;
+
+typedef struct {
+    const char *name;    /* "beta", "beta_se", "status". */
+    const char *subject; /* "beta" for both "beta" and "beta_se"; else the same as `name`. */
+    modelc_result_kind kind;
+    modelc_type type; /* MODELC_FLOAT32, MODELC_FLOAT64, MODELC_INT32 or MODELC_UINT8. */
+    size_t rank;
+    size_t shape[MODELC_MAX_RANK];
+    size_t length; /* Numbers a problem. */
+} modelc_result;
+
+#define MODELC_STATUS_COUNT 9
+#define MODELC_STATUS_NOT_RUN 0
+#define MODELC_STATUS_OK 1
+#define MODELC_STATUS_AT_BOUND 2
+
+/* "ok" for 1, and so on. NULL for what is not a code. */
+const char *modelc_status_name(unsigned code);
+
+/* What was decided for a fit, and what its latest run did. */
+typedef struct {
+    modelc_method method;       /* Never MODELC_METHOD_AUTO. */
+    modelc_precision precision; /* Of the first pass; never MODELC_PRECISION_AUTO. */
+    const char *kernel_source;  /* The OpenCL C of the first pass. */
+    size_t status_counts[MODELC_STATUS_COUNT];
+    size_t redone; /* Problems that were fitted again in a higher precision. */
+    double build_seconds;
+    double run_seconds;
+    double kernel_seconds; /* The sum over launches, as the device timed them. */
+} modelc_fit_report;
+
+/* Receives the results of problems [first, first + count): arrays[k] holds count * length numbers
+ * of result k until the call returns. Calls come in order of `first` and never overlap, but not on
+ * the caller's thread. A false return stops the run. */
+typedef bool modelc_writer(void *context, size_t first, size_t count, const void *const *arrays);
+
+typedef struct {
+    /* For each result, room for problem_count * length numbers, or NULL to drop it. */
+    void *const *arrays;
+    modelc_writer *write; /* Either or both of `arrays` and `write` may be set. */
+    void *write_context;
+} modelc_destination;
+
+/* Checks the batch against the model, and compiles. The fit borrows the model, the device and the
+ * inputs' numbers until it is freed. Per-problem numbers are read during each run. */
+modelc_fit *modelc_fit_create(const modelc_model *model, modelc_device *device,
+                              const modelc_batch *batch, const modelc_fit_options *options,
+                              char **error);
+const modelc_result *modelc_fit_results(const modelc_fit *fit, size_t *count);
+bool modelc_fit_run(modelc_fit *fit, const modelc_destination *destination, char **error);
+const modelc_fit_report *modelc_fit_describe(const modelc_fit *fit);
+void modelc_fit_free(modelc_fit *fit);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
