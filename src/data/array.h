@@ -1,0 +1,41 @@
+/* What every reader returns: an array of numbers, and where they are stored. */
+#ifndef DATA_ARRAY_H
+#define DATA_ARRAY_H
+
+#include "data/extents.h"
+#include "data/stream.h"
+
+typedef struct image_header image_header;
+
+typedef struct {
+    char *origin; /* For messages: "dwi.nii.gz", "rates.csv:conc". */
+    modelc_type type;
+    extents shape;
+    double scale, offset; /* As in modelc_input. */
+    bool is_column_major;
+    bool is_swapped;   /* Not in the machine's byte order. */
+    size_t blank_line; /* Of a table: the first empty line that was skipped between rows, or 0. */
+
+    /* The numbers are in one of three places. */
+    void *values;
+    bool owns_values;
+    input_file *file;
+    size_t file_offset;
+    byte_stream *stream; /* An image's voxels, which can be read once. */
+    image_header *image;
+} data_array;
+
+/* An array with no numbers yet. */
+data_array *data_array_new(const char *origin, modelc_type type, const extents *shape);
+/* An array of doubles in memory, not cleared. */
+data_array *data_array_of_doubles(const char *origin, const extents *shape, GError **error);
+/* The same, with every value missing. */
+data_array *data_array_of_missing(const char *origin, const extents *shape, GError **error);
+/* Puts `count` stored numbers in the machine's byte order. */
+void data_array_unswap(const data_array *array, void *numbers, size_t count);
+/* The values that `count` stored numbers stand for. */
+void data_array_decode(const data_array *array, double *into, const void *numbers, size_t count);
+void data_array_free(data_array *array);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(data_array, data_array_free)
+
+#endif

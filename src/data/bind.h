@@ -1,0 +1,50 @@
+/* Binds what the command line names to a model's variables, as one batch. */
+#ifndef DATA_BIND_H
+#define DATA_BIND_H
+
+#include "data/catalog.h"
+#include "data/feed.h"
+#include "data/groups.h"
+
+/* Lists end in NULL. Anything may be NULL. */
+typedef struct {
+    char *const *data;  /* FILE, DIR/ or NAME=SOURCE. */
+    char *const *fix;   /* NAME=SOURCE. */
+    char *const *start; /* NAME=SOURCE. */
+    char *const *by;
+    const char *mask;
+    const char *from;
+    bool wants_checksums;
+} bind_request;
+
+/* One variable's input. */
+typedef struct {
+    const modelc_variable *variable;
+    data_array *array;       /* NULL if it has none. */
+    const data_table *table; /* Set while the array's first axis is that table's rows. */
+    file_format format;
+    modelc_role role;
+    modelc_layout layout;
+    data_feed *feed;
+} input_binding;
+
+typedef struct {
+    input_catalog *catalog;
+    input_binding *bindings; /* One for each variable, in the model's order. */
+    size_t binding_count;
+    const data_table *main_table;
+    row_groups *groups; /* NULL without --by. */
+    problem_grid grid;
+
+    modelc_batch batch;
+    GArray *inputs;
+    size_t *picked_row_starts;
+} bound_data;
+
+/* Borrows the model and the request's strings. */
+bound_data *bind_data(const modelc_model *model, const bind_request *request, GError **error);
+/* False if an input could not be read during a run. */
+bool bound_data_check(const bound_data *bound, GError **error);
+void bound_data_free(bound_data *bound);
+
+#endif

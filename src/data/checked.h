@@ -1,0 +1,21 @@
+/* Failures and data-sized allocation. A call that fails returns false or NULL and sets `error`. */
+#ifndef DATA_CHECKED_H
+#define DATA_CHECKED_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define SET_ERROR(error, ...)                                                                      \
+    g_set_error(error, g_quark_from_static_string("modelc"), 0, __VA_ARGS__)
+#define FAIL(error, ...) (SET_ERROR(error, __VA_ARGS__), false)
+#define FAIL_NULL(error, ...) (SET_ERROR(error, __VA_ARGS__), NULL)
+
+/* The ending of an English plural. */
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+
+/* Room for `count` items, not cleared, for g_free. `purpose` names the data in the message. */
+void *checked_alloc(size_t count, size_t size, const char *purpose, GError **error);
+/* The same, keeping the contents of `old`, which stays valid after a failure. */
+void *checked_resize(void *old, size_t count, size_t size, const char *purpose, GError **error);
+
+#endif

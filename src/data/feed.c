@@ -1,0 +1,225 @@
+#include "data/feed.h"
+
+#include "data/voxels.h"
+
+#include <string.h>
+
+#define TILE_PROBLEMS 16384
+#define WINDOW_SIZE ((size_t)1 << 18)
+/* Reading through a shorter gap costs less than another call. */
+#define LONGEST_GAP 4096
+
+/* An item to copy: its index among the stored ones, and its place in the tile. */
+typedef struct {
+    size_t index, slot;
+} pick;
+
+typedef struct {
+    const data_array *array;
+    pick picks[TILE_PROBLEMS]; /* In order of index. */
+    size_t count;
+    char window[WINDOW_SIZE];
+} feed_tile;
+
+static bool counts_differently(const data_feed *feed)
+{
+    return feed->grid->shape.rank > 1 && feed->array->is_column_major != !!feed->grid->image;
+}
+
+/* Whether each element of a problem lies in a plane of its own. */
+static bool is_planar(const data_feed *feed)
+{
+    size_t spread = feed->grid->size > 1 ? extents_count(&feed->item) : feed->item.rank;
+    return feed->array->is_column_major && spread > 1;
+}
+
+static bool is_stored_in_order(const data_feed *feed)
+{
+    return !feed->grid->picked && !counts_differently(feed) && !is_planar(feed);
+}
+
+data_feed *feed_open(data_array *array, const problem_grid *grid, GError **error)
+{
+    void *loaded = array->stream ? voxels_load(array, grid, error) : NULL;
+    if (array->stream && !loaded)
+        return NULL;
+    g_clear_pointer(&array->stream, stream_free);
+    data_feed *feed = g_new0(data_feed, 1);
+    feed->array = array;
+    feed->grid = grid;
+    feed->item = extents_after(&array->shape, grid->shape.rank);
+    feed->item_size = extents_bytes(&feed->item, modelc_type_size(array->type));
+    feed->loaded = loaded;
+    feed->values = is_stored_in_order(feed) ? array->values : NULL;
+    return feed;
+}
+
+static int compare_picks(const void *left, const void *right)
+{
+    const pick *a = left, *b = right;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+static void choose_picks(const data_feed *feed, feed_tile *tile, size_t first)
+{
+    const problem_grid *grid = feed->grid;
+    bool reorders = counts_differently(feed);
+    size_t position = grid_position(grid, first);
+    for (size_t slot = 0; slot < tile->count; slot++) {
+        tile->picks[slot] = (pick){
+            reorders ? extents_reorder(&grid->shape, grid->image != NULL, position) : position,
+            slot};
+        position = grid_find(grid, position + 1, true);
+    }
+    if (reorders)
+        qsort(tile->picks, tile->count, sizeof(pick), compare_picks);
+}
+
+static void copy_item(char *into, const char *from, size_t size)
+{
+    /* A size that the compiler knows makes a move and not a call. */
+    if (size == sizeof(float))
+        memcpy(into, from, sizeof(float));
+    else if (size == sizeof(double))
+        memcpy(into, from, sizeof(double));
+    else
+        memcpy(into, from, size);
+}
+
+/* The end of the picks from `first` on that one read can cover. */
+static size_t window_end(const feed_tile *tile, size_t first, size_t size)
+{
+    const pick *picks = tile->picks;
+    size_t end = first + 1;
+    while (end < tile->count && (picks[end].index - picks[first].index + 1) * size <= WINDOW_SIZE &&
+           (picks[end].index - picks[end - 1].index - 1) * size <= LONGEST_GAP)
+        end++;
+    return end;
+}
+
+/* Copies the picked items of `size` bytes, which are stored from `base` on, `stride` apart. */
+static bool gather(feed_tile *tile, size_t base, size_t size, char *into, size_t stride,
+                   GError **error)
+{
+    const data_array *array = tile->array;
+    const pick *picks = tile->picks;
+    for (size_t first = 0, end; first < tile->count; first = end) {
+        end = array->values ? tile->count : window_end(tile, first, size);
+        size_t start = base + picks[first].index * size;
+        size_t span = (picks[end - 1].index - picks[first].index + 1) * size;
+        bool is_direct = !array->values && end == first + 1;
+        char *from = array->values ? (char *)array->values + start
+                     : is_direct   ? into + picks[first].slot * stride
+                                   : tile->window;
+        if (!array->values &&
+            !input_file_read(array->file, array->file_offset + start, span, from, error))
+            return false;
+        for (size_t k = first; !is_direct && k < end; k++)
+            copy_item(into + picks[k].slot * stride,
+                      from + (picks[k].index - picks[first].index) * size, size);
+    }
+    return true;
+}
+
+static bool gather_tile(const data_feed *feed, feed_tile *tile, char *into, GError **error)
+{
+    if (!is_planar(feed))
+        return gather(tile, 0, feed->item_size, into, feed->item_size, error);
+    size_t size = modelc_type_size(feed->array->type), length = extents_count(&feed->item);
+    for (size_t element = 0; element < length; element++) {
+        size_t plane = extents_reorder(&feed->item, false, element);
+        if (!gather(tile, plane * feed->grid->size * size, size, into + element * size,
+                    feed->item_size, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_scattered(const data_feed *feed, size_t first, size_t count, char *into,
+                           GError **error)
+{
+    feed_tile *tile = g_new(feed_tile, 1);
+    tile->array = feed->array;
+    bool is_read = true;
+    for (size_t done = 0; is_read && done < count; done += tile->count) {
+        tile->count = MIN(TILE_PROBLEMS, count - done);
+        choose_picks(feed, tile, first + done);
+        is_read = gather_tile(feed, tile, into + done * feed->item_size, error);
+    }
+    g_free(tile);
+    return is_read;
+}
+
+bool feed_read(void *context, size_t first, size_t count, void *into)
+{
+    data_feed *feed = context;
+    const data_array *array = feed->array;
+    size_t start = first * feed->item_size, size = count * feed->item_size;
+    if (feed->values) {
+        memcpy(into, (const char *)feed->values + start, size);
+        return true;
+    }
+    if (array->image) {
+        voxels_copy(array, feed->grid, feed->loaded, first, count, into);
+        return true;
+    }
+    GError *error = NULL;
+    bool is_read =
+        is_stored_in_order(feed)
+            ? input_file_read(array->file, array->file_offset + start, size, into, &error)
+            : read_scattered(feed, first, count, into, &error);
+    if (is_read)
+        data_array_unswap(array, into, count * extents_count(&feed->item));
+    else if (!g_atomic_pointer_compare_and_exchange(&feed->error, NULL, error))
+        g_error_free(error);
+    return is_read;
+}
+
+bool feed_check(const data_feed *feed, GError **error)
+{
+    return !feed->error || FAIL(error, "%s", feed->error->message);
+}
+
+void feed_free(data_feed *feed)
+{
+    g_clear_error(&feed->error);
+    g_free(feed->loaded);
+    g_free(feed);
+}
+
+/* Spares a whole column-major array a call for each number. */
+static bool cache_stored(data_array *array, size_t size, GError **error)
+{
+    array->values = checked_alloc(1, size, array->origin, error);
+    array->owns_values = true;
+    return array->values &&
+           input_file_read(array->file, array->file_offset, size, array->values, error);
+}
+
+data_feed *feed_load(data_array *array, GError **error)
+{
+    static const problem_grid one = GRID_OF_ONE;
+    data_feed *feed = feed_open(array, &one, error);
+    if (!feed || feed->values)
+        return feed;
+    if (!is_planar(feed) || cache_stored(array, feed->item_size, error))
+        feed->loaded = checked_alloc(1, feed->item_size, array->origin, error);
+    if (feed->loaded && (feed_read(feed, 0, 1, feed->loaded) || feed_check(feed, error))) {
+        feed->values = feed->loaded;
+        return feed;
+    }
+    feed_free(feed);
+    return NULL;
+}
+
+data_array *feed_load_doubles(data_array *array, GError **error)
+{
+    data_feed *feed = feed_load(array, error);
+    if (!feed)
+        return NULL;
+    data_array *copy = data_array_of_doubles(array->origin, &array->shape, error);
+    if (copy)
+        data_array_decode(array, copy->values, feed->values, extents_count(&array->shape));
+    feed_free(feed);
+    return copy;
+}

@@ -1,0 +1,167 @@
+#include "data/json_reader.h"
+
+#include "data/number.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    byte_stream *stream;
+    char *bytes;
+    size_t size;
+    GError *error;
+} json_source;
+
+static size_t supply_text(void *buffer, size_t capacity, void *context)
+{
+    json_source *source = context;
+    if (source->error || (!source->size && !stream_next(source->stream, SIZE_MAX, &source->bytes,
+                                                        &source->size, &source->error)))
+        return (size_t)-1;
+    size_t size = MIN(capacity, source->size);
+    memcpy(buffer, source->bytes, size);
+    source->bytes += size;
+    source->size -= size;
+    return size;
+}
+
+json_t *read_json(input_file *file, GError **error)
+{
+    g_autoptr(byte_stream) stream = stream_open(file, error);
+    json_source source = {.stream = stream};
+    if (!stream || !stream_begin_text(stream, &source.bytes, &source.size, error))
+        return NULL;
+    json_error_t fault;
+    json_t *root = json_load_callback(
+        supply_text, &source, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL,
+        &fault);
+    if (source.error) {
+        json_decref(root);
+        g_propagate_error(error, source.error);
+        return NULL;
+    }
+    if (!root)
+        SET_ERROR(error, "%s, line %d, column %d is not valid JSON: %s%s", file->path, fault.line,
+                  fault.column, fault.text,
+                  strstr(fault.text, "'NaN'") ? "; write null or \"NaN\" for a missing value" : "");
+    return root;
+}
+
+static bool to_number(const json_t *value, double *number)
+{
+    if (json_is_string(value))
+        return number_parse(json_string_value(value), json_string_length(value), number);
+    *number = json_is_null(value) ? NAN : json_is_true(value) ? 1 : json_number_value(value);
+    return !json_is_array(value) && !json_is_object(value);
+}
+
+typedef struct {
+    const char *origin;
+    extents shape;
+    size_t subscripts[EXTENTS_MAX_RANK];
+    double *next; /* NULL while only checking. */
+} json_walk;
+
+static bool report_element(const json_walk *walk, size_t depth, const json_t *value, GError **error)
+{
+    g_autoptr(GString) place = g_string_new(walk->origin);
+    for (size_t axis = 0; axis < depth; axis++)
+        g_string_append_printf(place, "[%zu]", walk->subscripts[axis]);
+    if (depth < walk->shape.rank)
+        return FAIL(error, "%s is not an array of %zu, as the first one is; pad it with null",
+                    place->str, walk->shape.axes[depth]);
+    return FAIL(error, "%s is not a number, but %s%s", place->str,
+                json_is_string(value)  ? "the text "
+                : json_is_array(value) ? "an array"
+                                       : "an object",
+                json_is_string(value) ? json_string_value(value) : "");
+}
+
+static bool flatten(json_walk *walk, size_t depth, const json_t *value, GError **error)
+{
+    if (depth == walk->shape.rank) {
+        double unused;
+        return to_number(value, walk->next ? walk->next++ : &unused) ||
+               report_element(walk, depth, value, error);
+    }
+    if (!json_is_array(value) || json_array_size(value) != walk->shape.axes[depth])
+        return report_element(walk, depth, value, error);
+    for (size_t k = 0; k < walk->shape.axes[depth]; k++) {
+        walk->subscripts[depth] = k;
+        if (!flatten(walk, depth + 1, json_array_get(value, k), error))
+            return false;
+    }
+    return true;
+}
+
+data_array *array_from_json(const json_t *value, const char *origin, GError **error)
+{
+    json_walk walk = {.origin = origin};
+    for (const json_t *inner = value; json_is_array(inner); inner = json_array_get(inner, 0)) {
+        if (walk.shape.rank == EXTENTS_MAX_RANK)
+            return FAIL_NULL(error, "%s has more than %zu axes", origin, EXTENTS_MAX_RANK);
+        walk.shape.axes[walk.shape.rank++] = json_array_size(inner);
+    }
+    /* Checked first, since the first elements alone can suggest a shape of any size. */
+    if (!flatten(&walk, 0, value, error))
+        return NULL;
+    data_array *array = data_array_of_doubles(origin, &walk.shape, error);
+    if (array) {
+        walk.next = array->values;
+        flatten(&walk, 0, value, NULL);
+    }
+    return array;
+}
+
+bool holds_json_records(const json_t *root)
+{
+    return json_is_object(json_array_get(root, 0));
+}
+
+static void add_value(data_table *table, const json_t *value)
+{
+    char number[NUMBER_TEXT_SIZE + 1];
+    const char *text = number;
+    if (json_is_number(value))
+        *number_format(number, json_number_value(value), false) = 0;
+    else if (json_is_string(value))
+        text = json_string_value(value);
+    else if (json_is_boolean(value))
+        text = json_is_true(value) ? "true" : "false";
+    else
+        text = json_is_null(value) ? "" : json_is_array(value) ? "[...]" : "{...}";
+    data_table_add_cell(table, text, strlen(text));
+}
+
+static bool add_record(data_table *table, const json_t *record, GError **error)
+{
+    for (size_t k = 0; k < table->column_count; k++) {
+        const json_t *value = json_object_get(record, table->columns[k].name);
+        if (!value)
+            return FAIL(error, "%s, record %zu lacks `%s`; write null for a missing value",
+                        table->path, table->line, table->columns[k].name);
+        add_value(table, value);
+    }
+    if (json_object_size(record) > table->column_count)
+        return FAIL(error, "%s, record %zu has keys that record 1 lacks", table->path, table->line);
+    return data_table_end_row(table, error);
+}
+
+data_table *table_from_json(const json_t *records, const char *path, char *const *by,
+                            GError **error)
+{
+    g_autoptr(data_table) table = data_table_new(path, "record", by);
+    json_t *first = json_array_get(records, 0);
+    for (void *at = json_object_iter(first); at; at = json_object_iter_next(first, at))
+        data_table_add_cell(table, json_object_iter_key(at), strlen(json_object_iter_key(at)));
+    if (!data_table_end_row(table, error))
+        return NULL;
+    for (size_t k = 0; table->has_header && k < json_array_size(records); k++) {
+        table->line = k + 1;
+        if (!add_record(table, json_array_get(records, k), error))
+            return NULL;
+    }
+    if (!table->has_header || table->row_count == 0)
+        return FAIL_NULL(error, "%s has no records of named values", path);
+    return g_steal_pointer(&table);
+}

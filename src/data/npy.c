@@ -1,0 +1,123 @@
+#include "data/npy.h"
+
+#include <string.h>
+
+#define MAGIC "\x93NUMPY"
+#define MAGIC_SIZE 6
+#define PREFIX_SIZE 12 /* The magic, the version, and the longer form of the header's size. */
+#define LONGEST_HEADER 65535
+#define ALIGNMENT 64
+#define NATIVE_ORDER (G_BYTE_ORDER == G_LITTLE_ENDIAN ? '<' : '>')
+#define FOREIGN_ORDER (G_BYTE_ORDER == G_LITTLE_ENDIAN ? '>' : '<')
+
+static const char *const type_codes[] = {
+    [MODELC_INT8] = "i1",    [MODELC_UINT8] = "u1",  [MODELC_INT16] = "i2", [MODELC_UINT16] = "u2",
+    [MODELC_INT32] = "i4",   [MODELC_UINT32] = "u4", [MODELC_INT64] = "i8", [MODELC_UINT64] = "u8",
+    [MODELC_FLOAT32] = "f4", [MODELC_FLOAT64] = "f8"};
+
+/* The header is a Python dictionary. Returns the first group of `value` after the key, or NULL. */
+static char *find_entry(const char *header, const char *key, const char *value)
+{
+    g_autofree char *pattern = g_strdup_printf("['\"]%s['\"]\\s*:\\s*%s", key, value);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, header, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static bool parse_type(const char *description, data_array *array)
+{
+    const char *code = description + (strspn(description, "<>|=") > 0);
+    array->is_swapped = description[0] == FOREIGN_ORDER;
+    if (!strcmp(code, "b1"))
+        code = type_codes[MODELC_UINT8];
+    for (size_t type = 0; type < G_N_ELEMENTS(type_codes); type++) {
+        if (!strcmp(code, type_codes[type])) {
+            array->type = (modelc_type)type;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_shape(const char *text, extents *shape)
+{
+    while (*(text += strspn(text, " ,L"))) {
+        if (shape->rank == EXTENTS_MAX_RANK)
+            return false;
+        char *end;
+        shape->axes[shape->rank++] = g_ascii_strtoull(text, &end, 10);
+        text = end;
+    }
+    return true;
+}
+
+static bool parse_header(const char *header, data_array *array, GError **error)
+{
+    g_autofree char *type = find_entry(header, "descr", "['\"]?(\\[|[!#-&(-~]+)");
+    g_autofree char *order = find_entry(header, "fortran_order", "(True|False)");
+    g_autofree char *shape = find_entry(header, "shape", "\\(([0-9L, ]*)\\)");
+    if (!type || !order || !shape)
+        return FAIL(error, "%s is damaged: its NPY header cannot be read", array->origin);
+    if (!parse_type(type, array))
+        return FAIL(error,
+                    "%s has the NumPy type %s; save it as integers, booleans, float32 or float64",
+                    array->origin, type[0] == '[' ? "of a record array" : type);
+    if (!parse_shape(shape, &array->shape))
+        return FAIL(error, "%s has more than %zu axes", array->origin, EXTENTS_MAX_RANK);
+    array->is_column_major = !strcmp(order, "True");
+    return true;
+}
+
+static char *read_header(input_file *file, size_t *end, GError **error)
+{
+    unsigned char prefix[PREFIX_SIZE] = {0};
+    if (!input_file_read(file, 0, MIN(sizeof prefix, file->size), prefix, error))
+        return NULL;
+    if (memcmp(prefix, MAGIC, MAGIC_SIZE) != 0)
+        return FAIL_NULL(error, "%s is not an NPY file", file->path);
+    unsigned version = prefix[MAGIC_SIZE];
+    if (version < 1 || version > 3)
+        return FAIL_NULL(error, "%s has NPY version %u; 1 to 3 can be read", file->path, version);
+
+    size_t start = version == 1 ? PREFIX_SIZE - 2 : PREFIX_SIZE, size = 0;
+    for (size_t k = start; k-- > MAGIC_SIZE + 2;)
+        size = size << 8 | prefix[k];
+    if (size > LONGEST_HEADER)
+        return FAIL_NULL(error, "%s is damaged: its NPY header claims %zu bytes", file->path, size);
+    *end = start + size;
+    g_autofree char *header = g_strnfill(size, ' ');
+    return input_file_read(file, start, size, header, error) ? g_steal_pointer(&header) : NULL;
+}
+
+data_array *npy_open(input_file *file, GError **error)
+{
+    g_autoptr(data_array) array = data_array_new(file->path, MODELC_FLOAT64, &(extents){0});
+    array->file = file;
+    g_autofree char *header = read_header(file, &array->file_offset, error);
+    if (!header || !parse_header(header, array, error))
+        return NULL;
+    size_t size = modelc_type_size(array->type), held = file->size - array->file_offset;
+    size_t claimed = extents_bytes(&array->shape, size);
+    if (claimed != held)
+        return FAIL_NULL(error,
+                         "%s %s: its header says %s numbers of %zu bytes, but %zu bytes follow",
+                         file->path, claimed > held ? "ends early" : "holds more than one array",
+                         SHOW_EXTENTS(&array->shape), size, held);
+    return g_steal_pointer(&array);
+}
+
+GString *npy_header(modelc_type type, const extents *shape)
+{
+    GString *header = g_string_new_len(MAGIC "\1\0\0\0", PREFIX_SIZE - 2);
+    g_string_append_printf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                           modelc_type_size(type) == 1 ? '|' : NATIVE_ORDER, type_codes[type]);
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        g_string_append_printf(header, "%zu, ", shape->axes[axis]);
+    g_string_append(header, "), }");
+    while ((header->len + 1) % ALIGNMENT)
+        g_string_append_c(header, ' ');
+    g_string_append_c(header, '\n');
+    guint16 size = GUINT16_TO_LE((guint16)(header->len - (PREFIX_SIZE - 2)));
+    memcpy(header->str + MAGIC_SIZE + 2, &size, sizeof size);
+    return header;
+}

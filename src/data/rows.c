@@ -1,0 +1,111 @@
+#include "data/rows.h"
+
+#include "data/columns.h"
+#include "data/earlier.h"
+#include "data/number.h"
+
+#include <string.h>
+
+static void add_keys(row_layout *layout)
+{
+    const row_groups *groups = layout->set.groups;
+    size_t rank = layout->set.grid->shape.rank;
+    for (size_t k = 0; groups && groups->by[k]; k++)
+        g_ptr_array_add(layout->keys, g_strdup(groups->by[k]));
+    for (size_t axis = 0; !groups && axis < rank; axis++)
+        g_ptr_array_add(layout->keys,
+                        columns_element_name(POSITION_COLUMN, &(extents){rank > 1, {rank}}, axis));
+}
+
+static void add_columns(row_layout *layout, size_t index)
+{
+    const modelc_result *result = &layout->set.results[index];
+    extents shape = extents_of(result->shape, result->rank);
+    for (size_t element = 0; element < result->length; element++) {
+        g_autofree char *subject = columns_element_name(result->subject, &shape, element);
+        row_column column = {g_strconcat(subject, result->name + strlen(result->subject), NULL),
+                             index, element};
+        g_array_append_val(layout->columns, column);
+    }
+}
+
+static bool check_key(const row_layout *layout, const char *key, GError **error)
+{
+    g_autofree char *folded_key = g_utf8_casefold(key, -1);
+    for (size_t k = 0; k < layout->columns->len; k++) {
+        const char *name = g_array_index(layout->columns, row_column, k).name;
+        g_autofree char *folded = g_utf8_casefold(name, -1);
+        if (!strcmp(folded, folded_key))
+            return FAIL(error, "the result `%s` collides with the column `%s`, which %s", name, key,
+                        layout->set.groups ? "labels the groups; rename one of them"
+                                           : "numbers the problems; rename the result");
+    }
+    return true;
+}
+
+bool row_layout_init(row_layout *layout, const result_set *set, GError **error)
+{
+    *layout = (row_layout){*set, g_ptr_array_new_with_free_func(g_free),
+                           g_array_new(false, false, sizeof(row_column))};
+    add_keys(layout);
+    for (size_t k = 0; k < set->count; k++)
+        add_columns(layout, k);
+    for (size_t k = 0; k < layout->keys->len; k++)
+        if (!check_key(layout, layout->keys->pdata[k], error))
+            return false;
+    return true;
+}
+
+void row_layout_clear(row_layout *layout)
+{
+    for (size_t k = 0; k < layout->columns->len; k++)
+        g_free(g_array_index(layout->columns, row_column, k).name);
+    g_array_unref(layout->columns);
+    g_ptr_array_unref(layout->keys);
+}
+
+void row_key(const row_layout *layout, size_t position, size_t key, GString *text)
+{
+    const result_set *set = &layout->set;
+    g_string_truncate(text, 0);
+    if (set->groups) {
+        const char *cell = set->groups->table->labels->pdata[position];
+        while (key--)
+            cell += strcspn(cell, LABEL_SEPARATOR) + 1;
+        g_string_append_len(text, cell, (gssize)strcspn(cell, LABEL_SEPARATOR));
+    } else {
+        size_t subscripts[EXTENTS_MAX_RANK];
+        char digits[NUMBER_TEXT_SIZE];
+        extents_subscripts(&set->grid->shape, set->grid->image != NULL, position, subscripts);
+        g_string_append_len(text, digits, number_format_whole(digits, subscripts[key]) - digits);
+    }
+}
+
+double row_value(const row_layout *layout, const row_column *column, const void *const *arrays,
+                 size_t problem)
+{
+    const modelc_result *result = &layout->set.results[column->result];
+    size_t index = problem * result->length + column->element;
+    double blank, value;
+    if (!arrays)
+        result_fill_blank(result, &blank, 1);
+    const void *stored =
+        arrays ? (const char *)arrays[column->result] + index * modelc_type_size(result->type)
+               : (const void *)&blank;
+    modelc_convert(&value, MODELC_FLOAT64, stored, result->type, 1);
+    return value;
+}
+
+const char *row_word(const row_layout *layout, const row_column *column, double value)
+{
+    bool is_status = layout->set.results[column->result].kind == MODELC_RESULT_STATUS;
+    return is_status ? modelc_status_name((unsigned)value) : NULL;
+}
+
+void row_append_number(const row_layout *layout, const row_column *column, double value,
+                       GString *text)
+{
+    char digits[NUMBER_TEXT_SIZE];
+    bool is_single = layout->set.results[column->result].type == MODELC_FLOAT32;
+    g_string_append_len(text, digits, number_format(digits, value, is_single) - digits);
+}

@@ -1,0 +1,305 @@
+#include "data/table.h"
+
+#include "data/number.h"
+
+#include <string.h>
+
+#define FIRST_CAPACITY 16
+#define MOST_LABELS (UINT32_MAX - 1)
+#define SHOWN_CELL_SIZE 60
+
+/* From this row on, rows follow line by line. */
+typedef struct {
+    size_t row, line;
+} line_mark;
+
+typedef struct table_builder {
+    char *const *by;
+    GPtrArray *first_row;
+    GPtrArray *label_cells; /* The label columns' `label`, in the order of `by`. */
+    GStringChunk *label_texts;
+    GString *label;
+    GArray *line_marks;
+    size_t capacity;
+    size_t next_line;
+    size_t blank_line;
+
+    /* Of the row being read. */
+    size_t cell_count;
+    size_t filled_count; /* Cells up to the last one that is not empty. */
+} table_builder;
+
+data_table *data_table_new(const char *path, const char *line_word, char *const *by)
+{
+    data_table *table = g_new0(data_table, 1);
+    table->path = g_strdup(path);
+    table->line_word = line_word;
+    table->line = 1;
+    table_builder *builder = table->builder = g_new0(table_builder, 1);
+    builder->by = by;
+    builder->first_row = g_ptr_array_new_with_free_func(g_free);
+    builder->label_cells = g_ptr_array_new();
+    builder->label_texts = g_string_chunk_new(65536);
+    builder->label = g_string_new(NULL);
+    builder->line_marks = g_array_new(false, false, sizeof(line_mark));
+    return table;
+}
+
+const table_column *data_table_find(const data_table *table, const char *name)
+{
+    for (size_t k = 0; table->has_header && k < table->column_count; k++)
+        if (!strcmp(table->columns[k].name, name))
+            return &table->columns[k];
+    return NULL;
+}
+
+const table_column *data_table_match(const data_table *table, const char *name)
+{
+    const table_column *exact = data_table_find(table, name), *similar = NULL;
+    size_t similar_count = 0;
+    for (size_t k = 0; table->has_header && k < table->column_count; k++) {
+        if (!g_ascii_strcasecmp(table->columns[k].name, name)) {
+            similar = &table->columns[k];
+            similar_count++;
+        }
+    }
+    return similar_count == 1 ? similar : exact;
+}
+
+bool data_table_check_unique(const data_table *table, const table_column *column, GError **error)
+{
+    for (size_t k = (size_t)(column - table->columns) + 1; k < table->column_count; k++)
+        if (!strcmp(table->columns[k].name, column->name))
+            return FAIL(error, "%s has two columns named `%s`", table->path, column->name);
+    return true;
+}
+
+size_t data_table_line(const data_table *table, size_t row)
+{
+    const line_mark *marks = (void *)table->builder->line_marks->data;
+    size_t k = table->builder->line_marks->len - 1;
+    while (marks[k].row > row)
+        k--;
+    return marks[k].line + row - marks[k].row;
+}
+
+static bool is_total(const char *cell)
+{
+    static const char *const words[] = {"total", "totals", "sum", "grand total", "average", "mean"};
+    for (size_t k = 0; k < G_N_ELEMENTS(words); k++)
+        if ((*cell | ' ') == *words[k] && !g_ascii_strcasecmp(cell, words[k]))
+            return true;
+    return false;
+}
+
+void data_table_add_cell(data_table *table, const char *text, size_t length)
+{
+    table_builder *builder = table->builder;
+    size_t index = builder->cell_count++;
+    if (length)
+        builder->filled_count = builder->cell_count;
+    if (!table->columns)
+        g_ptr_array_add(builder->first_row, g_utf8_make_valid(text, (gssize)length));
+    if (!table->columns || index >= table->column_count)
+        return;
+
+    table_column *column = &table->columns[index];
+    if (column->label)
+        g_string_append_len(g_string_truncate(column->label, 0), text, (gssize)length);
+    if (column->values && !number_parse(text, length, &column->values[table->row_count])) {
+        g_clear_pointer(&column->values, g_free);
+        column->bad_cell = g_utf8_make_valid(text, (gssize)MIN(length, SHOWN_CELL_SIZE));
+        column->bad_line = table->line;
+    }
+    if (!column->values && !table->total_line && is_total(text))
+        table->total_line = table->line;
+}
+
+/* Keeps room for the row being read. */
+static bool grow(data_table *table, GError **error)
+{
+    size_t capacity = table->builder->capacity = MAX(FIRST_CAPACITY, 2 * table->builder->capacity);
+    for (size_t k = 0; k < table->column_count; k++) {
+        table_column *column = &table->columns[k];
+        if (column->bad_cell)
+            continue;
+        void *values = checked_resize(column->values, capacity, sizeof(double), table->path, error);
+        if (!values)
+            return false;
+        column->values = values;
+    }
+    if (!table->labels)
+        return true;
+    void *labels =
+        checked_resize(table->row_labels, capacity, sizeof(uint32_t), table->path, error);
+    if (labels)
+        table->row_labels = labels;
+    return labels != NULL;
+}
+
+static bool find_label_columns(data_table *table, GError **error)
+{
+    char *const *by = table->builder->by;
+    for (char *const *name = by; name && *name; name++)
+        if (!data_table_match(table, *name))
+            return true;
+    for (char *const *name = by; name && *name; name++) {
+        table_column *column = (table_column *)data_table_match(table, *name);
+        if (!data_table_check_unique(table, column, error))
+            return false;
+        if (!column->label)
+            column->label = g_string_new(NULL);
+        g_ptr_array_add(table->builder->label_cells, column->label);
+    }
+    if (table->builder->label_cells->len) {
+        table->labels = g_ptr_array_new();
+        table->label_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    }
+    return true;
+}
+
+static bool check_label(const data_table *table, GError **error)
+{
+    const table_builder *builder = table->builder;
+    for (size_t k = 0; k < builder->label_cells->len; k++) {
+        const GString *cell = builder->label_cells->pdata[k];
+        const char *fault = NULL;
+        if (cell->len == 0)
+            fault = "is empty, so the row belongs to no group";
+        else if (!g_utf8_validate_len(cell->str, cell->len, NULL) ||
+                 strstr(cell->str, LABEL_SEPARATOR))
+            fault = "is not UTF-8 text; save the file as UTF-8";
+        if (fault)
+            return FAIL(error, "%s, %s %zu: `%s` %s", table->path, table->line_word, table->line,
+                        builder->by[k], fault);
+    }
+    return table->labels->len < MOST_LABELS || FAIL(error, "%s has too many groups", table->path);
+}
+
+static const char *joined_label(table_builder *builder)
+{
+    GString **cells = (GString **)builder->label_cells->pdata;
+    if (builder->label_cells->len == 1)
+        return cells[0]->str;
+    g_string_assign(builder->label, cells[0]->str);
+    for (size_t k = 1; k < builder->label_cells->len; k++)
+        g_string_append(g_string_append_c(builder->label, *LABEL_SEPARATOR), cells[k]->str);
+    return builder->label->str;
+}
+
+static bool label_row(data_table *table, GError **error)
+{
+    const char *label = joined_label(table->builder);
+    uint32_t *place = &table->row_labels[table->row_count];
+    if (table->row_count && !strcmp(label, table->labels->pdata[place[-1]])) {
+        *place = place[-1];
+        return true;
+    }
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(table->label_numbers, label));
+    if (!number) {
+        if (!check_label(table, error))
+            return false;
+        char *kept = g_string_chunk_insert(table->builder->label_texts, label);
+        g_ptr_array_add(table->labels, kept);
+        number = table->labels->len;
+        g_hash_table_insert(table->label_numbers, kept, GUINT_TO_POINTER(number));
+    }
+    *place = number - 1;
+    return true;
+}
+
+static bool add_row(data_table *table, GError **error)
+{
+    table_builder *builder = table->builder;
+    size_t cells = builder->cell_count;
+    if (cells < table->column_count || builder->filled_count > table->column_count)
+        return FAIL(error, "%s, %s %zu has %zu cell%s, but %s %zu has %zu%s", table->path,
+                    table->line_word, table->line, cells, PLURAL(cells), table->line_word,
+                    table->first_line, table->column_count,
+                    table->row_count == 0 && cells > table->column_count
+                        ? ". Start a title line with #; write decimals with a point; name every "
+                          "column"
+                        : "");
+    if (table->labels && !label_row(table, error))
+        return false;
+    if (table->line != builder->next_line)
+        g_array_append_val(builder->line_marks, ((line_mark){table->row_count, table->line}));
+    builder->next_line = table->line + 1;
+    table->blank_line = builder->blank_line;
+    return ++table->row_count < builder->capacity || grow(table, error);
+}
+
+static void inspect_first_row(data_table *table, char *const *cells, size_t count)
+{
+    size_t skipped = count > 1 && !*cells[0];
+    table->starts_by_counting = count > 1;
+    for (size_t k = 0; k < count; k++) {
+        double value;
+        char counted[NUMBER_TEXT_SIZE];
+        *number_format_whole(counted, k - skipped) = 0;
+        table->has_header |= !number_parse(cells[k], strlen(cells[k]), &value);
+        table->starts_by_counting &= k < skipped || !strcmp(cells[k], counted);
+    }
+}
+
+static bool take_first_row(data_table *table, GError **error)
+{
+    table_builder *builder = table->builder;
+    char *const *cells = (char **)builder->first_row->pdata;
+    inspect_first_row(table, cells, builder->cell_count);
+    table->first_line = table->line;
+    table->column_count = table->has_header ? builder->filled_count : builder->cell_count;
+    table->columns = g_new0(table_column, table->column_count);
+    for (size_t k = 0; k < table->column_count; k++)
+        table->columns[k].name =
+            table->has_header ? g_strdup(cells[k]) : g_strdup_printf("%zu", k + 1);
+    if (!find_label_columns(table, error) || !grow(table, error))
+        return false;
+    if (table->has_header) {
+        builder->blank_line = 0;
+        return true;
+    }
+    builder->cell_count = 0;
+    for (size_t k = 0; k < table->column_count; k++)
+        data_table_add_cell(table, cells[k], strlen(cells[k]));
+    return add_row(table, error);
+}
+
+bool data_table_end_row(data_table *table, GError **error)
+{
+    table_builder *builder = table->builder;
+    bool is_read = true, is_lone_column = table->column_count == 1;
+    /* A lone column can only write a missing value as "". */
+    if (builder->filled_count || (is_lone_column && builder->cell_count == 1))
+        is_read = table->columns ? add_row(table, error) : take_first_row(table, error);
+    else if (!builder->blank_line && (builder->cell_count || is_lone_column))
+        builder->blank_line = table->line;
+    if (builder->first_row->len)
+        g_ptr_array_set_size(builder->first_row, 0);
+    builder->cell_count = builder->filled_count = 0;
+    return is_read;
+}
+
+void data_table_free(data_table *table)
+{
+    for (size_t k = 0; k < table->column_count; k++) {
+        table_column *column = &table->columns[k];
+        g_free(column->name);
+        g_free(column->values);
+        g_free(column->bad_cell);
+        if (column->label)
+            g_string_free(column->label, true);
+    }
+    g_ptr_array_unref(table->builder->first_row);
+    g_ptr_array_unref(table->builder->label_cells);
+    g_string_chunk_free(table->builder->label_texts);
+    g_string_free(table->builder->label, true);
+    g_array_unref(table->builder->line_marks);
+    g_free(table->builder);
+    g_clear_pointer(&table->labels, g_ptr_array_unref);
+    g_clear_pointer(&table->label_numbers, g_hash_table_unref);
+    g_free(table->row_labels);
+    g_free(table->columns);
+    g_free(table->path);
+    g_free(table);
+}

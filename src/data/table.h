@@ -1,0 +1,57 @@
+/* A table of text cells, kept as columns of numbers and one label a row. Readers of CSV and JSON
+ * build it cell by cell. */
+#ifndef DATA_TABLE_H
+#define DATA_TABLE_H
+
+#include "data/array.h"
+
+/* Joins the cells of a label that spans several columns. */
+#define LABEL_SEPARATOR "\x1f"
+
+typedef struct {
+    char *name;
+    double *values;  /* NULL once a cell is not a number, */
+    char *bad_cell;  /* which is this one, */
+    size_t bad_line; /* on this line. */
+    GString *label;  /* The current row's cell, if the column is part of the label. */
+} table_column;
+
+typedef struct {
+    char *path;
+    const char *line_word; /* What `line` counts: "line" or "record". */
+    size_t line;           /* Where the row being read starts. Set by the reader. */
+
+    table_column *columns;
+    size_t column_count, row_count;
+    bool has_header;
+    size_t first_line;
+    bool starts_by_counting; /* No header, but the first row is 0, 1, 2, ... */
+    size_t blank_line;       /* As in data_array. */
+    size_t total_line;       /* The first line with a cell such as "Total", or 0. */
+
+    /* If the table has all the label columns: its distinct labels in order of first appearance,
+     * and each row's place among them. Else NULL. */
+    GPtrArray *labels;
+    uint32_t *row_labels;
+    GHashTable *label_numbers; /* From a label to 1 + its place. */
+
+    struct table_builder *builder;
+} data_table;
+
+/* `by` names the label columns, and may be NULL. */
+data_table *data_table_new(const char *path, const char *line_word, char *const *by);
+/* `text` has a NUL at `length`. The first row is the header, unless it holds only numbers. */
+void data_table_add_cell(data_table *table, const char *text, size_t length);
+bool data_table_end_row(data_table *table, GError **error);
+void data_table_free(data_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(data_table, data_table_free)
+
+size_t data_table_line(const data_table *table, size_t row);
+/* The first column of that name, or NULL. */
+const table_column *data_table_find(const data_table *table, const char *name);
+/* The same, else the only column whose name differs by letter case alone. */
+const table_column *data_table_match(const data_table *table, const char *name);
+/* Fails if a later column has the same name. */
+bool data_table_check_unique(const data_table *table, const table_column *column, GError **error);
+
+#endif
