@@ -1,0 +1,22 @@
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+
+static const command_syntax syntax = {
+    .name = "check",
+    .operands = "MODEL",
+    .summary = "Reports the errors in a model, and prints nothing if there are none.",
+    .accepted = ACCEPTS(OPTION_WHERE),
+    .fewest_operands = 1,
+    .most_operands = 1};
+
+int command_check(char **arguments)
+{
+    g_auto(command_options) options = {0};
+    int status;
+    if (!options_parse(&options, &syntax, arguments, &status))
+        return status;
+    g_autoptr(GError) error = NULL;
+    modelc_model_free(options_load_model(&options, &error));
+    return error ? complain(EXIT_ERROR, "%s", error->message) : EXIT_FINISHED;
+}

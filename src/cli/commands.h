@@ -1,0 +1,11 @@
+/* The commands. Each takes the arguments from its own name on, and returns the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+enum { EXIT_FINISHED, EXIT_ERROR, EXIT_USAGE, EXIT_NONE_OK };
+
+int command_check(char **arguments);
+int command_devices(char **arguments);
+int command_fit(char **arguments);
+
+#endif

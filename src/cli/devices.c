@@ -1,0 +1,46 @@
+#include "cli/aligned.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+
+static const command_syntax syntax = {
+    .name = "devices",
+    .summary = "Lists the OpenCL devices, with the numbers that --device takes."};
+
+static void print_devices(const modelc_device_info *devices, size_t count)
+{
+    static const char *const headings[] = {"device", "kind",   "name",  "platform",
+                                           "driver", "double", "units", "memory"};
+    g_auto(aligned_table) table = aligned_table_of(G_N_ELEMENTS(headings), 6);
+    for (size_t k = 0; k < G_N_ELEMENTS(headings); k++)
+        aligned_add(&table, "%s", headings[k]);
+    for (size_t k = 0; k < count; k++) {
+        const modelc_device_info *device = &devices[k];
+        aligned_add(&table, "%zu", k);
+        aligned_add(&table, "%s", device->is_gpu ? "gpu" : "cpu");
+        aligned_add(&table, "%s", device->name);
+        aligned_add(&table, "%s", device->platform);
+        aligned_add(&table, "%s", device->driver);
+        aligned_add(&table, "%s", device->has_double ? "yes" : "no");
+        aligned_add(&table, "%u", device->compute_units);
+        aligned_add(&table, "%.1f GiB", (double)device->memory_bytes / (1 << 30));
+    }
+    aligned_print(&table, "", stdout);
+}
+
+int command_devices(char **arguments)
+{
+    g_auto(command_options) options = {0};
+    int status;
+    if (!options_parse(&options, &syntax, arguments, &status))
+        return status;
+    size_t count = modelc_device_list(NULL, 0);
+    if (count == 0)
+        return complain(EXIT_ERROR, "there is no OpenCL device; install your GPU's driver, or PoCL "
+                                    "for the CPU (Debian and Ubuntu: pocl-opencl-icd)");
+    modelc_device_info *devices = g_new0(modelc_device_info, count);
+    modelc_device_list(devices, count);
+    print_devices(devices, count);
+    g_free(devices);
+    return EXIT_FINISHED;
+}

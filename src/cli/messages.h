@@ -1,0 +1,12 @@
+/* Errors on standard error. */
+#ifndef CLI_MESSAGES_H
+#define CLI_MESSAGES_H
+
+#include "data/checked.h"
+
+/* Prints an error, and returns `status`. */
+int complain(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Moves a message of the library into `error`, and returns false. */
+bool take_library_error(char *message, GError **error);
+
+#endif

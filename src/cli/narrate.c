@@ -1,0 +1,127 @@
+#include "cli/narrate.h"
+
+#include "cli/aligned.h"
+#include "cli/options.h"
+#include "data/arrange.h"
+#include "data/doubts.h"
+
+#include <unistd.h>
+
+#define BAR_WIDTH 30
+#define TERMINAL_DELAY G_TIME_SPAN_SECOND
+#define TERMINAL_INTERVAL (G_TIME_SPAN_SECOND / 10)
+#define LOG_INTERVAL (10 * G_TIME_SPAN_SECOND)
+#define ERASE_LINE "\r\033[K"
+
+static void narrate_grid(const bound_data *bound)
+{
+    const problem_grid *grid = &bound->grid;
+    fprintf(stderr, "%zu problem%s", grid->count, PLURAL(grid->count));
+    if (grid->picked)
+        fprintf(stderr, " in the mask, of %zu", grid->size);
+    if (bound->groups) {
+        g_autofree char *by = g_strjoinv(", ", (char **)bound->groups->by);
+        fprintf(stderr, ": the rows of %s by %s", grid->origin, by);
+    } else if (grid->image) {
+        fprintf(stderr, ": the %s voxels of %s", SHOW_EXTENTS(&grid->shape), grid->image->origin);
+    } else if (grid->shape.rank > 1) {
+        fprintf(stderr, ": the leading %s of %s", SHOW_EXTENTS(&grid->shape), grid->origin);
+    } else if (grid->origin) {
+        fprintf(stderr, ": the first axis of %s", grid->origin);
+    }
+    fputc('\n', stderr);
+}
+
+static void add_binding(aligned_table *table, const bound_data *bound, const input_binding *binding)
+{
+    g_autofree char *declared = show_declaration(binding->variable);
+    const char *role = binding->variable->kind != MODELC_PARAMETER ? ""
+                       : binding->role == MODELC_START             ? "start "
+                                                                   : "fix ";
+    aligned_add(table, "%s%s", role, declared);
+    if (!binding->feed)
+        aligned_add(table, "shared");
+    else if (binding->layout == MODELC_RAGGED)
+        aligned_add(table, "%zu to %zu rows a problem", bound->groups->shortest,
+                    bound->groups->longest);
+    else
+        aligned_add(table, "%s value%s%s", SHOW_EXTENTS(&binding->feed->item),
+                    PLURAL(extents_count(&binding->feed->item)),
+                    binding->layout == MODELC_PER_PROBLEM ? " a problem"
+                    : bound->grid.origin                  ? ", shared"
+                                                          : "");
+    aligned_add(table, "%s", binding->array ? binding->array->origin : "the model's default");
+}
+
+void narrate_layout(const bound_data *bound)
+{
+    narrate_grid(bound);
+    g_auto(aligned_table) table = aligned_table_of(3, 3);
+    for (size_t k = 0; k < bound->binding_count; k++)
+        if (bound->bindings[k].array || bound->bindings[k].variable->kind == MODELC_DATA)
+            add_binding(&table, bound, &bound->bindings[k]);
+    aligned_print(&table, "  ", stderr);
+}
+
+void narrate_doubts(const input_catalog *catalog)
+{
+    g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
+    for (size_t k = 0; k < catalog->entries->len; k++) {
+        const catalog_entry *entry = catalog->entries->pdata[k];
+        if (entry->table)
+            add_table_doubts(entry->table, doubts);
+    }
+    for (size_t k = 0; k < doubts->len; k++)
+        fprintf(stderr, "modelc: warning: %s\n", (char *)doubts->pdata[k]);
+}
+
+size_t count_status(const modelc_fit_report *report, const problem_grid *grid, unsigned code)
+{
+    size_t masked = code == MODELC_STATUS_NOT_RUN ? grid->size - grid->count : 0;
+    return report->status_counts[code] + masked;
+}
+
+void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,
+                     const modelc_device_info *device)
+{
+    const char *separator = "";
+    for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++) {
+        size_t count = count_status(report, grid, code);
+        if (count == 0)
+            continue;
+        fprintf(stderr, "%s%zu %s", separator, count, modelc_status_name(code));
+        separator = ", ";
+    }
+    fprintf(stderr, " (%s precision", option_choice(OPTION_PRECISION, report->precision));
+    if (report->redone)
+        fprintf(stderr, ", %zu redone in double", report->redone);
+    fprintf(stderr, ", %.2f s on %s)\n", report->run_seconds, device->name);
+}
+
+progress_bar progress_begin(size_t total)
+{
+    progress_bar bar = {total, isatty(STDERR_FILENO), .started = g_get_monotonic_time()};
+    bar.due = bar.started + (bar.is_terminal ? TERMINAL_DELAY : LOG_INTERVAL);
+    return bar;
+}
+
+void progress_update(progress_bar *bar, size_t done)
+{
+    gint64 now = g_get_monotonic_time();
+    if (now < bar->due || done == bar->total)
+        return;
+    bar->due = now + (bar->is_terminal ? TERMINAL_INTERVAL : LOG_INTERVAL);
+    bar->is_drawn = true;
+    double share = (double)done / (double)bar->total;
+    double left = (double)(now - bar->started) / G_TIME_SPAN_SECOND * (1 - share) / share;
+    g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '#');
+    fprintf(stderr, "%s[%-*s] %2d%%  %zu of %zu, %.0f s left%s", bar->is_terminal ? ERASE_LINE : "",
+            BAR_WIDTH, filled, (int)(100 * share), done, bar->total, left,
+            bar->is_terminal ? "" : "\n");
+}
+
+void progress_end(const progress_bar *bar)
+{
+    if (bar->is_drawn && bar->is_terminal)
+        fputs(ERASE_LINE, stderr);
+}

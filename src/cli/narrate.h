@@ -1,0 +1,25 @@
+/* What a run says on standard error: the layout that was understood, progress, and the outcome. */
+#ifndef CLI_NARRATE_H
+#define CLI_NARRATE_H
+
+#include "data/bind.h"
+
+void narrate_layout(const bound_data *bound);
+void narrate_doubts(const input_catalog *catalog);
+/* With masked-out problems as not run. */
+size_t count_status(const modelc_fit_report *report, const problem_grid *grid, unsigned code);
+void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,
+                     const modelc_device_info *device);
+
+typedef struct {
+    size_t total;
+    bool is_terminal, is_drawn;
+    gint64 started, due; /* Microseconds. */
+} progress_bar;
+
+/* Nothing shows until a run has taken a while. */
+progress_bar progress_begin(size_t total);
+void progress_update(progress_bar *bar, size_t done);
+void progress_end(const progress_bar *bar);
+
+#endif

@@ -1,0 +1,232 @@
+#include "cli/options.h"
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define LARGEST_COUNT 2000000000U
+
+typedef enum {
+    TAKES_NOTHING,
+    TAKES_TEXT,
+    TAKES_TEXTS,       /* May be repeated. */
+    TAKES_ASSIGNMENTS, /* NAME=SOURCE; may be repeated. */
+    TAKES_NAMES,       /* Separated by commas; may be repeated. */
+    TAKES_COUNT,
+    TAKES_POWER_OF_TWO,
+    TAKES_CHOICE
+} option_kind;
+
+/* Choices are in the order of their enumerations in modelc.h. */
+static const struct {
+    const char *name;
+    const char *placeholder, *help;
+    const char *choices[4];
+    option_kind kind;
+    char letter;
+} described[OPTION_COUNT] = {
+#define OPTION(id, word, takes, ...) [OPTION_##id] = {.kind = takes, .name = word, __VA_ARGS__}
+    OPTION(BY, "by", TAKES_NAMES, "COLUMN,...", "One problem for each group of rows"),
+    OPTION(MASK, "mask", TAKES_TEXT, "FILE", "Fit only the problems where FILE is not 0"),
+    OPTION(WHERE, "where", TAKES_TEXTS, "CONDITION", "Use only the observations where it holds"),
+    OPTION(FIX, "fix", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Hold a parameter"),
+    OPTION(START, "start", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Start a parameter"),
+    OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Start from an earlier run's estimates"),
+    OPTION(METHOD, "method", TAKES_CHOICE, "METHOD", "The solver", {"auto", "lm", "powell"}),
+    OPTION(MAX_ITERATIONS, "max-iterations", TAKES_COUNT, "N", "Stop a problem after N iterations"),
+    OPTION(PATIENCE, "patience", TAKES_COUNT, "N", "Powell: N * (parameters + 1) iterations"),
+    OPTION(LINE_PATIENCE, "line-patience", TAKES_COUNT, "N", "Powell: the same for a line search"),
+    OPTION(RESET, "reset", TAKES_CHOICE, "RULE", "Powell's new directions",
+           {"extrapolated", "identity"}),
+    OPTION(ERRORS, "errors", TAKES_CHOICE, "KIND", "Standard errors from",
+           {"information", "hessian"}),
+    OPTION(COVARIANCE, "covariance", TAKES_NOTHING, NULL, "Add the parameters' covariance matrix"),
+    OPTION(ONLY, "only", TAKES_NAMES, "NAME,...", "Compute and write only these results"),
+    OPTION(OUTPUT, "output", TAKES_TEXT, "PATH", "Write to FILE.csv, FILE.json or DIR/",
+           .letter = 'o'),
+    OPTION(FORCE, "force", TAKES_NOTHING, NULL, "Replace a folder's earlier results"),
+    OPTION(QUIET, "quiet", TAKES_NOTHING, NULL, "No layout, progress or counts", .letter = 'q'),
+    OPTION(DEVICE, "device", TAKES_TEXT, "DEVICE", "auto, gpu, cpu or a number (MODELC_DEVICE)"),
+    OPTION(PRECISION, "precision", TAKES_CHOICE, "KIND", "The arithmetic",
+           {"auto", "single", "double"}),
+    OPTION(CHUNK, "chunk", TAKES_COUNT, "N", "At most N problems a launch"),
+    OPTION(TEAM, "team", TAKES_POWER_OF_TWO, "N", "N work-items a problem"),
+    OPTION(SAVE_KERNEL, "save-kernel", TAKES_TEXT, "FILE", "Write the OpenCL C that runs"),
+};
+
+const char *option_name(option_id option)
+{
+    return described[option].name;
+}
+
+bool option_is_list(option_id option)
+{
+    option_kind kind = described[option].kind;
+    return kind == TAKES_TEXTS || kind == TAKES_ASSIGNMENTS || kind == TAKES_NAMES;
+}
+
+const char *option_choice(option_id option, size_t choice)
+{
+    return described[option].choices[choice];
+}
+
+const char *option_text(const command_options *options, option_id option)
+{
+    return options->texts[option] ? options->texts[option][0] : NULL;
+}
+
+static char *list_choices(option_id option)
+{
+    return g_strjoinv(", ", (char **)described[option].choices);
+}
+
+static bool parse_choice(option_id option, const char *text, size_t *choice, GError **error)
+{
+    for (*choice = 0; described[option].choices[*choice]; ++*choice)
+        if (!strcmp(text, described[option].choices[*choice]))
+            return true;
+    g_autofree char *choices = list_choices(option);
+    return FAIL(error, "--%s takes one of %s, not `%s`", option_name(option), choices, text);
+}
+
+static bool parse_count(option_id option, const char *text, size_t *count, GError **error)
+{
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, LARGEST_COUNT, &number, NULL))
+        return FAIL(error, "--%s takes a whole number from 1 to %u, not `%s`", option_name(option),
+                    LARGEST_COUNT, text);
+    *count = number;
+    return described[option].kind != TAKES_POWER_OF_TWO || (number & (number - 1)) == 0 ||
+           FAIL(error, "--%s takes a power of two, not %s", option_name(option), text);
+}
+
+static bool split_names(option_id option, char ***texts, GError **error)
+{
+    g_autofree char *joined = g_strjoinv(",", *texts);
+    g_strfreev(*texts);
+    *texts = g_strsplit(joined, ",", 0);
+    bool is_valid = **texts != NULL;
+    for (char **name = *texts; *name; name++)
+        is_valid &= *g_strstrip(*name) != 0;
+    for (char **name = *texts; *name; name++)
+        is_valid &= !g_strv_contains((const char **)name + 1, *name);
+    return is_valid || FAIL(error, "--%s takes distinct names with commas between them, not `%s`",
+                            option_name(option), joined);
+}
+
+static bool check_assignments(option_id option, char *const *texts, GError **error)
+{
+    for (; *texts; texts++)
+        if (!strchr(*texts, '='))
+            return FAIL(error, "--%s takes NAME=SOURCE, not `%s`", option_name(option), *texts);
+    return true;
+}
+
+static bool interpret(command_options *options, option_id option, GError **error)
+{
+    char **texts = options->texts[option];
+    option_kind kind = described[option].kind;
+    if (kind == TAKES_NAMES)
+        return split_names(option, &options->texts[option], error);
+    if (kind == TAKES_ASSIGNMENTS)
+        return check_assignments(option, texts, error);
+    if (!option_is_list(option) && texts[1])
+        return FAIL(error, "--%s is given twice", option_name(option));
+    if (kind == TAKES_CHOICE)
+        return parse_choice(option, texts[0], &options->numbers[option], error);
+    if (kind == TAKES_COUNT || kind == TAKES_POWER_OF_TWO)
+        return parse_count(option, texts[0], &options->numbers[option], error);
+    return true;
+}
+
+static bool interpret_all(command_options *options, const command_syntax *syntax,
+                          const gboolean *flags, GError **error)
+{
+    for (option_id option = 0; option < OPTION_COUNT; option++) {
+        options->numbers[option] = flags[option] != 0;
+        if (options->texts[option] && !interpret(options, option, error))
+            return false;
+    }
+    size_t count = options->operands ? g_strv_length(options->operands) : 0;
+    if (count < syntax->fewest_operands)
+        return FAIL(error, "%s needs a model", syntax->name);
+    return !options->operands || count <= syntax->most_operands ||
+           FAIL(error, "%s has no use for `%s`", syntax->name,
+                options->operands[syntax->most_operands]);
+}
+
+static void add_entry(GOptionContext *context, GOptionEntry entry)
+{
+    g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {0}}, NULL);
+}
+
+/* Values are taken as file names, which GLib leaves as the bytes that were typed. */
+static void add_option(GOptionContext *context, option_id option, void *target, GStringChunk *kept)
+{
+    g_autofree char *choices = list_choices(option);
+    g_autofree char *help =
+        g_strconcat(described[option].help, *choices ? ": " : "", choices, NULL);
+    GOptionArg type =
+        described[option].kind == TAKES_NOTHING ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY;
+    add_entry(context,
+              (GOptionEntry){option_name(option), described[option].letter, 0, type, target,
+                             g_string_chunk_insert(kept, help), described[option].placeholder});
+}
+
+bool options_parse(command_options *options, const command_syntax *syntax, char **arguments,
+                   int *status)
+{
+    g_autofree char *program = g_strconcat("modelc ", syntax->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GStringChunk) kept = g_string_chunk_new(1024);
+    g_autoptr(GOptionContext) context = g_option_context_new(syntax->operands);
+    g_option_context_set_summary(context, syntax->summary);
+    g_option_context_set_help_enabled(context, false);
+    gboolean flags[OPTION_COUNT] = {0}, wants_help = false;
+    for (option_id option = 0; option < OPTION_COUNT; option++) {
+        bool is_flag = described[option].kind == TAKES_NOTHING;
+        if (syntax->accepted & ACCEPTS(option))
+            add_option(context, option,
+                       is_flag ? (void *)&flags[option] : (void *)&options->texts[option], kept);
+    }
+    add_entry(context, (GOptionEntry){"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help,
+                                      "Show this help", NULL});
+    add_entry(context, (GOptionEntry){G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
+                                      &options->operands, NULL, NULL});
+
+    g_auto(GStrv) remaining = g_strdupv(arguments);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse_strv(context, &remaining, &error) ||
+        (!wants_help && !interpret_all(options, syntax, flags, &error))) {
+        *status = complain(EXIT_USAGE, "%s; see `%s --help`", error->message, program);
+        return false;
+    }
+    if (wants_help) {
+        g_autofree char *help = g_option_context_get_help(context, true, NULL);
+        fputs(help, stdout);
+    }
+    *status = EXIT_FINISHED;
+    return !wants_help;
+}
+
+void options_clear(command_options *options)
+{
+    g_strfreev(options->operands);
+    for (size_t option = 0; option < OPTION_COUNT; option++)
+        g_strfreev(options->texts[option]);
+}
+
+modelc_model *options_load_model(const command_options *options, GError **error)
+{
+    char **conditions = options->texts[OPTION_WHERE];
+    g_autofree char *inner = conditions ? g_strjoinv(") and (", conditions) : NULL;
+    g_autofree char *all = conditions && conditions[1] ? g_strconcat("(", inner, ")", NULL) : NULL;
+    char *message = NULL;
+    modelc_model *model = modelc_model_load(
+        options->operands[0], &(modelc_model_options){.where = all ? all : inner}, &message);
+    if (!model)
+        take_library_error(message, error);
+    return model;
+}

@@ -1,0 +1,67 @@
+/* The options of all commands, each described once. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "api/modelc.h"
+#include "data/checked.h"
+
+typedef enum {
+    OPTION_BY,
+    OPTION_MASK,
+    OPTION_WHERE,
+    OPTION_FIX,
+    OPTION_START,
+    OPTION_FROM,
+    OPTION_METHOD,
+    OPTION_MAX_ITERATIONS,
+    OPTION_PATIENCE,
+    OPTION_LINE_PATIENCE,
+    OPTION_RESET,
+    OPTION_ERRORS,
+    OPTION_COVARIANCE,
+    OPTION_ONLY,
+    OPTION_OUTPUT,
+    OPTION_FORCE,
+    OPTION_QUIET,
+    OPTION_DEVICE,
+    OPTION_PRECISION,
+    OPTION_CHUNK,
+    OPTION_TEAM,
+    OPTION_SAVE_KERNEL,
+    OPTION_COUNT
+} option_id;
+
+#define ACCEPTS(option) (1U << (option))
+#define ACCEPTS_ALL (ACCEPTS(OPTION_COUNT) - 1)
+
+typedef struct {
+    const char *name;
+    const char *operands; /* As the help shows them. */
+    const char *summary;
+    unsigned accepted;
+    size_t fewest_operands, most_operands;
+} command_syntax;
+
+typedef struct {
+    char **operands;
+    char **texts[OPTION_COUNT];   /* What was given, or NULL. A list of names is split up. */
+    size_t numbers[OPTION_COUNT]; /* A count, the place of a choice, or 1 for a flag. Else 0. */
+} command_options;
+
+/* False, with the exit status, after printing the help or a usage error. */
+bool options_parse(command_options *options, const command_syntax *syntax, char **arguments,
+                   int *status);
+void options_clear(command_options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_options, options_clear)
+
+const char *option_name(option_id option);
+/* Whether an option can have several values. */
+bool option_is_list(option_id option);
+/* The word for one choice of an option. */
+const char *option_choice(option_id option, size_t choice);
+/* The value of an option that is given once, or NULL. */
+const char *option_text(const command_options *options, option_id option);
+/* The model that the first operand names, under all the conditions of --where. */
+modelc_model *options_load_model(const command_options *options, GError **error);
+
+#endif

@@ -1,0 +1,153 @@
+#include "cli/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FORMAT_VERSION 1
+
+/* A path can be any bytes, but JSON is Unicode. */
+static json_t *text(const char *bytes)
+{
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    return json_string(valid);
+}
+
+static json_t *texts(char *const *list)
+{
+    json_t *array = json_array();
+    for (; *list; list++)
+        json_array_append_new(array, text(*list));
+    return array;
+}
+
+static json_t *whole(size_t number)
+{
+    return json_integer((json_int_t)number);
+}
+
+static json_t *describe_source(const modelc_source *source)
+{
+    return json_pack("{so so sb}", "path", text(source->path), "text", text(source->text),
+                     "standard", source->is_standard);
+}
+
+static json_t *describe_model(const modelc_model *model)
+{
+    size_t count;
+    const modelc_source *sources = modelc_model_sources(model, &count);
+    json_t *description = describe_source(&sources[0]), *used = json_array();
+    for (size_t k = 1; k < count; k++)
+        json_array_append_new(used, describe_source(&sources[k]));
+    json_object_set_new(description, "uses", used);
+    return description;
+}
+
+static json_t *describe_inputs(const input_catalog *catalog, GError **error)
+{
+    json_auto_t *inputs = json_array();
+    for (size_t k = 0; k < catalog->entries->len; k++) {
+        input_file *file = ((catalog_entry *)catalog->entries->pdata[k])->file;
+        uint32_t checksum;
+        if (!input_file_checksum(file, &checksum, error))
+            return NULL;
+        json_array_append_new(inputs, json_pack("{so so so}", "path", text(file->path), "bytes",
+                                                whole(file->size), "crc32",
+                                                json_sprintf("%08x", checksum)));
+    }
+    return json_incref(inputs);
+}
+
+static json_t *describe_batch(const bound_data *bound)
+{
+    json_t *shape = json_array(), *origins = json_object();
+    for (size_t axis = 0; axis < bound->grid.shape.rank; axis++)
+        json_array_append_new(shape, whole(bound->grid.shape.axes[axis]));
+    for (size_t k = 0; k < bound->batch.input_count; k++)
+        json_object_set_new(origins, bound->batch.inputs[k].name,
+                            text(bound->batch.inputs[k].origin));
+    return json_pack("{so so so}", "shape", shape, "fitted", whole(bound->grid.count), "bindings",
+                     origins);
+}
+
+static json_t *describe_options(const command_options *options)
+{
+    json_t *given = json_object();
+    for (option_id option = 0; option < OPTION_COUNT; option++) {
+        if (options->texts[option])
+            json_object_set_new(given, option_name(option),
+                                option_is_list(option) ? texts(options->texts[option])
+                                                       : text(option_text(options, option)));
+        else if (options->numbers[option])
+            json_object_set_new(given, option_name(option), json_true());
+    }
+    return given;
+}
+
+static json_t *describe_outcome(const modelc_fit_report *report, const problem_grid *grid)
+{
+    json_t *statuses = json_array();
+    for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++)
+        json_array_append_new(statuses, json_pack("{si ss so}", "code", (int)code, "name",
+                                                  modelc_status_name(code), "count",
+                                                  whole(count_status(report, grid, code))));
+    return json_pack("{ss ss so so}", "method", option_choice(OPTION_METHOD, report->method),
+                     "precision", option_choice(OPTION_PRECISION, report->precision), "redone",
+                     whole(report->redone), "statuses", statuses);
+}
+
+static json_t *list_files(const fit_job *job)
+{
+    json_t *names = json_array();
+    for (size_t k = 0; k < job->staging->files->len; k++) {
+        const staged_file *file = job->staging->files->pdata[k];
+        if (file != job->record)
+            json_array_append_new(names, text(file->name));
+    }
+    return names;
+}
+
+static json_t *describe_timings(const fit_job *job, const modelc_fit_report *report)
+{
+    return json_pack("{sf sf sf sf sf sf}", "read", job->read_seconds, "build",
+                     report->build_seconds, "run", report->run_seconds, "kernel",
+                     report->kernel_seconds, "write", job->write_seconds, "total",
+                     g_timer_elapsed(job->timer, NULL));
+}
+
+bool write_run_record(const fit_job *job, GError **error)
+{
+    json_t *inputs = describe_inputs(job->bound->catalog, error);
+    if (!inputs)
+        return false;
+    const modelc_fit_report *report = modelc_fit_describe(job->fit);
+    const modelc_device_info *device = modelc_device_describe(job->device);
+    const struct {
+        const char *key;
+        json_t *value;
+    } entries[] = {
+        {"format", text(RECORD_FORMAT)},
+        {"format_version", whole(FORMAT_VERSION)},
+        {"command", texts(job->arguments)},
+        {"options", describe_options(job->options)},
+        {"inputs", inputs},
+        {"batch", describe_batch(job->bound)},
+        {"device", json_pack("{so so sb}", "name", text(device->name), "platform",
+                             text(device->platform), "gpu", device->is_gpu)},
+        {"versions",
+         json_pack("{ss so}", "modelc", modelc_version(), "driver", text(device->driver))},
+        {"outcome", describe_outcome(report, &job->bound->grid)},
+        {"timings", describe_timings(job, report)},
+        {"files", list_files(job)},
+        {"model", describe_model(job->model)},
+    };
+    json_auto_t *record = json_object();
+    for (size_t k = 0; k < G_N_ELEMENTS(entries); k++)
+        json_object_set_new(record, entries[k].key, entries[k].value);
+    char *dumped = json_dumps(record, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
+    if (!dumped)
+        return FAIL(error, "not enough memory for %s", job->record->target);
+    bool is_written = staged_file_write(job->record, dumped, strlen(dumped), error) &&
+                      staged_file_write(job->record, "\n", 1, error);
+    free(dumped);
+    return is_written;
+}
