@@ -222,8 +222,8 @@ typedef struct {
 } modelc_fit_report;
 
 /* Receives the results of problems [first, first + count): arrays[k] holds count * length numbers
- * of result k until the call returns. Calls come in order of `first` and never overlap, but not on
- * the caller's thread. A false return stops the run. */
+ * of result k until the call returns. Calls come in order of `first` and never overlap, but may be
+ * on any thread. A false return stops the run. */
 typedef bool modelc_writer(void *context, size_t first, size_t count, const void *const *arrays);
 
 typedef struct {

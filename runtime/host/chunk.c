@@ -1,0 +1,142 @@
+#include "runtime/host/chunk.h"
+
+#include "runtime/kernels/contract.h"
+
+#include <glib.h>
+#include <stdint.h>
+
+enum { ALIGNMENT = 64, BLOCK = 1024 };
+
+static size_t aligned(size_t bytes)
+{
+    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+modelc_type sent_type(const Column *column, bool is_double)
+{
+    if (column->input.scale != 0 || column->input.type == MODELC_FLOAT64)
+        return is_double ? MODELC_FLOAT64 : MODELC_FLOAT32;
+    return column->input.type;
+}
+
+size_t column_numbers(const Columns *columns, const Column *column, size_t first, size_t count)
+{
+    bool is_ragged = column->input.layout == MODELC_RAGGED;
+    return column->length *
+           (is_ragged ? columns->row_starts[first + count] - columns->row_starts[first] : count);
+}
+
+static void convert(const modelc_input *input, const char *from, size_t count, modelc_type type,
+                    char *into)
+{
+    if (input->scale == 0) {
+        modelc_convert(into, type, from, input->type, count);
+        return;
+    }
+    double block[BLOCK];
+    for (size_t done = 0; done < count; done += BLOCK) {
+        size_t now = MIN(count - done, BLOCK);
+        modelc_convert(block, MODELC_FLOAT64, from + done * modelc_type_size(input->type),
+                       input->type, now);
+        for (size_t k = 0; k < now; k++)
+            block[k] = block[k] * input->scale + input->offset;
+        modelc_convert(into + done * modelc_type_size(type), type, block, MODELC_FLOAT64, now);
+    }
+}
+
+bool column_read(const Columns *columns, const Column *column, size_t first, size_t count,
+                 modelc_type type, void *into, char **error)
+{
+    const modelc_input *input = &column->input;
+    size_t numbers = column_numbers(columns, column, first, count),
+           size = modelc_type_size(input->type);
+    if (input->values) {
+        const char *values = input->values;
+        convert(input, values + column_numbers(columns, column, 0, first) * size, numbers, type,
+                into);
+        return true;
+    }
+    bool is_as_stored = type == input->type && input->scale == 0;
+    g_autofree char *stored = is_as_stored ? NULL : g_try_malloc_n(numbers, size);
+    if ((!is_as_stored && !stored) ||
+        !input->read(input->read_context, first, count, is_as_stored ? into : stored)) {
+        *error = g_strdup_printf("cannot read `%s`%s%s", input->name, input->origin ? " from " : "",
+                                 input->origin ? input->origin : "");
+        return false;
+    }
+    if (!is_as_stored)
+        convert(input, stored, numbers, type, into);
+    return true;
+}
+
+static size_t problem_at(Selection selection, size_t k)
+{
+    return selection.first + (selection.offsets ? selection.offsets[k] : k);
+}
+
+/* How many neighbouring problems the selection has from its k-th. */
+static size_t run_length(Selection selection, size_t k)
+{
+    if (!selection.offsets)
+        return selection.count - k;
+    size_t length = 1;
+    while (k + length < selection.count &&
+           selection.offsets[k + length] == selection.offsets[k] + length)
+        length++;
+    return length;
+}
+
+static size_t header_bytes(const Columns *columns)
+{
+    return aligned((SECTION_INPUTS + columns->column_count) * sizeof(uint64_t));
+}
+
+static size_t row_bytes(const Columns *columns, Selection selection)
+{
+    return columns->row_starts ? aligned((selection.count + 1) * sizeof(uint64_t)) : 0;
+}
+
+size_t chunk_bytes(const Columns *columns, Selection selection, bool is_double)
+{
+    size_t bytes = header_bytes(columns) + row_bytes(columns, selection);
+    for (const Column *column = columns->columns; column < columns->columns + columns->column_count;
+         column++) {
+        size_t numbers = 0;
+        for (size_t k = 0, length; k < selection.count; k += length) {
+            length = run_length(selection, k);
+            numbers += column_numbers(columns, column, problem_at(selection, k), length);
+        }
+        bytes += aligned(numbers * modelc_type_size(sent_type(column, is_double)));
+    }
+    return bytes;
+}
+
+bool chunk_pack(const Columns *columns, Selection selection, bool is_double, char *into,
+                char **error)
+{
+    uint64_t *sections = (uint64_t *)into;
+    size_t at = sections[SECTION_ROWS] = header_bytes(columns);
+    if (columns->row_starts) {
+        uint64_t *rows = (uint64_t *)(into + at);
+        rows[0] = 0;
+        for (size_t k = 0; k < selection.count; k++) {
+            const size_t *start = columns->row_starts + problem_at(selection, k);
+            rows[k + 1] = rows[k] + start[1] - start[0];
+        }
+    }
+    at += row_bytes(columns, selection);
+    for (size_t number = 0; number < columns->column_count; number++) {
+        const Column *column = &columns->columns[number];
+        modelc_type type = sent_type(column, is_double);
+        at = sections[SECTION_INPUTS + number] = aligned(at);
+        for (size_t k = 0, length; k < selection.count; k += length) {
+            length = run_length(selection, k);
+            if (!column_read(columns, column, problem_at(selection, k), length, type, into + at,
+                             error))
+                return false;
+            at += column_numbers(columns, column, problem_at(selection, k), length) *
+                  modelc_type_size(type);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,38 @@
+/* Some of a batch's problems, laid out as runtime/kernels/contract.h says. */
+#ifndef HOST_CHUNK_H
+#define HOST_CHUNK_H
+
+#include "api/modelc.h"
+
+/* An input that differs by problem. */
+typedef struct {
+    modelc_input input;
+    size_t length; /* Numbers a problem; if it is ragged, a row. */
+} Column;
+
+typedef struct {
+    size_t problem_count;
+    const size_t *row_starts; /* NULL unless some column is ragged. */
+    const Column *columns;
+    size_t column_count;
+} Columns;
+
+/* Problems first, first + 1, ...; or, with `offsets`, first + offsets[0], first + offsets[1], ...
+ */
+typedef struct {
+    size_t first, count;
+    const unsigned *offsets;
+} Selection;
+
+/* Integers travel as they are stored, and so do reals that the kernel's precision can hold. */
+modelc_type sent_type(const Column *column, bool is_double);
+
+size_t chunk_bytes(const Columns *columns, Selection selection, bool is_double);
+bool chunk_pack(const Columns *columns, Selection selection, bool is_double, char *into,
+                char **error);
+/* The column's numbers for problems [first, first + count), scaled and converted to `type`. */
+bool column_read(const Columns *columns, const Column *column, size_t first, size_t count,
+                 modelc_type type, void *into, char **error);
+size_t column_numbers(const Columns *columns, const Column *column, size_t first, size_t count);
+
+#endif

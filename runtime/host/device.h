@@ -1,0 +1,53 @@
+/* An OpenCL device, with what is worth keeping between runs: built programs and transfer buffers.
+ * Failures come back as messages for g_free. */
+#ifndef HOST_DEVICE_H
+#define HOST_DEVICE_H
+
+#include "api/modelc.h"
+
+#include <CL/cl.h>
+#include <glib.h>
+
+typedef struct {
+    cl_mem memory;
+    cl_mem pinned; /* Host memory that the device reaches at full speed, */
+    char *host;    /* mapped for good. */
+    size_t bytes;
+} Buffer;
+
+typedef struct {
+    Buffer inputs, results, scratch;
+} Buffers;
+
+/* What one host thread needs to send a chunk through the device. */
+typedef struct {
+    cl_command_queue queue;
+    Buffers first_pass, later_passes;
+} Lane;
+
+enum { MAX_LANES = 16 };
+
+typedef struct modelc_device {
+    modelc_device_info info;
+    bool has_shuffle;
+    int vector_bytes;
+    size_t largest_group;
+
+    cl_device_id id;
+    cl_context context;
+    GHashTable *programs; /* By source. */
+    Lane lanes[MAX_LANES];
+} Device;
+
+/* True if `status` is success. Otherwise sets `*error`, unless an earlier one is there. */
+bool opencl_succeeded(cl_int status, const char *call, char **error);
+
+/* The device keeps the program. */
+cl_program device_build(Device *device, const char *source, char **error);
+Lane *device_lane(Device *device, int number, char **error);
+/* Makes the buffer hold at least `bytes`. Growing loses what it held. */
+bool buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
+                    bool has_host_copy, char **error);
+void lane_release(Lane *lane);
+
+#endif

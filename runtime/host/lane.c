@@ -1,0 +1,60 @@
+/* A lane's queue and buffers. Pinning memory is slow, so they last as long as the device. */
+#include "runtime/host/device.h"
+
+Lane *device_lane(Device *device, int number, char **error)
+{
+    Lane *lane = &device->lanes[number];
+    cl_int status = CL_SUCCESS;
+    if (!lane->queue)
+        lane->queue =
+            clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+    return opencl_succeeded(status, "clCreateCommandQueue", error) ? lane : NULL;
+}
+
+static void buffer_release(const Lane *lane, Buffer *buffer)
+{
+    if (buffer->host) {
+        clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
+        clFinish(lane->queue);
+    }
+    if (buffer->pinned)
+        clReleaseMemObject(buffer->pinned);
+    if (buffer->memory)
+        clReleaseMemObject(buffer->memory);
+    *buffer = (Buffer){0};
+}
+
+bool buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
+                    bool has_host_copy, char **error)
+{
+    enum { SMALLEST = 64 << 10 };
+    if (buffer->memory && bytes <= buffer->bytes)
+        return true;
+    /* Chunks of ragged problems vary a little in size. */
+    bytes = MAX(bytes + (buffer->memory ? bytes / 4 : 0), SMALLEST);
+    buffer_release(lane, buffer);
+    cl_int status;
+    buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
+    if (status == CL_SUCCESS && has_host_copy)
+        buffer->pinned =
+            clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &status);
+    if (status == CL_SUCCESS && has_host_copy)
+        buffer->host =
+            clEnqueueMapBuffer(lane->queue, buffer->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               bytes, 0, NULL, NULL, &status);
+    buffer->bytes = status == CL_SUCCESS ? bytes : 0;
+    return opencl_succeeded(status, "allocating a buffer", error);
+}
+
+void lane_release(Lane *lane)
+{
+    if (!lane->queue)
+        return;
+    Buffers *sets[] = {&lane->first_pass, &lane->later_passes};
+    for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
+        buffer_release(lane, &sets[k]->inputs);
+        buffer_release(lane, &sets[k]->results);
+        buffer_release(lane, &sets[k]->scratch);
+    }
+    clReleaseCommandQueue(lane->queue);
+}

@@ -1,0 +1,264 @@
+#include "runtime/host/pipeline.h"
+
+#include <string.h>
+
+enum {
+    GPU_CHUNK_BYTES = 4 << 20,
+    CPU_CHUNK_BYTES = 2 << 20,
+    GPU_SCRATCH_BYTES = 256 << 20,
+    CPU_SCRATCH_BYTES = 32 << 20,
+    CPU_LANES = 2,
+    /* PoCL builds a kernel again for a grid of 65,536 or more. */
+    LARGEST_CPU_GRID = 32768,
+    LARGEST_CHUNK = 1 << 26
+};
+
+/* Launches stay short, for a display's watchdog and for progress. */
+static const double SHORT_SECONDS = 0.05, LONG_SECONDS = 0.5;
+
+typedef struct {
+    const Job *job;
+    const modelc_destination *destination;
+    modelc_fit_report *report;
+    Pass *first_pass;
+
+    GMutex lock, building;
+    GCond turn;
+    size_t next, delivered; /* Problems handed out, and given to the writer. */
+    size_t chunk, smallest_chunk, largest_chunk;
+    int lanes_taken;
+    char *error;
+} Pipeline;
+
+typedef struct {
+    Pipeline *pipeline;
+    Lane *lane;
+    Selection chunk;
+    double seconds;
+    size_t redone;
+    char *error;
+} Worker;
+
+static size_t most_by_scratch(const Device *device, const KernelPlan *plan)
+{
+    size_t budget = device->info.is_gpu ? GPU_SCRATCH_BYTES : CPU_SCRATCH_BYTES;
+    return plan->scratch_bytes ? MAX(budget / (plan->scratch_bytes * plan->team), 1) : SIZE_MAX;
+}
+
+static size_t budget_bytes(const Job *job)
+{
+    return job->device->info.is_gpu ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES;
+}
+
+static void size_chunks(Pipeline *pipeline)
+{
+    const Job *job = pipeline->job;
+    const KernelPlan *plan = &pipeline->first_pass->plan;
+    const modelc_device_info *info = &job->device->info;
+    size_t count = job->columns.problem_count;
+    size_t bytes =
+        chunk_bytes(&job->columns, (Selection){0, count, NULL}, plan->is_double) / count +
+        plan->result_bytes;
+    size_t largest = MAX(budget_bytes(job) / bytes, info->is_gpu ? 1 : info->compute_units);
+    if (!info->is_gpu)
+        largest = MIN(largest, MAX(LARGEST_CPU_GRID / plan->team, 1));
+    largest = MIN(job->chunk ? MIN(job->chunk, LARGEST_CHUNK) : largest,
+                  most_by_scratch(job->device, plan));
+    pipeline->largest_chunk = largest;
+    pipeline->smallest_chunk =
+        job->chunk ? largest : MIN(largest, (size_t)16 * info->compute_units);
+    pipeline->chunk = info->is_gpu ? largest : MIN(largest, 16 * pipeline->smallest_chunk);
+}
+
+static char *result_array(const Buffers *buffers, size_t count, ResultPlace place)
+{
+    return buffers->results.host + place.before * PADDED_COUNT(count);
+}
+
+static uint8_t *statuses(const Job *job, const Buffers *buffers, size_t count)
+{
+    return (uint8_t *)result_array(buffers, count, job->results[job->status_result]);
+}
+
+/* A double-precision result replaces a single-precision one. An extended one only replaces a
+ * failure with a success, since the earlier verdict describes a degenerate problem better. */
+static void merge(Worker *worker, Selection redone, bool always)
+{
+    const Job *job = worker->pipeline->job;
+    const Buffers *first = &worker->lane->first_pass, *later = &worker->lane->later_passes;
+    for (size_t k = 0; k < redone.count; k++) {
+        if (!always && statuses(job, later, redone.count)[k] > STATUS_AT_BOUND)
+            continue;
+        for (const ResultPlace *place = job->results; place < job->results + job->result_count;
+             place++)
+            memcpy(result_array(first, worker->chunk.count, *place) +
+                       redone.offsets[k] * place->bytes,
+                   result_array(later, redone.count, *place) + k * place->bytes, place->bytes);
+    }
+}
+
+static bool redo(Worker *worker, int number, const GArray *offsets, bool always)
+{
+    Pipeline *pipeline = worker->pipeline;
+    const Job *job = pipeline->job;
+    g_mutex_lock(&pipeline->building);
+    Pass *pass = job->get_pass(job->context, number, &worker->error);
+    g_mutex_unlock(&pipeline->building);
+    if (!pass)
+        return false;
+    size_t most = MIN((pipeline->largest_chunk + 1) / 2, most_by_scratch(job->device, &pass->plan));
+    for (size_t done = 0; done < offsets->len; done += most) {
+        Selection part = {worker->chunk.first, MIN(offsets->len - done, most),
+                          &g_array_index(offsets, unsigned, done)};
+        if (!pass_run(pass, job->device, worker->lane, &worker->lane->later_passes, &job->columns,
+                      part, &worker->seconds, &worker->error))
+            return false;
+        merge(worker, part, always);
+    }
+    return true;
+}
+
+static bool fit_chunk(Worker *worker)
+{
+    Pipeline *pipeline = worker->pipeline;
+    const Job *job = pipeline->job;
+    Buffers *buffers = &worker->lane->first_pass;
+    if (!pass_run(pipeline->first_pass, job->device, worker->lane, buffers, &job->columns,
+                  worker->chunk, &worker->seconds, &worker->error))
+        return false;
+    uint8_t *status = statuses(job, buffers, worker->chunk.count);
+    for (int number = 1; number < job->pass_count; number++) {
+        g_autoptr(GArray) unsettled = g_array_new(false, false, sizeof(unsigned));
+        for (unsigned k = 0; k < worker->chunk.count; k++)
+            if (status[k] & STATUS_UNSETTLED)
+                g_array_append_val(unsettled, k);
+        if (!unsettled->len)
+            break;
+        worker->redone += number == 1 ? unsettled->len : 0;
+        if (!redo(worker, number, unsettled, number == 1 && !pipeline->first_pass->plan.is_double))
+            return false;
+    }
+    return true;
+}
+
+static void count_statuses(const Worker *worker, size_t *counts)
+{
+    const Job *job = worker->pipeline->job;
+    uint8_t *status = statuses(job, &worker->lane->first_pass, worker->chunk.count);
+    size_t others = 0;
+    for (size_t k = 0; k < worker->chunk.count; k++) {
+        if (status[k] == STATUS_OK)
+            continue;
+        bool is_doubtful = (status[k] & STATUS_UNSETTLED) && !job->trusts_last_pass;
+        status[k] &= (uint8_t)~STATUS_UNSETTLED;
+        if (is_doubtful && status[k] <= STATUS_AT_BOUND)
+            status[k] = STATUS_STALLED;
+        counts[MIN(status[k], STATUS_COUNT - 1)]++;
+        others++;
+    }
+    counts[STATUS_OK] += worker->chunk.count - others;
+}
+
+static bool deliver(Worker *worker)
+{
+    Pipeline *pipeline = worker->pipeline;
+    const Job *job = pipeline->job;
+    const modelc_destination *destination = pipeline->destination;
+    Selection chunk = worker->chunk;
+    g_autofree const void **arrays = g_new(const void *, job->result_count);
+    for (size_t k = 0; k < job->result_count; k++) {
+        ResultPlace place = job->results[k];
+        arrays[k] = result_array(&worker->lane->first_pass, chunk.count, place);
+        if (destination->arrays && destination->arrays[k])
+            memcpy((char *)destination->arrays[k] + chunk.first * place.bytes, arrays[k],
+                   chunk.count * place.bytes);
+    }
+    if (!destination->write)
+        return true;
+    g_mutex_lock(&pipeline->lock);
+    while (pipeline->delivered != chunk.first && !pipeline->error)
+        g_cond_wait(&pipeline->turn, &pipeline->lock);
+    bool has_failed = pipeline->error != NULL;
+    g_mutex_unlock(&pipeline->lock);
+    if (!has_failed &&
+        destination->write(destination->write_context, chunk.first, chunk.count, arrays))
+        return true;
+    worker->error = g_strdup("the run was stopped before all results were written");
+    return false;
+}
+
+/* Books the chunk that is done, if any, and takes the next. */
+static bool take_turn(Worker *worker, const size_t *counts)
+{
+    Pipeline *pipeline = worker->pipeline;
+    const Job *job = pipeline->job;
+    g_mutex_lock(&pipeline->lock);
+    if (worker->error && !pipeline->error)
+        pipeline->error = g_steal_pointer(&worker->error);
+    pipeline->delivered += worker->chunk.count;
+    g_cond_broadcast(&pipeline->turn);
+    for (int status = 0; status < STATUS_COUNT; status++)
+        pipeline->report->status_counts[status] += counts[status];
+    pipeline->report->kernel_seconds += worker->seconds;
+    pipeline->report->redone += worker->redone;
+    if (worker->chunk.count && worker->seconds > LONG_SECONDS)
+        pipeline->chunk = MAX(worker->chunk.count / 2, pipeline->smallest_chunk);
+    if (worker->chunk.count && worker->seconds < SHORT_SECONDS)
+        pipeline->chunk = MIN(4 * pipeline->chunk, pipeline->largest_chunk);
+
+    size_t left = pipeline->error ? 0 : job->columns.problem_count - pipeline->next;
+    Selection next = {pipeline->next, MIN(pipeline->chunk, left), NULL};
+    /* Some stretch of a ragged batch may have far more rows than the rest. */
+    while (job->columns.row_starts && !job->chunk && next.count > 1 &&
+           chunk_bytes(&job->columns, next, true) > 4 * budget_bytes(job))
+        next.count /= 2;
+    pipeline->next += next.count;
+    g_mutex_unlock(&pipeline->lock);
+    g_free(worker->error);
+    *worker = (Worker){pipeline, worker->lane, next, 0, 0, NULL};
+    return next.count > 0;
+}
+
+static void *work(void *context)
+{
+    Worker worker = {.pipeline = context};
+    worker.lane = device_lane(worker.pipeline->job->device,
+                              g_atomic_int_add(&worker.pipeline->lanes_taken, 1), &worker.error);
+    size_t counts[STATUS_COUNT] = {0};
+    while (take_turn(&worker, counts)) {
+        memset(counts, 0, sizeof counts);
+        if (fit_chunk(&worker)) {
+            count_statuses(&worker, counts);
+            deliver(&worker);
+        }
+    }
+    return NULL;
+}
+
+bool pipeline_run(const Job *job, const modelc_destination *destination, modelc_fit_report *report,
+                  char **error)
+{
+    Pipeline pipeline = {job, destination, report,
+                         .first_pass = job->get_pass(job->context, 0, error)};
+    if (!pipeline.first_pass || !job->columns.problem_count)
+        return pipeline.first_pass != NULL;
+    size_chunks(&pipeline);
+    size_t chunks = (job->columns.problem_count + pipeline.chunk - 1) / pipeline.chunk;
+    size_t lanes =
+        job->device->info.is_gpu ? CLAMP(g_get_num_processors(), 2, MAX_LANES) : CPU_LANES;
+    g_mutex_init(&pipeline.lock);
+    g_mutex_init(&pipeline.building);
+    g_cond_init(&pipeline.turn);
+    GThread *threads[MAX_LANES] = {NULL};
+    for (size_t k = 1; k < MIN(lanes, chunks); k++)
+        threads[k] = g_thread_try_new("modelc lane", work, &pipeline, NULL);
+    work(&pipeline);
+    for (size_t k = 1; k < MAX_LANES; k++)
+        if (threads[k])
+            g_thread_join(threads[k]);
+    g_cond_clear(&pipeline.turn);
+    g_mutex_clear(&pipeline.building);
+    g_mutex_clear(&pipeline.lock);
+    *error = pipeline.error;
+    return !pipeline.error;
+}

@@ -1,0 +1,33 @@
+/* Streams a batch through a device in chunks. Each of several threads packs a chunk into pinned
+ * memory, sends it, runs it and delivers it, so copies, transfers and kernels overlap. */
+#ifndef HOST_PIPELINE_H
+#define HOST_PIPELINE_H
+
+#include "runtime/host/launch.h"
+
+/* Where a result lies among one problem's result bytes. */
+typedef struct {
+    size_t before, bytes;
+} ResultPlace;
+
+typedef struct {
+    Device *device;
+    Columns columns;
+    const ResultPlace *results;
+    size_t result_count, status_result;
+    size_t chunk; /* 0 to choose. */
+
+    /* Pass 0 fits every problem, and each later one those that the one before left unsettled. They
+     * are made when first needed, by one thread at a time. */
+    Pass *(*get_pass)(void *context, int number, char **error);
+    void *context;
+    int pass_count;
+    /* Whether what the last pass leaves unsettled can still be called `ok`. */
+    bool trusts_last_pass;
+} Job;
+
+/* Fills in the report's counts and kernel time. */
+bool pipeline_run(const Job *job, const modelc_destination *destination, modelc_fit_report *report,
+                  char **error);
+
+#endif

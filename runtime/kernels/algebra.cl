@@ -1,0 +1,231 @@
+/* Vectors and symmetric matrices over the FREE coordinates, wherever the plan keeps them, and the
+ * factorisation that steps and errors both come from. */
+
+#define P (FREE > 0 ? FREE : 1)
+#define COORDINATES (P + PROFILED)
+#define TRIANGLE (P * (P + 1) / 2)
+#define LOWER(row, column) ((row) * ((row) + 1) / 2 + (column))
+
+/* Small problems are unrolled, so that their arrays become registers. */
+#if FREE <= 10 && !EXTENDED && !USES_SCRATCH
+#define EACH(k, count) _Pragma("unroll") for (int k = 0; k < (count); k++)
+#define EACH_BELOW(k, end)                                                                         \
+    EACH (k, FREE)                                                                                 \
+        if (k < (end))
+#else
+#define EACH(k, count) for (int k = 0; k < (count); k++)
+#define EACH_BELOW EACH
+#endif
+
+/* A `wide` number holds curvature. Forming J'J squares the condition number, so the last pass keeps
+ * it as the sum of two doubles (Dekker 1971), which gives the reach of a QR factorisation. */
+#if EXTENDED
+#pragma OPENCL FP_CONTRACT OFF
+typedef double2 wide;
+#define WIDE_EPSILON (EPSILON * EPSILON)
+#define widen(a) ((wide)((a), 0.0))
+#define narrow(a) ((a).x)
+
+INLINE wide wide_sum(wide a, wide b)
+{
+    real sum = a.x + b.x, b_part = sum - a.x;
+    real error = (a.x - (sum - b_part)) + (b.x - b_part) + (a.y + b.y), high = sum + error;
+    return (wide)(high, error - (high - sum));
+}
+
+INLINE wide wide_product(wide a, wide b)
+{
+    real product = a.x * b.x, error = fma(a.x, b.x, -product) + (a.x * b.y + a.y * b.x);
+    real high = product + error;
+    return (wide)(high, error - (high - product));
+}
+
+#define wide_add_product(sum, a, b) wide_sum(sum, wide_product(a, b))
+
+INLINE wide wide_reciprocal(wide a)
+{
+    wide guess = widen(1 / a.x);
+    return wide_add_product(guess, guess, wide_add_product(widen(1.0), -a, guess));
+}
+#else
+typedef real wide;
+#define WIDE_EPSILON EPSILON
+#define widen(a) (a)
+#define narrow(a) (a)
+#define wide_sum(a, b) ((a) + (b))
+#define wide_product(a, b) ((a) * (b))
+#define wide_add_product(sum, a, b) ((sum) + (a) * (b))
+#define wide_reciprocal(a) (1 / (a))
+#endif
+
+/* A matrix is private, or in scratch memory. There a GPU's work-items interleave their elements,
+ * so that neighbours read together. */
+typedef struct {
+    global wide *next;
+} Workspace;
+
+#if USES_SCRATCH
+#define STRIDE (GROUP > 1 ? get_global_size(0) : 1)
+#define MATRIX(name, length) global wide *name
+#define AT(matrix, k) (matrix)[(k)*STRIDE]
+#define PLACE(matrix, length, workspace)                                                           \
+    ((matrix) = (workspace)->next, (workspace)->next += (length)*STRIDE)
+#else
+#define MATRIX(name, length) wide name[length]
+#define AT(matrix, k) (matrix)[k]
+#define PLACE(matrix, length, workspace)
+#endif
+
+INLINE Workspace open_workspace(global wide *scratch)
+{
+    Workspace workspace = {scratch +
+                           get_global_id(0) * (GROUP > 1 ? 1 : SCRATCH_BYTES / sizeof(wide))};
+    return workspace;
+}
+
+typedef struct {
+    real lower[P], upper[P];
+} Box;
+
+/* The cost around a point. */
+typedef struct {
+    real cost;
+    real magnitude; /* The weighted sum of squared predictions, from which rounding is judged. */
+    real gradient[P];
+    MATRIX(curvature, TRIANGLE);
+} Quadratic;
+
+#define DIAGONAL(q, k) narrow(AT((q)->curvature, LOWER(k, k)))
+
+INLINE void clear_quadratic(Quadratic *q)
+{
+    EACH (k, FREE)
+        q->gradient[k] = 0;
+    EACH (k, TRIANGLE)
+        AT(q->curvature, k) = widen((real)0);
+}
+
+INLINE void copy_quadratic(Quadratic *to, const Quadratic *from)
+{
+    to->cost = from->cost;
+    to->magnitude = from->magnitude;
+    EACH (k, FREE)
+        to->gradient[k] = from->gradient[k];
+    EACH (k, TRIANGLE)
+        AT(to->curvature, k) = AT(from->curvature, k);
+}
+
+INLINE void set_curvature(Quadratic *q, int row, int column, real value)
+{
+    AT(q->curvature, LOWER(row, column)) = widen(value);
+}
+
+/* Callers pass both halves of the matrix, and the upper is dropped. */
+INLINE void add_curvature(Quadratic *q, int row, int column, real value)
+{
+    if (row >= column)
+        AT(q->curvature, LOWER(row, column)) =
+            wide_sum(AT(q->curvature, LOWER(row, column)), widen(value));
+}
+
+INLINE void add_gradient(Quadratic *q, const real *row, real score)
+{
+    EACH (k, FREE)
+        q->gradient[k] += score * row[k];
+}
+
+INLINE void add_outer_product(Quadratic *q, const real *u, const real *v, real weight)
+{
+    EACH (a, FREE) {
+        if (u[a] == 0)
+            continue;
+        wide scaled = wide_product(widen(weight), widen(u[a]));
+        EACH_BELOW (b, a + 1)
+            AT(q->curvature, LOWER(a, b)) =
+                wide_add_product(AT(q->curvature, LOWER(a, b)), scaled, widen(v[b]));
+    }
+}
+
+INLINE void sum_over_team(Team team, Quadratic *q)
+{
+#if TEAM > 1
+    EACH (k, FREE)
+        q->gradient[k] = members_sum(team, q->gradient[k]);
+    EACH (k, TRIANGLE)
+        AT(q->curvature, k) = members_sum(team, AT(q->curvature, k));
+#endif
+}
+
+/* A + damping diag(scale) = L D L', over the coordinates that are not held. A pivot that rounding
+ * has eaten is raised to a floor, so solving never fails; the flags say how far to trust it. */
+typedef struct {
+    MATRIX(lower, TRIANGLE);
+    wide per_pivot[P];
+    bool is_held[P], is_weak[P];
+    bool has_weak, is_indefinite;
+    real weak_share; /* Of its diagonal element, below which a pivot is weak. */
+} Factor;
+
+INLINE real weak_share(real observations)
+{
+    /* A sum's rounding grows with its length. In extended precision J's own rounding is the limit.
+     */
+    return EXTENDED ? R(1e8) * WIDE_EPSILON : (1000 + observations / 16) * EPSILON;
+}
+
+INLINE void factorise(Factor *f, const Quadratic *q, real damping, const real *scale)
+{
+    f->has_weak = f->is_indefinite = false;
+    EACH (a, FREE) {
+        wide row[P]; /* Of L D. */
+        wide diagonal = wide_sum(AT(q->curvature, LOWER(a, a)), widen(damping * scale[a]));
+        wide pivot = diagonal;
+        EACH_BELOW (b, a) {
+            wide value = AT(q->curvature, LOWER(a, b));
+            EACH_BELOW (k, b)
+                value = wide_add_product(value, -row[k], AT(f->lower, LOWER(b, k)));
+            row[b] = HAS_BOUNDS && (f->is_held[a] || f->is_held[b]) ? widen((real)0) : value;
+            AT(f->lower, LOWER(a, b)) = wide_product(row[b], f->per_pivot[b]);
+            pivot = wide_add_product(pivot, -row[b], AT(f->lower, LOWER(a, b)));
+        }
+        real size = fabs(narrow(diagonal)), doubt = f->weak_share * size;
+        real least =
+            fmax(size > 0 ? 4 * WIDE_EPSILON * size : EPSILON * scale[a], SMALLEST / EPSILON);
+        bool is_free = !(HAS_BOUNDS && f->is_held[a]);
+        f->is_weak[a] = is_free && !(narrow(pivot) > fmax(doubt, least));
+        f->has_weak |= f->is_weak[a];
+        f->is_indefinite |= HAS_HESSIANS && is_free && narrow(pivot) < -doubt;
+        pivot = narrow(pivot) > least ? pivot : widen(fmax(least, -narrow(pivot)));
+        f->per_pivot[a] = is_free ? wide_reciprocal(pivot) : widen((real)0);
+    }
+}
+
+/* Solves L z = v, and returns v' A^-1 v. */
+INLINE real solve_lower(const Factor *f, const real *v, wide *z)
+{
+    real total = 0;
+    EACH (a, FREE) {
+        wide value = widen(HAS_BOUNDS && f->is_held[a] ? 0 : v[a]);
+        EACH_BELOW (k, a)
+            value = wide_add_product(value, -AT(f->lower, LOWER(a, k)), z[k]);
+        z[a] = value;
+        total += narrow(value) * (narrow(value) * narrow(f->per_pivot[a]));
+    }
+    return total;
+}
+
+/* Solves A step = -gradient, and returns the decrement, -gradient' step. */
+INLINE real solve_step(const Factor *f, const real *gradient, real *step)
+{
+    wide z[P];
+    real decrement = solve_lower(f, gradient, z);
+    EACH (a, FREE)
+        z[a] = wide_product(z[a], f->per_pivot[a]);
+    EACH (back, FREE) {
+        int a = FREE - 1 - back;
+        step[a] = -narrow(z[a]);
+        EACH_BELOW (k, a)
+            z[k] = wide_add_product(z[k], -AT(f->lower, LOWER(a, k)), z[a]);
+    }
+    return decrement;
+}

@@ -1,0 +1,101 @@
+/* One whole fit for each team: prepare, minimise, judge, report. */
+
+/* A pivot is blind to its coordinate's scale, so it misses one that has no effect at all, and one
+ * that has run off to where its effect died away, as in a logistic regression that separates. */
+INLINE bool is_flat(const Fit *fit, int k, Noise noise)
+{
+    real curvature = fabs(DIAGONAL(&fit->here, k)), square = fit->x[k] * fit->x[k];
+    bool has_no_effect = curvature * fmax(square, 1) <= R(1e-12) * noise.scatter + noise.decrement;
+    bool has_run_off = curvature <= TOLERANCE * fit->scale[k] &&
+                       curvature * square <= 10 * TOLERANCE * noise.scatter;
+    return !fit->factor.is_held[k] && (has_no_effect || has_run_off);
+}
+
+/* Sharpens the optimiser's status, and marks it if more precision could change the result. */
+INLINE int judge(const Problem *problem, Fit *fit, int status)
+{
+    Noise noise = judge_noise(problem, fit);
+    bool is_on_bound = false, has_flat = false;
+    EACH (k, FREE) {
+        is_on_bound |= is_blocked(&fit->box, fit->x, k, 0);
+        bool flat = is_flat(fit, k, noise);
+        has_flat |= flat;
+        fit->factor.is_weak[k] |= flat;
+    }
+    /* At a kink, second derivatives say nothing about what the data determine. */
+    bool is_undetermined = (has_flat || fit->factor.has_weak) && (IS_SMOOTH || !HAS_HESSIANS);
+    status = max(status, is_undetermined ? STATUS_UNIDENTIFIED
+                         : is_on_bound   ? STATUS_AT_BOUND
+                                         : STATUS_OK);
+#if DOUBLE
+    bool is_unsettled = !EXTENDED && !HAS_HESSIANS && !has_flat && status > STATUS_AT_BOUND &&
+                        (fit->factor.has_weak || status == STATUS_STALLED);
+#else
+    real unit = HAS_KNOWN_NOISE ? 1 : noise.scatter;
+    bool is_unsettled = status > STATUS_AT_BOUND || !(noise.decrement < R(0.01) * unit) ||
+                        !(unit > R(1e-25) && noise.scatter < R(1e30));
+#endif
+    return status | (is_unsettled ? STATUS_UNSETTLED : 0);
+}
+
+/* Errors need the curvature of their own kind, without any coordinate that is on a bound. */
+INLINE bool prepare_errors(const Problem *problem, Fit *fit)
+{
+    bool is_stale = HAS_ERROR_CURVATURE, was_weak[P];
+    EACH (k, FREE) {
+        bool is_on_bound = is_blocked(&fit->box, fit->x, k, 0);
+        is_stale |= is_on_bound != fit->factor.is_held[k];
+        fit->factor.is_held[k] = is_on_bound;
+        was_weak[k] = fit->factor.is_weak[k] && !is_on_bound;
+    }
+    if (!is_stale)
+        return !fit->factor.is_indefinite;
+#if HAS_ERROR_CURVATURE
+    model_error_curvature(problem, fit->x, &fit->here);
+#endif
+    factorise(&fit->factor, &fit->here, 0, fit->scale);
+    EACH (k, FREE)
+        fit->factor.is_weak[k] |= was_weak[k];
+    return !fit->factor.is_indefinite;
+}
+
+#define DECLARE_ARGUMENT(type, name) type name,
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+fit(EACH_ARGUMENT(DECLARE_ARGUMENT) int count)
+{
+    local real exchange[USES_SHUFFLE ? 1 : TEAM];
+    ulong at = get_global_id(0) / TEAM;
+    if (at >= count)
+        return;
+    Cache cache;
+    Problem problem = {join_team(exchange), table, whole_table, &cache};
+    model_open(&problem, chunk, at);
+    model_prepare(&problem);
+
+    Workspace workspace = open_workspace(scratch);
+    Fit fit = {0};
+    PLACE(fit.here.curvature, TRIANGLE, &workspace);
+    PLACE(fit.factor.lower, TRIANGLE, &workspace);
+    fit.factor.weak_share = weak_share(model_observations(&problem));
+    model_start(&problem, &fit.box, fit.x);
+    int status =
+        model_is_usable(&problem) ? minimise(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
+    bool has_estimate = status < STATUS_BAD_START;
+    if (has_estimate)
+        status = judge(&problem, &fit, status);
+    else if (status == STATUS_BAD_START && !DOUBLE)
+        status |= STATUS_UNSETTLED;
+
+    real cost = fit.here.cost;
+    Errors errors = {&fit.factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1};
+#if COVARIANCE_SIZE
+    PLACE(errors.kept, COVARIANCE_SIZE * COORDINATES, &workspace);
+#endif
+    model_profile(&problem, cost, fit.x, &errors);
+    if (WANTS_ERRORS && errors.exist)
+        errors.exist = prepare_errors(&problem, &fit);
+    Output out = {results,      at,     PADDED_COUNT(count), problem.team.member == 0,
+                  has_estimate, status, fit.iterations};
+    model_report(&problem, cost, fit.x, &errors, &out);
+}

@@ -1,0 +1,175 @@
+/* Levenberg-Marquardt with a trust region, after Moré, "The Levenberg-Marquardt algorithm:
+ * implementation and theory" (1978). Lengths are measured in the norm |D^1/2 step|, where D is the
+ * running maximum of the curvature's diagonal. Bounds are an active set. */
+
+#define MOST_DAMPINGS (30 + FREE)
+#define MOST_IDLE_STEPS 40
+
+typedef struct {
+    real radius;
+    real length;    /* Of the step being tried, */
+    real predicted; /* and the gain that the quadratic promises for it. */
+    bool is_damped, is_cut_short;
+} Region;
+
+INLINE real scaled_length(const Fit *fit, const real *v)
+{
+    real total = 0;
+    EACH (k, FREE)
+        total += fit->scale[k] * v[k] * v[k];
+    return sqrt(total);
+}
+
+INLINE void accept(Fit *fit, const real *trial, const Quadratic *there, bool forgets_scale)
+{
+    copy_quadratic(&fit->here, there);
+    EACH (k, FREE) {
+        fit->moved[k] = trial[k] - fit->x[k];
+        fit->x[k] = trial[k];
+        real diagonal = fabs(DIAGONAL(there, k));
+        diagonal = HAS_BOUNDS && !isfinite(diagonal) ? 0 : diagonal;
+        fit->scale[k] =
+            forgets_scale ? (diagonal > 0 ? diagonal : 1) : fmax(fit->scale[k], diagonal);
+    }
+}
+
+/* The gain over the predicted gain. Where rounding hides it, the two gradients still show it. */
+INLINE real gain_ratio(const Fit *fit, const real *trial, const Quadratic *there,
+                       const Region *region, Noise noise)
+{
+    real gain = fit->here.cost - there->cost, by_gradients = 0;
+    EACH (k, FREE) {
+        real moved = trial[k] - fit->x[k];
+        by_gradients -= moved == 0 ? 0 : (fit->here.gradient[k] + there->gradient[k]) * moved / 2;
+    }
+    bool is_hidden = region->predicted <= noise.cost && fabs(gain) <= noise.cost;
+    return (is_hidden ? by_gradients : gain) / region->predicted;
+}
+
+INLINE void resize(Region *region, real ratio)
+{
+    if (!(ratio > R(0.25)))
+        region->radius = (ratio > 0 ? R(0.5) : R(0.25)) * region->length;
+    else if (ratio > R(0.75) || !region->is_damped)
+        region->radius = fmax(region->is_cut_short ? region->radius : 0,
+                              (fabs(ratio - 1) < R(0.01) ? 8 : 2) * region->length);
+}
+
+/* Newton's method on 1 / length, which is nearly linear in the damping and approaches from below.
+ */
+INLINE real next_damping(const Fit *fit, real damping, real length, real radius)
+{
+    real direction[P], steepest = 0;
+    EACH (k, FREE) {
+        direction[k] = fit->scale[k] * fit->step[k] / length;
+        real slope = fit->factor.is_held[k] ? 0 : fit->here.gradient[k];
+        steepest += slope / fit->scale[k] * slope;
+    }
+    wide unused[P];
+    real next = damping + (length / radius - 1) / solve_lower(&fit->factor, direction, unused);
+    if (fit->factor.is_indefinite)
+        return fmax(4 * damping, R(1e-3));
+    real fallback = fmax(4 * damping, R(1e-3) * sqrt(steepest) / radius);
+    return next > damping && isfinite(next) ? fmax(next, fit->factor.has_weak ? 4 * damping : 0)
+                                            : fallback;
+}
+
+/* Also holds the coordinates that the step, unlike the gradient, would push out of the box. */
+INLINE bool hold_blocked(Fit *fit)
+{
+    bool is_new = false;
+    EACH (k, FREE) {
+        bool blocks = fit->step[k] != 0 && is_blocked(&fit->box, fit->x, k, fit->step[k]);
+        is_new |= blocks;
+        fit->factor.is_held[k] |= blocks;
+    }
+    return is_new;
+}
+
+/* Finds the next trial point, or returns false at an optimum. */
+INLINE bool propose(Fit *fit, Region *region, Noise noise, real *trial)
+{
+    real damping = 0, decrement;
+    for (int round = 0;; round++) {
+        factorise(&fit->factor, &fit->here, damping, fit->scale);
+        decrement = solve_step(&fit->factor, fit->here.gradient, fit->step);
+        if (round == 0) {
+            fit->decrement = decrement;
+            if (decrement <= TOLERANCE * TOLERANCE * noise.scatter + noise.decrement &&
+                !fit->factor.is_indefinite)
+                return false;
+            /* A start at or near zero says nothing of how far there is to go. */
+            if (region->radius < 0)
+                region->radius = fmax(scaled_length(fit, fit->x),
+                                      R(1e-3) * sqrt(fmin(decrement, fabs(fit->here.cost) + 1)));
+        }
+        region->length = scaled_length(fit, fit->step);
+        bool fits = region->length <= R(1.1) * region->radius && !fit->factor.is_indefinite;
+        if (round >= MOST_DAMPINGS || (fits && !hold_blocked(fit)))
+            break;
+        if (!fits)
+            damping = next_damping(fit, damping, region->length, region->radius);
+    }
+    real share = advance(&fit->box, fit->x, fit->step, trial);
+    real bend = decrement - damping * region->length * region->length; /* step' A step */
+    region->predicted = share * (decrement - share * bend / 2);
+    region->length *= share;
+    region->is_damped = damping > 0;
+    region->is_cut_short = share < 1;
+    return true;
+}
+
+INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
+{
+    Quadratic there;
+    PLACE(there.curvature, TRIANGLE, workspace);
+    Region region = {-1};
+    Noise noise = {0};
+    real trial[P], least_decrement = INFINITY;
+    int attempts = 0, idle_steps = 0, restarts = 0;
+    bool has_started = false, starts_afresh = true;
+    EACH (k, FREE)
+        trial[k] = fit->x[k];
+    for (;;) {
+        model_quadratic(problem, trial, &there);
+        bool is_finite = is_finite_quadratic(&there, &fit->box, trial);
+        if (!has_started && !is_finite) {
+            if (!try_another_start(fit, ++attempts, trial))
+                return STATUS_BAD_START;
+            continue;
+        }
+        real ratio = is_finite ? gain_ratio(fit, trial, &there, &region, noise) : -1;
+        bool is_progress = starts_afresh || (ratio > R(1e-4) && region.predicted > noise.cost);
+        if (starts_afresh || ratio > R(1e-4))
+            accept(fit, trial, &there, starts_afresh);
+        if (!starts_afresh)
+            resize(&region, ratio);
+        has_started = true;
+        starts_afresh = false;
+
+        hold_active(fit);
+        noise = judge_noise(problem, fit);
+        if (!propose(fit, &region, noise, trial)) {
+            polish(fit);
+            return STATUS_OK;
+        }
+        if (fit->iterations >= options.max_iterations)
+            return STATUS_MAX_ITERATIONS;
+        fit->iterations++;
+
+        bool moves = false;
+        EACH (k, FREE)
+            moves |= trial[k] != fit->x[k];
+        idle_steps = is_progress || fit->decrement < R(0.99) * least_decrement ? 0 : idle_steps + 1;
+        least_decrement = idle_steps ? least_decrement : fit->decrement;
+        if (moves && idle_steps <= MOST_IDLE_STEPS)
+            continue;
+        /* The scales may date from a start far away, so they get one new beginning. */
+        if (restarts++)
+            return STATUS_STALLED;
+        starts_afresh = true;
+        region.radius = -1;
+        EACH (k, FREE)
+            trial[k] = fit->x[k];
+    }
+}

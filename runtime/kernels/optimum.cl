@@ -1,0 +1,128 @@
+/* What every optimiser shares: its state, its other starts, and the test of an optimum. */
+
+/* A fit ends within this many standard errors of the optimum. */
+#define TOLERANCE (DOUBLE ? R(1e-6) : R(1e-2))
+#define MOST_STARTS 40
+
+typedef struct {
+    real x[COORDINATES];
+    Box box;
+    Quadratic here;
+    Factor factor;  /* Of `here`, undamped when the optimiser returns. */
+    real scale[P];  /* The largest curvature seen along each coordinate. */
+    real step[P];   /* What `factor` proposes. */
+    real moved[P];  /* By the latest iteration. */
+    real decrement; /* g' A^-1 g: twice the gain that `step` promises. */
+    int iterations;
+} Fit;
+
+INLINE real clamped(const Box *box, int k, real value)
+{
+    return HAS_BOUNDS ? clamp(value, box->lower[k], box->upper[k]) : value;
+}
+
+/* Whether a bound stops coordinate k from moving that way. */
+INLINE bool is_blocked(const Box *box, const real *x, int k, real direction)
+{
+    return HAS_BOUNDS &&
+           ((x[k] <= box->lower[k] && direction <= 0) || (x[k] >= box->upper[k] && direction >= 0));
+}
+
+/* Evenly spread in [0, 1), and the same on every device. */
+INLINE real scattered(int turn, int k)
+{
+    uint bits = (uint)turn * 0x9e3779b9u + (uint)(k + 1) * (uint)(turn * turn + 1) * 0x6a09e667u;
+    return (real)(bits >> 8) * R(0x1p-24);
+}
+
+/* Where the cost is not finite at the start: points around it, ever further away. */
+INLINE bool try_another_start(const Fit *fit, int attempt, real *trial)
+{
+    EACH (k, FREE) {
+        real x = fit->x[k], lower = fit->box.lower[k], upper = fit->box.upper[k];
+        real chance = scattered(attempt, k);
+        real origin = isfinite(lower) ? lower : isfinite(upper) ? upper : 0;
+        real offset = x != origin ? x - origin : origin == upper ? -1 : 1;
+        bool flips =
+            !isfinite(lower) && !isfinite(upper) && attempt > 8 && scattered(-attempt, k) < R(0.4);
+        real factor = exp((2 * chance - 1) * R(0.6) * (real)attempt);
+        real inside =
+            mix(x, mix(lower, upper, R(0.05) + R(0.9) * chance), fmin(R(0.1) * (real)attempt, 1));
+        trial[k] = isfinite(upper - lower) ? inside : origin + (flips ? -offset : offset) * factor;
+    }
+    return attempt <= MOST_STARTS;
+}
+
+/* A slope may be infinite where a bound holds the coordinate anyway. */
+INLINE bool is_finite_quadratic(const Quadratic *q, const Box *box, const real *x)
+{
+    real total = q->cost;
+    EACH (k, FREE)
+        total += is_blocked(box, x, k, -q->gradient[k])
+                     ? 0
+                     : fabs(q->gradient[k]) + fabs(DIAGONAL(q, k));
+    return isfinite(total);
+}
+
+/* Holds the coordinates that the gradient presses against their bounds: the active set. */
+INLINE void hold_active(Fit *fit)
+{
+    EACH (k, FREE)
+        fit->factor.is_held[k] = is_blocked(&fit->box, fit->x, k, -fit->here.gradient[k]);
+}
+
+/* What rounding does at the current point. */
+typedef struct {
+    real scatter;   /* The decrement at one standard error. */
+    real decrement; /* That rounding alone can cause. */
+    real cost;      /* A generous bound on the cost's own error. */
+} Noise;
+
+INLINE Noise judge_noise(const Problem *problem, const Fit *fit)
+{
+    /* Each prediction is off by about EPSILON (|prediction| + sum |slope * coordinate|). */
+    real size = fit->here.magnitude, count = fmax(model_observations(problem), 1);
+    EACH (k, FREE)
+        size += fit->factor.is_held[k] ? 0 : fabs(DIAGONAL(&fit->here, k)) * fit->x[k] * fit->x[k];
+    real scatter = model_scatter(problem, fit->here.cost), spread = count * scatter;
+    Noise noise = {scatter, 4 * EPSILON * EPSILON * (FREE + 1) * size + SMALLEST,
+                   16 * EPSILON * (fabs(fit->here.cost) + spread + sqrt(spread) * sqrt(size))};
+    return noise;
+}
+
+/* The share of `step` that stays in the box, and the point there, exactly on the bound it meets. */
+INLINE real advance(const Box *box, const real *x, const real *step, real *to)
+{
+    real share = 1, room[P];
+    bool leaves = false;
+    EACH (k, FREE) {
+        to[k] = x[k] + step[k];
+        leaves |= HAS_BOUNDS && (to[k] < box->lower[k] || to[k] > box->upper[k]);
+    }
+    if (!leaves)
+        return share;
+    EACH (k, FREE) {
+        room[k] = step[k] == 0 ? INFINITY
+                               : ((step[k] < 0 ? box->lower[k] : box->upper[k]) - x[k]) / step[k];
+        share = fmin(share, room[k]);
+    }
+    EACH (k, FREE)
+        to[k] = room[k] <= share ? (step[k] < 0 ? box->lower[k] : box->upper[k])
+                                 : clamped(box, k, x[k] + share * step[k]);
+    return share;
+}
+
+/* Takes the last, tiny step without evaluating it, if it goes on as the others went. */
+INLINE void polish(Fit *fit)
+{
+    bool is_safe = !fit->factor.has_weak;
+    EACH (k, FREE)
+        is_safe &= fabs(fit->step[k]) <= R(0.01) * fabs(fit->x[k]) + fabs(fit->moved[k]);
+    if (!is_safe)
+        return;
+    real to[P], share = advance(&fit->box, fit->x, fit->step, to);
+    EACH (k, FREE)
+        fit->x[k] = to[k];
+    real cost = fit->here.cost - share * (1 - share / 2) * fit->decrement;
+    fit->here.cost = IS_LEAST_SQUARES && fit->here.cost >= 0 ? fmax(cost, 0) : cost;
+}

@@ -1,0 +1,118 @@
+/* A team is the TEAM work-items that fit one problem. They share out its observations and all get
+ * the same sums, to the bit, so they take the same branches and need no other contact. */
+
+typedef struct {
+    int member;
+#if TEAM > 1 && USES_SHUFFLE
+    uint lanes; /* The team's part of its warp. */
+#elif TEAM > 1
+    local real *exchange; /* The team is a whole work-group. */
+#endif
+} Team;
+
+#define TURNS(count, width) (((count) + TEAM * (width)-1) / (TEAM * (width)))
+#define SHARE_OUT(i, count, width)                                                                 \
+    for (int i = problem->team.member * (width), i##_turn = 0; i < (count);                        \
+         i += TEAM * (width), i##_turn++)
+
+INLINE Team join_team(local real *exchange)
+{
+    Team team = {get_local_id(0) % TEAM};
+#if TEAM > 1 && USES_SHUFFLE
+    team.lanes = 0xffffffffu >> (32 - TEAM) << (get_local_id(0) % 32 - team.member);
+#elif TEAM > 1
+    team.exchange = exchange;
+#endif
+    return team;
+}
+
+#if TEAM > 1 && USES_SHUFFLE
+INLINE uint partners_bits(Team team, uint bits, int distance)
+{
+    uint other;
+    asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, %3;"
+                 : "=r"(other)
+                 : "r"(bits), "r"(distance), "r"(team.lanes));
+    return other;
+}
+#endif
+
+/* What the member whose number differs by `distance` holds. If a compiler fused a member's own
+ * last product into their sum, the two would round differently: reading the value back from local
+ * memory rules that out, as does the explicit rounding in unfused_sum. */
+INLINE real partners(Team team, real *value, int distance)
+{
+#if TEAM > 1 && USES_SHUFFLE && DOUBLE
+    uint2 bits = as_uint2(*value);
+    return as_double(
+        (uint2)(partners_bits(team, bits.x, distance), partners_bits(team, bits.y, distance)));
+#elif TEAM > 1 && USES_SHUFFLE
+    return as_float(partners_bits(team, as_uint(*value), distance));
+#elif TEAM > 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+    team.exchange[team.member] = *value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    *value = team.exchange[team.member];
+    return team.exchange[team.member ^ distance];
+#else
+    return *value;
+#endif
+}
+
+#define PLUS(a, b) ((a) + (b))
+#define TIMES(a, b) ((a) * (b))
+
+INLINE real unfused_sum(real a, real b)
+{
+#if TEAM > 1 && USES_SHUFFLE && DOUBLE
+    asm("add.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
+#elif TEAM > 1 && USES_SHUFFLE
+    asm("add.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+#else
+    a += b;
+#endif
+    return a;
+}
+
+#define OVER_TEAM(name, combine)                                                                   \
+    INLINE real name(Team team, real value)                                                        \
+    {                                                                                              \
+        _Pragma("unroll") for (int distance = TEAM / 2; distance > 0; distance /= 2)               \
+        {                                                                                          \
+            real other = partners(team, &value, distance);                                         \
+            value = combine(value, other);                                                         \
+        }                                                                                          \
+        return value;                                                                              \
+    }
+OVER_TEAM(members_sum, unfused_sum)
+OVER_TEAM(members_product, TIMES)
+OVER_TEAM(members_minimum, LESSER)
+
+#if WIDTH == 1
+#define lanes_minimum(v) (v)
+#else
+INLINE real lanes_minimum(reals v)
+{
+    return any(v != v) ? (real)NAN : ACROSS(fmin, v);
+}
+#endif
+
+INLINE real team_sum(Team team, reals v)
+{
+    return members_sum(team, ACROSS(PLUS, v));
+}
+
+INLINE real team_product(Team team, reals v)
+{
+    return members_product(team, ACROSS(TIMES, v));
+}
+
+INLINE real team_minimum(Team team, reals v)
+{
+    return members_minimum(team, lanes_minimum(v));
+}
+
+INLINE real team_maximum(Team team, reals v)
+{
+    return -team_minimum(team, -v);
+}

@@ -1,0 +1,61 @@
+/* What the library's entry points share. */
+#ifndef API_INTERNAL_H
+#define API_INTERNAL_H
+
+#include "api/modelc.h"
+#include "front/program.h"
+#include "model/results.h"
+#include "runtime/host/pipeline.h"
+
+struct modelc_model {
+    Arena *arena;
+    Program *program;
+    LIST(modelc_source) sources;
+    LIST(modelc_variable) variables;
+};
+
+/* Runs `work`, and returns false with a message if it fails. */
+bool attempt(void (*work)(Diagnostics *diagnostics, void *context), void *context, char **error);
+/* Hands `message`, which may be NULL, to a caller who may not want it. */
+void hand_over(char *message, char **error);
+
+typedef struct {
+    Input input;
+    modelc_type type;     /* As it was given. */
+    const double *values; /* If it is shared. */
+} BoundInput;
+
+/* A batch that has been checked against a model. */
+typedef struct {
+    LIST(BoundInput) inputs;
+    Columns columns; /* Those that differ by problem, in order. */
+    size_t count_before_masking;
+} BoundBatch;
+
+BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,
+                      const modelc_batch *batch);
+/* Whether `--precision auto` starts in double. */
+bool needs_double(Diagnostics *diagnostics, const modelc_model *model, const BoundBatch *batch);
+const modelc_variable *find_variable(const modelc_model *model, const char *name);
+
+typedef enum { TIER_SINGLE, TIER_DOUBLE, TIER_EXTENDED, TIER_COUNT } Tier;
+
+typedef struct {
+    const modelc_model *model;
+    const Device *device;
+    const BoundBatch *batch;
+    const modelc_fit_options *options;
+    Tier tier;
+    int result_bytes;
+} FitRequest;
+
+typedef struct {
+    KernelPlan plan;
+    Results results;
+    modelc_method method;
+} CompiledFit;
+
+/* What it returns lives in `arena`. */
+CompiledFit compile_fit(Arena *arena, Diagnostics *diagnostics, FitRequest request);
+
+#endif

@@ -1,0 +1,139 @@
+/* Compiles a model as far as that can go without data, and describes it. */
+#include "api/internal.h"
+
+#include "front/lower.h"
+#include "front/syntax.h"
+
+#include <string.h>
+
+const char *modelc_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+void modelc_error_free(char *error)
+{
+    g_free(error);
+}
+
+void hand_over(char *message, char **error)
+{
+    if (error)
+        *error = message;
+    else
+        g_free(message);
+}
+
+bool attempt(void (*work)(Diagnostics *diagnostics, void *context), void *context, char **error)
+{
+    /* On the heap, since a jump leaves changed local variables undefined. */
+    Diagnostics *const diagnostics = g_new0(Diagnostics, 1);
+    if (setjmp(diagnostics->escape) == 0)
+        work(diagnostics, context);
+    char *message = diagnostics->message;
+    g_free(diagnostics);
+    hand_over(message, error);
+    return !message;
+}
+
+static void describe(modelc_model *model)
+{
+    EACH_ITEM (const Source *, source, model->program->sources)
+        PUSH(model->arena, model->sources,
+             (modelc_source){(*source)->path, (*source)->text, (*source)->is_standard});
+    EACH_ITEM (Symbol *, item, model->program->symbols) {
+        const Symbol *symbol = *item;
+        const Statement *declaration = symbol->declaration;
+        if (!declaration ||
+            (declaration->kind != STATEMENT_DATA && declaration->kind != STATEMENT_PARAM))
+            continue;
+        modelc_variable variable = {symbol->name, MODELC_SIZE, .is_integer = true,
+                                    .is_optional = true};
+        if (symbol->kind != SYMBOL_SIZE) {
+            bool is_data = symbol->kind == SYMBOL_DATA;
+            variable = (modelc_variable){symbol->name, is_data ? MODELC_DATA : MODELC_PARAMETER,
+                                         .is_integer = declaration->is_integer,
+                                         .is_optional = !is_data || declaration->value,
+                                         .is_observed = symbol->is_observed};
+            EACH_ITEM (Expr *, axis, declaration->items)
+                variable.axes[variable.rank++] = span_text(
+                    model->arena, ((*axis)->kind == EXPR_RANGE ? (*axis)->body : *axis)->span);
+        }
+        PUSH(model->arena, model->variables, variable);
+    }
+}
+
+typedef struct {
+    modelc_model *model;
+    Arena *scratch;
+    const char *name, *text; /* Without text, the name is looked up. */
+    const modelc_model_options *options;
+} Loading;
+
+static void load(Diagnostics *diagnostics, void *context)
+{
+    const Loading *loading = context;
+    modelc_model *model = loading->model;
+    Arena *arena = model->arena;
+    const Source *source = loading->text
+                               ? source_from_text(arena, diagnostics, loading->name, loading->text)
+                               : source_find(arena, diagnostics, loading->name);
+    model->program = program_read(arena, diagnostics, source);
+    const char *where = loading->options ? loading->options->where : NULL;
+    Expr *filter = where ? parse_condition(arena, diagnostics,
+                                           source_from_text(arena, diagnostics, "--where", where))
+                         : NULL;
+    program_resolve(arena, diagnostics, model->program, filter);
+    lower_program(model->program, model_create(loading->scratch, diagnostics));
+    describe(model);
+}
+
+static modelc_model *create(Loading loading, char **error)
+{
+    loading.model = g_new0(modelc_model, 1);
+    loading.model->arena = arena_create();
+    loading.scratch = arena_create();
+    if (!attempt(load, &loading, error))
+        modelc_model_free(g_steal_pointer(&loading.model));
+    arena_destroy(loading.scratch);
+    return loading.model;
+}
+
+modelc_model *modelc_model_load(const char *name, const modelc_model_options *options, char **error)
+{
+    return create((Loading){.name = name, .options = options}, error);
+}
+
+modelc_model *modelc_model_compile(const char *text, const char *path,
+                                   const modelc_model_options *options, char **error)
+{
+    return create((Loading){.name = path ? path : "model", .text = text, .options = options},
+                  error);
+}
+
+void modelc_model_free(modelc_model *model)
+{
+    if (model)
+        arena_destroy(model->arena);
+    g_free(model);
+}
+
+const modelc_source *modelc_model_sources(const modelc_model *model, size_t *count)
+{
+    *count = (size_t)model->sources.count;
+    return model->sources.items;
+}
+
+const modelc_variable *modelc_model_variables(const modelc_model *model, size_t *count)
+{
+    *count = (size_t)model->variables.count;
+    return model->variables.items;
+}
+
+const modelc_variable *find_variable(const modelc_model *model, const char *name)
+{
+    EACH_ITEM (modelc_variable, variable, model->variables)
+        if (strcmp(variable->name, name) == 0)
+            return variable;
+    return NULL;
+}

@@ -1,0 +1,22 @@
+/* Writes a whole OpenCL C program: settings, the solvers' library, the model's routines, and the
+ * kernel `fit`. The same plan always gives the same bytes. */
+#ifndef EMIT_EMIT_H
+#define EMIT_EMIT_H
+
+#include "plan/plan.h"
+
+typedef struct {
+    const Model *model;
+    const Interface *interface;
+    const Stages *stages;
+    const Layout *layout;
+    /* By tag: the OpenCL type in which each problem's input arrives, or NULL for a shared one. */
+    const char *const *input_types;
+    int result_bytes; /* Of a stored real. */
+    const char *const
+        *drivers; /* The files of runtime/kernels/ that call the routines, to a NULL. */
+} Emission;
+
+const char *emit_program(const Emission *emission);
+
+#endif

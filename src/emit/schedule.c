@@ -1,0 +1,396 @@
+/* Orders a routine's values into statements and loops. A value is written when it is first needed,
+ * in the outermost scope that binds its indices, and reductions over one index share a loop. */
+#include "emit/writer.h"
+
+#include <string.h>
+
+#define TEXT(...) arena_printf(writer->arena, __VA_ARGS__)
+
+enum { LONGEST_INLINED = 56, INDENT = 4 };
+
+static void line(Scope *scope, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static void line(Scope *scope, const char *format, ...)
+{
+    g_string_append_printf(scope->text, "%*s", INDENT * scope->depth, "");
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(scope->text, format, arguments);
+    va_end(arguments);
+    g_string_append_c(scope->text, '\n');
+}
+
+const Scope *binder_of(const Scope *scope, int64_t slot)
+{
+    while (!scope->index || scope->index->tag != slot)
+        scope = scope->parent;
+    return scope;
+}
+
+bool is_vector(const Scope *scope, const Node *node)
+{
+    for (Slots left = node->free; scope && left; scope = scope->parent) {
+        Slots bound = scope->index ? SLOT(scope->index->tag) : 0;
+        if (scope->is_vector && (left & bound))
+            return true;
+        left &= ~bound;
+    }
+    return false;
+}
+
+static Scope *home_of(Scope *scope, const Node *node)
+{
+    while (scope->parent && !(scope->index && (node->free & SLOT(scope->index->tag))))
+        scope = scope->parent;
+    return scope;
+}
+
+static Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
+{
+    Scope *scope = NEW(writer->arena, Scope);
+    *scope = (Scope){.parent = parent,
+                     .index = index,
+                     .depth = parent ? parent->depth + 1 : 1,
+                     .text = arena_string(writer->arena),
+                     .names = arena_map(writer->arena)};
+    return scope;
+}
+
+static void close_scope(Scope *scope, const char *opening)
+{
+    line(scope->parent, "%s {", opening);
+    g_string_append(scope->parent->text, scope->text->str);
+    line(scope->parent, "}");
+}
+
+static const char *new_name(Writer *writer, const char *hint, const char *otherwise)
+{
+    return spell_name(writer->arena, hint, otherwise, ++writer->name_count);
+}
+
+static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kind)
+{
+    Node *extent = index->operands[0];
+    const char *count = write_value(writer, parent, extent).text;
+    if (is_vector(parent, extent))
+        count = TEXT("longest_lane(%s)", count);
+    if (extent->high > MAX_EXTENT && extent->op != IR_SIZE)
+        count = TEXT("(int)clamp((long)(%s), 0L, %dL)", count, MAX_EXTENT);
+    Scope *loop = open_scope(writer, parent, index);
+    loop->extent = count;
+    if (extent->op != IR_CONSTANT && extent->op != IR_SIZE) {
+        loop->extent = new_name(writer, NULL, "count");
+        line(parent, "const int %s = %s;", loop->extent, count);
+    }
+    loop->counter = new_name(writer, NULL, kind == LOOP_PLAIN ? "j" : "i");
+    loop->is_vector = kind == LOOP_WIDE && writer->emission->layout->width > 1;
+    return loop;
+}
+
+static void close_loop(Writer *writer, Scope *loop, LoopKind kind)
+{
+    const char *counter = loop->counter;
+    close_scope(loop, kind == LOOP_PLAIN ? TEXT("for (int %s = 0; %s < %s; %s++)", counter, counter,
+                                                loop->extent, counter)
+                                         : TEXT("SHARE_OUT (%s, %s, %s)", counter, loop->extent,
+                                                kind == LOOP_WIDE ? "WIDTH" : "1"));
+}
+
+/* Notes the reductions under `node` that belong in `scope`. `inner` are the slots bound between. */
+static void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen)
+{
+    if (!node || !g_hash_table_add(seen, node))
+        return;
+    bool is_inner = (node->free & inner) != 0;
+    if (!is_inner && home_of(scope, node) != scope)
+        return;
+    if (!is_inner && ir_is_reduction(node))
+        PUSH(writer->arena, scope->reductions, node);
+    Slots below =
+        (is_inner ? inner : 0) | (ir_is_reduction(node) ? SLOT(node->operands[0]->tag) : 0);
+    for (int k = 0; k < 3; k++)
+        find_reductions(writer, scope, node->operands[k], below, seen);
+}
+
+static void find_step_reductions(Writer *writer, Scope *scope, Steps steps, Slots inner,
+                                 GHashTable *seen)
+{
+    EACH_ITEM (Step *, item, steps) {
+        const Step *step = *item;
+        Slots below = inner | (step->index ? SLOT(step->index->tag) : 0);
+        for (int k = 0; k < 3; k++)
+            find_reductions(writer, scope, step->operands[k], inner, seen);
+        find_reductions(writer, scope, step->condition, below, seen);
+        find_step_reductions(writer, scope, step->body, below, seen);
+    }
+}
+
+static bool can_share_loop(const Node *a, const Node *b)
+{
+    return ir_is_reduction(b) && a->operands[0] == b->operands[0] && a->free == b->free &&
+           is_wide_reduction(a) == is_wide_reduction(b);
+}
+
+typedef struct {
+    Writer *writer;
+    Scope *scope;
+    const Node *like;
+    GHashTable *known;
+} Waiting;
+
+/* A reduction under `node` that must be finished before a loop like `like` can compute `node`. */
+static Node *waits_for(Waiting *waiting, Node *node)
+{
+    void *blocker = NULL;
+    if (g_hash_table_lookup_extended(waiting->known, node, NULL, &blocker))
+        return blocker;
+    for (int k = 0; k < op_table[node->op].operands && !blocker; k++) {
+        Node *operand = node->operands[k];
+        if (g_hash_table_contains(waiting->scope->names, operand))
+            continue;
+        bool blocks = can_share_loop(waiting->like, operand) ||
+                      g_hash_table_contains(waiting->writer->in_progress, operand);
+        blocker = blocks ? operand : waits_for(waiting, operand);
+    }
+    g_hash_table_insert(waiting->known, node, blocker);
+    return blocker;
+}
+
+static Nodes loop_mates(Writer *writer, Scope *scope, Node *reduction)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    Waiting waiting = {writer, scope, reduction, known};
+    Nodes mates = {0};
+    EACH_ITEM (Node *, item, scope->reductions)
+        if (can_share_loop(reduction, *item) && !g_hash_table_contains(scope->names, *item) &&
+            !g_hash_table_contains(writer->in_progress, *item) && !waits_for(&waiting, *item))
+            PUSH(writer->arena, mates, *item);
+    return mates;
+}
+
+typedef struct {
+    Node *node;
+    bool is_vector;
+    const char *total, *position; /* The second only for argmin and argmax. */
+    const char *condition, *element;
+} Accumulator;
+
+static Accumulator declare_accumulator(Writer *writer, Scope *scope, Node *node)
+{
+    bool has_lanes = is_wide_reduction(node) && writer->emission->layout->width > 1;
+    Accumulator accumulator = {node, has_lanes || is_vector(scope, node),
+                               .total = new_name(writer, node->hint, "total")};
+    Node *neutral = ir_neutral(writer->ir, node->op, node->operands[1]->type);
+    const char *whole = accumulator.is_vector ? "integers" : "long";
+    line(scope, "%s %s = %s;",
+         neutral->type == TYPE_REAL ? spell_type(neutral, accumulator.is_vector) : whole,
+         accumulator.total, spell(writer, scope, neutral).text);
+    if (node->op == IR_ARGMIN || node->op == IR_ARGMAX) {
+        accumulator.position = new_name(writer, node->hint, "position");
+        line(scope, "%s %s = -1;", whole, accumulator.position);
+    }
+    return accumulator;
+}
+
+static void write_element(Writer *writer, Scope *loop, Accumulator *accumulator)
+{
+    Node *node = accumulator->node, *index = node->operands[0], *condition = node->operands[2];
+    if (is_vector(loop->parent, index->operands[0])) /* The loop runs as far as its longest lane. */
+        condition = ir_binary(writer->ir, IR_AND,
+                              ir_binary(writer->ir, IR_LT, index, index->operands[0]), condition);
+    if (!ir_is_constant(condition, true))
+        accumulator->condition = write_as(writer, loop, condition, accumulator->is_vector).text;
+    accumulator->element = write_as(writer, loop, node->operands[1], accumulator->is_vector).text;
+}
+
+static void assign(Writer *writer, Scope *scope, const Accumulator *accumulator, const char *target,
+                   Type type, const char *value)
+{
+    if (accumulator->is_vector && accumulator->condition)
+        value =
+            spell_choice(writer, TEXT("(%s)", accumulator->condition), true, type, value, target);
+    line(scope, "%s = %s;", target, value);
+}
+
+static void accumulate(Writer *writer, Scope *scope, const Accumulator *accumulator)
+{
+    Op combiner = ir_combiner(accumulator->node->op);
+    Type type = accumulator->node->operands[1]->type;
+    const char *total = accumulator->total, *element = accumulator->element;
+    if (accumulator->position) {
+        const char *position = accumulator->position;
+        const char *is_better = TEXT("(%s) %s %s", element, combiner == IR_MIN ? "<" : ">", total);
+        if (accumulator->is_vector)
+            is_better = TEXT("to_integers(%s)", is_better);
+        assign(writer, scope, accumulator, position, TYPE_INTEGER,
+               TEXT("((%s < 0) | (%s) ? (long)%s : %s)", position, is_better,
+                    binder_of(scope, accumulator->node->operands[0]->tag)->counter, position));
+    }
+    if (combiner == IR_ADD && !(accumulator->is_vector && accumulator->condition))
+        line(scope, "%s += %s;", total, element);
+    else
+        assign(writer, scope, accumulator, total, type,
+               fill_in(writer->arena, op_table[combiner].spelling,
+                       (const char *[]){total, TEXT("(%s)", element)}));
+}
+
+/* Scalars with one condition share an `if`. */
+static void accumulate_all(Writer *writer, Scope *loop, const Accumulator *accumulators, int count)
+{
+    for (int first = 0, last; first < count; first = last) {
+        const char *condition =
+            accumulators[first].is_vector ? NULL : accumulators[first].condition;
+        Scope *scope = condition ? open_scope(writer, loop, NULL) : loop;
+        for (last = first; last < count && g_strcmp0(accumulators[last].condition,
+                                                     accumulators[first].condition) == 0;
+             last++)
+            accumulate(writer, scope, &accumulators[last]);
+        if (condition)
+            close_scope(scope, TEXT("if (%s)", condition));
+    }
+}
+
+static void write_loop(Writer *writer, Scope *scope, Nodes mates)
+{
+    static const char *const TEAM_FUNCTIONS[] = {"sum", "product", "minimum", "maximum"};
+    LoopKind kind = is_wide_reduction(mates.items[0]) ? LOOP_WIDE : LOOP_PLAIN;
+    EACH_ITEM (Node *, mate, mates)
+        g_hash_table_add(writer->in_progress, *mate);
+    Scope *loop = open_loop(writer, scope, mates.items[0]->operands[0], kind);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    EACH_ITEM (Node *, mate, mates)
+        for (int k = 1; k < 3; k++)
+            find_reductions(writer, loop, (*mate)->operands[k], 0, seen);
+    Accumulator *accumulators = NEW_ARRAY(writer->arena, Accumulator, mates.count);
+    for (int k = 0; k < mates.count; k++)
+        accumulators[k] = declare_accumulator(writer, scope, mates.items[k]);
+    for (int k = 0; k < mates.count; k++)
+        write_element(writer, loop, &accumulators[k]);
+    accumulate_all(writer, loop, accumulators, mates.count);
+    close_loop(writer, loop, kind);
+    for (int k = 0; k < mates.count; k++) {
+        Node *node = mates.items[k];
+        const char *name =
+            accumulators[k].position ? accumulators[k].position : accumulators[k].total;
+        if (kind == LOOP_WIDE) {
+            name = new_name(writer, node->hint, TEAM_FUNCTIONS[node->op - IR_SUM]);
+            line(scope, "const real %s = team_%s(problem->team, %s);", name,
+                 TEAM_FUNCTIONS[node->op - IR_SUM], accumulators[k].total);
+        }
+        g_hash_table_insert(scope->names, node, (char *)name);
+        g_hash_table_remove(writer->in_progress, node);
+    }
+}
+
+/* Writes loops of its kind, each with all that is ready for it, until it has been in one. */
+static const char *write_reduction(Writer *writer, Scope *scope, Node *node)
+{
+    while (!g_hash_table_contains(scope->names, node)) {
+        Nodes mates = loop_mates(writer, scope, node);
+        if (!mates.count)
+            PUSH(writer->arena, mates, node);
+        write_loop(writer, scope, mates);
+    }
+    return g_hash_table_lookup(scope->names, node);
+}
+
+static bool needs_no_name(const Scope *scope, const Node *node)
+{
+    return node->op == IR_CONSTANT || node->op == IR_SIZE || node->op == IR_KNOWN_COST ||
+           node->op == IR_STORED || node->op == IR_CACHED ||
+           (node->op == IR_INDEX && !is_vector(scope, node));
+}
+
+Code write_value(Writer *writer, Scope *scope, Node *node)
+{
+    if (needs_no_name(scope, node))
+        return spell(writer, scope, node);
+    Scope *home = home_of(scope, node);
+    const char *name = g_hash_table_lookup(home->names, node);
+    if (name || ir_is_reduction(node))
+        return (Code){name ? name : write_reduction(writer, home, node), BINDS_TIGHTLY};
+    Code code = spell(writer, home, node);
+    /* Its operands can have led to a loop that needed it as well. */
+    name = g_hash_table_lookup(home->names, node);
+    if (name)
+        return (Code){name, BINDS_TIGHTLY};
+    /* A gather names its offsets once for each lane, so vectors of integers are never inlined. */
+    bool as_vector = is_vector(home, node);
+    if (home == scope && GPOINTER_TO_INT(g_hash_table_lookup(writer->uses, node)) == 1 &&
+        !node->hint && strlen(code.text) <= LONGEST_INLINED &&
+        !(as_vector && node->type == TYPE_INTEGER))
+        return code;
+    name = new_name(writer, node->hint, "v");
+    line(home, "const %s %s = %s;", spell_type(node, as_vector), name, code.text);
+    g_hash_table_insert(home->names, node, (char *)name);
+    return (Code){name, BINDS_TIGHTLY};
+}
+
+static void write_steps(Writer *writer, Scope *scope, Steps steps);
+
+static void write_block(Writer *writer, Scope *scope, const Step *step)
+{
+    if (!step->index) {
+        const char *condition = write_value(writer, scope, step->condition).text;
+        Scope *inside = open_scope(writer, scope, NULL);
+        write_steps(writer, inside, step->body);
+        close_scope(inside, TEXT("if (%s)", condition));
+        return;
+    }
+    Scope *loop = open_loop(writer, scope, step->index, step->kind);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    find_reductions(writer, loop, step->condition, 0, seen);
+    find_step_reductions(writer, loop, step->body, 0, seen);
+    if (!ir_is_constant(step->condition, true))
+        line(loop, "if (!(%s)) continue;", write_value(writer, loop, step->condition).text);
+    write_steps(writer, loop, step->body);
+    close_loop(writer, loop, step->kind);
+}
+
+static void write_steps(Writer *writer, Scope *scope, Steps steps)
+{
+    EACH_ITEM (Step *, item, steps) {
+        const Step *step = *item;
+        if (!step->text) {
+            write_block(writer, scope, step);
+            continue;
+        }
+        const char *operands[3] = {NULL, NULL, NULL};
+        for (int k = 0; k < 3 && step->operands[k]; k++)
+            operands[k] = write_value(writer, scope, step->operands[k]).text;
+        line(scope, "%s", fill_in(writer->arena, step->text, operands));
+    }
+}
+
+static void count_use(Writer *writer, Node *node)
+{
+    if (!node)
+        return;
+    int uses = GPOINTER_TO_INT(g_hash_table_lookup(writer->uses, node));
+    g_hash_table_insert(writer->uses, node, GINT_TO_POINTER(uses + 1));
+    for (int k = 0; k < 3 && uses == 0; k++)
+        count_use(writer, node->operands[k]);
+}
+
+static void count_step_uses(Writer *writer, Steps steps)
+{
+    EACH_ITEM (Step *, item, steps) {
+        for (int k = 0; k < 3; k++)
+            count_use(writer, (*item)->operands[k]);
+        count_use(writer, (*item)->index);
+        count_use(writer, (*item)->condition);
+        count_step_uses(writer, (*item)->body);
+    }
+}
+
+void write_routine(const Emission *emission, const Routine *routine, GString *out)
+{
+    Arena *arena = emission->model->arena;
+    Writer writer = {emission->model->ir, arena, emission, arena_map(arena), arena_map(arena), 0};
+    Scope *root = open_scope(&writer, NULL, NULL);
+    count_step_uses(&writer, routine->steps);
+    find_step_reductions(&writer, root, routine->steps, 0, arena_map(arena));
+    write_steps(&writer, root, routine->steps);
+    g_string_append_printf(out, "\n/* %s */\nINLINE %s\n{\n%s}\n", routine->comment,
+                           routine->header, root->text->str);
+}

@@ -1,0 +1,56 @@
+/* What the emitter's parts share while they write one routine. */
+#ifndef EMIT_WRITER_H
+#define EMIT_WRITER_H
+
+#include "emit/emit.h"
+
+/* A loop, an `if`, or the routine itself. Its text joins its parent's when it closes, so a value
+ * that is lifted out of it lands before it. */
+typedef struct Scope {
+    struct Scope *parent;
+    const Node *index; /* That it binds, if it is a loop. */
+    const char *counter, *extent;
+    bool is_vector;
+    int depth;
+    GString *text;
+    GHashTable *names; /* Of the nodes computed here. */
+    Nodes reductions;  /* That will be computed here. */
+} Scope;
+
+typedef struct {
+    Ir *ir;
+    Arena *arena;
+    const Emission *emission;
+    GHashTable *uses;        /* How often each node is an operand. */
+    GHashTable *in_progress; /* The reductions whose loops are open. */
+    int name_count;
+} Writer;
+
+/* OpenCL text, and how tightly it binds. */
+typedef enum { BINDS_LOOSELY, BINDS_AS_SUM, BINDS_AS_PRODUCT, BINDS_TIGHTLY } Binding;
+
+typedef struct {
+    const char *text;
+    Binding binding;
+} Code;
+
+/* schedule.c */
+void write_routine(const Emission *emission, const Routine *routine, GString *out);
+/* Computes `node` in the outermost scope that can, unless that has been done. */
+Code write_value(Writer *writer, Scope *scope, Node *node);
+const Scope *binder_of(const Scope *scope, int64_t slot);
+bool is_vector(const Scope *scope, const Node *node);
+
+/* spell.c */
+Code spell(Writer *writer, Scope *scope, Node *node);
+/* `node` as a vector if `as_vector`, whether or not it varies. */
+Code write_as(Writer *writer, Scope *scope, Node *node, bool as_vector);
+const char *spell_type(const Node *node, bool as_vector);
+/* A C name that recalls `hint`, which may be any text, and ends in `number`. */
+const char *spell_name(Arena *arena, const char *hint, const char *otherwise, int64_t number);
+/* Puts the operands in place of $0, $1 and $2. */
+const char *fill_in(Arena *arena, const char *pattern, const char *const *operands);
+const char *spell_choice(Writer *writer, const char *condition, bool is_mask, Type type,
+                         const char *if_true, const char *if_false);
+
+#endif

@@ -1,0 +1,226 @@
+/* The grammar's actions: each builds one node. */
+#include "front/syntax.h"
+
+#include <math.h>
+#include <string.h>
+
+static void nest(Parser *parser, Expr *expr, const Expr *child)
+{
+    if (child)
+        expr->depth = MAX(expr->depth, child->depth + 1);
+    if (expr->depth > MAX_NESTING)
+        report_deep_nesting(parser);
+}
+
+static Expr *new_expr(Parser *parser, Expr fields)
+{
+    Expr *expr = NEW(parser->arena, Expr);
+    *expr = fields;
+    if (expr->name_span.source)
+        expr->name = span_text(parser->arena, expr->name_span);
+    nest(parser, expr, expr->body);
+    nest(parser, expr, expr->condition);
+    EACH_ITEM (Expr *, item, expr->items)
+        nest(parser, expr, *item);
+    return expr;
+}
+
+static Expr *new_operator(Parser *parser, Op op, Span span, Expr *a, Expr *b, Expr *c)
+{
+    Exprs items = {0};
+    for (Expr *const *item = (Expr *[]){a, b, c, NULL}; *item; item++)
+        items = ast_append(parser, items, *item);
+    return new_expr(parser, (Expr){.kind = EXPR_OPERATOR, .span = span, .op = op, .items = items});
+}
+
+Expr *ast_number(Parser *parser, Token token)
+{
+    const char *text = span_text(parser->arena, token.span);
+    double number = g_ascii_strtod(text, NULL);
+    if (isinf(number))
+        fail(parser->diagnostics, token.span, "for infinity, write `inf`",
+             "this number is too large");
+    bool is_integer = !strpbrk(text, ".eE") && number <= 0x1p53;
+    return new_expr(parser, (Expr){.kind = EXPR_NUMBER,
+                                   .span = token.span,
+                                   .number = number,
+                                   .is_integer = is_integer});
+}
+
+Expr *ast_name(Parser *parser, Token name)
+{
+    return new_expr(parser, (Expr){.kind = EXPR_NAME, .span = name.span, .name_span = name.span});
+}
+
+Expr *ast_prefix(Parser *parser, Token sign, Op op, Expr *operand)
+{
+    return new_operator(parser, op, span_join(sign.span, operand->span), operand, NULL, NULL);
+}
+
+Expr *ast_infix(Parser *parser, Op op, Expr *left, Expr *right)
+{
+    return new_operator(parser, op, span_join(left->span, right->span), left, right, NULL);
+}
+
+Expr *ast_reversed(Parser *parser, Op op, Expr *left, Expr *right)
+{
+    return new_operator(parser, op, span_join(left->span, right->span), right, left, NULL);
+}
+
+Expr *ast_if(Parser *parser, Token keyword, Expr *condition, Expr *if_true, Expr *if_false)
+{
+    return new_operator(parser, IR_SELECT, span_join(keyword.span, if_false->span), condition,
+                        if_true, if_false);
+}
+
+Expr *ast_call(Parser *parser, Token name, Exprs items, Token close)
+{
+    return ast_reduction(parser, name, items, NULL, NULL, close);
+}
+
+Expr *ast_reduction(Parser *parser, Token name, Exprs items, Expr *body, Expr *where, Token close)
+{
+    return new_expr(parser, (Expr){.kind = body ? EXPR_REDUCTION : EXPR_CALL,
+                                   .span = span_join(name.span, close.span),
+                                   .name_span = name.span,
+                                   .items = items,
+                                   .body = body,
+                                   .condition = where});
+}
+
+Expr *ast_subscript(Parser *parser, Expr *array, Exprs items, Token close)
+{
+    Span span = span_join(array->span, close.span);
+    if (array->kind == EXPR_SUBSCRIPT) { /* X[i][j] is X[i, j]. */
+        Exprs all = array->items;
+        EACH_ITEM (Expr *, item, items)
+            all = ast_append(parser, all, *item);
+        items = all;
+        array = array->body;
+    }
+    return new_expr(parser,
+                    (Expr){.kind = EXPR_SUBSCRIPT, .span = span, .items = items, .body = array});
+}
+
+Expr *ast_group(Parser *parser, ExprKind kind, Token open, Exprs items, Token close)
+{
+    Span span = span_join(open.span, close.span);
+    if (kind == EXPR_TUPLE && items.count == 1) {
+        items.items[0]->span = span;
+        return items.items[0];
+    }
+    return new_expr(parser, (Expr){.kind = kind, .span = span, .items = items});
+}
+
+Expr *ast_range(Parser *parser, Token name, Expr *extent)
+{
+    return new_expr(parser, (Expr){.kind = EXPR_RANGE,
+                                   .span = span_join(name.span, extent->span),
+                                   .name_span = name.span,
+                                   .body = extent});
+}
+
+Exprs ast_append(Parser *parser, Exprs list, Expr *item)
+{
+    PUSH(parser->arena, list, item);
+    return list;
+}
+
+Statement *ast_statement(Parser *parser, StatementKind kind, Span first, Expr *left, Expr *value,
+                         Expr *where)
+{
+    const Expr *last = where ? where : value;
+    Statement *statement = NEW(parser->arena, Statement);
+    *statement = (Statement){.kind = kind,
+                             .span = last ? span_join(first, last->span) : first,
+                             .left = left,
+                             .value = value,
+                             .condition = where};
+    return statement;
+}
+
+Statement *ast_with_text(Parser *parser, Statement *statement, Span text, bool is_quoted)
+{
+    if (is_quoted) {
+        const char *source = text.source->text;
+        text.begin = (int)(g_utf8_next_char(source + text.begin) - source);
+        text.end = (int)(g_utf8_prev_char(source + text.end) - source);
+    }
+    statement->text = span_text(parser->arena, text);
+    return statement;
+}
+
+Statement *ast_declaration(Parser *parser, Token name, Exprs items)
+{
+    if (items.count > MAX_RANK)
+        fail(parser->diagnostics, name.span, NULL, "an array has at most %d axes", MAX_RANK);
+    Statement *declaration = ast_statement(parser, STATEMENT_ARGUMENT, name.span, NULL, NULL, NULL);
+    declaration->name = span_text(parser->arena, name.span);
+    declaration->name_span = name.span;
+    declaration->items = items;
+    return declaration;
+}
+
+Statement *ast_declared(Statement *declaration, StatementKind kind, Expr *value)
+{
+    declaration->kind = kind;
+    declaration->value = value;
+    return declaration;
+}
+
+Statement *ast_kind_clause(Parser *parser, Statement *declaration, Token kind)
+{
+    const char *word = span_text(parser->arena, kind.span);
+    declaration->is_integer = strcmp(word, "int") == 0;
+    if (!declaration->is_integer && strcmp(word, "real") != 0)
+        fail(parser->diagnostics, kind.span, "the kinds are `int` and `real`",
+             "this version of modelc has no kind `%s`", word);
+    return declaration;
+}
+
+Statement *ast_bounds(Parser *parser, Statement *declaration, Expr *lower, Expr *upper,
+                      bool is_strict)
+{
+    if (lower) {
+        ast_clause(parser, declaration, &declaration->lower.limit, lower);
+        declaration->lower.is_strict = is_strict;
+    }
+    if (upper) {
+        ast_clause(parser, declaration, &declaration->upper.limit, upper);
+        declaration->upper.is_strict = is_strict;
+    }
+    return declaration;
+}
+
+Statement *ast_clause(Parser *parser, Statement *declaration, Expr **clause, Expr *value)
+{
+    if (*clause)
+        fail(parser->diagnostics, value->span, NULL, "`%s` already has one of these: `%s`",
+             declaration->name, span_text(parser->arena, (*clause)->span));
+    *clause = value;
+    return declaration;
+}
+
+Statement *ast_definition(Parser *parser, StatementKind kind, Token name, Statements arguments,
+                          Statements body)
+{
+    Statement *definition = ast_declaration(parser, name, (Exprs){0});
+    definition->kind = kind;
+    definition->arguments = arguments;
+    definition->body = body;
+    return definition;
+}
+
+Statements ast_add(Parser *parser, Statements list, Statement *item)
+{
+    PUSH(parser->arena, list, item);
+    return list;
+}
+
+Statements ast_prepend(Parser *parser, Statement *item, Statements list)
+{
+    Statements all = ast_add(parser, (Statements){0}, item);
+    EACH_ITEM (Statement *, later, list)
+        all = ast_add(parser, all, *later);
+    return all;
+}

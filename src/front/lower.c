@@ -1,0 +1,266 @@
+/* Lowers a program's statements to parameters, factors, checks and outputs. */
+#include "front/lowering.h"
+
+enum { HIGHEST_DERIVATIVE = 2 };
+
+static Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
+{
+    Node *condition = lower_condition(lowering, expr);
+    if (condition->reads & READS_PARAMETERS)
+        fail(lowering->diagnostics, expr->span,
+             "bounds constrain parameters, and `if` can test them", "%s can use only data", what);
+    return condition;
+}
+
+static int position_of(const Lowering *lowering, const Parameter *parameter)
+{
+    return (int)(parameter - lowering->model->parameters.items);
+}
+
+static bool reads_only_earlier(Lowering *lowering, Node *node, const Parameter *parameter)
+{
+    Nodes nodes = ir_collect(lowering->ir, node);
+    EACH_ITEM (Node *, part, nodes)
+        if ((*part)->op == IR_PARAMETER && (*part)->tag >= position_of(lowering, parameter))
+            return false;
+    return true;
+}
+
+/* One end of a prior's support becomes a bound if it can, and otherwise stays a requirement. */
+static void apply_support(Lowering *lowering, Factor *prior, Parameter *whole, Node *limit,
+                          bool is_lower)
+{
+    if (!limit)
+        return;
+    Ir *ir = lowering->ir;
+    if (whole && reads_only_earlier(lowering, limit, whole)) {
+        Node **bound = is_lower ? &whole->lower : &whole->upper;
+        *bound = *bound ? ir_binary(ir, is_lower ? IR_MAX : IR_MIN, *bound, limit) : limit;
+        return;
+    }
+    Node *variate = prior->arguments.items[0];
+    PUSH(lowering->arena, prior->requirements,
+         ir_binary(ir, IR_LE, is_lower ? limit : variate, is_lower ? variate : limit));
+}
+
+/* Whether the prior covers every element of the parameter, in order. */
+static bool covers(const Factor *prior, const Parameter *parameter, const Value *variate)
+{
+    return variate->kind == VALUE_SCALAR && ir_is_constant(prior->condition, true) &&
+           prior->index == parameter->shape.index &&
+           (!prior->index || variate->node->operands[0] == prior->index);
+}
+
+static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call, Value *variate,
+                      Density density)
+{
+    if (call->definition->arguments.items[0]->is_integer)
+        fail(lowering->diagnostics, call->span, NULL,
+             "`%s` is a distribution of whole numbers, which an optimiser cannot fit", call->name);
+    Factor prior = density.factor;
+    prior.kind = FACTOR_PRIOR;
+    Parameter *whole = covers(&prior, parameter, variate) ? parameter : NULL;
+    apply_support(lowering, &prior, whole, density.lower, true);
+    apply_support(lowering, &prior, whole, density.upper, false);
+    if (whole && !whole->start && density.start &&
+        reads_only_earlier(lowering, density.start, whole))
+        whole->start = density.start;
+    parameter->has_prior = true;
+    PUSH(lowering->arena, lowering->model->factors, prior);
+}
+
+static Node *lower_clause(Lowering *lowering, const Expr *clause, const Shape *shape)
+{
+    if (!clause)
+        return NULL;
+    Node *element = element_of(lowering, lower(lowering, clause), shape, clause);
+    return ir_convert(lowering->ir, element, TYPE_REAL);
+}
+
+static void lower_param(Lowering *lowering, const Statement *param)
+{
+    Parameter *parameter = declare_parameter(lowering, param);
+    const Shape *shape = &parameter->shape;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const Symbol *index = param->indices.items[axis];
+        if (index && extents_differ(index_extent(lowering, index), shape->extents[axis]))
+            fail(lowering->diagnostics, index->span, NULL,
+                 "`%s` runs over another number of elements than `%s` has", index->name,
+                 param->name);
+        if (index)
+            bind_scalar(lowering, index, shape_subscript(lowering->ir, shape, axis));
+    }
+    parameter->lower = lower_clause(lowering, param->lower.limit, shape);
+    parameter->upper = lower_clause(lowering, param->upper.limit, shape);
+    parameter->start = lower_clause(lowering, param->start, shape);
+    lower_clause(lowering, param->step, shape); /* Only samplers have a use for it. */
+    if (param->prior) {
+        bool is_multivariate = param->prior->definition->arguments.items[0]->items.count;
+        Value *variate = lowering->values[param->symbol->id];
+        if (!is_multivariate)
+            variate =
+                value_scalar(lowering->ir, element_of(lowering, variate, shape, param->prior));
+        Density density = lower_density(lowering, param->prior, variate, param->prior, true);
+        density.factor.span = param->prior->span;
+        density.factor.index = is_multivariate ? NULL : shape->index;
+        density.factor.condition = ir_bool(lowering->ir, true);
+        add_prior(lowering, parameter, param->prior, variate, density);
+    }
+    if (parameter->lower && parameter->upper &&
+        ir_is_constant(ir_binary(lowering->ir, IR_LT, parameter->upper, parameter->lower), true))
+        fail(lowering->diagnostics, param->span, NULL, "the lower bound of `%s` is above the upper",
+             param->name);
+}
+
+static bool reads_parameters(const Value *value)
+{
+    if (value->kind == VALUE_ARRAY)
+        return reads_parameters(value->element);
+    return value->kind == VALUE_SCALAR && (value->node->reads & READS_PARAMETERS);
+}
+
+static Parameter *parameter_named(Lowering *lowering, const Expr *left)
+{
+    const Expr *base = left->kind == EXPR_SUBSCRIPT ? left->body : left;
+    EACH_ITEM (Parameter, parameter, lowering->model->parameters)
+        if (base->kind == EXPR_NAME && base->symbol->name == parameter->name)
+            return parameter;
+    return NULL;
+}
+
+static void lower_sample(Lowering *lowering, const Statement *sample)
+{
+    Node *index = open_domain(lowering, sample->indices).index;
+    Value *variate = lower(lowering, sample->left);
+    Parameter *parameter = parameter_named(lowering, sample->left);
+    if (!parameter && reads_parameters(variate))
+        fail(lowering->diagnostics, sample->left->span,
+             "move the parameters into the distribution, as in `y[i] ~ normal(a * x[i], sigma)`",
+             "the left of `~` must be data alone or one parameter, but this is computed from "
+             "parameters");
+    Density density = lower_density(lowering, sample->value, variate, sample->left, true);
+    Factor *factor = &density.factor;
+    factor->span = sample->span;
+    factor->index = index;
+    factor->condition = lower_guard(lowering, sample->condition, "`where`");
+    if (parameter) {
+        add_prior(lowering, parameter, sample->value, variate, density);
+        return;
+    }
+    EACH_ITEM (Node *, condition, density.support)
+        PUSH(lowering->arena, factor->requirements, *condition);
+    if (variate->kind == VALUE_SCALAR)
+        PUSH(lowering->arena, factor->requirements, ir_is_finite(lowering->ir, variate->node));
+    PUSH(lowering->arena, lowering->model->factors, *factor);
+}
+
+static void lower_term(Lowering *lowering, const Statement *statement)
+{
+    Ir *ir = lowering->ir;
+    Factor factor = {.kind = statement->kind == STATEMENT_TARGET ? FACTOR_TARGET : FACTOR_OBJECTIVE,
+                     .span = statement->span,
+                     .index = open_domain(lowering, statement->indices).index,
+                     .offset = ir_real(ir, 0)};
+    factor.log_density = ir_convert(ir, lower_scalar(lowering, statement->value), TYPE_REAL);
+    factor.condition = lower_guard(lowering, statement->condition, "`where`");
+    if (statement->kind == STATEMENT_MINIMIZE)
+        factor.log_density = ir_unary(ir, IR_NEG, factor.log_density);
+    if (factor.kind == FACTOR_OBJECTIVE)
+        lowering->model->objective_sign = statement->kind == STATEMENT_MINIMIZE ? 1 : -1;
+    PUSH(lowering->arena, lowering->model->factors, factor);
+}
+
+static void lower_assert(Lowering *lowering, const Statement *assertion)
+{
+    Check check = {.span = assertion->span,
+                   .message = assertion->text ? assertion->text : "the data fail this check",
+                   .index = open_domain(lowering, assertion->indices).index};
+    check.holds = lower_guard(lowering, assertion->value, "`assert`");
+    check.condition = lower_guard(lowering, assertion->condition, "`where`");
+    PUSH(lowering->arena, lowering->model->checks, check);
+}
+
+static void add_outputs(Lowering *lowering, const Expr *pattern)
+{
+    if (pattern->kind == EXPR_TUPLE) {
+        EACH_ITEM (Expr *, item, pattern->items)
+            add_outputs(lowering, *item);
+        return;
+    }
+    const Expr *name = pattern->kind == EXPR_SUBSCRIPT ? pattern->body : pattern;
+    Output output = {.name = name->name, .span = name->span};
+    lowering->open = 0;
+    Value *element = open_array(lowering, lower(lowering, name), &output.shape, name->span);
+    output.value = require_scalar(lowering, element, name);
+    if (lowering->model->has_batch && output.shape.size->op != IR_CONSTANT)
+        fail(lowering->diagnostics, name->span, "use `let` for it",
+             "an output must have one size for all problems, but the size of `%s` varies",
+             name->name);
+    PUSH(lowering->arena, lowering->model->outputs, output);
+}
+
+static void lower_statement(Lowering *lowering, const Statement *statement)
+{
+    switch (statement->kind) {
+    case STATEMENT_DATA:
+        lower_data(lowering, statement);
+        break;
+    case STATEMENT_PARAM:
+        lower_param(lowering, statement);
+        break;
+    case STATEMENT_LET:
+    case STATEMENT_OUTPUT:
+        lower_let(lowering, statement);
+        if (statement->kind == STATEMENT_OUTPUT)
+            add_outputs(lowering, statement->left);
+        break;
+    case STATEMENT_SAMPLE:
+        lower_sample(lowering, statement);
+        break;
+    case STATEMENT_TARGET:
+    case STATEMENT_MINIMIZE:
+    case STATEMENT_MAXIMIZE:
+        lower_term(lowering, statement);
+        break;
+    case STATEMENT_ASSERT:
+        lower_assert(lowering, statement);
+        break;
+    default:
+        break;
+    }
+    lowering->open = 0;
+}
+
+static Lowering lower_statements(const Program *program, Model *model, Value *filter)
+{
+    Lowering lowering = {.program = program,
+                         .model = model,
+                         .ir = model->ir,
+                         .arena = model->arena,
+                         .diagnostics = model->diagnostics,
+                         .values = NEW_ARRAY(model->arena, Value *, program->symbols.count),
+                         .size_origins =
+                             NEW_ARRAY(model->arena, const char *, program->symbols.count),
+                         .filter = filter,
+                         .derivative_order = HIGHEST_DERIVATIVE};
+    EACH_ITEM (Statement *, statement, program->statements)
+        lower_statement(&lowering, *statement);
+    return lowering;
+}
+
+void lower_program(const Program *program, Model *model)
+{
+    Value *filter = NULL;
+    if (program->filter) {
+        /* The filter can read data that are declared after those it applies to. */
+        Model unfiltered = *model;
+        Lowering first = lower_statements(program, &unfiltered, NULL);
+        filter = lower_filter(&first);
+    }
+    lower_statements(program, model, filter);
+    EACH_ITEM (Factor, factor, model->factors)
+        if (factor->kind == FACTOR_OBJECTIVE && model->factors.count > 1)
+            fail(model->diagnostics, factor->span,
+                 "add the other terms into it, or write them all with `~` and `target +=`",
+                 "an objective cannot stand beside a prior, a likelihood or another objective");
+}

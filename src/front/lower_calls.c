@@ -1,0 +1,272 @@
+/* Inlines functions and distributions. */
+#include "front/lowering.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* A derivative may call its own function, so each call saves the definition's local values. */
+typedef struct {
+    const Statement *definition;
+    Value **saved;
+    Span caller;
+} Frame;
+
+static size_t local_bytes(const Statement *definition)
+{
+    return sizeof(Value *) * (size_t)(definition->last_local - definition->first_local);
+}
+
+static Frame enter(Lowering *lowering, const Expr *call)
+{
+    const Statement *definition = call->definition;
+    Value **locals = lowering->values + definition->first_local;
+    Frame frame = {definition, arena_alloc(lowering->arena, local_bytes(definition)),
+                   lowering->diagnostics->caller};
+    memcpy(frame.saved, locals, local_bytes(definition));
+    memset(locals, 0, local_bytes(definition));
+    if (!call->span.source->is_standard)
+        lowering->diagnostics->caller = call->span;
+    return frame;
+}
+
+static void leave(Lowering *lowering, Frame frame)
+{
+    memcpy(lowering->values + frame.definition->first_local, frame.saved,
+           local_bytes(frame.definition));
+    lowering->diagnostics->caller = frame.caller;
+}
+
+static void bind_argument(Lowering *lowering, const Statement *argument, Value *value, Span span)
+{
+    lowering->values[argument->symbol->id] = value;
+    if (argument->items.count && value_rank(value) != argument->items.count)
+        fail(lowering->diagnostics, span, NULL, "`%s` must be an array with %d %s", argument->name,
+             argument->items.count, argument->items.count == 1 ? "axis" : "axes");
+    EACH_ITEM (Expr *, item, argument->items) {
+        const Expr *axis = *item;
+        if (axis->kind == EXPR_NAME && !lowering->values[axis->symbol->id])
+            bind_scalar(lowering, axis->symbol, value_extent(value));
+        Node *wanted = lower_extent(lowering, axis);
+        if (extents_differ(wanted, value_extent(value)))
+            fail(lowering->diagnostics, span, NULL,
+                 "`%s` must have %" PRId64 " elements, but this has %" PRId64, argument->name,
+                 wanted->value.integer, value_extent(value)->value.integer);
+        value = value->element;
+    }
+}
+
+static void lower_lets(Lowering *lowering, const Statement *definition)
+{
+    EACH_ITEM (Statement *, statement, definition->body)
+        if ((*statement)->kind == STATEMENT_LET)
+            lower_let(lowering, *statement);
+}
+
+static void bind_arguments(Lowering *lowering, const Expr *call, Value **values)
+{
+    for (int k = 0; k < call->items.count; k++)
+        bind_argument(lowering, call->definition->arguments.items[k], values[k],
+                      call->items.items[k]->span);
+    lower_lets(lowering, call->definition);
+}
+
+static Value *add_slopes(Lowering *lowering, const Expr *call, Value **values, Value *result)
+{
+    Node *node = require_scalar(lowering, result, call);
+    if (lowering->derivative_order == 0)
+        return result;
+    lowering->derivative_order--;
+    bind_arguments(lowering, call, values);
+    EACH_ITEM (Statement *, item, call->definition->body) {
+        const Statement *field = *item;
+        if (field->kind != STATEMENT_FIELD)
+            continue;
+        Node *operand = values[field->field_arguments[0]]->node;
+        if (!(operand->reads & READS_PARAMETERS))
+            continue;
+        Node *slope = ir_convert(lowering->ir, lower_scalar(lowering, field->value), TYPE_REAL);
+        node = ir_ternary(lowering->ir, IR_SLOPE, ir_convert(lowering->ir, node, TYPE_REAL),
+                          operand, slope);
+    }
+    lowering->derivative_order++;
+    return value_scalar(lowering->ir, node);
+}
+
+/* The body sees an argument with a declared derivative as a constant, and the declared slope is
+ * added afterwards. Other arguments are differentiated as usual. */
+static Value *call_function(Lowering *lowering, const Expr *call)
+{
+    int count = call->items.count;
+    Value **values = NEW_ARRAY(lowering->arena, Value *, count);
+    Value **frozen = NEW_ARRAY(lowering->arena, Value *, count);
+    for (int k = 0; k < count; k++)
+        frozen[k] = values[k] = lower(lowering, call->items.items[k]);
+    const Expr *returned = NULL;
+    bool has_slopes = false;
+    EACH_ITEM (Statement *, item, call->definition->body) {
+        int k = (*item)->field_arguments[0];
+        if ((*item)->kind == STATEMENT_RETURN)
+            returned = (*item)->value;
+        if ((*item)->kind != STATEMENT_FIELD)
+            continue;
+        Node *operand = require_scalar(lowering, values[k], call->items.items[k]);
+        frozen[k] = value_scalar(lowering->ir, ir_unary(lowering->ir, IR_OPAQUE, operand));
+        has_slopes |= (operand->reads & READS_PARAMETERS) != 0;
+    }
+    Frame frame = enter(lowering, call);
+    bind_arguments(lowering, call, frozen);
+    Value *result = lower(lowering, returned);
+    if (has_slopes)
+        result = add_slopes(lowering, call, values, result);
+    leave(lowering, frame);
+    return result;
+}
+
+static Node *add_bound(Lowering *lowering, Nodes *conditions, Node *value, Bound bound,
+                       bool is_lower)
+{
+    if (!bound.limit)
+        return NULL;
+    Node *limit = ir_convert(lowering->ir, lower_scalar(lowering, bound.limit), TYPE_REAL);
+    PUSH(lowering->arena, *conditions,
+         ir_binary(lowering->ir, bound.is_strict ? IR_LT : IR_LE, is_lower ? limit : value,
+                   is_lower ? value : limit));
+    return limit;
+}
+
+static void lower_supports(Lowering *lowering, const Statement *definition, Density *density)
+{
+    Ir *ir = lowering->ir;
+    for (int k = 0; k < definition->arguments.count; k++) {
+        const Statement *argument = definition->arguments.items[k];
+        Node *value = density->factor.arguments.items[k];
+        Nodes *conditions = k ? &density->factor.requirements : &density->support;
+        if (!value)
+            continue;
+        if (argument->is_integer)
+            PUSH(lowering->arena, *conditions,
+                 ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, value), value));
+        Node *lower = add_bound(lowering, conditions, value, argument->lower, true);
+        Node *upper = add_bound(lowering, conditions, value, argument->upper, false);
+        if (k == 0) {
+            density->lower = lower;
+            density->upper = upper;
+        }
+    }
+}
+
+static void lower_field(Lowering *lowering, const Statement *field, Density *density)
+{
+    if (field->field == FIELD_DRAW)
+        return;
+    Node *node = ir_convert(lowering->ir, lower_scalar(lowering, field->value), TYPE_REAL);
+    Factor *factor = &density->factor;
+    Weight weight = {field->field_arguments[0], field->field_arguments[1], node};
+    if (field->field == FIELD_LOG_DENSITY)
+        factor->log_density = node;
+    else if (field->field == FIELD_OFFSET)
+        factor->offset = node;
+    else if (field->field == FIELD_INFORMATION)
+        PUSH(lowering->arena, factor->information, weight);
+    else if (field->field == FIELD_CURVATURE)
+        PUSH(lowering->arena, factor->curvature, weight);
+    else
+        density->start = node;
+}
+
+Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
+                      bool marks_arguments)
+{
+    Ir *ir = lowering->ir;
+    Statements arguments = call->definition->arguments;
+    Value **values = NEW_ARRAY(lowering->arena, Value *, arguments.count);
+    Density density = {
+        .factor = {.offset = ir_real(ir, 0),
+                   .is_normal = call->definition == lowering->program->standard_normal}};
+    for (int k = 0; k < arguments.count; k++) {
+        const Expr *expr = k ? call->items.items[k - 1] : written;
+        values[k] = k ? lower(lowering, expr) : variate;
+        Node *node = NULL;
+        if (!arguments.items[k]->items.count) {
+            node = ir_convert(ir, require_scalar(lowering, values[k], expr), TYPE_INTEGER);
+            if (marks_arguments)
+                node = ir_make(ir, IR_ARGUMENT, node->type, k, node, NULL, NULL);
+            values[k] = value_scalar(ir, node);
+        }
+        PUSH(lowering->arena, density.factor.arguments, node);
+    }
+    Frame frame = enter(lowering, call);
+    for (int k = 0; k < arguments.count; k++)
+        bind_argument(lowering, arguments.items[k], values[k],
+                      (k ? call->items.items[k - 1] : written)->span);
+    lower_supports(lowering, call->definition, &density);
+    lower_lets(lowering, call->definition);
+    EACH_ITEM (Statement *, field, call->definition->body)
+        if ((*field)->kind == STATEMENT_FIELD)
+            lower_field(lowering, *field, &density);
+    leave(lowering, frame);
+    return density;
+}
+
+static Node *lower_log_density(Lowering *lowering, const Expr *call)
+{
+    Ir *ir = lowering->ir;
+    const Expr *variate = call->items.items[1];
+    Density density =
+        lower_density(lowering, call->items.items[0], lower(lowering, variate), variate, false);
+    Node *is_allowed = ir_bool(ir, true);
+    EACH_ITEM (Node *, condition, density.factor.requirements)
+        is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
+    EACH_ITEM (Node *, condition, density.support)
+        is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
+    Node *total = ir_binary(ir, IR_ADD, density.factor.log_density, density.factor.offset);
+    return ir_select(ir, is_allowed, total, ir_real(ir, -INFINITY));
+}
+
+static Node *lower_polynomial(Lowering *lowering, const Expr *call)
+{
+    Ir *ir = lowering->ir;
+    Node *x = lower_scalar(lowering, call->items.items[0]);
+    Value *coefficients = lower(lowering, call->items.items[1]);
+    Node *extent = value_rank(coefficients) == 1 ? value_extent(coefficients) : NULL;
+    if (!extent || coefficients->element->kind != VALUE_SCALAR ||
+        (extent->op != IR_CONSTANT && lowering->model->has_batch))
+        fail(lowering->diagnostics, call->items.items[1]->span,
+             "write `polynomial(x, [c0, c1, c2])`",
+             "expected an array of coefficients, of one size for all problems");
+    int64_t count = extent->op == IR_CONSTANT ? extent->value.integer : 2;
+    Node *total = ir_real(ir, 0);
+    for (int64_t k = count; k-- > 0 && !ir->is_too_large;) {
+        Node *higher = k == count - 1 ? total : ir_binary(ir, IR_MUL, total, x);
+        total = ir_binary(ir, IR_ADD, higher, value_at(ir, coefficients, ir_integer(ir, k))->node);
+    }
+    return total;
+}
+
+static Node *lower_operation(Lowering *lowering, const Expr *call)
+{
+    Ir *ir = lowering->ir;
+    Node *result = lower_scalar(lowering, call->items.items[0]);
+    if (call->items.count == 1)
+        result = ir_unary(ir, call->op, result);
+    for (int k = 1; k < call->items.count; k++)
+        result = ir_binary(ir, call->op, result, lower_scalar(lowering, call->items.items[k]));
+    return op_table[call->op].traits & WHOLE ? ir_unary(ir, IR_TO_INTEGER, result) : result;
+}
+
+Value *lower_call(Lowering *lowering, const Expr *call)
+{
+    switch (call->builtin) {
+    case BUILTIN_NONE:
+        return call_function(lowering, call);
+    case BUILTIN_OPERATION:
+        return value_scalar(lowering->ir, lower_operation(lowering, call));
+    case BUILTIN_POLYNOMIAL:
+        return value_scalar(lowering->ir, lower_polynomial(lowering, call));
+    case BUILTIN_LOG_DENSITY:
+        return value_scalar(lowering->ir, lower_log_density(lowering, call));
+    default:
+        return lower_reduction(lowering, call);
+    }
+}

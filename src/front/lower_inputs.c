@@ -1,0 +1,266 @@
+/* Matches data and parameters with the batch's inputs, whose shapes settle the sizes. */
+#include "front/lowering.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static const Input *find_input(const Lowering *lowering, const char *name, bool is_start)
+{
+    EACH_ITEM (Input, input, lowering->model->inputs)
+        if (input->is_start == is_start && strcmp(input->name, name) == 0)
+            return input;
+    return NULL;
+}
+
+static int tag_of(const Lowering *lowering, const Input *input)
+{
+    return (int)(input - lowering->model->inputs.items);
+}
+
+static const char *describe(Lowering *lowering, const Input *input)
+{
+    return input->origin ? arena_printf(lowering->arena, "`%s` (%s)", input->name, input->origin)
+                         : arena_printf(lowering->arena, "`%s`", input->name);
+}
+
+static const char *describe_extent(Lowering *lowering, const Node *extent)
+{
+    return extent->op == IR_CONSTANT
+               ? arena_printf(lowering->arena, "%" PRId64, extent->value.integer)
+               : "a varying number of";
+}
+
+static Node *run_time_size(Lowering *lowering, int tag, Type type)
+{
+    return ir_make(lowering->ir, IR_SIZE, type, tag, NULL, NULL, NULL);
+}
+
+static Node *input_extent(Lowering *lowering, const Input *input, int axis)
+{
+    return axis == 0 && input->is_ragged ? run_time_size(lowering, 0, TYPE_INTEGER)
+                                         : ir_integer(lowering->ir, input->shape[axis]);
+}
+
+/* A new size comes from the caller, from the array that is given, or from its default. */
+static void settle_size(Lowering *lowering, const Symbol *size, Node *offered, const char *origin)
+{
+    const Input *given = find_input(lowering, size->name, false);
+    if (given) {
+        double value = given->is_shared
+                           ? lowering->model->evaluator->inputs.items[tag_of(lowering, given)][0]
+                           : NAN;
+        if (!(value >= 1 && value <= MAX_EXTENT) || value != floor(value))
+            fail(lowering->diagnostics, size->span, NULL,
+                 "the size %s must be one whole number, from 1 to %d, for all problems",
+                 describe(lowering, given), MAX_EXTENT);
+        offered = ir_integer(lowering->ir, (int64_t)value);
+        origin = describe(lowering, given);
+    }
+    if (!offered && lowering->model->has_batch)
+        fail(lowering->diagnostics, size->span,
+             arena_printf(lowering->arena, "give it, as in `%s=3`", size->name),
+             "no data settle the size `%s`", size->name);
+    lowering->values[size->id] = value_scalar(
+        lowering->ir, offered ? offered : run_time_size(lowering, size->id, TYPE_INTEGER));
+    lowering->size_origins[size->id] = origin;
+}
+
+static void require_extent(Lowering *lowering, const Input *input, int axis, const Expr *written,
+                           const Node *wanted)
+{
+    Node *actual = input_extent(lowering, input, axis);
+    if (actual == wanted)
+        return;
+    const char *origin =
+        written->kind == EXPR_NAME ? lowering->size_origins[written->symbol->id] : NULL;
+    fail(lowering->diagnostics, written->span, NULL, "%s has %s values along `%s`, but %s has %s%s",
+         describe(lowering, input), describe_extent(lowering, actual),
+         span_text(lowering->arena, written->span), origin ? origin : "the model",
+         describe_extent(lowering, wanted), wanted->op == IR_CONSTANT ? "" : " them");
+}
+
+static const Expr *written_axis(const Statement *declaration, int axis)
+{
+    const Expr *item = declaration->items.items[axis];
+    return item->kind == EXPR_RANGE ? item->body : item;
+}
+
+static Shape lower_axes(Lowering *lowering, const Statement *declaration, const Input *input,
+                        const Value *fallback)
+{
+    Shape shape = {.rank = declaration->items.count};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const Expr *written = written_axis(declaration, axis);
+        bool has_axis = fallback && fallback->kind == VALUE_ARRAY;
+        if (written->kind == EXPR_NAME && !lowering->values[written->symbol->id]) {
+            if (input && input->rank)
+                settle_size(lowering, written->symbol, input_extent(lowering, input, axis),
+                            describe(lowering, input));
+            else
+                settle_size(lowering, written->symbol, has_axis ? value_extent(fallback) : NULL,
+                            NULL);
+        }
+        fallback = has_axis ? fallback->element : NULL;
+        shape.extents[axis] = lower_extent(lowering, written);
+    }
+    open_shape(lowering, &shape, declaration->span);
+    return shape;
+}
+
+static Node *element_offset(Ir *ir, const Shape *shape)
+{
+    return shape->index ? shape->index : ir_integer(ir, 0);
+}
+
+static Node *read_input(Lowering *lowering, const Statement *declaration, const Input *input,
+                        const Shape *shape, Type type)
+{
+    for (int axis = 0; axis < input->rank; axis++)
+        require_extent(lowering, input, axis, written_axis(declaration, axis),
+                       shape->extents[axis]);
+    Node *offset = input->rank ? shape->index : ir_integer(lowering->ir, 0);
+    return ir_make(lowering->ir, input->is_shared ? IR_SHARED_INPUT : IR_PROBLEM_INPUT, type,
+                   tag_of(lowering, input), offset, NULL, NULL);
+}
+
+/* The array whose elements are `element`, a function of the shape's index. If there is a filter, it
+ * covers the first axes. */
+static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Value *filter)
+{
+    Ir *ir = lowering->ir;
+    Node *indices[MAX_RANK], *offset = ir_integer(ir, 0);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        indices[axis] = ir_index(ir, axis, shape->extents[axis]);
+        offset = axis ? ir_binary(ir, IR_MUL, offset, shape->extents[axis]) : offset;
+        offset = ir_binary(ir, IR_ADD, offset, indices[axis]);
+        if (filter && filter->kind == VALUE_ARRAY)
+            filter = value_at(ir, filter, indices[axis]);
+    }
+    if (shape->index)
+        element = ir_substitute(ir, element, shape->index, offset);
+    Value *value =
+        value_scalar(ir, filter ? ir_binary(ir, IR_KEPT_IF, element, filter->node) : element);
+    for (int axis = shape->rank; axis-- > 0;)
+        value = value_array(ir, indices[axis], value);
+    return value;
+}
+
+static bool has_filtered_axes(Lowering *lowering, const Statement *data)
+{
+    const Program *program = lowering->program;
+    if (data->items.count < program->filter_rank)
+        return false;
+    for (int axis = 0; axis < program->filter_rank; axis++) {
+        Span own = data->items.items[axis]->span;
+        Span filtered = program->filtered->declaration->items.items[axis]->span;
+        if (strcmp(span_text(lowering->arena, own), span_text(lowering->arena, filtered)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static Node *read_whole_numbers(Lowering *lowering, const Statement *data, const Input *input,
+                                const Shape *shape)
+{
+    Ir *ir = lowering->ir;
+    Node *value =
+        read_input(lowering, data, input, shape, input->is_integral ? TYPE_INTEGER : TYPE_REAL);
+    if (input->is_integral)
+        return value;
+    Check check = {.span = data->span,
+                   .message = arena_printf(lowering->arena, "%s must hold whole numbers",
+                                           describe(lowering, input)),
+                   .index = shape->index,
+                   .condition = ir_bool(ir, true),
+                   .holds = ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, value), value)};
+    PUSH(lowering->arena, lowering->model->checks, check);
+    return ir_unary(ir, IR_TO_INTEGER, value);
+}
+
+static Node *default_element(Lowering *lowering, const Statement *data, Value *fallback,
+                             const Shape *shape)
+{
+    Node *element = element_of(lowering, fallback, shape, data->value);
+    if (element->reads & READS_PARAMETERS)
+        fail(lowering->diagnostics, data->value->span, "use `let`",
+             "data cannot depend on parameters");
+    if (data->is_integer && element->type == TYPE_REAL)
+        fail(lowering->diagnostics, data->value->span, NULL, "`%s` must be a whole number",
+             data->name);
+    return ir_convert(lowering->ir, element, data->is_integer ? TYPE_INTEGER : TYPE_REAL);
+}
+
+void lower_data(Lowering *lowering, const Statement *data)
+{
+    const Input *input = find_input(lowering, data->name, false);
+    Value *fallback = data->value && !input ? lower(lowering, data->value) : NULL;
+    if (!input && !fallback && lowering->model->has_batch)
+        fail(lowering->diagnostics, data->span,
+             arena_printf(lowering->arena, "give a table with that column, or `%s=FILE`",
+                          data->name),
+             "no data were given for `%s`", data->name);
+    Shape shape = lower_axes(lowering, data, input, fallback);
+    Node *element = fallback ? default_element(lowering, data, fallback, &shape) : NULL;
+    if (!lowering->model->has_batch)
+        element =
+            ir_make(lowering->ir, IR_PROBLEM_INPUT, data->is_integer ? TYPE_INTEGER : TYPE_REAL,
+                    data->symbol->id, element_offset(lowering->ir, &shape), NULL, NULL);
+    else if (input && data->is_integer)
+        element = read_whole_numbers(lowering, data, input, &shape);
+    else if (input)
+        element = read_input(lowering, data, input, &shape, TYPE_REAL);
+    element->hint = data->name;
+    bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
+    lowering->values[data->symbol->id] =
+        array_of(lowering, &shape, element, is_filtered ? lowering->filter : NULL);
+}
+
+Parameter *declare_parameter(Lowering *lowering, const Statement *param)
+{
+    Model *model = lowering->model;
+    const Input *fixed = find_input(lowering, param->name, false);
+    const Input *start = find_input(lowering, param->name, true);
+    Parameter parameter = {.name = param->name,
+                           .span = param->span,
+                           .shape = lower_axes(lowering, param, fixed ? fixed : start, NULL)};
+    const Shape *shape = &parameter.shape;
+    if (model->has_batch && shape->size->op != IR_CONSTANT)
+        fail(lowering->diagnostics, param->span, NULL, "`%s` must have one size for all problems",
+             param->name);
+    if (fixed)
+        parameter.fixed = read_input(lowering, param, fixed, shape, TYPE_REAL);
+    if (start)
+        parameter.given_start = read_input(lowering, param, start, shape, TYPE_REAL);
+    Node *element = ir_make(lowering->ir, IR_PARAMETER, TYPE_REAL, model->parameters.count,
+                            element_offset(lowering->ir, shape), NULL, NULL);
+    element->hint = param->name;
+    lowering->values[param->symbol->id] = array_of(lowering, shape, element, NULL);
+    PUSH(lowering->arena, model->parameters, parameter);
+    return &model->parameters.items[model->parameters.count - 1];
+}
+
+/* Spoils the values of the data, so it comes last. */
+Value *lower_filter(Lowering *lowering)
+{
+    const Program *program = lowering->program;
+    Ir *ir = lowering->ir;
+    Node *indices[MAX_RANK];
+    const Value *part = lowering->values[program->filtered->id];
+    for (int axis = 0; axis < program->filter_rank; axis++, part = part->element) {
+        indices[axis] = open_index(lowering, value_extent(part), program->filter->span);
+        if (program->filter_indices.count)
+            bind_scalar(lowering, program->filter_indices.items[axis], indices[axis]);
+    }
+    EACH_ITEM (Symbol *, item, program->symbols) {
+        Value **value = &lowering->values[(*item)->id];
+        if ((*item)->kind == SYMBOL_DATA && !program->filter_indices.count &&
+            has_filtered_axes(lowering, (*item)->declaration))
+            for (int axis = 0; axis < program->filter_rank; axis++)
+                *value = value_at(ir, *value, indices[axis]);
+    }
+    Value *filter = value_scalar(ir, lower_condition(lowering, program->filter));
+    for (int axis = program->filter_rank; axis-- > 0;)
+        filter = value_array(ir, indices[axis], filter);
+    return filter;
+}

@@ -1,0 +1,66 @@
+/* What the parts of lowering share. */
+#ifndef FRONT_LOWERING_H
+#define FRONT_LOWERING_H
+
+#include "front/lower.h"
+#include "front/value.h"
+
+typedef struct {
+    const Program *program;
+    Model *model;
+    Ir *ir;
+    Arena *arena;
+    Diagnostics *diagnostics;
+
+    Value **values;            /* By symbol id. */
+    const char **size_origins; /* By symbol id: the input that settled a size. */
+    Value *filter;             /* Which observations are kept, or NULL. */
+    Slots open;                /* The indices in scope. */
+    int derivative_order;      /* How many more times a declared derivative can be needed. */
+    int depth, steps;
+} Lowering;
+
+/* lower_expr.c */
+Value *lower(Lowering *lowering, const Expr *expr);
+Node *lower_scalar(Lowering *lowering, const Expr *expr);
+Node *require_scalar(Lowering *lowering, const Value *value, const Expr *expr);
+/* A NULL condition is true. */
+Node *lower_condition(Lowering *lowering, const Expr *expr);
+void bind_scalar(Lowering *lowering, const Symbol *symbol, Node *node);
+void lower_let(Lowering *lowering, const Statement *let);
+
+/* lower_indices.c. Indices stay open until the caller restores `open`. */
+Node *lower_extent(Lowering *lowering, const Expr *expr);
+Node *index_extent(Lowering *lowering, const Symbol *index);
+Node *open_index(Lowering *lowering, Node *extent, Span span);
+/* Sets the shape's size and index from its extents. */
+void open_shape(Lowering *lowering, Shape *shape, Span span);
+Node *shape_subscript(Ir *ir, const Shape *shape, int axis);
+/* One index for every combination of `indices`, which it binds. */
+Shape open_domain(Lowering *lowering, Symbols indices);
+/* The shape of an array, and its element at the shape's index. */
+Value *open_array(Lowering *lowering, Value *array, Shape *shape, Span span);
+/* A scalar stands for every element. */
+Node *element_of(Lowering *lowering, Value *value, const Shape *shape, const Expr *expr);
+Value *lower_subscript(Lowering *lowering, const Expr *expr);
+Value *lower_reduction(Lowering *lowering, const Expr *expr);
+
+/* lower_calls.c */
+Value *lower_call(Lowering *lowering, const Expr *call);
+
+typedef struct {
+    Factor factor;
+    Node *lower, *upper, *start; /* Of the variate; each may be NULL. */
+    Nodes support;               /* What the variate must satisfy, if it is data. */
+} Density;
+
+Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
+                      bool marks_arguments);
+
+/* lower_inputs.c */
+void lower_data(Lowering *lowering, const Statement *data);
+/* Declares the parameter, with its shape left open. */
+Parameter *declare_parameter(Lowering *lowering, const Statement *param);
+Value *lower_filter(Lowering *lowering);
+
+#endif

@@ -1,0 +1,17 @@
+/* From text to a program whose names are all known. */
+#ifndef FRONT_PROGRAM_H
+#define FRONT_PROGRAM_H
+
+#include "front/ast.h"
+
+/* The file at `name` or, if there is none, the standard model of that name. */
+const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *name);
+const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const char *path,
+                               const char *text);
+
+/* Parses the standard definitions, the model and what it uses. */
+Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model);
+/* Links every name to its declaration and finds each statement's indices. `filter` may be NULL. */
+void program_resolve(Arena *arena, Diagnostics *diagnostics, Program *program, Expr *filter);
+
+#endif

@@ -1,0 +1,349 @@
+/* Finds what each name in an expression stands for. */
+#include "front/resolver.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    Builtin builtin;
+    Op op;
+    int arguments;
+} BUILTINS[] = {
+    {"sum", BUILTIN_REDUCTION, IR_SUM, 1},       {"prod", BUILTIN_REDUCTION, IR_PRODUCT, 1},
+    {"min", BUILTIN_REDUCTION, IR_MINIMUM, 1},   {"max", BUILTIN_REDUCTION, IR_MAXIMUM, 1},
+    {"argmin", BUILTIN_REDUCTION, IR_ARGMIN, 1}, {"argmax", BUILTIN_REDUCTION, IR_ARGMAX, 1},
+    {"mean", BUILTIN_MEAN, IR_SUM, 1},           {"logsumexp", BUILTIN_LOGSUMEXP, IR_SUM, 1},
+    {"polynomial", BUILTIN_POLYNOMIAL, 0, 2},    {"log_density", BUILTIN_LOG_DENSITY, 0, 2},
+    {"random_uniform", BUILTIN_RANDOM, 0, 0},
+};
+
+/* What people bring from other languages. */
+static const char *const HABITS[][2] = {
+    {"pow", "write `x^y`"},
+    {"ln", "`log` is the natural logarithm"},
+    {"fabs", "did you mean `abs`?"},
+    {"arctan", "did you mean `atan`?"},
+    {"gaussian", "did you mean `normal`?"},
+    {"dnorm", "did you mean `normal`?"},
+    {"len", "a size has its name in brackets, as `n` in `data y[n]`"},
+    {"length", "a size has its name in brackets, as `n` in `data y[n]`"},
+    {"draw", "this version of modelc draws no random numbers"},
+};
+
+Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span)
+{
+    Symbol *symbol = NEW(resolver->arena, Symbol);
+    *symbol =
+        (Symbol){.kind = kind, .name = name, .span = span, .id = resolver->program->symbols.count};
+    PUSH(resolver->arena, resolver->program->symbols, symbol);
+    return symbol;
+}
+
+Symbol *symbol_find(const Resolver *resolver, const char *name)
+{
+    for (int k = resolver->locals.count; k-- > 0;)
+        if (strcmp(resolver->locals.items[k]->name, name) == 0)
+            return resolver->locals.items[k];
+    return g_hash_table_lookup(resolver->globals, name);
+}
+
+static void consider_keys(Suggestion *suggestion, GHashTable *table)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, table);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);)
+        suggestion_consider(suggestion, key);
+}
+
+static void consider_definitions(Suggestion *suggestion, Definitions definitions)
+{
+    consider_keys(suggestion, definitions.standard);
+    consider_keys(suggestion, definitions.users);
+}
+
+static Statement *find_definition(Definitions definitions, const Expr *call)
+{
+    Statement *own =
+        call->span.source->is_standard ? NULL : g_hash_table_lookup(definitions.users, call->name);
+    return own ? own : g_hash_table_lookup(definitions.standard, call->name);
+}
+
+static const char *habit_fix(const char *name)
+{
+    for (size_t k = 0; k < G_N_ELEMENTS(HABITS); k++)
+        if (strcmp(HABITS[k][0], name) == 0)
+            return HABITS[k][1];
+    return NULL;
+}
+
+static noreturn void report_unknown_name(Resolver *resolver, const Expr *expr)
+{
+    EACH_ITEM (Statement *, item, resolver->program->statements) {
+        const Statement *later = *item;
+        const Expr *left = later->kind == STATEMENT_LET || later->kind == STATEMENT_OUTPUT
+                               ? (later->left->body ? later->left->body : later->left)
+                               : NULL;
+        bool is_value = later->kind == STATEMENT_DATA || later->kind == STATEMENT_PARAM;
+        const char *name = left ? left->name : is_value ? later->name : NULL;
+        if (g_strcmp0(name, expr->name) == 0)
+            fail(resolver->diagnostics, expr->span, "a name must be declared on an earlier line",
+                 "`%s` is not declared until line %d", name, span_line(later->span));
+    }
+    Suggestion suggestion = {.wanted = expr->name};
+    consider_keys(&suggestion, resolver->globals);
+    EACH_ITEM (Symbol *, local, resolver->locals)
+        suggestion_consider(&suggestion, (*local)->name);
+    fail(resolver->diagnostics, expr->span,
+         suggestion_text(resolver->arena, &suggestion, "declare it with `data`, `param` or `let`"),
+         "unknown name `%s`", expr->name);
+}
+
+static noreturn void report_unknown_function(Resolver *resolver, const Expr *call)
+{
+    Suggestion suggestion = {.wanted = call->name};
+    consider_definitions(&suggestion, resolver->functions);
+    for (size_t k = 0; k < G_N_ELEMENTS(BUILTINS); k++)
+        suggestion_consider(&suggestion, BUILTINS[k].name);
+    for (Op op = 0; op < IR_OP_COUNT; op++)
+        if (op_table[op].name && !(op_table[op].traits & STANDARD_ONLY))
+            suggestion_consider(&suggestion, op_table[op].name);
+    const char *fix = habit_fix(call->name);
+    if (resolver->definition && strcmp(resolver->definition->name, call->name) == 0)
+        fix = "a function cannot call itself";
+    else if (symbol_find(resolver, call->name))
+        fix = "a subscript goes in `[]`, and a product is written `a * (b)`";
+    else if (find_definition(resolver->distributions, call))
+        fix = "a distribution goes after `~`, or in `log_density(DISTRIBUTION, x)`";
+    fail(resolver->diagnostics, call->name_span,
+         fix ? fix : suggestion_text(resolver->arena, &suggestion, NULL), "unknown function `%s`",
+         call->name);
+}
+
+static void require_arguments(Resolver *resolver, const Expr *call, int wanted, const char *fix)
+{
+    if (call->items.count != wanted)
+        fail(resolver->diagnostics, call->span, fix, "`%s` takes %d argument%s, not %d", call->name,
+             wanted, wanted == 1 ? "" : "s", call->items.count);
+}
+
+static void require_defined_arguments(Resolver *resolver, const Expr *call)
+{
+    Statements arguments = call->definition->arguments;
+    int first = call->definition->kind == STATEMENT_DISTRIBUTION;
+    GString *form = arena_string(resolver->arena);
+    g_string_printf(form, "write `%s(", call->name);
+    for (int k = first; k < arguments.count; k++)
+        g_string_append_printf(form, "%s%s", k > first ? ", " : "", arguments.items[k]->name);
+    require_arguments(resolver, call, arguments.count - first, g_string_append(form, ")`")->str);
+}
+
+/* Returns how many arguments the built-in function takes. `min` and `max` of several numbers are
+ * operations, and of one array, reductions. */
+static int find_builtin(Resolver *resolver, Expr *call)
+{
+    bool may_be_operation = call->kind == EXPR_CALL;
+    int arguments = 0;
+    for (size_t k = 0; k < G_N_ELEMENTS(BUILTINS); k++) {
+        if (strcmp(BUILTINS[k].name, call->name) == 0) {
+            call->builtin = BUILTINS[k].builtin;
+            call->op = BUILTINS[k].op;
+            arguments = BUILTINS[k].arguments;
+            may_be_operation &= call->items.count > 1;
+        }
+    }
+    for (Op op = 0; op < IR_OP_COUNT && may_be_operation; op++) {
+        bool is_hidden = (op_table[op].traits & STANDARD_ONLY) && !call->span.source->is_standard;
+        if (g_strcmp0(op_table[op].name, call->name) == 0 && !is_hidden) {
+            call->builtin = BUILTIN_OPERATION;
+            call->op = op;
+            arguments = op == IR_MIN || op == IR_MAX ? call->items.count : op_table[op].operands;
+        }
+    }
+    bool is_in_draw = resolver->field && resolver->field->field == FIELD_DRAW;
+    if (call->builtin == BUILTIN_RANDOM && !is_in_draw)
+        fail(resolver->diagnostics, call->span, NULL,
+             "random numbers belong in a distribution's `draw`");
+    return arguments;
+}
+
+static void resolve_items(Resolver *resolver, Exprs items, int first)
+{
+    for (int k = first; k < items.count; k++)
+        resolve_expr(resolver, items.items[k]);
+}
+
+void resolve_distribution(Resolver *resolver, Expr *call)
+{
+    if (call->kind != EXPR_CALL)
+        fail(resolver->diagnostics, call->span, "write `log_density(normal(m, s), x)`",
+             "expected a distribution");
+    call->definition = find_definition(resolver->distributions, call);
+    if (!call->definition) {
+        Suggestion suggestion = {.wanted = call->name};
+        consider_definitions(&suggestion, resolver->distributions);
+        fail(resolver->diagnostics, call->name_span,
+             suggestion_text(resolver->arena, &suggestion, habit_fix(call->name)),
+             "unknown distribution `%s`", call->name);
+    }
+    require_defined_arguments(resolver, call);
+    resolve_items(resolver, call->items, 0);
+}
+
+static void resolve_call(Resolver *resolver, Expr *call)
+{
+    call->definition = find_definition(resolver->functions, call);
+    if (call->definition) {
+        require_defined_arguments(resolver, call);
+    } else {
+        int arguments = find_builtin(resolver, call);
+        if (!call->builtin)
+            report_unknown_function(resolver, call);
+        require_arguments(resolver, call, arguments, NULL);
+    }
+    bool takes_distribution = call->builtin == BUILTIN_LOG_DENSITY;
+    if (takes_distribution)
+        resolve_distribution(resolver, call->items.items[0]);
+    resolve_items(resolver, call->items, takes_distribution);
+}
+
+Symbols declare_indices(Resolver *resolver, Exprs items)
+{
+    Symbols indices = {0};
+    EACH_ITEM (Expr *, item, items) {
+        Expr *binder = *item;
+        if (binder->kind != EXPR_NAME && binder->kind != EXPR_RANGE)
+            fail(resolver->diagnostics, binder->span, "write `i`, or `i in n`",
+                 "expected the name of an index");
+        resolve_expr(resolver, binder->body);
+        const Symbol *taken = symbol_find(resolver, binder->name);
+        bool hides_global = resolver->definition && taken &&
+                            taken == g_hash_table_lookup(resolver->globals, binder->name);
+        if (taken && taken->kind != SYMBOL_CONSTANT && !hides_global)
+            fail(resolver->diagnostics, binder->name_span,
+                 taken->kind == SYMBOL_SIZE
+                     ? arena_printf(resolver->arena, "write `i in %s`", binder->name)
+                     : "give the index a name of its own",
+                 "`%s` already has a meaning here, so it cannot be a new index", binder->name);
+        binder->symbol = symbol_create(resolver, SYMBOL_INDEX, binder->name, binder->name_span);
+        binder->symbol->range = binder->body;
+        PUSH(resolver->arena, resolver->locals, binder->symbol);
+        PUSH(resolver->arena, indices, binder->symbol);
+    }
+    return indices;
+}
+
+static bool binds(const Expr *reduction, const char *name)
+{
+    EACH_ITEM (Expr *, binder, reduction->items)
+        if (g_strcmp0((*binder)->name, name) == 0)
+            return true;
+    return false;
+}
+
+typedef struct Enclosing {
+    const Expr *reduction;
+    const struct Enclosing *outer;
+} Enclosing;
+
+static void find_free_indices(Resolver *resolver, Expr *expr, const Enclosing *enclosing,
+                              Symbols *indices)
+{
+    if (!expr)
+        return;
+    Enclosing here = {expr, enclosing};
+    if (expr->kind == EXPR_REDUCTION)
+        enclosing = &here;
+    EACH_ITEM (Expr *, item, expr->items) {
+        bool is_new = expr->kind == EXPR_SUBSCRIPT && (*item)->kind == EXPR_NAME &&
+                      !symbol_find(resolver, (*item)->name);
+        for (const Enclosing *around = enclosing; around && is_new; around = around->outer)
+            is_new = !binds(around->reduction, (*item)->name);
+        if (is_new) {
+            Symbol *index = declare_indices(resolver, (Exprs){item, 1}).items[0];
+            PUSH(resolver->arena, *indices, index);
+        }
+        find_free_indices(resolver, *item, enclosing, indices);
+    }
+    find_free_indices(resolver, expr->body, enclosing, indices);
+    find_free_indices(resolver, expr->condition, enclosing, indices);
+}
+
+void declare_free_indices(Resolver *resolver, Expr *expr, Symbols *indices)
+{
+    find_free_indices(resolver, expr, NULL, indices);
+}
+
+void require_ranges(Resolver *resolver, Symbols indices)
+{
+    EACH_ITEM (Symbol *, index, indices)
+        if (!(*index)->range && !(*index)->uses.count)
+            fail(resolver->diagnostics, (*index)->span,
+                 arena_printf(resolver->arena, "give it one, as in `%s in n`", (*index)->name),
+                 "`%s` is no array's subscript, so its range is unknown", (*index)->name);
+}
+
+static void resolve_reduction(Resolver *resolver, Expr *expr)
+{
+    find_builtin(resolver, expr);
+    if (expr->builtin != BUILTIN_REDUCTION && expr->builtin != BUILTIN_MEAN &&
+        expr->builtin != BUILTIN_LOGSUMEXP)
+        fail(resolver->diagnostics, expr->name_span,
+             "the reductions are sum, mean, prod, min, max, argmin, argmax and logsumexp",
+             "`%s` is not a reduction", expr->name);
+    int outer_locals = resolver->locals.count;
+    expr->indices = declare_indices(resolver, expr->items);
+    resolve_expr(resolver, expr->body);
+    resolve_expr(resolver, expr->condition);
+    require_ranges(resolver, expr->indices);
+    resolver->locals.count = outer_locals;
+}
+
+static void resolve_subscript(Resolver *resolver, Expr *expr)
+{
+    resolve_expr(resolver, expr->body);
+    for (int axis = 0; axis < expr->items.count; axis++) {
+        Expr *item = expr->items.items[axis];
+        resolve_expr(resolver, item);
+        if (item->kind == EXPR_NAME && item->symbol->kind == SYMBOL_INDEX &&
+            expr->body->kind == EXPR_NAME && expr->body->symbol->kind != SYMBOL_INDEX)
+            PUSH(resolver->arena, item->symbol->uses, (IndexUse){expr->body, axis, expr->span});
+    }
+}
+
+void resolve_expr(Resolver *resolver, Expr *expr)
+{
+    if (!expr)
+        return;
+    switch (expr->kind) {
+    case EXPR_NAME:
+        expr->symbol = symbol_find(resolver, expr->name);
+        if (!expr->symbol)
+            report_unknown_name(resolver, expr);
+        break;
+    case EXPR_CALL:
+        resolve_call(resolver, expr);
+        break;
+    case EXPR_REDUCTION:
+        resolve_reduction(resolver, expr);
+        break;
+    case EXPR_SUBSCRIPT:
+        resolve_subscript(resolver, expr);
+        break;
+    case EXPR_RANGE:
+        fail(resolver->diagnostics, expr->span, "write `sum(i in n: ...)` or `let a[i in n] = ...`",
+             "a range cannot stand here");
+    default:
+        resolve_items(resolver, expr->items, 0);
+    }
+}
+
+void visit_parts(Expr *expr, Visitor *visit, void *context)
+{
+    if (!expr)
+        return;
+    visit(expr, context);
+    visit_parts(expr->body, visit, context);
+    EACH_ITEM (Expr *, item, expr->items)
+        visit_parts(*item, visit, context);
+    visit_parts(expr->condition, visit, context);
+}

@@ -1,0 +1,146 @@
+/* Finds the text of a model and of the modules and files that it uses. */
+#include "front/program.h"
+
+#include "base/embedded.h"
+#include "front/syntax.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_SOURCES = 256 };
+
+#define STANDARD_PREFIX "stdlib/"
+#define SUFFIX ".model"
+
+/* What every model can use without asking. */
+static const char *const PRELUDE[] = {"bessel_tables", "special", "distributions"};
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    Program *program;
+    GHashTable *included;
+} Reader;
+
+const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const char *path,
+                               const char *text)
+{
+    if (strlen(text) > MAX_SOURCE_BYTES)
+        fail(diagnostics, (Span){0}, "numbers belong in a data file",
+             "%s: a model can have at most %d MB of text", path, MAX_SOURCE_BYTES >> 20);
+    Source *source = NEW(arena, Source);
+    source->path = arena_printf(arena, "%s", path);
+    source->text = arena_own(arena, g_utf8_make_valid(text, -1), g_free);
+    return source;
+}
+
+static const Source *read_file(Arena *arena, Diagnostics *diagnostics, Span at, const char *path)
+{
+    char *text = arena_own(arena, g_malloc0(MAX_SOURCE_BYTES + 2), g_free);
+    FILE *file = fopen(path, "rb");
+    size_t length = file ? fread(text, 1, MAX_SOURCE_BYTES + 1, file) : 0;
+    int fault = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    if (fault)
+        fail(diagnostics, at, NULL, "cannot read %s: %s", path, g_strerror(fault));
+    if (strlen(text) != length)
+        fail(diagnostics, at, "save it as plain UTF-8 text, not as UTF-16 or a document",
+             "%s is not a model's text", path);
+    return source_from_text(arena, diagnostics, path, text);
+}
+
+static const Source *find_standard(Arena *arena, const char *name)
+{
+    const char *path = arena_printf(arena, STANDARD_PREFIX "%s" SUFFIX, name);
+    const char *text = embedded_text(path);
+    if (!text)
+        return NULL;
+    Source *source = NEW(arena, Source);
+    *source = (Source){path, text, true};
+    return source;
+}
+
+static const char *suggest_standard(Arena *arena, const char *name, const char *otherwise)
+{
+    Suggestion suggestion = {.wanted = name};
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        if (!g_str_has_prefix(file->path, STANDARD_PREFIX))
+            continue;
+        const char *candidate = file->path + strlen(STANDARD_PREFIX);
+        int length = (int)(strlen(candidate) - strlen(SUFFIX));
+        suggestion_consider(&suggestion, arena_printf(arena, "%.*s", length, candidate));
+    }
+    return suggestion_text(arena, &suggestion, otherwise);
+}
+
+const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *name)
+{
+    const Source *standard = find_standard(arena, name);
+    if (standard && !g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        return standard;
+    if (!g_file_test(name, G_FILE_TEST_EXISTS))
+        fail(diagnostics, (Span){0}, suggest_standard(arena, name, NULL),
+             "there is no model file or standard model named %s", name);
+    return read_file(arena, diagnostics, (Span){0}, name);
+}
+
+static const Source *find_used(Reader *reader, const Statement *use)
+{
+    Arena *arena = reader->arena;
+    if (use->kind == STATEMENT_USE_MODULE) {
+        const Source *module = find_standard(arena, use->text);
+        if (!module)
+            fail(reader->diagnostics, use->span,
+                 suggest_standard(arena, use->text, "for a file, write `use \"FILE.model\"`"),
+                 "there is no standard module `%s`", use->text);
+        return module;
+    }
+    const char *path = use->text;
+    const char *folder = arena_own(arena, g_path_get_dirname(use->span.source->path), g_free);
+    if (!g_path_is_absolute(path) && strcmp(folder, ".") != 0)
+        path = arena_own(arena, g_build_filename(folder, path, NULL), g_free);
+    return read_file(arena, reader->diagnostics, use->span, path);
+}
+
+static bool is_new(Reader *reader, const Source *source)
+{
+    char *key =
+        source->is_standard ? g_strdup(source->path) : g_canonicalize_filename(source->path, NULL);
+    return g_hash_table_add(reader->included, arena_own(reader->arena, key, g_free));
+}
+
+static void include(Reader *reader, const Source *source)
+{
+    Statements statements = parse_model(reader->arena, reader->diagnostics, source);
+    EACH_ITEM (Statement *, item, statements) {
+        Statement *statement = *item;
+        if (statement->kind != STATEMENT_USE_MODULE && statement->kind != STATEMENT_USE_FILE) {
+            PUSH(reader->arena, reader->program->statements, statement);
+            continue;
+        }
+        const Source *used = find_used(reader, statement);
+        if (!is_new(reader, used))
+            continue;
+        if (reader->program->sources.count == MAX_SOURCES)
+            fail(reader->diagnostics, statement->span, NULL, "a model can use at most %d files",
+                 MAX_SOURCES);
+        PUSH(reader->arena, reader->program->sources, used);
+        include(reader, used);
+    }
+}
+
+Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model)
+{
+    Reader reader = {arena, diagnostics, NEW(arena, Program), arena_name_map(arena)};
+    for (size_t k = 0; k < G_N_ELEMENTS(PRELUDE); k++) {
+        const Source *module = find_standard(arena, PRELUDE[k]);
+        is_new(&reader, module);
+        include(&reader, module);
+    }
+    PUSH(arena, reader.program->sources, model);
+    is_new(&reader, model);
+    include(&reader, model);
+    return reader.program;
+}

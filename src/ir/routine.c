@@ -1,0 +1,40 @@
+#include "ir/routine.h"
+
+static Step *add_step(Ir *ir, Steps *steps, Step fields)
+{
+    Step *step = NEW(ir->arena, Step);
+    *step = fields;
+    PUSH(ir->arena, *steps, step);
+    return step;
+}
+
+void add_statement(Ir *ir, Steps *steps, const char *text, Node *a, Node *b, Node *c)
+{
+    add_step(ir, steps, (Step){.text = text, .operands = {a, b, c}});
+}
+
+Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *condition)
+{
+    condition = condition ? condition : ir_bool(ir, true);
+    if (!index && ir_is_constant(condition, true))
+        return steps;
+    return &add_step(ir, steps, (Step){.kind = kind, .index = index, .condition = condition})->body;
+}
+
+Steps *add_term_loops(Ir *ir, Steps *steps, const Term *term)
+{
+    for (int k = term->loop_count; k-- > 0;)
+        steps = add_loop(ir, steps, LOOP_PLAIN, term->loops[k], NULL);
+    return steps;
+}
+
+void add_steps(Ir *ir, Steps *steps, Steps more)
+{
+    EACH_ITEM (Step *, step, more)
+        PUSH(ir->arena, *steps, *step);
+}
+
+bool is_wide_reduction(const Node *node)
+{
+    return ir_is_reduction(node) && !node->free && node->type == TYPE_REAL;
+}

@@ -1,0 +1,44 @@
+/* The thin imperative layer over the IR: a routine is an OpenCL C function whose statements hand
+ * values to the solvers' library. */
+#ifndef IR_ROUTINE_H
+#define IR_ROUTINE_H
+
+#include "ir/derive.h"
+
+typedef enum {
+    LOOP_PLAIN, /* Every member of the team runs all of it. */
+    LOOP_TEAM,  /* The members share it out. */
+    LOOP_WIDE   /* They share it out, and each takes a vector of elements at a time. */
+} LoopKind;
+
+typedef struct Step Step;
+typedef LIST(Step *) Steps;
+
+/* A statement, in which $0, $1 and $2 stand for the operands. Or, without text, a loop over `index`
+ * where `condition` holds. */
+struct Step {
+    const char *text;
+    Node *operands[3];
+
+    LoopKind kind;
+    Node *index, *condition;
+    Steps body;
+};
+
+typedef struct {
+    const char *comment, *header;
+    Steps steps;
+    bool is_hot; /* Called at every iteration. */
+} Routine;
+
+void add_statement(Ir *ir, Steps *steps, const char *text, Node *a, Node *b, Node *c);
+/* Returns the loop's body. Without an index, it is an `if`; `condition` may be NULL. */
+Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *condition);
+/* Returns the body of the innermost of the term's loops. */
+Steps *add_term_loops(Ir *ir, Steps *steps, const Term *term);
+void add_steps(Ir *ir, Steps *steps, Steps more);
+
+/* Whether the emitter runs this reduction as a LOOP_WIDE. */
+bool is_wide_reduction(const Node *node);
+
+#endif

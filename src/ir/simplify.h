@@ -1,0 +1,12 @@
+/* For the builder only. */
+#ifndef IR_SIMPLIFY_H
+#define IR_SIMPLIFY_H
+
+#include "ir/ir.h"
+
+/* Sets `low` and `high` from the operands' ranges. */
+void bound_range(Node *node);
+/* A simpler node of the same value as `proposed`, or NULL. */
+Node *simplify(Ir *ir, const Node *proposed);
+
+#endif

@@ -1,0 +1,181 @@
+#include "model/coordinates.h"
+
+#include <math.h>
+
+/* How far inside its bounds a start is moved, as a share of how far outside it was. */
+static const double INSIDE = 0.1;
+
+typedef struct {
+    Model *model;
+    ScaleUse scale_use;
+} Decoding;
+
+static bool has_moving_bounds(const Parameter *parameter)
+{
+    return (parameter->lower && (parameter->lower->reads & READS_PARAMETERS)) ||
+           (parameter->upper && (parameter->upper->reads & READS_PARAMETERS));
+}
+
+static Node *element_offset(Ir *ir, const Parameter *parameter)
+{
+    return parameter->shape.index ? parameter->shape.index : ir_integer(ir, 0);
+}
+
+Node *coordinate_position(Ir *ir, const Parameter *parameter)
+{
+    return ir_binary(ir, IR_ADD, ir_integer(ir, parameter->position),
+                     element_offset(ir, parameter));
+}
+
+Node *parameter_element(Model *model, const Parameter *parameter)
+{
+    if (parameter->fixed)
+        return parameter->fixed;
+    return ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter - model->parameters.items,
+                   element_offset(model->ir, parameter), NULL, NULL);
+}
+
+Box coordinate_box(Model *model, const Parameter *parameter)
+{
+    Ir *ir = model->ir;
+    Box box = {parameter->lower, parameter->upper};
+    if (has_moving_bounds(parameter))
+        box = (Box){box.lower ? ir_real(ir, 0) : NULL,
+                    box.upper ? ir_real(ir, box.lower != NULL) : NULL};
+    return (Box){box.lower ? box.lower : ir_real(ir, -INFINITY),
+                 box.upper ? box.upper : ir_real(ir, INFINITY)};
+}
+
+/* value = origin + unit * coordinate */
+typedef struct {
+    Node *origin, *unit;
+} Frame;
+
+static Frame frame_of(Rewrite *self, const Parameter *parameter)
+{
+    Ir *ir = self->ir;
+    if (!has_moving_bounds(parameter))
+        return (Frame){ir_real(ir, 0), ir_real(ir, 1)};
+    Node *lower = rewrite(self, parameter->lower), *upper = rewrite(self, parameter->upper);
+    return (Frame){lower ? lower : upper,
+                   lower && upper ? ir_binary(ir, IR_SUB, upper, lower) : ir_real(ir, 1)};
+}
+
+static Node *at_offset(Rewrite *self, const Parameter *parameter, Node *element, Node *use)
+{
+    Node *index = parameter->shape.index;
+    element =
+        index ? ir_substitute(self->ir, element, index, rewrite(self, use->operands[0])) : element;
+    if (!element->hint)
+        element->hint = parameter->name;
+    return element;
+}
+
+static Node *scale_while_fitting(Rewrite *self, Model *model, const Parameter *scale)
+{
+    Ir *ir = self->ir;
+    if (model->is_plain_least_squares)
+        return ir_real(ir, 1);
+    /* At its best value the cost is flat in the scale, so the gradient can ignore how it moves. */
+    Residuals residuals = scale_residuals(model, scale);
+    Node *variance = ir_binary(ir, IR_DIV, rewrite(self, residuals.squares), residuals.count);
+    return ir_unary(ir, IR_OPAQUE, ir_unary(ir, IR_SQRT, variance));
+}
+
+static Node *decode_rule(Rewrite *self, Node *node)
+{
+    if (node->op != IR_PARAMETER)
+        return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
+    Ir *ir = self->ir;
+    const Decoding *decoding = self->context;
+    const Parameter *parameter = &decoding->model->parameters.items[node->tag];
+    Node *coordinate = ir_unary(ir, IR_COORDINATE, coordinate_position(ir, parameter));
+    if (parameter->role == ROLE_PROFILED && decoding->scale_use == SCALE_WHILE_FITTING)
+        return scale_while_fitting(self, decoding->model, parameter);
+    if (parameter->role == ROLE_PROFILED && decoding->scale_use == SCALE_HELD)
+        return ir_unary(ir, IR_OPAQUE, coordinate);
+    Frame frame = frame_of(self, parameter);
+    Node *value =
+        ir_binary(ir, IR_ADD, frame.origin, ir_binary(ir, IR_MUL, frame.unit, coordinate));
+    return at_offset(self, parameter, value, node);
+}
+
+Rewrite *decoding_create(Model *model, ScaleUse scale_use)
+{
+    Decoding *decoding = NEW(model->arena, Decoding);
+    *decoding = (Decoding){model, scale_use};
+    return rewrite_create(model->ir, decode_rule, decoding);
+}
+
+/* About 1, and different for each coordinate, so that terms which look alike can part. */
+static Node *arbitrary_unit(Ir *ir, const Parameter *parameter)
+{
+    const double golden = 0.6180339887498949;
+    Node *turns = ir_binary(ir, IR_MUL, ir_real(ir, golden), coordinate_position(ir, parameter));
+    Node *fraction = ir_binary(ir, IR_MOD, turns, ir_real(ir, 1));
+    return ir_binary(ir, IR_SUB, ir_real(ir, 1), ir_binary(ir, IR_MUL, ir_real(ir, 0.5), fraction));
+}
+
+static Node *finite_or(Ir *ir, Node *value, Node *otherwise)
+{
+    return value ? ir_select(ir, ir_is_finite(ir, value), value, otherwise) : otherwise;
+}
+
+static Node *default_start(Ir *ir, const Parameter *parameter, Box bounds)
+{
+    Node *unit = arbitrary_unit(ir, parameter);
+    Node *width = ir_binary(ir, IR_SUB, bounds.upper, bounds.lower);
+    Node *share = ir_binary(ir, IR_MUL, ir_binary(ir, IR_MUL, ir_real(ir, 0.5), unit), width);
+    Node *start = finite_or(ir, ir_binary(ir, IR_SUB, bounds.upper, unit), unit);
+    start = finite_or(ir, ir_binary(ir, IR_ADD, bounds.lower, unit), start);
+    return finite_or(ir, ir_binary(ir, IR_ADD, bounds.lower, share), start);
+}
+
+static Node *moved_inside(Ir *ir, Node *start, Node *bound, Node *width, bool is_lower)
+{
+    if (bound->op == IR_CONSTANT && isinf(bound->value.real))
+        return start;
+    Node *excess = ir_binary(ir, IR_SUB, is_lower ? bound : start, is_lower ? start : bound);
+    Node *margin = ir_binary(ir, IR_MUL, ir_real(ir, INSIDE), ir_binary(ir, IR_MIN, excess, width));
+    return ir_select(ir, ir_binary(ir, IR_LT, ir_real(ir, 0), excess),
+                     ir_binary(ir, is_lower ? IR_ADD : IR_SUB, bound, margin), start);
+}
+
+static Node *start_value(Rewrite *starting, const Parameter *parameter)
+{
+    Ir *ir = starting->ir;
+    Box bounds = {parameter->lower ? rewrite(starting, parameter->lower) : ir_real(ir, -INFINITY),
+                  parameter->upper ? rewrite(starting, parameter->upper) : ir_real(ir, INFINITY)};
+    Node *start = default_start(ir, parameter, bounds);
+    start = finite_or(ir, rewrite(starting, parameter->start), start);
+    start = finite_or(ir, parameter->given_start, start);
+    Node *width = ir_binary(ir, IR_SUB, bounds.upper, bounds.lower);
+    return moved_inside(ir, moved_inside(ir, start, bounds.lower, width, true), bounds.upper, width,
+                        false);
+}
+
+static Node *start_rule(Rewrite *self, Node *node)
+{
+    if (node->op != IR_PARAMETER)
+        return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
+    const Model *model = self->context;
+    const Parameter *parameter = &model->parameters.items[node->tag];
+    return at_offset(self, parameter, start_value(self, parameter), node);
+}
+
+Rewrite *starting_create(Model *model)
+{
+    return rewrite_create(model->ir, start_rule, model);
+}
+
+Node *encoded_start(Model *model, const Parameter *parameter, Rewrite *starting)
+{
+    Ir *ir = model->ir;
+    Node *start = rewrite(starting, parameter_element(model, parameter));
+    if (!has_moving_bounds(parameter))
+        return start;
+    Frame frame = frame_of(starting, parameter);
+    Node *coordinate =
+        ir_binary(ir, IR_DIV, ir_binary(ir, IR_SUB, start, frame.origin), frame.unit);
+    return finite_or(ir, coordinate, ir_real(ir, 0.5));
+}

@@ -1,0 +1,39 @@
+/* The solver's space. It is a box: a parameter whose bounds are data is its own coordinate, and one
+ * whose bounds move with other parameters is measured from them. */
+#ifndef MODEL_COORDINATES_H
+#define MODEL_COORDINATES_H
+
+#include "model/model.h"
+
+/* What a profiled scale stands for. */
+typedef enum {
+    SCALE_WHILE_FITTING, /* 1 in plain least squares, else its maximum-likelihood value. */
+    SCALE_HELD,          /* Its reported value, as a constant. */
+    SCALE_REPORTED       /* Its reported value, as a coordinate after the solver's. */
+} ScaleUse;
+
+/* Decode: writes parameters in terms of coordinates. */
+Rewrite *decoding_create(Model *model, ScaleUse scale_use);
+/* Encode: the coordinate at which a free parameter starts, as a function of its index. */
+Node *encoded_start(Model *model, const Parameter *parameter, Rewrite *starting);
+/* Writes parameters as their starts, for encoded_start. */
+Rewrite *starting_create(Model *model);
+
+typedef struct {
+    Node *lower, *upper;
+} Box;
+
+Box coordinate_box(Model *model, const Parameter *parameter);
+Node *coordinate_position(Ir *ir, const Parameter *parameter);
+Node *parameter_element(Model *model, const Parameter *parameter);
+
+/* What a profiled scale is estimated from. */
+typedef struct {
+    Node *squares; /* The residual sum of squares, in terms of parameters. */
+    Node *count;
+    Node *freedom; /* The count, less the parameters that its observations fit. */
+} Residuals;
+
+Residuals scale_residuals(Model *model, const Parameter *scale);
+
+#endif

@@ -1,0 +1,151 @@
+#include "model/flaws.h"
+
+struct Tracer {
+    Model *model;
+    Slots observation;
+    Tracer *unobserved; /* For what does not depend on the observation's index. */
+    GHashTable *done;
+};
+
+Tracer *tracer_create(Model *model, const Node *observation)
+{
+    Tracer *tracer = NEW(model->arena, Tracer);
+    *tracer = (Tracer){model, observation ? SLOT(observation->tag) : 0,
+                       observation ? tracer_create(model, NULL) : NULL, arena_map(model->arena)};
+    return tracer;
+}
+
+static Traced sound(Ir *ir, Node *value)
+{
+    Node *never = ir_bool(ir, false);
+    return (Traced){value, {never, never, never}};
+}
+
+static void add_flaw(Ir *ir, Traced *traced, Flaw flaw, Node *condition)
+{
+    /* Which observations are used must not change with the parameters. A NaN that they reach
+     * spoils the cost instead. */
+    if (flaw == FLAW_OUT_OF_RANGE || !(condition->reads & READS_PARAMETERS))
+        traced->flaws[flaw] = ir_binary(ir, IR_OR, traced->flaws[flaw], condition);
+}
+
+/* `part` counts only where `guard` holds, or wherever it might. */
+static Node *guarded_flaw(Ir *ir, const Traced *part, Flaw flaw, Node *guard)
+{
+    bool is_decided = flaw == FLAW_OUT_OF_RANGE || !(guard->reads & READS_PARAMETERS);
+    return is_decided ? ir_binary(ir, IR_AND, guard, part->flaws[flaw]) : part->flaws[flaw];
+}
+
+static void inherit(Ir *ir, Traced *traced, const Traced *part, Node *guard)
+{
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+        add_flaw(ir, traced, flaw, guarded_flaw(ir, part, flaw, guard));
+}
+
+/* A reduction over all observations skips those that are excluded and, if it is free of
+ * parameters, those that are missing. Inside one observation it needs every element. */
+static Traced trace_reduction(Tracer *tracer, Node *node)
+{
+    Ir *ir = tracer->model->ir;
+    Node *index = node->operands[0];
+    Traced extent = trace(tracer, index->operands[0]);
+    Traced condition = trace(tracer, node->operands[2]);
+    Traced element = sound(ir, trace(tracer, node->operands[1]).value);
+    inherit(ir, &element, &condition, ir_bool(ir, true));
+    Traced body = trace(tracer, node->operands[1]);
+    inherit(ir, &element, &body, condition.value);
+
+    index = trace(tracer, index).value;
+    bool is_whole = !(node->free & tracer->observation);
+    bool skips[FLAW_COUNT] = {
+        [FLAW_MISSING] = is_whole && !(node->reads & READS_PARAMETERS), [FLAW_EXCLUDED] = is_whole};
+    Node *is_kept = ir_bool(ir, true);
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+        if (skips[flaw])
+            is_kept = ir_binary(ir, IR_AND, is_kept, ir_unary(ir, IR_NOT, element.flaws[flaw]));
+    Traced traced = sound(ir, ir_ternary(ir, node->op, index, body.value,
+                                         ir_binary(ir, IR_AND, condition.value, is_kept)));
+    inherit(ir, &traced, &extent, ir_bool(ir, true));
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+        if (!skips[flaw])
+            add_flaw(ir, &traced, flaw,
+                     ir_any(ir, index, ir_binary(ir, IR_AND, is_kept, element.flaws[flaw])));
+    return traced;
+}
+
+static Node *operand_guard(Ir *ir, Op op, int operand, Node *first)
+{
+    if (operand > 0 && (op == IR_SELECT || op == IR_AND || op == IR_OR))
+        return operand == 1 && op != IR_OR ? first : ir_unary(ir, IR_NOT, first);
+    return ir_bool(ir, op != IR_SLOPE || operand == 0);
+}
+
+static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node *const *operands)
+{
+    Ir *ir = tracer->model->ir;
+    Node *zero = ir_integer(ir, 0);
+    if (node->op == IR_SHARED_INPUT || node->op == IR_PROBLEM_INPUT) {
+        if (tracer->model->inputs.items[node->tag].may_miss)
+            add_flaw(ir, traced, FLAW_MISSING, ir_is_nan(ir, traced->value));
+    } else if (node->op == IR_CHECKED) {
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_NE, traced->value, operands[0]));
+    } else if (node->op == IR_TO_INTEGER) {
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_is_nan(ir, operands[0]));
+    } else if (node->op == IR_MOD && node->type == TYPE_INTEGER &&
+               node->operands[0]->op != IR_INDEX) {
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_EQ, operands[1], zero));
+    }
+}
+
+static Traced trace_new(Tracer *tracer, Node *node)
+{
+    Ir *ir = tracer->model->ir;
+    if (ir_is_reduction(node))
+        return trace_reduction(tracer, node);
+    if (node->op == IR_KEPT_IF) {
+        Traced traced = trace(tracer, node->operands[0]);
+        Node *is_kept = trace_guard(tracer, node->operands[1]).value;
+        add_flaw(ir, &traced, FLAW_EXCLUDED, ir_unary(ir, IR_NOT, is_kept));
+        return traced;
+    }
+    const Parameter *parameter =
+        node->op == IR_PARAMETER ? &tracer->model->parameters.items[node->tag] : NULL;
+    if (parameter && parameter->fixed)
+        return trace(tracer, parameter->shape.index
+                                 ? ir_substitute(ir, parameter->fixed, parameter->shape.index,
+                                                 node->operands[0])
+                                 : parameter->fixed);
+    Traced traced = sound(ir, NULL);
+    Node *operands[3] = {NULL, NULL, NULL};
+    for (int k = 0; k < op_table[node->op].operands; k++) {
+        Traced part = trace(tracer, node->operands[k]);
+        operands[k] = part.value;
+        inherit(ir, &traced, &part, operand_guard(ir, node->op, k, operands[0]));
+    }
+    traced.value = node->op == IR_NEEDING ? operands[0] : ir_rebuild(ir, node, operands);
+    add_own_flaws(tracer, &traced, node, operands);
+    return traced;
+}
+
+Traced trace(Tracer *tracer, Node *node)
+{
+    if (tracer->unobserved && !(node->free & tracer->observation))
+        return trace(tracer->unobserved, node);
+    Traced *traced = g_hash_table_lookup(tracer->done, node);
+    if (!traced) {
+        traced = NEW(tracer->model->arena, Traced);
+        *traced = trace_new(tracer, node);
+        g_hash_table_insert(tracer->done, node, traced);
+    }
+    return *traced;
+}
+
+Traced trace_guard(Tracer *tracer, Node *condition)
+{
+    Ir *ir = tracer->model->ir;
+    Traced traced = trace(tracer, condition);
+    for (Flaw flaw = FLAW_MISSING; flaw <= FLAW_EXCLUDED; flaw++)
+        traced.value =
+            ir_binary(ir, IR_AND, traced.value, ir_unary(ir, IR_NOT, traced.flaws[flaw]));
+    return traced;
+}

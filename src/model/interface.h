@@ -1,0 +1,33 @@
+/* The generated interface: all that an optimiser sees of a model. docs/architecture.md lists it. */
+#ifndef MODEL_INTERFACE_H
+#define MODEL_INTERFACE_H
+
+#include "model/results.h"
+
+typedef struct {
+    bool needs_cost_alone;
+    bool errors_from_hessian;
+    bool is_extended; /* The curvature is summed and factored in twice double precision. */
+} InterfaceChoice;
+
+typedef struct {
+    const char *name;
+    int64_t value;
+} Setting;
+
+typedef struct {
+    LIST(Routine) routines;
+    LIST(Setting) settings; /* Macros for the solvers. */
+    int64_t covariance_size;
+    bool has_hessians;
+} Interface;
+
+/* Whether the cost has a gradient wherever it is finite. */
+bool is_smooth(Model *model);
+/* Whether some term is neither a distribution nor a square. */
+bool is_written_by_hand(const Model *model);
+
+Interface build_interface(Model *model, Results results, InterfaceChoice choice);
+void interface_set(Arena *arena, Interface *interface, const char *name, int64_t value);
+
+#endif

@@ -1,0 +1,71 @@
+#include "model/model.h"
+
+Model *model_create(Arena *arena, Diagnostics *diagnostics)
+{
+    Model *model = NEW(arena, Model);
+    model->arena = arena;
+    model->diagnostics = diagnostics;
+    model->ir = ir_create(arena);
+    model->evaluator = evaluator_create(arena);
+    return model;
+}
+
+int model_add_input(Model *model, Input input, const double *values)
+{
+    PUSH(model->arena, model->inputs, input);
+    PUSH(model->arena, model->evaluator->inputs, values);
+    return model->inputs.count - 1;
+}
+
+void model_check_size(Model *model, Span span)
+{
+    if (model->ir->is_too_large)
+        fail(model->diagnostics, span, "arrays and reductions keep a model small",
+             "the model is too large: written out, with its derivatives, it would have over %d "
+             "operations, or a chain of over %d",
+             IR_MAX_NODES, IR_MAX_DEPTH);
+}
+
+bool is_known_to_host(const Node *node)
+{
+    return !(node->reads & (READS_PROBLEM | READS_PARAMETERS));
+}
+
+int64_t shape_length(const Shape *shape)
+{
+    return shape->size->value.integer;
+}
+
+static Nodes rewrite_nodes(Rewrite *self, Nodes nodes)
+{
+    Nodes rewritten = {0};
+    EACH_ITEM (Node *, node, nodes)
+        PUSH(self->ir->arena, rewritten, rewrite(self, *node));
+    return rewritten;
+}
+
+static Weights rewrite_weights(Rewrite *self, Weights weights)
+{
+    Weights rewritten = {0};
+    EACH_ITEM (Weight, weight, weights)
+        PUSH(self->ir->arena, rewritten,
+             (Weight){weight->first, weight->second, rewrite(self, weight->value)});
+    return rewritten;
+}
+
+Factor factor_rewrite(Rewrite *self, Factor factor)
+{
+    factor.condition = rewrite(self, factor.condition);
+    factor.log_density = rewrite(self, factor.log_density);
+    factor.offset = rewrite(self, factor.offset);
+    factor.requirements = rewrite_nodes(self, factor.requirements);
+    factor.arguments = rewrite_nodes(self, factor.arguments);
+    factor.information = rewrite_weights(self, factor.information);
+    factor.curvature = rewrite_weights(self, factor.curvature);
+    return factor;
+}
+
+bool is_observed(const Factor *factor)
+{
+    return factor->kind == FACTOR_LIKELIHOOD || factor->kind == FACTOR_TARGET;
+}

@@ -1,0 +1,131 @@
+/* A model for one batch: parameters, factors, checks and outputs over the IR. Lowering fills it in,
+ * and the passes declared below bring it into the form that solvers need. */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "base/diagnostic.h"
+#include "ir/evaluate.h"
+#include "ir/rewrite.h"
+
+enum { MAX_RANK = 8, MAX_EXTENT = 2000000000, MAX_PARAMETERS = 500 };
+
+/* What the compiler knows of one of the caller's arrays. Its position is its tag in the IR. */
+typedef struct {
+    const char *name, *origin;
+    bool is_start;
+    bool is_shared; /* Then the evaluator has its values. */
+    bool is_ragged;
+    bool is_integral; /* Every value is known to be a whole number. */
+    bool may_miss;
+    int rank;
+    int64_t shape[MAX_RANK];
+    int64_t length; /* Numbers a problem; if ragged, a row. */
+} Input;
+
+/* An array's elements are written as one function of `index`, which runs over all of them in
+ * row-major order. A scalar has no index. */
+typedef struct {
+    int rank;
+    Node *extents[MAX_RANK];
+    Node *size, *index;
+} Shape;
+
+typedef enum { ROLE_FREE, ROLE_FIXED, ROLE_PROFILED } Role;
+
+typedef struct {
+    const char *name;
+    Span span;
+    Shape shape;
+    Node *lower, *upper; /* These five may be NULL. */
+    Node *start, *given_start, *fixed;
+    bool has_prior;
+
+    Role role;
+    int position; /* Of its first coordinate. Profiled ones follow the solver's. */
+} Parameter;
+
+/* One element of a symmetric matrix over a factor's arguments. */
+typedef struct {
+    int first, second;
+    Node *value;
+} Weight;
+
+typedef LIST(Weight) Weights;
+
+typedef enum { FACTOR_LIKELIHOOD, FACTOR_PRIOR, FACTOR_TARGET, FACTOR_OBJECTIVE } FactorKind;
+
+/* log_density + offset, summed over `index` (which may be NULL) where `condition` holds. */
+typedef struct {
+    FactorKind kind;
+    Span span;
+    Node *index, *condition;
+    Node *log_density, *offset;
+    Nodes requirements; /* On data, else the problem is refused; on parameters, else -inf. */
+    /* The variate, then the distribution's arguments. Those that read parameters are IR_ARGUMENT
+     * nodes, and arrays are NULL. */
+    Nodes arguments;
+    Weights information, curvature;
+    bool is_normal;
+    bool is_square; /* A term of an objective that is a sum of squares. */
+} Factor;
+
+typedef struct {
+    Span span;
+    const char *message;
+    Node *index, *condition, *holds;
+} Check;
+
+typedef struct {
+    const char *name;
+    Span span;
+    Shape shape;
+    Node *value;
+} Output;
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    Ir *ir;
+    Evaluator *evaluator;
+    LIST(Input) inputs;
+    bool has_batch; /* Without one, sizes stay unknown, and lowering only looks for errors. */
+    bool is_double;
+
+    LIST(Parameter) parameters;
+    LIST(Factor) factors;
+    LIST(Check) checks;
+    LIST(Output) outputs;
+    int objective_sign; /* 1 for `minimize`, -1 for `maximize`, 0 for a statistical model. */
+
+    Node *is_usable;    /* False gives `bad_data`. */
+    Node *observations; /* How many are used, as a real. */
+    int free_count, profiled_count;
+    /* Every factor is normal and has the one profiled scale, so the cost is half a sum of squares
+     * and the scale follows from it. */
+    bool is_plain_least_squares;
+} Model;
+
+Model *model_create(Arena *arena, Diagnostics *diagnostics);
+/* `values` are those of a shared input. Returns its tag. */
+int model_add_input(Model *model, Input input, const double *values);
+/* Reports an IR that has outgrown its limits. */
+void model_check_size(Model *model, Span span);
+
+/* Whether the value is the same for all problems and parameters. */
+bool is_known_to_host(const Node *node);
+int64_t shape_length(const Shape *shape);
+/* Rewrites every node of the factor but its index. */
+Factor factor_rewrite(Rewrite *rewrite, Factor factor);
+bool is_observed(const Factor *factor);
+
+/* The passes, in order. */
+
+/* Puts fixed parameters' values in. Leaves out the observations that are missing or filtered,
+ * checks subscripts and assertions, and sets `is_usable` and `observations`. */
+void settle_data(Model *model);
+/* Splits an objective that is a sum of squares into a factor for each kind of square. */
+void find_squares(Model *model);
+/* Finds the scales to profile out, and gives each free parameter its coordinates. */
+void assign_coordinates(Model *model);
+
+#endif

@@ -1,0 +1,140 @@
+/* Finds the scales of normal noise, which have closed forms, and numbers the other parameters. */
+#include "model/coordinates.h"
+
+enum { VARIATE, MEAN, SCALE };
+
+static bool reads(Model *model, Node *node, const Parameter *parameter)
+{
+    return node && ir_contains(model->ir, node, IR_PARAMETER, parameter - model->parameters.items);
+}
+
+/* `node` divided by `scale`, if that is free of parameters. Else NULL. */
+static Node *multiplier(Ir *ir, Node *node, const Node *scale)
+{
+    if (node == scale)
+        return ir_real(ir, 1);
+    if (node->op == IR_ARGUMENT)
+        return multiplier(ir, node->operands[0], scale);
+    for (int k = 0; k < 2 && node->op == IR_MUL; k++) {
+        if (node->operands[k]->reads & READS_PARAMETERS)
+            continue;
+        Node *rest = multiplier(ir, node->operands[1 - k], scale);
+        return rest ? ir_binary(ir, IR_MUL, node->operands[k], rest) : NULL;
+    }
+    return NULL;
+}
+
+static Node *factor_multiplier(Model *model, const Factor *factor, const Parameter *scale)
+{
+    if (factor->kind != FACTOR_LIKELIHOOD || !factor->is_normal ||
+        reads(model, factor->arguments.items[MEAN], scale))
+        return NULL;
+    return multiplier(model->ir, factor->arguments.items[SCALE], parameter_element(model, scale));
+}
+
+static bool factor_reads(Model *model, const Factor *factor, const Parameter *parameter)
+{
+    bool found = reads(model, factor->log_density, parameter);
+    EACH_ITEM (Node *, requirement, factor->requirements)
+        found = found || reads(model, *requirement, parameter);
+    return found;
+}
+
+static bool is_noise_scale(Model *model, const Parameter *parameter)
+{
+    if (parameter->role != ROLE_FREE || parameter->shape.rank || parameter->has_prior ||
+        parameter->upper || !parameter->lower || !ir_is_constant(parameter->lower, 0))
+        return false;
+    bool is_used = false;
+    EACH_ITEM (Factor, factor, model->factors) {
+        if (factor_multiplier(model, factor, parameter))
+            is_used = true;
+        else if (factor_reads(model, factor, parameter))
+            return false;
+    }
+    return is_used;
+}
+
+Residuals scale_residuals(Model *model, const Parameter *scale)
+{
+    Ir *ir = model->ir;
+    Residuals residuals = {ir_real(ir, 0), ir_real(ir, 0), NULL};
+    EACH_ITEM (Factor, factor, model->factors) {
+        Node *unit = factor_multiplier(model, factor, scale);
+        if (!unit)
+            continue;
+        Node *mean = factor->arguments.items[MEAN];
+        Node *residual = ir_binary(ir, IR_SUB, factor->arguments.items[VARIATE],
+                                   mean->op == IR_ARGUMENT ? mean->operands[0] : mean);
+        residual = ir_binary(ir, IR_DIV, residual, unit);
+        Node *square = ir_binary(ir, IR_MUL, residual, residual);
+        residuals.squares = ir_binary(ir, IR_ADD, residuals.squares,
+                                      ir_sum(ir, factor->index, square, factor->condition));
+        residuals.count = ir_binary(ir, IR_ADD, residuals.count,
+                                    ir_sum(ir, factor->index, ir_real(ir, 1), factor->condition));
+    }
+    int64_t fitted = 0;
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && reads(model, residuals.squares, parameter))
+            fitted += shape_length(&parameter->shape);
+    residuals.freedom = ir_binary(ir, IR_SUB, residuals.count, ir_integer(ir, fitted));
+    return residuals;
+}
+
+static void require_at_least(Model *model, Node *count, int64_t fewest)
+{
+    Ir *ir = model->ir;
+    model->is_usable = ir_binary(ir, IR_AND, model->is_usable,
+                                 ir_binary(ir, IR_LE, ir_integer(ir, fewest), count));
+}
+
+/* Each parameter without a prior needs an observation, where observations can be counted. */
+static void require_observations(Model *model)
+{
+    bool has_observations = false, are_countable = true;
+    EACH_ITEM (Factor, factor, model->factors) {
+        has_observations |= is_observed(factor);
+        if (is_observed(factor))
+            are_countable &= factor->kind == FACTOR_LIKELIHOOD && factor->arguments.items[VARIATE];
+    }
+    int64_t unknowns = 0;
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        if (parameter->role != ROLE_FIXED && !parameter->has_prior)
+            unknowns += shape_length(&parameter->shape);
+        if (parameter->role == ROLE_PROFILED)
+            require_at_least(model, scale_residuals(model, parameter).freedom, 1);
+    }
+    if (has_observations)
+        require_at_least(model, model->observations, are_countable ? MAX(unknowns, 1) : 1);
+}
+
+static bool scales_every_factor(Model *model, const Parameter *scale)
+{
+    EACH_ITEM (Factor, factor, model->factors)
+        if (!factor_multiplier(model, factor, scale) &&
+            (factor->log_density->reads || is_observed(factor)))
+            return false;
+    return true;
+}
+
+void assign_coordinates(Model *model)
+{
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        if (is_noise_scale(model, parameter))
+            parameter->role = ROLE_PROFILED;
+        if (parameter->role != ROLE_FREE)
+            continue;
+        if (model->free_count + shape_length(&parameter->shape) > MAX_PARAMETERS)
+            fail(model->diagnostics, parameter->span, NULL,
+                 "a problem can have at most %d free parameters", MAX_PARAMETERS);
+        parameter->position = model->free_count;
+        model->free_count += (int)shape_length(&parameter->shape);
+    }
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        if (parameter->role != ROLE_PROFILED)
+            continue;
+        parameter->position = model->free_count + model->profiled_count++;
+        model->is_plain_least_squares = scales_every_factor(model, parameter);
+    }
+    require_observations(model);
+}

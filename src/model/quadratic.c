@@ -1,0 +1,262 @@
+/* The cost with its gradient and curvature, in one pass over the observations.
+ *
+ * For a distribution that declares weights W over its arguments, with J the arguments' derivatives
+ * by the coordinates, the curvature is J'WJ. Any other factor gives its exact second derivatives.
+ */
+#include "model/cost.h"
+
+#include "ir/derive.h"
+#include "ir/expand.h"
+
+typedef struct {
+    Ir *ir;
+    Derivation *by_argument, *first, *second;
+    Curvature curvature;
+    bool by_rows;
+    int count;
+    /* Sums with a constant place are values; the rest are added by loops. */
+    Node **gradient, **matrix, *magnitude;
+    Steps row_loops, scatter_loops;
+    bool has_hessians;
+} Builder;
+
+static void add_to(Ir *ir, Node **total, Node *value)
+{
+    *total = *total ? ir_binary(ir, IR_ADD, *total, value) : value;
+}
+
+/* `weight * value` over the factor's observations, with a constant weight outside the loop. */
+static Node *weighted_sum(Ir *ir, const Factor *factor, Node *weight, Node *a, Node *b)
+{
+    if (weight->free || !factor->index)
+        return ir_sum(ir, factor->index, ir_binary(ir, IR_MUL, ir_binary(ir, IR_MUL, weight, a), b),
+                      factor->condition);
+    /* A factor without observations adds nothing, even if its weight is missing. */
+    if (weight->reads)
+        weight =
+            ir_select(ir, ir_any(ir, factor->index, factor->condition), weight, ir_real(ir, 0));
+    return ir_binary(ir, IR_MUL, weight,
+                     ir_sum(ir, factor->index, ir_binary(ir, IR_MUL, a, b), factor->condition));
+}
+
+static bool is_placed(const Term *term)
+{
+    return term->position->op == IR_CONSTANT && !term->loop_count;
+}
+
+static Node **matrix_element(Builder *builder, const Term *row, const Term *column)
+{
+    int64_t a = row->position->value.integer, b = column->position->value.integer;
+    return a >= b ? &builder->matrix[a * (a + 1) / 2 + b] : NULL;
+}
+
+static void add_exact(Builder *builder, const Factor *factor)
+{
+    Ir *ir = builder->ir;
+    Steps scattered = {0};
+    Terms slopes = derive(builder->first, ir_unary(ir, IR_NEG, factor->log_density));
+    EACH_ITEM (Term, slope, slopes) {
+        Steps inside = {0};
+        if (is_placed(slope))
+            add_to(ir, &builder->gradient[slope->position->value.integer],
+                   ir_sum(ir, factor->index, slope->value, factor->condition));
+        else
+            add_statement(ir, &inside, "q->gradient[$0] += $1;", slope->position, slope->value,
+                          NULL);
+        Terms bends = derive(builder->second, slope->value);
+        builder->has_hessians |= bends.count > 0;
+        EACH_ITEM (Term, bend, bends) {
+            if (!is_placed(slope) || !is_placed(bend))
+                add_statement(ir, add_term_loops(ir, &inside, bend),
+                              "add_curvature(q, $0, $1, $2);", slope->position, bend->position,
+                              bend->value);
+            else if (matrix_element(builder, slope, bend))
+                add_to(ir, matrix_element(builder, slope, bend),
+                       ir_sum(ir, factor->index, bend->value, factor->condition));
+        }
+        if (inside.count)
+            add_steps(ir, add_term_loops(ir, &scattered, slope), inside);
+    }
+    if (scattered.count)
+        add_steps(
+            ir, add_loop(ir, &builder->scatter_loops, LOOP_PLAIN, factor->index, factor->condition),
+            scattered);
+}
+
+/* One argument of a distribution. */
+typedef struct {
+    Terms row;   /* Its derivatives by the coordinates. */
+    Node *score; /* The cost's derivative by it. */
+} Argument;
+
+static void write_out_products(Builder *builder, const Factor *factor, Terms rows, Terms columns,
+                               Node *weight)
+{
+    EACH_ITEM (Term, row, rows)
+        EACH_ITEM (Term, column, columns)
+            if (matrix_element(builder, row, column))
+                add_to(builder->ir, matrix_element(builder, row, column),
+                       weighted_sum(builder->ir, factor, weight, row->value, column->value));
+}
+
+static void write_out(Builder *builder, const Factor *factor, const Argument *arguments,
+                      Weights weights)
+{
+    Ir *ir = builder->ir;
+    for (int k = 0; k < factor->arguments.count; k++)
+        EACH_ITEM (Term, term, arguments[k].row)
+            add_to(ir, &builder->gradient[term->position->value.integer],
+                   weighted_sum(ir, factor, ir_real(ir, 1), arguments[k].score, term->value));
+    EACH_ITEM (Weight, weight, weights) {
+        Terms first = arguments[weight->first].row, second = arguments[weight->second].row;
+        write_out_products(builder, factor, first, second, weight->value);
+        if (weight->first != weight->second)
+            write_out_products(builder, factor, second, first, weight->value);
+    }
+}
+
+static void add_outer_product(Builder *builder, Steps *body, const Argument *arguments, int row,
+                              int column, Node *weight)
+{
+    Ir *ir = builder->ir;
+    if (arguments[row].row.count && arguments[column].row.count)
+        add_statement(
+            ir, body,
+            arena_printf(ir->arena, "add_outer_product(q, row%d, row%d, $0);", row, column), weight,
+            NULL, NULL);
+}
+
+static void add_by_rows(Builder *builder, const Factor *factor, const Argument *arguments,
+                        Weights weights)
+{
+    Ir *ir = builder->ir;
+    Steps *body = add_loop(ir, &builder->row_loops, LOOP_TEAM,
+                           factor->index ? factor->index : ir_index(ir, 0, ir_integer(ir, 1)),
+                           factor->condition);
+    for (int k = 0; k < factor->arguments.count; k++) {
+        if (!arguments[k].row.count)
+            continue;
+        add_statement(ir, body, arena_printf(ir->arena, "real row%d[P] = {0};", k), NULL, NULL,
+                      NULL);
+        EACH_ITEM (Term, term, arguments[k].row)
+            add_statement(ir, add_term_loops(ir, body, term),
+                          arena_printf(ir->arena, "row%d[$0] += $1;", k), term->position,
+                          term->value, NULL);
+        add_statement(ir, body, arena_printf(ir->arena, "add_gradient(q, row%d, $0);", k),
+                      arguments[k].score, NULL, NULL);
+    }
+    EACH_ITEM (Weight, weight, weights) {
+        add_outer_product(builder, body, arguments, weight->first, weight->second, weight->value);
+        if (weight->first != weight->second)
+            add_outer_product(builder, body, arguments, weight->second, weight->first,
+                              weight->value);
+    }
+}
+
+static Node *diagonal_weight(Weights weights, int argument)
+{
+    EACH_ITEM (Weight, weight, weights)
+        if (weight->first == argument && weight->second == argument)
+            return weight->value;
+    return NULL;
+}
+
+static Node *hide_arguments_rule(Rewrite *self, Node *node)
+{
+    return node->op == IR_ARGUMENT ? ir_make(self->ir, IR_SIZE, node->type, 0, NULL, NULL, NULL)
+                                   : rewrite_operands(self, node);
+}
+
+/* NULL unless the density reads parameters only through arguments that all have weights. */
+static Argument *weighted_arguments(Builder *builder, const Factor *factor, Weights weights)
+{
+    Ir *ir = builder->ir;
+    Node *rest = rewrite(rewrite_create(ir, hide_arguments_rule, NULL), factor->log_density);
+    if (!weights.count || (rest->reads & READS_PARAMETERS))
+        return NULL;
+    Argument *arguments = NEW_ARRAY(ir->arena, Argument, factor->arguments.count);
+    for (int k = 0; k < factor->arguments.count; k++) {
+        const Node *argument = factor->arguments.items[k];
+        arguments[k].score = ir_real(ir, 0);
+        if (argument && argument->op == IR_ARGUMENT)
+            arguments[k].row = derive(builder->first, argument->operands[0]);
+        if (arguments[k].row.count && !diagonal_weight(weights, k))
+            return NULL;
+    }
+    Terms scores = derive(builder->by_argument, ir_unary(ir, IR_NEG, factor->log_density));
+    EACH_ITEM (Term, score, scores)
+        arguments[score->position->value.integer].score = score->value;
+    return arguments;
+}
+
+static void add_factor(Builder *builder, const Factor *factor)
+{
+    Ir *ir = builder->ir;
+    bool is_for_steps = builder->curvature == CURVATURE_FOR_STEPS && factor->curvature.count;
+    Weights weights = is_for_steps ? factor->curvature : factor->information;
+    bool is_exact = builder->curvature == CURVATURE_EXACT || factor->kind == FACTOR_PRIOR;
+    const Argument *arguments = is_exact ? NULL : weighted_arguments(builder, factor, weights);
+    if (!arguments) {
+        add_exact(builder, factor);
+        return;
+    }
+    bool is_small = !builder->by_rows;
+    for (int k = 0; k < factor->arguments.count; k++) {
+        is_small &= arguments[k].row.count <= LONGEST_UNROLLED;
+        EACH_ITEM (Term, term, arguments[k].row)
+            is_small &= is_placed(term);
+        Node *value = factor->arguments.items[k];
+        if (arguments[k].row.count)
+            add_to(ir, &builder->magnitude,
+                   weighted_sum(ir, factor, diagonal_weight(weights, k), value, value));
+    }
+    (is_small ? write_out : add_by_rows)(builder, factor, arguments, weights);
+}
+
+static Steps assemble(Builder *builder, Node *cost)
+{
+    Ir *ir = builder->ir;
+    Steps steps = {0};
+    bool has_rows = builder->row_loops.count > 0;
+    add_statement(ir, &steps, "clear_quadratic(q);", NULL, NULL, NULL);
+    add_statement(ir, &steps, "q->cost = $0;", cost, NULL, NULL);
+    add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, NULL, NULL);
+    add_steps(ir, &steps, builder->row_loops);
+    if (has_rows)
+        add_statement(ir, &steps, "sum_over_team(problem->team, q);", NULL, NULL, NULL);
+    for (int a = 0, at = 0; a < builder->count; a++) {
+        if (builder->gradient[a])
+            add_statement(ir, &steps, has_rows ? "q->gradient[$0] += $1;" : "q->gradient[$0] = $1;",
+                          ir_integer(ir, a), builder->gradient[a], NULL);
+        for (int b = 0; b <= a; b++, at++)
+            if (builder->matrix[at])
+                add_statement(ir, &steps,
+                              has_rows ? "add_curvature(q, $0, $1, $2);"
+                                       : "set_curvature(q, $0, $1, $2);",
+                              ir_integer(ir, a), ir_integer(ir, b), builder->matrix[at]);
+    }
+    add_steps(ir, &steps, builder->scatter_loops);
+    return steps;
+}
+
+QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvature, bool by_rows)
+{
+    Ir *ir = model->ir;
+    int count = model->free_count;
+    Builder builder = {.ir = ir,
+                       .by_argument = derivation_create(ir, IR_ARGUMENT, 1),
+                       .first = derivation_create(ir, IR_COORDINATE, 1),
+                       .second = derivation_create(ir, IR_COORDINATE, 2),
+                       .curvature = curvature,
+                       .by_rows = by_rows,
+                       .count = count,
+                       .gradient = NEW_ARRAY(ir->arena, Node *, count),
+                       .matrix = NEW_ARRAY(ir->arena, Node *, count * (count + 1) / 2),
+                       .magnitude = ir_real(ir, 0)};
+    EACH_ITEM (Factor, factor, factors) {
+        add_factor(&builder, factor);
+        model_check_size(model, factor->span);
+    }
+    return (QuadraticSteps){assemble(&builder, total_cost(ir, factors, ALL_KINDS)),
+                            builder.has_hessians};
+}

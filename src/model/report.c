@@ -1,0 +1,135 @@
+/* Computes the results of a finished fit. Errors follow from the delta method: the solver's library
+ * turns a value's gradient by the coordinates into its standard error. */
+#include "model/results.h"
+
+#include "ir/expand.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Model *model;
+    Ir *ir;
+    Rewrite *decoding, *unrolling;
+    Derivation *derivation;
+    Steps steps;
+} Report;
+
+static const char *place(Report *report, const Result *result)
+{
+    return arena_printf(report->ir->arena, "out, %" PRId64 ", %" PRId64, result->bytes_before,
+                        result->length);
+}
+
+static Node *decoded(Report *report, Node *value)
+{
+    return rewrite(report->unrolling, rewrite(report->decoding, value));
+}
+
+static void put(Report *report, Steps *steps, const Result *result, const char *function,
+                const char *value_text, Node *value)
+{
+    Ir *ir = report->ir;
+    add_statement(ir, steps,
+                  arena_printf(ir->arena, "%s(%s, $0, %s); /* %s */", function,
+                               place(report, result), value_text, result->name),
+                  result->index ? result->index : ir_integer(ir, 0), value, NULL);
+}
+
+/* Returns the steps that run once `errors` holds the gradient of an element. */
+static Steps *for_each_gradient(Report *report, Node *index, Node *value)
+{
+    Ir *ir = report->ir;
+    Steps *body = add_loop(ir, &report->steps, LOOP_PLAIN, index, NULL);
+    add_statement(ir, body, "clear_slope(errors);", NULL, NULL, NULL);
+    Terms terms = derive(report->derivation, decoded(report, value));
+    EACH_ITEM (Term, term, terms)
+        add_statement(ir, add_term_loops(ir, body, term), "errors->slope[$0] += $1;",
+                      term->position, term->value, NULL);
+    return body;
+}
+
+static void put_errors(Report *report, const Result *result)
+{
+    Node *value = decoded(report, result->value);
+    put(report, for_each_gradient(report, result->index, result->value), result, "put_real",
+        "standard_error(errors, $1)", value);
+}
+
+static void put_covariance(Report *report, const Result *result)
+{
+    Ir *ir = report->ir;
+    int64_t first = 0;
+    EACH_ITEM (Parameter, parameter, report->model->parameters) {
+        Node *index = parameter->shape.index, *row = ir_integer(ir, first);
+        add_statement(
+            ir, for_each_gradient(report, index, parameter_element(report->model, parameter)),
+            "keep_slope(errors, $0);", index ? ir_binary(ir, IR_ADD, row, index) : row, NULL, NULL);
+        first += shape_length(&parameter->shape);
+    }
+    add_statement(ir, &report->steps,
+                  arena_printf(ir->arena, "put_covariance(%s, errors);", place(report, result)),
+                  NULL, NULL, NULL);
+}
+
+static Node *log_likelihood(Model *model, Factors factors)
+{
+    Ir *ir = model->ir;
+    Node *cost = known_cost(ir);
+    if (model->is_plain_least_squares) { /* n/2 (log(RSS / n) + 1) */
+        Node *half = ir_binary(ir, IR_MUL, ir_real(ir, 0.5), model->observations);
+        Node *logarithm = ir_unary(ir, IR_LOG, ir_binary(ir, IR_DIV, cost, half));
+        cost = ir_binary(ir, IR_MUL, half, ir_binary(ir, IR_ADD, logarithm, ir_real(ir, 1)));
+    }
+    cost = ir_binary(ir, IR_SUB, cost, total_cost(ir, factors, KIND(FACTOR_PRIOR)));
+    return ir_binary(ir, IR_SUB, total_offset(ir, factors, ~KIND(FACTOR_PRIOR)), cost);
+}
+
+static Node *statistic(Model *model, Factors factors, ResultKind kind)
+{
+    Ir *ir = model->ir;
+    Node *loglik = log_likelihood(model, factors);
+    if (kind == RESULT_LOGLIK || kind == RESULT_OBJECTIVE)
+        return model->objective_sign > 0 ? ir_unary(ir, IR_NEG, loglik) : loglik;
+    Node *price = kind == RESULT_AIC ? ir_real(ir, 2) : ir_unary(ir, IR_LOG, model->observations);
+    Node *count = ir_real(ir, model->free_count + model->profiled_count);
+    return ir_binary(ir, IR_SUB, ir_binary(ir, IR_MUL, count, price),
+                     ir_binary(ir, IR_MUL, ir_real(ir, 2), loglik));
+}
+
+Steps build_report(Model *model, Factors factors, Results results)
+{
+    Ir *ir = model->ir;
+    Report report = {model,
+                     ir,
+                     decoding_create(model, SCALE_REPORTED),
+                     unrolling_create(ir),
+                     derivation_create(ir, IR_COORDINATE, 1),
+                     {0}};
+    EACH_ITEM (Result, result, results) {
+        switch (result->kind) {
+        case RESULT_ESTIMATE:
+            put(&report, add_loop(ir, &report.steps, LOOP_PLAIN, result->index, NULL), result,
+                "put_real", "$1", decoded(&report, result->value));
+            break;
+        case RESULT_ERROR:
+            put_errors(&report, result);
+            break;
+        case RESULT_COVARIANCE:
+            put_covariance(&report, result);
+            break;
+        case RESULT_STATUS:
+            put(&report, &report.steps, result, "put_status", "out->status", NULL);
+            break;
+        case RESULT_ITERATIONS:
+            put(&report, &report.steps, result, "put_count", "out->iterations", NULL);
+            break;
+        case RESULT_OBSERVATIONS:
+            put(&report, &report.steps, result, "put_count", "(int)($1)", model->observations);
+            break;
+        default:
+            put(&report, &report.steps, result, "put_real", "$1",
+                statistic(model, factors, result->kind));
+        }
+    }
+    return report.steps;
+}

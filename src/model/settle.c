@@ -1,0 +1,226 @@
+/* Decides what missing values, filters, bad subscripts and failed checks do to each part of a
+ * model. What is wrong for every problem is an error now; the rest is left to the kernel. */
+#include "model/flaws.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Gathers the flaws of everything that one statement computes. */
+typedef struct {
+    Tracer *tracer;
+    Node *flaws[FLAW_COUNT];
+} Gathering;
+
+static Node *gather_rule(Rewrite *self, Node *node)
+{
+    Gathering *gathering = self->context;
+    Traced traced = trace(gathering->tracer, node);
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+        gathering->flaws[flaw] =
+            ir_binary(self->ir, IR_OR, gathering->flaws[flaw], traced.flaws[flaw]);
+    return traced.value;
+}
+
+static Rewrite *gathering_create(Model *model, Gathering *gathering, const Node *index)
+{
+    Node *never = ir_bool(model->ir, false);
+    *gathering = (Gathering){tracer_create(model, index), {never, never, never}};
+    return rewrite_create(model->ir, gather_rule, gathering);
+}
+
+static Node *both(Ir *ir, Node *a, Node *b)
+{
+    return ir_binary(ir, IR_AND, a, b);
+}
+
+static Node *negation(Ir *ir, Node *a)
+{
+    return ir_unary(ir, IR_NOT, a);
+}
+
+static void refuse_problem_if(Model *model, Node *index, Node *fault)
+{
+    Ir *ir = model->ir;
+    model->is_usable = both(ir, model->is_usable, negation(ir, ir_any(ir, index, fault)));
+}
+
+/* The first value of the index with the fault, or -1 if there is none or the host cannot tell. */
+static int64_t find_fault(Model *model, Node *index, Node *fault)
+{
+    if (ir_is_constant(fault, false) || !is_known_to_host(fault) ||
+        (index && !is_known_to_host(index)))
+        return -1;
+    int64_t extent = index ? evaluate(model->evaluator, index->operands[0]).integer : 1;
+    for (int64_t k = 0; k < extent; k++) {
+        if (index)
+            evaluator_set_index(model->evaluator, index, k);
+        if (evaluate(model->evaluator, fault).integer)
+            return k;
+    }
+    return -1;
+}
+
+static const char *place_of(Model *model, const Node *index, int64_t position)
+{
+    return index
+               ? arena_printf(model->arena, " (at element %" PRId64 ", counting from 0)", position)
+               : "";
+}
+
+static void forbid(Model *model, Node *index, Node *fault, Span span, const char *message)
+{
+    int64_t position = find_fault(model, index, fault);
+    if (position >= 0)
+        fail(model->diagnostics, span, NULL, "%s%s", message, place_of(model, index, position));
+    refuse_problem_if(model, index, fault);
+}
+
+static void report_bad_subscript(Model *model, Node *index, Node *fault, Span span)
+{
+    int64_t position = find_fault(model, index, fault);
+    if (position >= 0)
+        fail(model->diagnostics, span, "indices count from 0; guard it, as in `where t >= 1`",
+             "a subscript is outside its array%s", place_of(model, index, position));
+}
+
+static void settle_check(Model *model, const Check *check)
+{
+    Ir *ir = model->ir;
+    Gathering gathering;
+    Rewrite *gather = gathering_create(model, &gathering, check->index);
+    Node *holds = rewrite(gather, check->holds);
+    Node *applies = trace_guard(gathering.tracer, check->condition).value;
+    applies = both(ir, applies, negation(ir, gathering.flaws[FLAW_EXCLUDED]));
+    applies = both(ir, applies, negation(ir, gathering.flaws[FLAW_MISSING]));
+    report_bad_subscript(model, check->index, both(ir, applies, gathering.flaws[FLAW_OUT_OF_RANGE]),
+                         check->span);
+    Node *fault = ir_binary(ir, IR_OR, negation(ir, holds), gathering.flaws[FLAW_OUT_OF_RANGE]);
+    forbid(model, check->index, both(ir, applies, fault), check->span, check->message);
+}
+
+/* A term written by hand counts the observations that its first sum runs over. */
+static Node *count_observations(Ir *ir, const Factor *factor)
+{
+    Nodes nodes = factor->index || factor->kind == FACTOR_LIKELIHOOD
+                      ? (Nodes){0}
+                      : ir_collect(ir, factor->log_density);
+    EACH_ITEM (Node *, item, nodes) {
+        const Node *sum = *item;
+        if (sum->op == IR_SUM && !sum->free && sum->reads > READS_PARAMETERS &&
+            !(sum->operands[2]->reads & READS_PARAMETERS))
+            return ir_sum(ir, sum->operands[0], ir_real(ir, 1), sum->operands[2]);
+    }
+    return ir_sum(ir, factor->index, ir_real(ir, 1), factor->condition);
+}
+
+static void settle_factor(Model *model, Factor *factor)
+{
+    Ir *ir = model->ir;
+    Gathering gathering;
+    Rewrite *gather = gathering_create(model, &gathering, factor->index);
+    Traced guard = trace_guard(gathering.tracer, factor->condition);
+    factor->condition = ir_bool(ir, true);
+    *factor = factor_rewrite(gather, *factor);
+    if (factor->index)
+        factor->index = trace(gathering.tracer, factor->index).value;
+
+    Node *is_used = both(ir, guard.value, negation(ir, gathering.flaws[FLAW_EXCLUDED]));
+    Node *is_missing = gathering.flaws[FLAW_MISSING];
+    if (factor->kind == FACTOR_LIKELIHOOD || (factor->kind == FACTOR_TARGET && factor->index))
+        is_used = both(ir, is_used, negation(ir, is_missing));
+    else
+        refuse_problem_if(model, factor->index, both(ir, is_used, is_missing));
+    factor->condition = is_used;
+
+    Node *is_outside =
+        ir_binary(ir, IR_OR, guard.flaws[FLAW_OUT_OF_RANGE], gathering.flaws[FLAW_OUT_OF_RANGE]);
+    Nodes faults = ir_clauses(ir, is_outside, IR_OR);
+    EACH_ITEM (Node *, fault, faults) /* One that reads no data is wrong whatever is missing. */
+        report_bad_subscript(model, factor->index,
+                             both(ir, (*fault)->reads ? is_used : guard.value, *fault),
+                             factor->span);
+    Nodes conditions = factor->requirements;
+    factor->requirements = (Nodes){0};
+    PUSH(model->arena, factor->requirements, negation(ir, is_outside));
+    EACH_ITEM (Node *, condition, conditions) {
+        if ((*condition)->reads & READS_PARAMETERS)
+            PUSH(model->arena, factor->requirements, *condition);
+        else
+            refuse_problem_if(model, factor->index, both(ir, is_used, negation(ir, *condition)));
+    }
+    if (factor->kind != FACTOR_PRIOR)
+        model->observations =
+            ir_binary(ir, IR_ADD, model->observations, count_observations(ir, factor));
+}
+
+/* NaN wherever the value has a flaw. */
+static Node *settle_value(Model *model, Node *value, Node *index, Span span)
+{
+    if (!value)
+        return NULL;
+    Ir *ir = model->ir;
+    Traced traced = trace(tracer_create(model, index), value);
+    Node *is_missing = traced.flaws[FLAW_MISSING];
+    report_bad_subscript(model, index,
+                         both(ir, negation(ir, is_missing), traced.flaws[FLAW_OUT_OF_RANGE]), span);
+    return ir_select(ir, ir_binary(ir, IR_OR, is_missing, traced.flaws[FLAW_OUT_OF_RANGE]),
+                     ir_real(ir, NAN), ir_convert(ir, traced.value, TYPE_REAL));
+}
+
+/* Requires low <= high. If that depends on free parameters, it limits them. */
+static void require_order(Model *model, const Parameter *parameter, Node *low, Node *high,
+                          const char *complaint)
+{
+    if (!low || !high)
+        return;
+    Ir *ir = model->ir;
+    Node *holds = ir_binary(ir, IR_LE, low, high);
+    if (!(holds->reads & READS_PARAMETERS)) {
+        forbid(model, parameter->shape.index, negation(ir, holds), parameter->span,
+               arena_printf(model->arena, "`%s` %s", parameter->name, complaint));
+        return;
+    }
+    Factor limit = {.kind = FACTOR_PRIOR,
+                    .span = parameter->span,
+                    .index = parameter->shape.index,
+                    .condition = ir_bool(ir, true),
+                    .log_density = ir_real(ir, 0),
+                    .offset = ir_real(ir, 0)};
+    PUSH(model->arena, limit.requirements, holds);
+    PUSH(model->arena, model->factors, limit);
+}
+
+static void settle_parameter(Model *model, Parameter *parameter)
+{
+    Node *index = parameter->shape.index;
+    parameter->lower = settle_value(model, parameter->lower, index, parameter->span);
+    parameter->upper = settle_value(model, parameter->upper, index, parameter->span);
+    parameter->start = settle_value(model, parameter->start, index, parameter->span);
+    parameter->role = parameter->fixed ? ROLE_FIXED : ROLE_FREE;
+    if (parameter->fixed) {
+        const char *complaint = "is fixed at a value that is missing or outside its bounds";
+        require_order(model, parameter, parameter->fixed, parameter->fixed, complaint);
+        require_order(model, parameter, parameter->lower, parameter->fixed, complaint);
+        require_order(model, parameter, parameter->fixed, parameter->upper, complaint);
+    } else if (parameter->lower || parameter->upper) {
+        Ir *ir = model->ir;
+        require_order(model, parameter,
+                      parameter->lower ? parameter->lower : ir_real(ir, -INFINITY),
+                      parameter->upper ? parameter->upper : ir_real(ir, INFINITY),
+                      "has bounds that are missing or in the wrong order");
+    }
+}
+
+void settle_data(Model *model)
+{
+    model->is_usable = ir_bool(model->ir, true);
+    model->observations = ir_real(model->ir, 0);
+    EACH_ITEM (Check, check, model->checks)
+        settle_check(model, check);
+    EACH_ITEM (Factor, factor, model->factors)
+        settle_factor(model, factor);
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        settle_parameter(model, parameter);
+    EACH_ITEM (Output, output, model->outputs)
+        output->value = settle_value(model, output->value, output->shape.index, output->span);
+}

@@ -1,0 +1,66 @@
+/* Chooses teams, vectors and memory. The figures are tuned on an H100 and on PoCL. */
+#include "plan/plan.h"
+
+enum {
+    WARP = 32,
+    GPU_GROUP = 128,
+    LARGEST_TEAM = 256,
+    RESIDENT_ITEMS_A_UNIT = 1024,
+    FEWEST_OBSERVATIONS_AN_ITEM = 8,
+    MOST_OBSERVATIONS_AN_ITEM = 48,
+    MATRICES = 4, /* Triangles: two for any fit, and two for Powell's directions. */
+    GPU_PRIVATE_BYTES = 4 << 10,
+    CPU_PRIVATE_BYTES = 32 << 10
+};
+
+static int choose_team(Target target, Workload workload)
+{
+    if (workload.team || !target.is_gpu)
+        return MAX(workload.team, 1);
+    /* A team repeats the solver's own arithmetic, so it should be small. But it reads neighbouring
+     * observations together, and it fills a device that has few problems. */
+    double items = (double)target.compute_units * RESIDENT_ITEMS_A_UNIT;
+    int team = 1;
+    while (target.has_shuffle && team < WARP &&
+           workload.observations / team > MOST_OBSERVATIONS_AN_ITEM)
+        team *= 2;
+    while (team < LARGEST_TEAM && workload.problems * team < items &&
+           workload.observations / team >= 2 * FEWEST_OBSERVATIONS_AN_ITEM)
+        team *= 2;
+    return team;
+}
+
+static int choose_width(Target target, int real_bytes, double observations)
+{
+    enum { WIDEST = 16 };
+    if (target.is_gpu)
+        return 1;
+    int width = CLAMP(target.vector_bytes / real_bytes, 2, WIDEST);
+    while (width > 4 && observations <= width / 2.0)
+        width /= 2;
+    return width;
+}
+
+Layout choose_layout(const Model *model, const Interface *interface, Target target,
+                     Workload workload, bool is_extended)
+{
+    int real_bytes = model->is_double ? 8 : 4;
+    Layout layout = {.team = choose_team(target, workload)};
+    while (layout.team > target.largest_group)
+        layout.team /= 2;
+    layout.width = layout.team > 1 ? 1 : choose_width(target, real_bytes, workload.observations);
+    layout.uses_shuffle = target.has_shuffle && layout.team <= WARP;
+    /* A team that sums through local memory is a whole work-group, so barriers are uniform. */
+    bool shares_group = target.is_gpu && (layout.team == 1 || layout.uses_shuffle);
+    layout.group = shares_group ? MIN(GPU_GROUP, target.largest_group) : layout.team;
+
+    int64_t count = MAX(model->free_count, 1), coordinates = count + model->profiled_count;
+    int64_t numbers =
+        MATRICES * (count * (count + 1) / 2) + interface->covariance_size * coordinates;
+    int64_t bytes = numbers * real_bytes * (is_extended ? 2 : 1);
+    int64_t budget = target.is_gpu ? GPU_PRIVATE_BYTES : CPU_PRIVATE_BYTES;
+    layout.scratch_bytes = bytes > budget ? bytes : 0;
+    layout.cache_bytes = target.is_gpu ? 1 << 10 : 16 << 10;
+    layout.caches_loads = !target.is_gpu;
+    return layout;
+}

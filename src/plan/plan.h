@@ -1,0 +1,46 @@
+/* How a model's routines run on a device: who computes what, when, and where it is kept. */
+#ifndef PLAN_PLAN_H
+#define PLAN_PLAN_H
+
+#include "model/interface.h"
+
+/* What the planner needs to know of a device. */
+typedef struct {
+    bool is_gpu;
+    bool has_shuffle; /* NVIDIA's exchange of registers within a warp. */
+    int vector_bytes;
+    int compute_units;
+    int largest_group;
+} Target;
+
+typedef struct {
+    int width; /* Observations that a work-item takes at a time. */
+    int team;  /* Work-items a problem. */
+    int group; /* Work-items a work-group. */
+    bool uses_shuffle;
+    int64_t scratch_bytes; /* For each work-item's matrices; 0 if they are private. */
+    int64_t cache_bytes;   /* The most that a work-item may keep of its observations. */
+    bool caches_loads;     /* Even plain loads are worth keeping. */
+} Layout;
+
+typedef struct {
+    double problems;     /* Before masking. */
+    double observations; /* In the longest loop of a typical problem. */
+    int team;            /* If the caller chose one. */
+} Workload;
+
+Layout choose_layout(const Model *model, const Interface *interface, Target target,
+                     Workload workload, bool is_extended);
+
+/* What is computed before the solver starts. */
+typedef struct {
+    GArray *reals, *integers; /* The run's tables, of double and of int64_t. */
+    Nodes stored;             /* Once a problem: IR_STORED nodes, by tag. */
+    Nodes cached;             /* Once for each of its observations: IR_CACHED nodes, by tag. */
+    Routine prepare;          /* Computes those two. */
+} Stages;
+
+/* Rewrites the routines to read what is staged. They must not be differentiated afterwards. */
+Stages stage_routines(Model *model, Interface *interface, const Layout *layout);
+
+#endif

@@ -1,0 +1,190 @@
+#include "plan/tables.h"
+
+enum { LARGEST_GRID = 1 << 22, LARGEST_TABLES = 1 << 28 };
+
+/* Below this share of its elements, a loop pays for reading them through a list. */
+static const double SPARSE = 0.75;
+
+typedef struct {
+    Model *model;
+    GHashTable *lists; /* From a count of a condition to the positions that it keeps. */
+} Compaction;
+
+/* The k-th position where `condition` holds, as a function of a new index k. Or `index` itself if
+ * that is everywhere, or NULL if a list is not worth having. */
+static Node *kept_positions(Model *model, Node *index, Node *condition)
+{
+    Ir *ir = model->ir;
+    int64_t extent = index->operands[0]->value.integer, count = 0;
+    double *positions = arena_try_alloc(model->arena, (size_t)extent, sizeof *positions);
+    for (int64_t k = 0; k < extent && positions; k++) {
+        evaluator_set_index(model->evaluator, index, k);
+        if (evaluate(model->evaluator, condition).integer)
+            positions[count++] = (double)k;
+    }
+    if (count == extent)
+        return index;
+    if (count == 0 || (double)count > SPARSE * (double)extent)
+        return NULL;
+    Input list = {.name = "kept", .is_shared = true, .is_integral = true, .length = count};
+    Node *position =
+        ir_make(ir, IR_SHARED_INPUT, TYPE_INTEGER, model_add_input(model, list, positions),
+                ir_index(ir, (int)index->tag, ir_integer(ir, count)), NULL, NULL);
+    return ir_binary(ir, IR_CHECKED, position, index->operands[0]);
+}
+
+static Node *compact_rule(Rewrite *self, Node *original)
+{
+    Ir *ir = self->ir;
+    Compaction *compaction = self->context;
+    Node *node = rewrite_operands(self, original), *index = node->operands[0];
+    if (!is_wide_reduction(node) || is_known_to_host(node) || index->operands[0]->op != IR_CONSTANT)
+        return node;
+    Node *shared = ir_bool(ir, true), *rest = shared;
+    Nodes clauses = ir_clauses(ir, node->operands[2], IR_AND);
+    EACH_ITEM (Node *, clause, clauses) {
+        Node **part = is_known_to_host(*clause) ? &shared : &rest;
+        *part = ir_binary(ir, IR_AND, *part, *clause);
+    }
+    if (shared->op == IR_CONSTANT)
+        return node;
+    Node *key = ir_sum(ir, index, ir_real(ir, 1), shared);
+    if (!g_hash_table_contains(compaction->lists, key))
+        g_hash_table_insert(compaction->lists, key,
+                            kept_positions(compaction->model, index, shared));
+    Node *position = g_hash_table_lookup(compaction->lists, key);
+    if (!position)
+        return node;
+    return ir_ternary(ir, node->op, ir_free_index(position, (int)index->tag),
+                      ir_substitute(ir, node->operands[1], index, position),
+                      ir_substitute(ir, rest, index, position));
+}
+
+Rewrite *compacting_create(Model *model)
+{
+    Compaction *compaction = NEW(model->arena, Compaction);
+    *compaction = (Compaction){model, arena_map(model->arena)};
+    return rewrite_create(model->ir, compact_rule, compaction);
+}
+
+typedef struct {
+    Model *model;
+    Stages *stages;
+    int padding;
+    GHashTable *copies; /* From an input's first element to its first element in a table. */
+} Tabulation;
+
+/* Returns where the new table starts. */
+static int64_t reserve(Tabulation *tabulation, Type type, int64_t length, bool is_padded)
+{
+    GArray *table = type == TYPE_INTEGER ? tabulation->stages->integers : tabulation->stages->reals;
+    int64_t start = table->len;
+    if (start + length > LARGEST_TABLES)
+        fail(tabulation->model->diagnostics, (Span){0}, NULL,
+             "the data that all problems share, and what is computed from them, come to over %d "
+             "numbers",
+             LARGEST_TABLES);
+    g_array_set_size(table, (guint)(start + length + (is_padded ? tabulation->padding : 0)));
+    return start;
+}
+
+/* Evaluates `node` for every combination of `indices`, the first running fastest. */
+static int64_t fill_table(Tabulation *tabulation, Node *node, Nodes indices, int64_t length)
+{
+    Evaluator *evaluator = tabulation->model->evaluator;
+    int64_t start = reserve(tabulation, node->type, length, indices.count > 0);
+    GArray *table =
+        node->type == TYPE_INTEGER ? tabulation->stages->integers : tabulation->stages->reals;
+    Number *numbers = &g_array_index(table, Number, start);
+    for (int64_t at = 0; at < length; at++) {
+        int64_t rest = at;
+        EACH_ITEM (Node *, index, indices) {
+            int64_t extent = (*index)->operands[0]->value.integer;
+            evaluator_set_index(evaluator, *index, rest % extent);
+            rest /= extent;
+        }
+        numbers[at] = node->type == TYPE_INTEGER ? evaluate(evaluator, node)
+                                                 : (Number){.real = evaluate_real(evaluator, node)};
+    }
+    for (int64_t at = length; at < table->len - start; at++)
+        numbers[at] = numbers[length - 1];
+    return start;
+}
+
+static Node *table_read(Ir *ir, const Node *like, int64_t start, Node *offset)
+{
+    Node *read = ir_make(ir, IR_TABLE, MAX(like->type, TYPE_INTEGER), start, offset, NULL, NULL);
+    if (like->type == TYPE_BOOL)
+        return ir_binary(ir, IR_NE, ir_make(ir, IR_TABLE, TYPE_REAL, start, offset, NULL, NULL),
+                         ir_real(ir, 0));
+    read->hint = like->hint;
+    return read;
+}
+
+/* NULL if an index has no constant extent, or the table would be much larger than the data. */
+static Node *tabulate(Tabulation *tabulation, Node *node)
+{
+    Ir *ir = tabulation->model->ir;
+    Nodes indices = {0};
+    Node *offset = ir_integer(ir, 0);
+    int64_t length = 1;
+    for (Slots left = node->free; left; left &= left - 1) {
+        Node *index = ir_free_index(node, __builtin_ctzll(left)), *extent = index->operands[0];
+        if (extent->op != IR_CONSTANT || extent->value.integer < 1)
+            return NULL;
+        offset =
+            ir_binary(ir, IR_ADD, offset, ir_binary(ir, IR_MUL, ir_integer(ir, length), index));
+        length *= extent->value.integer;
+        if (length > LARGEST_GRID && (indices.count || !node->reads))
+            return NULL;
+        PUSH(ir->arena, indices, index);
+    }
+    return table_read(ir, node, fill_table(tabulation, node, indices, length), offset);
+}
+
+/* For subscripts that only the kernel knows. */
+static Node *read_whole_input(Rewrite *self, Node *node)
+{
+    Ir *ir = self->ir;
+    Tabulation *tabulation = self->context;
+    int64_t length = tabulation->model->inputs.items[node->tag].length;
+    Node *index = ir_index(ir, 0, ir_integer(ir, length));
+    Node *element = ir_make(ir, node->op, node->type, node->tag, index, NULL, NULL);
+    Node *copy = g_hash_table_lookup(tabulation->copies, element);
+    if (!copy) {
+        copy = table_read(ir, node, fill_table(tabulation, element, (Nodes){&index, 1}, length),
+                          index);
+        g_hash_table_insert(tabulation->copies, element, copy);
+    }
+    return ir_substitute(ir, copy, index, rewrite(self, node->operands[0]));
+}
+
+Node *rewrite_factors(Rewrite *self, Node *body)
+{
+    return body->op == IR_MUL ? rewrite_operands(self, body) : rewrite(self, body);
+}
+
+static Node *tabulate_rule(Rewrite *self, Node *node)
+{
+    /* Arithmetic on indices alone makes addresses, whose form shows which loads are contiguous. */
+    bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_is_reduction(node);
+    Node *read = is_known_to_host(node) && !is_address && node->op != IR_INDEX
+                     ? tabulate(self->context, node)
+                     : NULL;
+    if (read)
+        return read;
+    if (node->op == IR_SHARED_INPUT)
+        return read_whole_input(self, node);
+    if (node->op != IR_SUM)
+        return rewrite_operands(self, node);
+    Node *operands[3] = {rewrite(self, node->operands[0]), rewrite_factors(self, node->operands[1]),
+                         rewrite(self, node->operands[2])};
+    return ir_rebuild(self->ir, node, operands);
+}
+
+Rewrite *tabulating_create(Model *model, Stages *stages, int padding)
+{
+    Tabulation *tabulation = NEW(model->arena, Tabulation);
+    *tabulation = (Tabulation){model, stages, padding, arena_map(model->arena)};
+    return rewrite_create(model->ir, tabulate_rule, tabulation);
+}
