@@ -13,3 +13,4 @@ TESTS = $(check_PROGRAMS)
 
 include src/library.am
 include src/cli/program.am
+include tests/unit/tests.am
