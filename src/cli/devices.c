@@ -28,6 +28,16 @@ static void print_devices(const modelc_device_info *devices, size_t count)
     aligned_print(&table, "", stdout);
 }
 
+/* The library's message says what to install. */
+static int report_no_device(void)
+{
+    char *message = NULL;
+    modelc_device_free(modelc_device_open(NULL, &message));
+    complain(EXIT_ERROR, "%s", message ? message : "there is no OpenCL device");
+    modelc_error_free(message);
+    return EXIT_ERROR;
+}
+
 int command_devices(char **arguments)
 {
     g_auto(command_options) options = {0};
@@ -36,8 +46,7 @@ int command_devices(char **arguments)
         return status;
     size_t count = modelc_device_list(NULL, 0);
     if (count == 0)
-        return complain(EXIT_ERROR, "there is no OpenCL device; install your GPU's driver, or PoCL "
-                                    "for the CPU (Debian and Ubuntu: pocl-opencl-icd)");
+        return report_no_device();
     modelc_device_info *devices = g_new0(modelc_device_info, count);
     modelc_device_list(devices, count);
     print_devices(devices, count);

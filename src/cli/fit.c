@@ -134,6 +134,15 @@ static bool create_fit(fit_job *job, GError **error)
     return job->fit || explain_failure(job, message, error);
 }
 
+/* Images have been loading while the kernel was built. */
+static bool await_images(fit_job *job, GError **error)
+{
+    double started = g_timer_elapsed(job->timer, NULL);
+    bool is_read = bound_data_check(job->bound, error);
+    job->read_seconds += g_timer_elapsed(job->timer, NULL) - started;
+    return is_read;
+}
+
 static bool save_kernel(const fit_job *job, GError **error)
 {
     const char *path = option_text(job->options, OPTION_SAVE_KERNEL);
@@ -199,8 +208,8 @@ static int run_job(fit_job *job)
 {
     g_autoptr(GError) error = NULL;
     if (!open_output(job, &error) || !read_while_device_opens(job, &error) ||
-        !spare_inputs(job, &error) || !create_fit(job, &error) || !save_kernel(job, &error) ||
-        !run_fit(job, &error) || !finish_results(job, &error))
+        !spare_inputs(job, &error) || !create_fit(job, &error) || !await_images(job, &error) ||
+        !save_kernel(job, &error) || !run_fit(job, &error) || !finish_results(job, &error))
         return complain(EXIT_ERROR, "%s", error->message);
 
     const modelc_fit_report *report = modelc_fit_describe(job->fit);

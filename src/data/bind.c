@@ -40,9 +40,8 @@ static bool open_feed(bound_data *bound, input_binding *binding, GError **error)
         binding->array = catalog_keep(
             bound->catalog, groups_picked_rows(bound->groups, grid, binding->array, error));
     if (binding->array)
-        binding->feed = binding->layout == MODELC_PER_PROBLEM
-                            ? feed_open(binding->array, grid, error)
-                            : feed_load(binding->array, error);
+        binding->feed = binding->layout == MODELC_PER_PROBLEM ? feed_open(binding->array, grid)
+                                                              : feed_load(binding->array, error);
     return binding->feed != NULL;
 }
 

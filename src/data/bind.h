@@ -41,9 +41,9 @@ typedef struct {
     size_t *picked_row_starts;
 } bound_data;
 
-/* Borrows the model and the request's strings. */
+/* Borrows the model and the request's strings. Images are still being read when it returns. */
 bound_data *bind_data(const modelc_model *model, const bind_request *request, GError **error);
-/* False if an input could not be read during a run. */
+/* Waits for the images. False if an input could not be read, then or during a run. */
 bool bound_data_check(const bound_data *bound, GError **error);
 void bound_data_free(bound_data *bound);
 

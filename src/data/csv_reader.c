@@ -136,6 +136,7 @@ static data_table *read_table(input_file *file, char *const *by, bool prefers_sp
     if (!stream || !stream_begin_text(stream, &bytes, &size, error))
         return NULL;
     g_autoptr(data_table) table = data_table_new(file->path, "line", by);
+    table->is_csv = true;
     text_range text = {bytes, bytes + size};
     table->line += skip_preamble(&text);
     char separator = choose_separator(text);

@@ -38,20 +38,34 @@ static bool is_stored_in_order(const data_feed *feed)
     return !feed->grid->picked && !counts_differently(feed) && !is_planar(feed);
 }
 
-data_feed *feed_open(data_array *array, const problem_grid *grid, GError **error)
+static void *load_image(void *context)
 {
-    void *loaded = array->stream ? voxels_load(array, grid, error) : NULL;
-    if (array->stream && !loaded)
-        return NULL;
-    g_clear_pointer(&array->stream, stream_free);
+    data_feed *feed = context;
+    feed->loaded = voxels_load(feed->array, feed->grid, &feed->error);
+    g_clear_pointer(&feed->array->stream, stream_free);
+    return NULL;
+}
+
+data_feed *feed_open(data_array *array, const problem_grid *grid)
+{
     data_feed *feed = g_new0(data_feed, 1);
     feed->array = array;
     feed->grid = grid;
     feed->item = extents_after(&array->shape, grid->shape.rank);
     feed->item_size = extents_bytes(&feed->item, modelc_type_size(array->type));
-    feed->loaded = loaded;
     feed->values = is_stored_in_order(feed) ? array->values : NULL;
+    g_mutex_init(&feed->lock);
+    if (array->image)
+        feed->loader = g_thread_new("image", load_image, feed);
     return feed;
+}
+
+static void await_loader(data_feed *feed)
+{
+    g_mutex_lock(&feed->lock);
+    if (feed->loader)
+        g_thread_join(g_steal_pointer(&feed->loader));
+    g_mutex_unlock(&feed->lock);
 }
 
 static int compare_picks(const void *left, const void *right)
@@ -160,8 +174,10 @@ bool feed_read(void *context, size_t first, size_t count, void *into)
         return true;
     }
     if (array->image) {
-        voxels_copy(array, feed->grid, feed->loaded, first, count, into);
-        return true;
+        await_loader(feed);
+        if (feed->loaded)
+            voxels_copy(array, feed->grid, feed->loaded, first, count, into);
+        return feed->loaded != NULL;
     }
     GError *error = NULL;
     bool is_read =
@@ -175,13 +191,16 @@ bool feed_read(void *context, size_t first, size_t count, void *into)
     return is_read;
 }
 
-bool feed_check(const data_feed *feed, GError **error)
+bool feed_check(data_feed *feed, GError **error)
 {
+    await_loader(feed);
     return !feed->error || FAIL(error, "%s", feed->error->message);
 }
 
 void feed_free(data_feed *feed)
 {
+    await_loader(feed);
+    g_mutex_clear(&feed->lock);
     g_clear_error(&feed->error);
     g_free(feed->loaded);
     g_free(feed);
@@ -199,8 +218,8 @@ static bool cache_stored(data_array *array, size_t size, GError **error)
 data_feed *feed_load(data_array *array, GError **error)
 {
     static const problem_grid one = GRID_OF_ONE;
-    data_feed *feed = feed_open(array, &one, error);
-    if (!feed || feed->values)
+    data_feed *feed = feed_open(array, &one);
+    if (feed->values)
         return feed;
     if (!is_planar(feed) || cache_stored(array, feed->item_size, error))
         feed->loaded = checked_alloc(1, feed->item_size, array->origin, error);

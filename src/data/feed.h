@@ -6,21 +6,23 @@
 #include "data/grid.h"
 
 typedef struct {
-    const data_array *array;
+    data_array *array;
     const problem_grid *grid;
     extents item;       /* The shape for one problem. */
     size_t item_size;   /* In bytes. */
     const void *values; /* All the numbers, if they are in memory in that form; else NULL. */
     void *loaded;
-    GError *error; /* The first failure of feed_read. */
+    GThread *loader;
+    GMutex lock;
+    GError *error; /* The first failure to read. */
 } data_feed;
 
-/* The array's leading axes are the grid's. Both are borrowed. An image is read here and now. */
-data_feed *feed_open(data_array *array, const problem_grid *grid, GError **error);
+/* The array's leading axes are the grid's. Both are borrowed. An image is read on a thread. */
+data_feed *feed_open(data_array *array, const problem_grid *grid);
 /* A modelc_reader. */
 bool feed_read(void *feed, size_t first, size_t count, void *into);
-/* False if a feed_read has failed. */
-bool feed_check(const data_feed *feed, GError **error);
+/* Waits for an image. False if it or a feed_read has failed. */
+bool feed_check(data_feed *feed, GError **error);
 void feed_free(data_feed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(data_feed, feed_free)
 

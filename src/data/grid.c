@@ -42,9 +42,7 @@ bool grid_include(problem_grid *grid, const data_array *array, size_t rank, GErr
 
 static bool read_mask(const problem_grid *grid, data_array *mask, uint64_t *picked, GError **error)
 {
-    g_autoptr(data_feed) feed = feed_open(mask, grid, error);
-    if (!feed)
-        return false;
+    g_autoptr(data_feed) feed = feed_open(mask, grid);
     double stored[MASK_TILE], values[MASK_TILE];
     for (size_t first = 0; first < grid->size; first += MASK_TILE) {
         size_t count = MIN(MASK_TILE, grid->size - first);

@@ -41,10 +41,10 @@ static uint32_t group_of_label(const row_groups *groups, const char *label)
     return GPOINTER_TO_UINT(g_hash_table_lookup(groups->table->label_numbers, label)) - 1;
 }
 
-/* A label in earlier results may have gained apostrophes. */
-static uint32_t group_of_written_label(const row_groups *groups, const char *label)
+static uint32_t group_of_written_label(const row_groups *groups, const data_table *table,
+                                       const char *label)
 {
-    if (!strchr(label, '\''))
+    if (!table->is_csv || !strchr(label, '\''))
         return group_of_label(groups, label);
     g_auto(GStrv) cells = g_strsplit(label, LABEL_SEPARATOR, 0);
     for (char **cell = cells; *cell; cell++)
@@ -60,8 +60,9 @@ static uint32_t *match_labels(const row_groups *groups, const data_table *table,
 {
     uint32_t *matches = checked_alloc(table->labels->len, sizeof *matches, table->path, error);
     for (uint32_t k = 0; matches && k < table->labels->len; k++)
-        matches[k] =
-            table == groups->table ? k : group_of_written_label(groups, table->labels->pdata[k]);
+        matches[k] = table == groups->table
+                         ? k
+                         : group_of_written_label(groups, table, table->labels->pdata[k]);
     return matches;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     table_column *columns;
     size_t column_count, row_count;
     bool has_header;
+    bool is_csv; /* So its labels may have the apostrophes of earlier results. */
     size_t first_line;
     bool starts_by_counting; /* No header, but the first row is 0, 1, 2, ... */
     size_t blank_line;       /* As in data_array. */
