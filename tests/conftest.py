@@ -1,0 +1,85 @@
+"""Fixtures for every test that runs the program."""
+
+import csv
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Program:
+    """Runs modelc in a test's own folder."""
+
+    def __init__(self, path, folder):
+        self.path = path
+        self.folder = folder
+
+    def command(self, *arguments):
+        return [str(self.path), *map(str, arguments)]
+
+    def run(self, *arguments, status=0, env=None, **options):
+        """Checks the exit status, unless `status` is None. `env` adds to the environment."""
+        done = subprocess.run(
+            self.command(*arguments),
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=600,
+            check=False,
+            **options,
+        )
+        assert status in (None, done.returncode), f"exit {done.returncode}:\n{done.stderr}"
+        return done
+
+    def fit(self, *arguments, **options):
+        """The rows of `modelc fit`, as dictionaries of text."""
+        self.run("fit", *arguments, "-o", "fitted.csv", **options)
+        with open(self.folder / "fitted.csv", encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def refusal(self, *arguments, status=1, **options):
+        """The message of a command that must fail, and leave the folder's files as they were."""
+        before = sorted(self.folder.rglob("*"))
+        done = self.run(*arguments, status=status, **options)
+        assert done.stdout == ""
+        assert sorted(self.folder.rglob("*")) == before
+        return done.stderr
+
+    def write(self, name, content):
+        """Makes a file of text or bytes, and returns its name."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+
+@pytest.fixture(scope="session")
+def program_path():
+    path = Path(os.environ.get("MODELC", ROOT / "build" / "modelc")).resolve()
+    assert path.is_file(), f"{path} is not built; MODELC can name another program"
+    return path
+
+
+@pytest.fixture
+def modelc(program_path, tmp_path, monkeypatch):
+    """The program. The test also runs in its folder, so both can use bare file names."""
+    monkeypatch.chdir(tmp_path)
+    return Program(program_path, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public data with reference answers, which are not part of the repository."""
+    path = ROOT.parent / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("the reference data are not in ../shared/data")
+    return path
