@@ -14,3 +14,8 @@ TESTS = $(check_PROGRAMS)
 include src/library.am
 include src/cli/program.am
 include tests/unit/tests.am
+
+# For clang-tidy.
+print-flags:
+	@echo $(AM_CPPFLAGS) $(AM_CFLAGS) -DPACKAGE_VERSION=\"$(PACKAGE_VERSION)\"
+.PHONY: print-flags

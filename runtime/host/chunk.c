@@ -21,7 +21,7 @@ modelc_type sent_type(const Column *column, bool is_double)
 
 size_t column_numbers(const Columns *columns, const Column *column, size_t first, size_t count)
 {
-    bool is_ragged = column->input.layout == MODELC_RAGGED;
+    bool is_ragged = column->input.layout == MODELC_RAGGED && columns->row_starts;
     return column->length *
            (is_ragged ? columns->row_starts[first + count] - columns->row_starts[first] : count);
 }

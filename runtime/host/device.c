@@ -61,12 +61,12 @@ static modelc_device_info describe(cl_device_id device)
     return info;
 }
 
-size_t modelc_device_list(modelc_device_info *infos, size_t capacity)
+size_t modelc_device_list(modelc_device_info *devices, size_t capacity)
 {
-    cl_device_id devices[MAX_DEVICES];
-    size_t count = find_devices(devices);
+    cl_device_id ids[MAX_DEVICES];
+    size_t count = find_devices(ids);
     for (size_t k = 0; k < MIN(count, capacity); k++)
-        infos[k] = describe(devices[k]);
+        devices[k] = describe(ids[k]);
     return count;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
     Buffers first_pass, later_passes;
 } Lane;
 
-enum { MAX_LANES = 16 };
+enum { MAX_LANES = 12 };
 
 typedef struct modelc_device {
     modelc_device_info info;

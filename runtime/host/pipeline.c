@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    GPU_CHUNK_BYTES = 4 << 20,
+    GPU_CHUNK_BYTES = 8 << 20,
     CPU_CHUNK_BYTES = 2 << 20,
     GPU_SCRATCH_BYTES = 256 << 20,
     CPU_SCRATCH_BYTES = 32 << 20,
@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     Pipeline *pipeline;
     Lane *lane;
+    const void **arrays; /* Room for the writer's argument. */
     Selection chunk;
     double seconds;
     size_t redone;
@@ -165,7 +166,7 @@ static bool deliver(Worker *worker)
     const Job *job = pipeline->job;
     const modelc_destination *destination = pipeline->destination;
     Selection chunk = worker->chunk;
-    g_autofree const void **arrays = g_new(const void *, job->result_count);
+    const void **arrays = worker->arrays;
     for (size_t k = 0; k < job->result_count; k++) {
         ResultPlace place = job->results[k];
         arrays[k] = result_array(&worker->lane->first_pass, chunk.count, place);
@@ -215,7 +216,7 @@ static bool take_turn(Worker *worker, const size_t *counts)
     pipeline->next += next.count;
     g_mutex_unlock(&pipeline->lock);
     g_free(worker->error);
-    *worker = (Worker){pipeline, worker->lane, next, 0, 0, NULL};
+    *worker = (Worker){pipeline, worker->lane, worker->arrays, next, 0, 0, NULL};
     return next.count > 0;
 }
 
@@ -224,6 +225,7 @@ static void *work(void *context)
     Worker worker = {.pipeline = context};
     worker.lane = device_lane(worker.pipeline->job->device,
                               g_atomic_int_add(&worker.pipeline->lanes_taken, 1), &worker.error);
+    worker.arrays = g_new(const void *, worker.pipeline->job->result_count);
     size_t counts[STATUS_COUNT] = {0};
     while (take_turn(&worker, counts)) {
         memset(counts, 0, sizeof counts);
@@ -232,6 +234,7 @@ static void *work(void *context)
             deliver(&worker);
         }
     }
+    g_free(worker.arrays);
     return NULL;
 }
 
@@ -243,7 +246,7 @@ bool pipeline_run(const Job *job, const modelc_destination *destination, modelc_
     if (!pipeline.first_pass || !job->columns.problem_count)
         return pipeline.first_pass != NULL;
     size_chunks(&pipeline);
-    size_t chunks = (job->columns.problem_count + pipeline.chunk - 1) / pipeline.chunk;
+    size_t chunks = (job->columns.problem_count - 1) / MAX(pipeline.chunk, 1) + 1;
     size_t lanes =
         job->device->info.is_gpu ? CLAMP(g_get_num_processors(), 2, MAX_LANES) : CPU_LANES;
     g_mutex_init(&pipeline.lock);

@@ -60,20 +60,23 @@ INLINE bool prepare_errors(const Problem *problem, Fit *fit)
 }
 
 #define DECLARE_ARGUMENT(type, name) type name,
+#define PASS_ARGUMENT(type, name) name,
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-fit(EACH_ARGUMENT(DECLARE_ARGUMENT) int count)
+/* PoCL compiles a kernel's body three times over, so on a CPU the work stays out of it. */
+#if GROUP == 1
+static
+    __attribute__((noinline))
+#else
+INLINE
+#endif
+    void
+    fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at, Team team, Workspace workspace)
 {
-    local real exchange[USES_SHUFFLE ? 1 : TEAM];
-    ulong at = get_global_id(0) / TEAM;
-    if (at >= count)
-        return;
     Cache cache;
-    Problem problem = {join_team(exchange), table, whole_table, &cache};
+    Problem problem = {team, table, whole_table, &cache};
     model_open(&problem, chunk, at);
     model_prepare(&problem);
 
-    Workspace workspace = open_workspace(scratch);
     Fit fit = {0};
     PLACE(fit.here.curvature, TRIANGLE, &workspace);
     PLACE(fit.factor.lower, TRIANGLE, &workspace);
@@ -98,4 +101,14 @@ fit(EACH_ARGUMENT(DECLARE_ARGUMENT) int count)
     Output out = {results,      at,     PADDED_COUNT(count), problem.team.member == 0,
                   has_estimate, status, fit.iterations};
     model_report(&problem, cost, fit.x, &errors, &out);
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+fit(EACH_ARGUMENT(DECLARE_ARGUMENT) int count)
+{
+    local real exchange[USES_SHUFFLE ? 1 : TEAM];
+    ulong at = get_global_id(0) / TEAM;
+    if (at < count)
+        fit_problem(EACH_ARGUMENT(PASS_ARGUMENT) count, at, join_team(exchange),
+                    open_workspace(scratch));
 }

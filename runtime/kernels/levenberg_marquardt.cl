@@ -49,7 +49,7 @@ INLINE real gain_ratio(const Fit *fit, const real *trial, const Quadratic *there
 INLINE void resize(Region *region, real ratio)
 {
     if (!(ratio > R(0.25)))
-        region->radius = (ratio > 0 ? R(0.5) : R(0.25)) * region->length;
+        region->radius = (ratio > -8 ? R(0.5) : R(0.2)) * region->length;
     else if (ratio > R(0.75) || !region->is_damped)
         region->radius = fmax(region->is_cut_short ? region->radius : 0,
                               (fabs(ratio - 1) < R(0.01) ? 8 : 2) * region->length);

@@ -96,6 +96,9 @@ CompiledFit compile_fit(Arena *arena, Diagnostics *diagnostics, FitRequest reque
     Model *model = build_model(arena, diagnostics, request);
     bool is_powell = options->method ? options->method == MODELC_METHOD_POWELL
                                      : is_written_by_hand(model) && !is_smooth(model);
+    if (!is_powell && (options->patience || options->line_patience || options->reset))
+        fail(diagnostics, (Span){0}, "choose that method, or leave them out",
+             "patience and the reset of directions are options of Powell's method");
     Results results =
         list_results(model, (ResultChoice){options->only, options->only_count, options->covariance,
                                            request.result_bytes});

@@ -101,15 +101,13 @@ static Binding binding_of(Op op)
     return strchr(op_table[op].spelling, '(') ? BINDS_TIGHTLY : BINDS_LOOSELY;
 }
 
-static const char *pattern_of(const Node *node, bool as_vector)
+static const char *pattern_of(const Node *node)
 {
     const Node *a = node->operands[0], *b = node->operands[1];
     if (node->type == TYPE_INTEGER && node->op == IR_MOD)
         return a->low >= 0 && b->low >= 1 ? "(($0) % ($1))" : "WHOLE_MODULO($0, $1)";
     if (node->op == IR_QUOTIENT && b->low < 1)
         return "$0 / GREATER($1, 1)";
-    if (as_vector && node->type == TYPE_BOOL && a->type == TYPE_INTEGER)
-        return NULL;
     return op_table[node->op].spelling;
 }
 
@@ -134,11 +132,10 @@ static Code spell_operation(Writer *writer, Scope *scope, Node *node)
     }
     if (as_vector && (info->traits & PERIODIC))
         return (Code){TEXT("%s_of_lanes(%s)", info->name, operands[0]), BINDS_TIGHTLY};
-    const char *pattern = pattern_of(node, as_vector);
-    if (!pattern)
-        return (Code){TEXT("to_masks(%s)", fill_in(writer->arena, info->spelling, operands)),
-                      BINDS_TIGHTLY};
-    return (Code){fill_in(writer->arena, pattern, operands), binding};
+    const char *text = fill_in(writer->arena, pattern_of(node), operands);
+    if (as_vector && node->type == TYPE_BOOL && node->operands[0]->type == TYPE_INTEGER)
+        return (Code){TEXT("to_masks(%s)", text), BINDS_TIGHTLY};
+    return (Code){text, binding};
 }
 
 const char *spell_choice(Writer *writer, const char *condition, bool is_mask, Type type,

@@ -38,6 +38,8 @@ Ir *ir_create(Arena *arena)
     return ir;
 }
 
+/* The analyser cannot see that the table gives each operation its operands. */
+// NOLINTBEGIN(clang-analyzer-core.NullDereference)
 static void convert_operands(Ir *ir, Node *node, int first, Type at_least)
 {
     Type type = at_least;
@@ -130,6 +132,8 @@ static void order_operands(Node *node)
         node->operands[1] = a;
     }
 }
+
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 static Node *rebind_lowest_slot(Ir *ir, const Node *reduction)
 {

@@ -22,7 +22,7 @@ Node *rewrite(Rewrite *self, Node *node)
 Node *rewrite_operands(Rewrite *self, Node *node)
 {
     Node *operands[3] = {rewrite(self, node->operands[0])};
-    if (node->op == IR_SELECT && operands[0]->op == IR_CONSTANT)
+    if (node->op == IR_SELECT && operands[0] && operands[0]->op == IR_CONSTANT)
         return rewrite(self, node->operands[operands[0]->value.integer ? 1 : 2]);
     operands[1] = rewrite(self, node->operands[1]);
     operands[2] = rewrite(self, node->operands[2]);

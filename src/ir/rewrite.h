@@ -8,15 +8,15 @@
  * rewrite_operands. */
 typedef struct Rewrite {
     Ir *ir;
-    Node *(*rule)(struct Rewrite *rewrite, Node *node);
+    Node *(*rule)(struct Rewrite *self, Node *node);
     void *context;
     GHashTable *done;
 } Rewrite;
 
 Rewrite *rewrite_create(Ir *ir, Node *(*rule)(Rewrite *, Node *), void *context);
 /* NULL stays NULL. */
-Node *rewrite(Rewrite *rewrite, Node *node);
-Node *rewrite_operands(Rewrite *rewrite, Node *node);
+Node *rewrite(Rewrite *self, Node *node);
+Node *rewrite_operands(Rewrite *self, Node *node);
 
 /* What to put in place of the indices in `slots`, all at once. */
 typedef struct {

@@ -115,7 +115,7 @@ void model_check_size(Model *model, Span span);
 bool is_known_to_host(const Node *node);
 int64_t shape_length(const Shape *shape);
 /* Rewrites every node of the factor but its index. */
-Factor factor_rewrite(Rewrite *rewrite, Factor factor);
+Factor factor_rewrite(Rewrite *self, Factor factor);
 bool is_observed(const Factor *factor);
 
 /* The passes, in order. */

@@ -164,10 +164,10 @@ static GArray *new_table(Arena *arena)
 Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
 {
     Ir *ir = model->ir;
-    Stages stages = {
-        .reals = new_table(ir->arena),
-        .integers = new_table(ir->arena),
-        .prepare = {"What the parameters do not change.", "void model_prepare(Problem *problem)"}};
+    Stages stages = {.reals = new_table(ir->arena),
+                     .integers = new_table(ir->arena),
+                     .prepare = {.comment = "What the parameters do not change.",
+                                 .header = "void model_prepare(Problem *problem)"}};
     Staging staging = {.ir = ir,
                        .layout = layout,
                        .stages = &stages,

@@ -12,6 +12,6 @@ Rewrite *tabulating_create(Model *model, Stages *stages, int padding);
 
 /* A sum's body with each factor rewritten alone. The products in J'J are as cheap to compute as to
  * load, and there are many more of them. */
-Node *rewrite_factors(Rewrite *rewrite, Node *body);
+Node *rewrite_factors(Rewrite *self, Node *body);
 
 #endif

@@ -1,0 +1,36 @@
+"""Times modelc beside the peers that are at hand. docs/performance.md gives the method."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import batches
+import commands
+
+ROOT = Path(__file__).resolve().parent.parent
+PARTS = ["batches", "commands"]
+
+
+def main() -> None:
+    sys.dont_write_bytecode = True
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=["cpu", "gpu"])
+    parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--program", type=Path, default=ROOT / "build/modelc")
+    parser.add_argument("--library", type=Path, default=ROOT / "build/.libs/libmodelc.so")
+    parser.add_argument(
+        "--shared", type=Path, default=ROOT.parent / "shared", help="peers and data"
+    )
+    parser.add_argument("--gpufit", help="a shared library of Gpufit, or for cpu, of Cpufit")
+    options = parser.parse_args()
+    parts, shared = options.only or PARTS, options.shared.resolve()
+    if "batches" in parts:
+        batches.compare(
+            options.library.resolve(), options.device, shared / "yardstick", options.gpufit
+        )
+    if "commands" in parts:
+        commands.measure(options.program.resolve(), options.device, shared / "data")
+
+
+if __name__ == "__main__":
+    main()
