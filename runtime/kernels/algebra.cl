@@ -146,6 +146,34 @@ INLINE void add_outer_product(Quadratic *q, const real *u, const real *v, real w
     }
 }
 
+/* The same for rows that come WIDTH observations at a time. */
+typedef struct {
+    reals gradient[P], curvature[TRIANGLE];
+} LaneSums;
+
+INLINE void add_lane_gradient(LaneSums *sums, const reals *row, reals score)
+{
+    EACH (k, FREE)
+        sums->gradient[k] += score * row[k];
+}
+
+INLINE void add_lane_outer_product(LaneSums *sums, const reals *u, const reals *v, reals weight)
+{
+    EACH (a, FREE) {
+        reals scaled = weight * u[a];
+        EACH_BELOW (b, a + 1)
+            sums->curvature[LOWER(a, b)] += scaled * v[b];
+    }
+}
+
+INLINE void sum_over_lanes(const LaneSums *sums, Quadratic *q)
+{
+    EACH (k, FREE)
+        q->gradient[k] = ACROSS(PLUS, sums->gradient[k]);
+    EACH (k, TRIANGLE)
+        AT(q->curvature, k) = widen(ACROSS(PLUS, sums->curvature[k]));
+}
+
 INLINE void sum_over_team(Team team, Quadratic *q)
 {
 #if TEAM > 1

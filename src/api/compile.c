@@ -48,6 +48,14 @@ static double typical_observations(Model *model, const Columns *columns)
     return longest;
 }
 
+static Summing summing(FitRequest request)
+{
+    if (request.tier == TIER_EXTENDED)
+        return SUMMING_EXTENDED;
+    return request.device->info.is_gpu || request.options->team > 1 ? SUMMING_PLAIN
+                                                                    : SUMMING_IN_LANES;
+}
+
 static Layout plan_layout(Model *model, const Interface *interface, FitRequest request)
 {
     const Device *device = request.device;
@@ -102,10 +110,9 @@ CompiledFit compile_fit(Arena *arena, Diagnostics *diagnostics, FitRequest reque
     Results results =
         list_results(model, (ResultChoice){options->only, options->only_count, options->covariance,
                                            request.result_bytes});
-    Interface interface =
-        build_interface(model, results,
-                        (InterfaceChoice){is_powell, options->errors == MODELC_ERRORS_HESSIAN,
-                                          request.tier == TIER_EXTENDED});
+    Interface interface = build_interface(
+        model, results,
+        (InterfaceChoice){is_powell, options->errors == MODELC_ERRORS_HESSIAN, summing(request)});
     Layout layout = plan_layout(model, &interface, request);
     Stages stages = stage_routines(model, &interface, &layout);
     Emission emission = {model,

@@ -97,6 +97,7 @@ static unsigned own_reads(Op op)
     case IR_PROBLEM_INPUT:
     case IR_STORED:
     case IR_CACHED:
+    case IR_IS_LIVE: /* Only the kernel has lanes. */
         return READS_PROBLEM;
     case IR_PARAMETER:
     case IR_COORDINATE:

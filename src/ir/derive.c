@@ -189,13 +189,18 @@ static Term term_at(Ir *ir, Term term, const Node *index, Node *value)
     return term;
 }
 
+Slots term_placement(const Term *term)
+{
+    Slots placement = term->position->free;
+    for (int k = 0; k < term->loop_count; k++)
+        placement |= term->loops[k]->free;
+    return placement;
+}
+
 static Term summed(Derivation *derivation, Term term, Node *index, Node *condition)
 {
     Ir *ir = derivation->ir;
-    Slots placement = term.position->free;
-    for (int k = 0; k < term.loop_count; k++)
-        placement |= term.loops[k]->free;
-    if (!(placement & SLOT(index->tag))) {
+    if (!(term_placement(&term) & SLOT(index->tag))) {
         term.value = ir_sum(ir, index, term.value, condition);
         return term;
     }

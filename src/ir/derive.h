@@ -17,6 +17,9 @@ typedef struct {
 
 typedef LIST(Term) Terms;
 
+/* The indices that decide which elements a term adds to. */
+Slots term_placement(const Term *term);
+
 typedef struct Derivation Derivation;
 
 /* `variable` is IR_COORDINATE, or IR_ARGUMENT, whose tag is then the position. Values that came

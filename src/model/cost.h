@@ -30,8 +30,14 @@ typedef struct {
     bool has_hessians; /* Some curvature is not a sum of outer products. */
 } QuadraticSteps;
 
-/* `by_rows` has every outer product summed by the solvers' library, which can then do it in
- * extended precision. Otherwise a small one is written out. */
-QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvature, bool by_rows);
+/* A small J'WJ is written out element by element, and a large one is summed row by row by the
+ * solvers' library. */
+typedef enum {
+    SUMMING_PLAIN,
+    SUMMING_IN_LANES, /* Rows come a vector of observations at a time, where they can. */
+    SUMMING_EXTENDED  /* Even a small one goes by rows, in twice double precision. */
+} Summing;
+
+QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvature, Summing summing);
 
 #endif

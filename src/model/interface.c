@@ -161,7 +161,7 @@ static void add_error_curvature(Model *model, Interface *interface, Factors fitt
         return;
     QuadraticSteps quadratic = build_quadratic(
         model, holds_scales ? decode_factors(model, SCALE_HELD) : fitted,
-        choice.errors_from_hessian ? CURVATURE_EXACT : CURVATURE_INFORMATION, choice.is_extended);
+        choice.errors_from_hessian ? CURVATURE_EXACT : CURVATURE_INFORMATION, choice.summing);
     interface->has_hessians |= quadratic.has_hessians;
     add(model, interface, "The curvature that errors come from.",
         "void model_error_curvature(" PROBLEM ", const real *x, Quadratic *q)", quadratic.steps,
@@ -173,8 +173,7 @@ Interface build_interface(Model *model, Results results, InterfaceChoice choice)
     Ir *ir = model->ir;
     Interface interface = {0};
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
-    QuadraticSteps quadratic =
-        build_quadratic(model, factors, CURVATURE_FOR_STEPS, choice.is_extended);
+    QuadraticSteps quadratic = build_quadratic(model, factors, CURVATURE_FOR_STEPS, choice.summing);
     const Result *covariance = find_result(results, RESULT_COVARIANCE);
     interface.covariance_size = covariance ? covariance->shape[0] : 0;
     interface.has_hessians = quadratic.has_hessians;
@@ -215,6 +214,6 @@ Interface build_interface(Model *model, Results results, InterfaceChoice choice)
     interface_set(arena, &interface, "IS_LEAST_SQUARES", is_least_squares(factors));
     interface_set(arena, &interface, "HAS_KNOWN_NOISE",
                   !model->objective_sign && !model->is_plain_least_squares);
-    interface_set(arena, &interface, "EXTENDED", choice.is_extended);
+    interface_set(arena, &interface, "EXTENDED", choice.summing == SUMMING_EXTENDED);
     return interface;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     bool needs_cost_alone;
     bool errors_from_hessian;
-    bool is_extended; /* The curvature is summed and factored in twice double precision. */
+    Summing summing;
 } InterfaceChoice;
 
 typedef struct {

@@ -8,15 +8,18 @@
 #include "ir/derive.h"
 #include "ir/expand.h"
 
+/* With more coordinates, a triangle of vectors outgrows the cache. */
+enum { MOST_IN_LANES = 64 };
+
 typedef struct {
     Ir *ir;
     Derivation *by_argument, *first, *second;
     Curvature curvature;
-    bool by_rows;
+    Summing summing;
     int count;
     /* Sums with a constant place are values; the rest are added by loops. */
     Node **gradient, **matrix, *magnitude;
-    Steps row_loops, scatter_loops;
+    Steps lane_loops, row_loops, scatter_loops;
     bool has_hessians;
 } Builder;
 
@@ -115,41 +118,82 @@ static void write_out(Builder *builder, const Factor *factor, const Argument *ar
     }
 }
 
-static void add_outer_product(Builder *builder, Steps *body, const Argument *arguments, int row,
-                              int column, Node *weight)
+/* The loop over a factor's observations that builds their rows of J. */
+typedef struct {
+    Ir *ir;
+    Steps *body;
+    const Argument *arguments;
+    Node *is_used;           /* Lanes cannot skip an observation, so they make its numbers 0. */
+    const char *kind, *into; /* How the library's functions are named, and what they add to. */
+} RowLoop;
+
+static Node *if_used(const RowLoop *loop, Node *value)
 {
-    Ir *ir = builder->ir;
-    if (arguments[row].row.count && arguments[column].row.count)
+    return ir_select(loop->ir, loop->is_used, value, ir_real(loop->ir, 0));
+}
+
+static void add_outer_product(const RowLoop *loop, int row, int column, Node *weight)
+{
+    if (loop->arguments[row].row.count && loop->arguments[column].row.count)
+        add_statement(loop->ir, loop->body,
+                      arena_printf(loop->ir->arena, "add_%souter_product(%s, row%d, row%d, $0);",
+                                   loop->kind, loop->into, row, column),
+                      if_used(loop, weight), NULL, NULL);
+}
+
+static void add_rows(const RowLoop *loop, const char *type, int argument_count, Weights weights)
+{
+    Ir *ir = loop->ir;
+    for (int k = 0; k < argument_count; k++) {
+        const Argument *argument = &loop->arguments[k];
+        if (!argument->row.count)
+            continue;
+        add_statement(ir, loop->body, arena_printf(ir->arena, "%s row%d[P] = {0};", type, k), NULL,
+                      NULL, NULL);
+        EACH_ITEM (Term, term, argument->row)
+            add_statement(ir, add_term_loops(ir, loop->body, term),
+                          arena_printf(ir->arena, "row%d[$0] += $1;", k), term->position,
+                          if_used(loop, term->value), NULL);
         add_statement(
-            ir, body,
-            arena_printf(ir->arena, "add_outer_product(q, row%d, row%d, $0);", row, column), weight,
-            NULL, NULL);
+            ir, loop->body,
+            arena_printf(ir->arena, "add_%sgradient(%s, row%d, $0);", loop->kind, loop->into, k),
+            if_used(loop, argument->score), NULL, NULL);
+    }
+    EACH_ITEM (Weight, weight, weights) {
+        add_outer_product(loop, weight->first, weight->second, weight->value);
+        if (weight->first != weight->second)
+            add_outer_product(loop, weight->second, weight->first, weight->value);
+    }
+}
+
+/* Lanes need every observation's row to fill the same places. */
+static bool suits_lanes(const Builder *builder, const Factor *factor, const Argument *arguments)
+{
+    Slots placement = 0;
+    for (int k = 0; k < factor->arguments.count; k++)
+        EACH_ITEM (Term, term, arguments[k].row)
+            placement |= term_placement(term);
+    return builder->summing == SUMMING_IN_LANES && builder->count <= MOST_IN_LANES &&
+           factor->index && !(placement & SLOT(factor->index->tag));
 }
 
 static void add_by_rows(Builder *builder, const Factor *factor, const Argument *arguments,
                         Weights weights)
 {
     Ir *ir = builder->ir;
-    Steps *body = add_loop(ir, &builder->row_loops, LOOP_TEAM,
-                           factor->index ? factor->index : ir_index(ir, 0, ir_integer(ir, 1)),
-                           factor->condition);
-    for (int k = 0; k < factor->arguments.count; k++) {
-        if (!arguments[k].row.count)
-            continue;
-        add_statement(ir, body, arena_printf(ir->arena, "real row%d[P] = {0};", k), NULL, NULL,
-                      NULL);
-        EACH_ITEM (Term, term, arguments[k].row)
-            add_statement(ir, add_term_loops(ir, body, term),
-                          arena_printf(ir->arena, "row%d[$0] += $1;", k), term->position,
-                          term->value, NULL);
-        add_statement(ir, body, arena_printf(ir->arena, "add_gradient(q, row%d, $0);", k),
-                      arguments[k].score, NULL, NULL);
-    }
-    EACH_ITEM (Weight, weight, weights) {
-        add_outer_product(builder, body, arguments, weight->first, weight->second, weight->value);
-        if (weight->first != weight->second)
-            add_outer_product(builder, body, arguments, weight->second, weight->first,
-                              weight->value);
+    Node *index = factor->index ? factor->index : ir_index(ir, 0, ir_integer(ir, 1));
+    if (suits_lanes(builder, factor, arguments)) {
+        Node *is_live = ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL);
+        RowLoop loop = {ir,        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, NULL),
+                        arguments, ir_binary(ir, IR_AND, factor->condition, is_live),
+                        "lane_",   "&lane_sums"};
+        add_rows(&loop, "reals", factor->arguments.count, weights);
+    } else {
+        RowLoop loop = {
+            ir,        add_loop(ir, &builder->row_loops, LOOP_TEAM, index, factor->condition),
+            arguments, ir_bool(ir, true),
+            "",        "q"};
+        add_rows(&loop, "real", factor->arguments.count, weights);
     }
 }
 
@@ -200,7 +244,7 @@ static void add_factor(Builder *builder, const Factor *factor)
         add_exact(builder, factor);
         return;
     }
-    bool is_small = !builder->by_rows;
+    bool is_small = builder->summing != SUMMING_EXTENDED;
     for (int k = 0; k < factor->arguments.count; k++) {
         is_small &= arguments[k].row.count <= LONGEST_UNROLLED;
         EACH_ITEM (Term, term, arguments[k].row)
@@ -217,10 +261,15 @@ static Steps assemble(Builder *builder, Node *cost)
 {
     Ir *ir = builder->ir;
     Steps steps = {0};
-    bool has_rows = builder->row_loops.count > 0;
+    bool has_rows = builder->row_loops.count || builder->lane_loops.count;
     add_statement(ir, &steps, "clear_quadratic(q);", NULL, NULL, NULL);
     add_statement(ir, &steps, "q->cost = $0;", cost, NULL, NULL);
     add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, NULL, NULL);
+    if (builder->lane_loops.count) {
+        add_statement(ir, &steps, "LaneSums lane_sums = {0};", NULL, NULL, NULL);
+        add_steps(ir, &steps, builder->lane_loops);
+        add_statement(ir, &steps, "sum_over_lanes(&lane_sums, q);", NULL, NULL, NULL);
+    }
     add_steps(ir, &steps, builder->row_loops);
     if (has_rows)
         add_statement(ir, &steps, "sum_over_team(problem->team, q);", NULL, NULL, NULL);
@@ -239,7 +288,7 @@ static Steps assemble(Builder *builder, Node *cost)
     return steps;
 }
 
-QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvature, bool by_rows)
+QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvature, Summing summing)
 {
     Ir *ir = model->ir;
     int count = model->free_count;
@@ -248,7 +297,7 @@ QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvatur
                        .first = derivation_create(ir, IR_COORDINATE, 1),
                        .second = derivation_create(ir, IR_COORDINATE, 2),
                        .curvature = curvature,
-                       .by_rows = by_rows,
+                       .summing = summing,
                        .count = count,
                        .gradient = NEW_ARRAY(ir->arena, Node *, count),
                        .matrix = NEW_ARRAY(ir->arena, Node *, count * (count + 1) / 2),
