@@ -40,7 +40,7 @@ Expr *ast_number(Parser *parser, Token token)
     if (isinf(number))
         fail(parser->diagnostics, token.span, "for infinity, write `inf`",
              "this number is too large");
-    bool is_integer = !strpbrk(text, ".eE") && number <= 0x1p53;
+    bool is_integer = !strpbrk(text, ".eE") && number <= LARGEST_WHOLE_CONSTANT;
     return new_expr(parser, (Expr){.kind = EXPR_NUMBER,
                                    .span = token.span,
                                    .number = number,
@@ -98,6 +98,8 @@ Expr *ast_subscript(Parser *parser, Expr *array, Exprs items, Token close)
         items = all;
         array = array->body;
     }
+    if (items.count > MAX_RANK)
+        fail(parser->diagnostics, span, NULL, "an array takes at most %d subscripts", MAX_RANK);
     return new_expr(parser,
                     (Expr){.kind = EXPR_SUBSCRIPT, .span = span, .items = items, .body = array});
 }
@@ -194,9 +196,14 @@ Statement *ast_bounds(Parser *parser, Statement *declaration, Expr *lower, Expr 
 
 Statement *ast_clause(Parser *parser, Statement *declaration, Expr **clause, Expr *value)
 {
+    const char *what = clause == &declaration->lower.limit   ? "lower bound"
+                       : clause == &declaration->upper.limit ? "upper bound"
+                       : clause == &declaration->prior       ? "prior"
+                       : clause == &declaration->start       ? "start"
+                                                             : "step";
     if (*clause)
-        fail(parser->diagnostics, value->span, NULL, "`%s` already has one of these: `%s`",
-             declaration->name, span_text(parser->arena, (*clause)->span));
+        fail(parser->diagnostics, value->span, NULL, "`%s` already has a %s, `%s`",
+             declaration->name, what, span_text(parser->arena, (*clause)->span));
     *clause = value;
     return declaration;
 }

@@ -154,6 +154,9 @@ typedef struct {
     Symbols filter_indices;
 } Program;
 
+/* A constant above this is a real, however it is written. */
+#define LARGEST_WHOLE_CONSTANT 0x1p53
+
 enum { MAX_NESTING = 1000, MAX_SOURCE_BYTES = 4 << 20 };
 
 #endif

@@ -51,6 +51,15 @@ static bool covers(const Factor *prior, const Parameter *parameter, const Value 
            (!prior->index || variate->node->operands[0] == prior->index);
 }
 
+static void refuse_impossible(Lowering *lowering, const Expr *call, const Factor *factor)
+{
+    EACH_ITEM (Node *, requirement, factor->requirements)
+        if (ir_is_constant(*requirement, false))
+            fail(lowering->diagnostics, call->span,
+                 "check their order, and that scales, rates and shapes are above 0",
+                 "an argument here is outside what `%s` allows", call->name);
+}
+
 static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call, Value *variate,
                       Density density)
 {
@@ -101,6 +110,7 @@ static void lower_param(Lowering *lowering, const Statement *param)
             variate =
                 value_scalar(lowering->ir, element_of(lowering, variate, shape, param->prior));
         Density density = lower_density(lowering, param->prior, variate, param->prior, true);
+        refuse_impossible(lowering, param->prior, &density.factor);
         density.factor.span = param->prior->span;
         density.factor.index = is_multivariate ? NULL : shape->index;
         density.factor.condition = ir_bool(lowering->ir, true);
@@ -108,8 +118,9 @@ static void lower_param(Lowering *lowering, const Statement *param)
     }
     if (parameter->lower && parameter->upper &&
         ir_is_constant(ir_binary(lowering->ir, IR_LT, parameter->upper, parameter->lower), true))
-        fail(lowering->diagnostics, param->span, NULL, "the lower bound of `%s` is above the upper",
-             param->name);
+        fail(lowering->diagnostics, param->span, NULL,
+             "the lower bound of `%s` is above the upper%s", param->name,
+             param->prior ? ", counting those that its prior sets" : "");
 }
 
 static bool reads_parameters(const Value *value)
@@ -140,6 +151,7 @@ static void lower_sample(Lowering *lowering, const Statement *sample)
              "parameters");
     Density density = lower_density(lowering, sample->value, variate, sample->left, true);
     Factor *factor = &density.factor;
+    refuse_impossible(lowering, sample->value, factor);
     factor->span = sample->span;
     factor->index = index;
     factor->condition = lower_guard(lowering, sample->condition, "`where`");
@@ -248,6 +260,18 @@ static Lowering lower_statements(const Program *program, Model *model, Value *fi
     return lowering;
 }
 
+static void require_filtered_factor(const Program *program, Model *model)
+{
+    EACH_ITEM (Factor, factor, model->factors)
+        if (ir_contains(model->ir, factor->log_density, IR_KEPT_IF, program->filter_rank) ||
+            ir_contains(model->ir, factor->condition, IR_KEPT_IF, program->filter_rank))
+            return;
+    fail(model->diagnostics, program->filter->span,
+         "declare it with the same size as the observations",
+         "this filter would leave nothing out: what is fitted has no data of the shape of `%s`",
+         program->filtered->name);
+}
+
 void lower_program(const Program *program, Model *model)
 {
     Value *filter = NULL;
@@ -258,6 +282,8 @@ void lower_program(const Program *program, Model *model)
         filter = lower_filter(&first);
     }
     lower_statements(program, model, filter);
+    if (filter && model->factors.count)
+        require_filtered_factor(program, model);
     EACH_ITEM (Factor, factor, model->factors)
         if (factor->kind == FACTOR_OBJECTIVE && model->factors.count > 1)
             fail(model->diagnostics, factor->span,

@@ -71,13 +71,14 @@ static void bind_arguments(Lowering *lowering, const Expr *call, Value **values)
     lower_lets(lowering, call->definition);
 }
 
-static Value *add_slopes(Lowering *lowering, const Expr *call, Value **values, Value *result)
+/* With x frozen, the body's derivative by another argument y would not change with x. So a second
+ * pass adds (x - frozen x) * slope(frozen x, y), which is zero but has that mixed derivative. */
+static Node *add_slopes(Lowering *lowering, const Expr *call, Value **values, Value **frozen,
+                        Node *node)
 {
-    Node *node = require_scalar(lowering, result, call);
-    if (lowering->derivative_order == 0)
-        return result;
+    Ir *ir = lowering->ir;
     lowering->derivative_order--;
-    bind_arguments(lowering, call, values);
+    bind_arguments(lowering, call, frozen ? frozen : values);
     EACH_ITEM (Statement *, item, call->definition->body) {
         const Statement *field = *item;
         if (field->kind != STATEMENT_FIELD)
@@ -85,12 +86,13 @@ static Value *add_slopes(Lowering *lowering, const Expr *call, Value **values, V
         Node *operand = values[field->field_arguments[0]]->node;
         if (!(operand->reads & READS_PARAMETERS))
             continue;
-        Node *slope = ir_convert(lowering->ir, lower_scalar(lowering, field->value), TYPE_REAL);
-        node = ir_ternary(lowering->ir, IR_SLOPE, ir_convert(lowering->ir, node, TYPE_REAL),
-                          operand, slope);
+        Node *slope = ir_convert(ir, lower_scalar(lowering, field->value), TYPE_REAL);
+        Node *shift = ir_ternary(ir, IR_SLOPE, ir_real(ir, 0), operand, ir_real(ir, 1));
+        node = ir_ternary(ir, IR_SLOPE, ir_convert(ir, node, TYPE_REAL), frozen ? slope : operand,
+                          frozen ? shift : slope);
     }
     lowering->derivative_order++;
-    return value_scalar(lowering->ir, node);
+    return node;
 }
 
 /* The body sees an argument with a declared derivative as a constant, and the declared slope is
@@ -100,8 +102,13 @@ static Value *call_function(Lowering *lowering, const Expr *call)
     int count = call->items.count;
     Value **values = NEW_ARRAY(lowering->arena, Value *, count);
     Value **frozen = NEW_ARRAY(lowering->arena, Value *, count);
-    for (int k = 0; k < count; k++)
+    for (int k = 0; k < count; k++) {
         frozen[k] = values[k] = lower(lowering, call->items.items[k]);
+        /* A complaint from inside the standard library would use names that the user never saw. */
+        if (call->definition->span.source->is_standard &&
+            !call->definition->arguments.items[k]->items.count)
+            require_scalar(lowering, values[k], call->items.items[k]);
+    }
     const Expr *returned = NULL;
     bool has_slopes = false;
     EACH_ITEM (Statement *, item, call->definition->body) {
@@ -117,8 +124,14 @@ static Value *call_function(Lowering *lowering, const Expr *call)
     Frame frame = enter(lowering, call);
     bind_arguments(lowering, call, frozen);
     Value *result = lower(lowering, returned);
-    if (has_slopes)
-        result = add_slopes(lowering, call, values, result);
+    if (has_slopes && lowering->derivative_order) {
+        Node *node =
+            add_slopes(lowering, call, values, NULL, require_scalar(lowering, result, call));
+        /* A standard function declares all its derivatives or none. */
+        if (lowering->derivative_order > 1 && !call->definition->span.source->is_standard)
+            node = add_slopes(lowering, call, values, frozen, node);
+        result = value_scalar(lowering->ir, node);
+    }
     leave(lowering, frame);
     return result;
 }
@@ -220,6 +233,13 @@ static Node *lower_log_density(Lowering *lowering, const Expr *call)
         is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
     EACH_ITEM (Node *, condition, density.support)
         is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
+    Node *x = density.factor.arguments.items[0];
+    if (x && x->type == TYPE_REAL)
+        is_allowed =
+            ir_binary(ir, IR_AND, is_allowed,
+                      ir_binary(ir, IR_NE, ir_unary(ir, IR_ABS, x), ir_real(ir, INFINITY)));
+    /* The edge of the support is no kink, so it should not keep a fit from using derivatives. */
+    is_allowed = ir_unary(ir, IR_OPAQUE, is_allowed);
     Node *total = ir_binary(ir, IR_ADD, density.factor.log_density, density.factor.offset);
     return ir_select(ir, is_allowed, total, ir_real(ir, -INFINITY));
 }

@@ -84,7 +84,14 @@ static Value *lower_operator(Lowering *lowering, const Expr *expr)
     Node *operands[2] = {NULL, NULL};
     for (int k = 0; k < expr->items.count; k++)
         operands[k] = (is_logical ? lower_condition : lower_scalar)(lowering, expr->items.items[k]);
-    return value_scalar(lowering->ir, ir_binary(lowering->ir, expr->op, operands[0], operands[1]));
+    Ir *ir = lowering->ir;
+    Node *result = ir_binary(ir, expr->op, operands[0], operands[1]);
+    if (result->op == IR_CONSTANT && result->type == TYPE_INTEGER) {
+        Node *real = ir_binary(ir, expr->op, ir_convert(ir, operands[0], TYPE_REAL), operands[1]);
+        if (real->op == IR_CONSTANT && fabs(real->value.real) > LARGEST_WHOLE_CONSTANT)
+            result = real;
+    }
+    return value_scalar(ir, result);
 }
 
 static Value **lower_items(Lowering *lowering, const Expr *expr)

@@ -68,8 +68,7 @@ Node *index_extent(Lowering *lowering, const Symbol *index)
         if (!extents_differ(first, extent) && !is_unsure)
             continue;
         const char *other = span_text(lowering->arena, index->uses.items[0].span);
-        const char *fix =
-            arena_printf(lowering->arena, "give the arrays one size, or use two indices");
+        const char *fix = "give the arrays one size, or use two indices";
         if (extents_differ(first, extent))
             fail(lowering->diagnostics, use->span, fix,
                  "`%s` runs over %" PRId64 " elements here, but over %" PRId64 " in `%s`",
@@ -173,6 +172,10 @@ Value *lower_subscript(Lowering *lowering, const Expr *expr)
             fail(lowering->diagnostics, (*item)->span,
                  "indices count from 0; for every element, use a new name such as `i`",
                  "this is past the end of `%s`", span_text(lowering->arena, expr->body->span));
+        if ((*item)->op == IR_NEG && (*item)->items.items[0]->kind == EXPR_NUMBER &&
+            position->high < 0)
+            fail(lowering->diagnostics, (*item)->span, "the last of `n` elements is at `n - 1`",
+                 "a subscript cannot be negative");
         value = checked_at(lowering->ir, value, position);
     }
     return value;
@@ -188,9 +191,11 @@ static Node *log_sum_exp(Ir *ir, Node *index, Node *body, Node *condition)
 
 static Node *reduced(Ir *ir, const Expr *expr, Node *index, Node *body, Node *condition)
 {
+    /* A product of whole numbers would soon overflow. */
+    if (expr->builtin != BUILTIN_REDUCTION || expr->op == IR_PRODUCT)
+        body = ir_convert(ir, body, TYPE_REAL);
     if (expr->builtin == BUILTIN_REDUCTION)
         return ir_ternary(ir, expr->op, index, body, condition);
-    body = ir_convert(ir, body, TYPE_REAL);
     if (expr->builtin == BUILTIN_LOGSUMEXP)
         return log_sum_exp(ir, index, body, condition);
     Node *count = ir_sum(ir, index, ir_binary(ir, IR_NEEDING, ir_real(ir, 1), body), condition);

@@ -139,8 +139,10 @@ static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Va
     }
     if (shape->index)
         element = ir_substitute(ir, element, shape->index, offset);
-    Value *value =
-        value_scalar(ir, filter ? ir_binary(ir, IR_KEPT_IF, element, filter->node) : element);
+    if (filter)
+        element = ir_make(ir, IR_KEPT_IF, element->type, lowering->program->filter_rank, element,
+                          filter->node, NULL);
+    Value *value = value_scalar(ir, element);
     for (int axis = shape->rank; axis-- > 0;)
         value = value_array(ir, indices[axis], value);
     return value;

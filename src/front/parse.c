@@ -74,6 +74,13 @@ static const char *fix_for_operand(Arena *arena, Fragment fragment)
     if (previous == fragment.first && previous->kind == TOKEN_NAME)
         return suggest_keyword(arena, *previous, STATEMENTS,
                                "a statement starts with a word such as `data`, `param` or `let`");
+    if (count_kind(fragment, TOKEN_IF) > count_kind(fragment, TOKEN_THEN))
+        return "write `if C then A else B`";
+    if (fragment.first->kind == TOKEN_DATA && fragment.refused->kind == TOKEN_NAME)
+        return "a name has no spaces, and a default is written `data x = 1`";
+    if (previous > fragment.first && span_line(previous[-1].span) < span_line(previous->span) &&
+        previous[-1].kind != TOKEN_COMMA)
+        return "the line before is unfinished, so this one continues it";
     const char *product = "an operator is missing here; a product is written `a * b`";
     if (fragment.first->kind == TOKEN_PARAM)
         return suggest_keyword(arena, *fragment.refused, CLAUSES, product);
@@ -82,6 +89,9 @@ static const char *fix_for_operand(Arena *arena, Fragment fragment)
 
 static const char *fix_for_line_end(Fragment fragment)
 {
+    if (fragment.refused - fragment.first > 2 && fragment.first[1].kind == TOKEN_LT &&
+        fragment.first[2].kind == TOKEN_MINUS)
+        return "to name a value, write `let a = ...`";
     if (!token_ends_operand(fragment.refused[-1].kind))
         return "a value is missing";
     if (count_kind(fragment, TOKEN_IF) > count_kind(fragment, TOKEN_ELSE))
@@ -101,6 +111,38 @@ static const char *fix_for_line_end(Fragment fragment)
     }
 }
 
+static bool is_in_parentheses(Fragment fragment)
+{
+    return count_kind(fragment, TOKEN_OPEN) > count_kind(fragment, TOKEN_CLOSE);
+}
+
+static const char *fix_for_comma(Fragment fragment)
+{
+    if (!token_ends_operand(fragment.refused[-1].kind))
+        return "a value is missing before it";
+    if (fragment.refused[-1].kind == TOKEN_NUMBER && fragment.refused[1].kind == TOKEN_NUMBER)
+        return "a decimal is written with a point, as in `0.5`";
+    int statement = fragment.first->kind;
+    return statement == TOKEN_PARAM || statement == TOKEN_DATA ? "declare one name a line" : NULL;
+}
+
+/* For what goes wrong in the same way whichever token shows it. */
+static const char *fix_for_form(Arena *arena, Fragment fragment)
+{
+    const Token *first = fragment.first, *previous = fragment.refused - 1;
+    int refused = fragment.refused->kind;
+    if (strcmp(span_text(arena, first->span), "for") == 0)
+        return "there are no loops: `y[i] ~ ...` and `let a[i] = ...` hold for every `i`";
+    if (previous == first && (first->kind == TOKEN_PARAM || first->kind == TOKEN_DATA))
+        return refused == TOKEN_NUMBER
+                   ? "the name comes first, as in `param a in (0, 1)`"
+                   : "a name must follow, and cannot be if, then, else, and, or or not";
+    if (previous->kind == TOKEN_TILDE ||
+        (previous > first && previous[-1].kind == TOKEN_TILDE && refused != TOKEN_NEWLINE))
+        return "a distribution must follow `~`, as in `y[i] ~ normal(a * x[i], sigma)`";
+    return NULL;
+}
+
 static const char *fix_for(Arena *arena, Fragment fragment)
 {
     int statement = fragment.first->kind, refused = fragment.refused->kind;
@@ -108,6 +150,9 @@ static const char *fix_for(Arena *arena, Fragment fragment)
         return refused == TOKEN_TIMES || refused == TOKEN_DIVIDE
                    ? "to continue a line, put the operator at the end of the line before"
                    : NULL;
+    const char *fix = fix_for_form(arena, fragment);
+    if (fix)
+        return fix;
     bool follows_operand = token_ends_operand(fragment.refused[-1].kind);
     switch (refused) {
     case TOKEN_NEWLINE:
@@ -117,6 +162,8 @@ static const char *fix_for(Arena *arena, Fragment fragment)
     case TOKEN_OPEN:
         return follows_operand ? fix_for_operand(arena, fragment) : NULL;
     case TOKEN_ASSIGN:
+        if (is_in_parentheses(fragment))
+            return "arguments go in order, without names; to compare, write `==`";
         return statement == TOKEN_PARAM ? "write `start VALUE`; `--fix` holds a parameter"
                                         : "to compare, write `==`";
     case TOKEN_LT:
@@ -129,8 +176,13 @@ static const char *fix_for(Arena *arena, Fragment fragment)
     case TOKEN_IF:
         return "put this `if` in parentheses";
     case TOKEN_COMMA:
-        return statement == TOKEN_PARAM || statement == TOKEN_DATA ? "declare one name a line"
-                                                                   : NULL;
+        return fix_for_comma(fragment);
+    case TOKEN_COLON:
+        return "a range is written `i in n`, and runs from 0 to n - 1";
+    case TOKEN_CLOSE:
+    case TOKEN_CLOSE_SQUARE:
+        return follows_operand ? "check that the brackets pair up, and that an `if` has its `else`"
+                               : "a value is missing before it";
     case TOKEN_INCREASE:
         return "only `target` takes `+=`; a name never changes its value";
     case TOKEN_STRING:
@@ -154,5 +206,5 @@ noreturn void report_syntax_error(Parser *parser)
         fail(parser->diagnostics, refused.span, fix, "unexpected `%s`",
              span_text(parser->arena, refused.span));
     Span last = parser->position ? fragment.refused[-1].span : refused.span;
-    fail(parser->diagnostics, last, fix, "this line ends too early");
+    fail(parser->diagnostics, last, fix, "this statement is incomplete");
 }

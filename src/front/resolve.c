@@ -73,7 +73,7 @@ static void resolve_data(Resolver *resolver, Statement *data)
 static void resolve_param(Resolver *resolver, Statement *param)
 {
     if (param->is_integer)
-        fail(resolver->diagnostics, param->span, NULL,
+        fail(resolver->diagnostics, param->span, "drop `: int` to fit it as a real number",
              "`%s` is a whole number, which an optimiser cannot fit", param->name);
     resolve_axes(resolver, param);
     EACH_ITEM (Expr *, item, param->items) {
@@ -128,14 +128,41 @@ static void resolve_let(Resolver *resolver, Statement *let)
     declare_pattern(resolver, let, is_array ? let->left->body : let->left);
 }
 
-static void mark_observed(Expr *expr, void *seen)
+static void mark_observed(Expr *expr, G_GNUC_UNUSED void *context)
 {
     Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : NULL;
-    if (!symbol || !g_hash_table_add(seen, symbol))
-        return;
-    symbol->is_observed = symbol->kind == SYMBOL_DATA;
-    if (symbol->kind == SYMBOL_VALUE)
-        visit_parts(symbol->declaration->value, mark_observed, seen);
+    if (symbol && (symbol->kind == SYMBOL_DATA || symbol->kind == SYMBOL_VALUE))
+        symbol->is_observed = true;
+}
+
+/* A value reads only earlier names, so one pass backwards reaches all the data behind it. */
+static void mark_sources_of_observed(Symbols symbols)
+{
+    for (int id = symbols.count; id-- > 0;)
+        if (symbols.items[id]->kind == SYMBOL_VALUE && symbols.items[id]->is_observed)
+            visit_parts(symbols.items[id]->declaration->value, mark_observed, NULL);
+}
+
+static void cross_off(Expr *expr, void *unseen)
+{
+    g_hash_table_remove(unseen, expr->symbol);
+}
+
+/* An index that neither the left nor `where` has would count each observation many times. */
+static void refuse_repeats(Resolver *resolver, Statement *sample)
+{
+    GHashTable *unseen = arena_map(resolver->arena);
+    EACH_ITEM (Symbol *, index, sample->indices)
+        g_hash_table_add(unseen, *index);
+    visit_parts(sample->left, cross_off, unseen);
+    visit_parts(sample->condition, cross_off, unseen);
+    EACH_ITEM (Symbol *, index, sample->indices)
+        if (g_hash_table_contains(unseen, *index) && sample->left->kind != EXPR_NUMBER)
+            fail(resolver->diagnostics, (*index)->span,
+                 arena_printf(resolver->arena, "use the left's index, or add up: `sum(%s: ...)`",
+                              (*index)->name),
+                 "the left of `~` has no `%s`, so it would be counted again for each `%s`",
+                 (*index)->name, (*index)->name);
 }
 
 /* A statement that holds for every value of its free indices. */
@@ -160,7 +187,9 @@ static void resolve_quantified(Resolver *resolver, Statement *statement)
     resolve_expr(resolver, statement->condition);
     require_ranges(resolver, statement->indices);
     resolver->locals.count = 0;
-    visit_parts(statement->left, mark_observed, arena_map(resolver->arena));
+    if (statement->kind == STATEMENT_SAMPLE)
+        refuse_repeats(resolver, statement);
+    visit_parts(statement->left, mark_observed, NULL);
 }
 
 static int find_argument(Resolver *resolver, const Expr *name)
@@ -224,12 +253,13 @@ static void resolve_body(Resolver *resolver, Statement *definition)
         if (statement->kind == STATEMENT_FIELD)
             identify_field(resolver, statement);
         else if (statement->kind != STATEMENT_RETURN || !is_function)
-            fail(resolver->diagnostics, statement->span, NULL,
+            fail(resolver->diagnostics, statement->span, "move it out, to before the definition",
                  "this statement cannot stand inside `%s`", definition->name);
         for (Statement **earlier = definition->body.items; earlier < item; earlier++)
             if (is_same_field(*earlier, statement))
                 fail(resolver->diagnostics, statement->span, NULL,
-                     "`%s` already has this, on line %d", definition->name,
+                     "`%s` already has this %s, on line %d", definition->name,
+                     statement->kind == STATEMENT_RETURN ? "`return`" : "field",
                      span_line((*earlier)->span));
         if (statement->kind == STATEMENT_FIELD && statement->field == FIELD_DERIVATIVE)
             continue;
@@ -255,8 +285,9 @@ static void resolve_header(Resolver *resolver, Statement *definition)
         Statement *argument = *item;
         refuse_clause(resolver, argument->prior, NULL);
         if (definition->kind == STATEMENT_FUNCTION || argument->items.count) {
-            refuse_clause(resolver, argument->lower.limit, NULL);
-            refuse_clause(resolver, argument->upper.limit, NULL);
+            const char *fix = "of arguments, only a distribution's scalar ones have bounds";
+            refuse_clause(resolver, argument->lower.limit, fix);
+            refuse_clause(resolver, argument->upper.limit, fix);
         }
         resolve_expr(resolver, argument->lower.limit);
         resolve_expr(resolver, argument->upper.limit);
@@ -306,9 +337,12 @@ static void resolve_statement(Resolver *resolver, Statement *statement)
         resolve_definition(resolver, statement);
         break;
     case STATEMENT_FIELD:
-        fail(resolver->diagnostics, statement->left->span,
-             "write `let a = ...` to name a value, or `y[i] ~ normal(..., sigma)` to fit data",
-             "`=` needs a word before it");
+        fail(
+            resolver->diagnostics, statement->left->span,
+            g_strcmp0(statement->left->name, "target") == 0
+                ? "to add to the log likelihood, write `target += ...`"
+                : "write `let a = ...` to name a value, or `y[i] ~ normal(..., sigma)` to fit data",
+            "`=` needs a word before it");
     case STATEMENT_RETURN:
         fail(resolver->diagnostics, statement->span, "to report a value, write `output a = ...`",
              "`return` belongs in a function");
@@ -329,6 +363,7 @@ void program_resolve(Arena *arena, Diagnostics *diagnostics, Program *program, E
         declare(&resolver, SYMBOL_CONSTANT, CONSTANT_NAMES[k], (Span){0});
     EACH_ITEM (Statement *, statement, program->statements)
         resolve_statement(&resolver, *statement);
+    mark_sources_of_observed(program->symbols);
     if (filter)
         resolve_filter(&resolver, filter);
 }

@@ -27,6 +27,7 @@ static const char *const HABITS[][2] = {
     {"dnorm", "did you mean `normal`?"},
     {"len", "a size has its name in brackets, as `n` in `data y[n]`"},
     {"length", "a size has its name in brackets, as `n` in `data y[n]`"},
+    {"rice", "did you mean `rician`?"},
     {"draw", "this version of modelc draws no random numbers"},
 };
 
@@ -76,25 +77,39 @@ static const char *habit_fix(const char *name)
     return NULL;
 }
 
-static noreturn void report_unknown_name(Resolver *resolver, const Expr *expr)
+static void refuse_early_use(Resolver *resolver, const Expr *use)
 {
     EACH_ITEM (Statement *, item, resolver->program->statements) {
         const Statement *later = *item;
         const Expr *left = later->kind == STATEMENT_LET || later->kind == STATEMENT_OUTPUT
                                ? (later->left->body ? later->left->body : later->left)
                                : NULL;
-        bool is_value = later->kind == STATEMENT_DATA || later->kind == STATEMENT_PARAM;
-        const char *name = left ? left->name : is_value ? later->name : NULL;
-        if (g_strcmp0(name, expr->name) == 0)
-            fail(resolver->diagnostics, expr->span, "a name must be declared on an earlier line",
-                 "`%s` is not declared until line %d", name, span_line(later->span));
+        bool is_definition =
+            later->kind == STATEMENT_FUNCTION || later->kind == STATEMENT_DISTRIBUTION;
+        if (g_strcmp0(left ? left->name : later->name, use->name) != 0 ||
+            is_definition != (use->kind == EXPR_CALL) || later->span.source != use->span.source)
+            continue;
+        if (later->span.begin > use->span.begin)
+            fail(resolver->diagnostics, use->name_span, "move that line up",
+                 "`%s` is not declared until line %d", use->name, span_line(later->span));
+        if (!is_definition || later == resolver->definition)
+            fail(resolver->diagnostics, use->name_span, NULL,
+                 "`%s` cannot be used in its own definition", use->name);
     }
+}
+
+static noreturn void report_unknown_name(Resolver *resolver, const Expr *expr, const char *fix)
+{
+    refuse_early_use(resolver, expr);
+    if (strcmp(expr->name, "π") == 0)
+        fix = "did you mean `pi`?";
+    if (strcmp(expr->name, "e") == 0)
+        fix = "for the exponential function, write `exp(x)`";
     Suggestion suggestion = {.wanted = expr->name};
     consider_keys(&suggestion, resolver->globals);
     EACH_ITEM (Symbol *, local, resolver->locals)
         suggestion_consider(&suggestion, (*local)->name);
-    fail(resolver->diagnostics, expr->span,
-         suggestion_text(resolver->arena, &suggestion, "declare it with `data`, `param` or `let`"),
+    fail(resolver->diagnostics, expr->span, suggestion_text(resolver->arena, &suggestion, fix),
          "unknown name `%s`", expr->name);
 }
 
@@ -107,10 +122,9 @@ static noreturn void report_unknown_function(Resolver *resolver, const Expr *cal
     for (Op op = 0; op < IR_OP_COUNT; op++)
         if (op_table[op].name && !(op_table[op].traits & STANDARD_ONLY))
             suggestion_consider(&suggestion, op_table[op].name);
+    refuse_early_use(resolver, call);
     const char *fix = habit_fix(call->name);
-    if (resolver->definition && strcmp(resolver->definition->name, call->name) == 0)
-        fix = "a function cannot call itself";
-    else if (symbol_find(resolver, call->name))
+    if (symbol_find(resolver, call->name))
         fix = "a subscript goes in `[]`, and a product is written `a * (b)`";
     else if (find_definition(resolver->distributions, call))
         fix = "a distribution goes after `~`, or in `log_density(DISTRIBUTION, x)`";
@@ -179,6 +193,7 @@ void resolve_distribution(Resolver *resolver, Expr *call)
              "expected a distribution");
     call->definition = find_definition(resolver->distributions, call);
     if (!call->definition) {
+        refuse_early_use(resolver, call);
         Suggestion suggestion = {.wanted = call->name};
         consider_definitions(&suggestion, resolver->distributions);
         fail(resolver->diagnostics, call->name_span,
@@ -303,6 +318,13 @@ static void resolve_subscript(Resolver *resolver, Expr *expr)
     resolve_expr(resolver, expr->body);
     for (int axis = 0; axis < expr->items.count; axis++) {
         Expr *item = expr->items.items[axis];
+        if (item->kind == EXPR_NAME && !symbol_find(resolver, item->name))
+            report_unknown_name(
+                resolver, item,
+                arena_printf(resolver->arena,
+                             "an index is declared on the left, as in `let a[%s] = ...`, or by a "
+                             "reduction, as in `sum(%s: ...)`",
+                             item->name, item->name));
         resolve_expr(resolver, item);
         if (item->kind == EXPR_NAME && item->symbol->kind == SYMBOL_INDEX &&
             expr->body->kind == EXPR_NAME && expr->body->symbol->kind != SYMBOL_INDEX)
@@ -318,7 +340,7 @@ void resolve_expr(Resolver *resolver, Expr *expr)
     case EXPR_NAME:
         expr->symbol = symbol_find(resolver, expr->name);
         if (!expr->symbol)
-            report_unknown_name(resolver, expr);
+            report_unknown_name(resolver, expr, "declare it with `data`, `param` or `let`");
         break;
     case EXPR_CALL:
         resolve_call(resolver, expr);

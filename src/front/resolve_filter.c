@@ -1,5 +1,4 @@
-/* Resolves the caller's filter on observations (`--where`), and finds the axes that it runs over.
- */
+/* Resolves the caller's filter on observations (`--where`), and finds the axes it runs over. */
 #include "front/resolver.h"
 
 /* The observations whose axes a name that the model lacks will share. */
@@ -19,7 +18,8 @@ static void declare_column(Expr *expr, void *context)
 {
     Resolver *resolver = context;
     if (expr->kind == EXPR_REDUCTION)
-        fail(resolver->diagnostics, expr->span, NULL, "a filter cannot hold a reduction");
+        fail(resolver->diagnostics, expr->span, "reduce a whole array, as in `x[i] > mean(x)`",
+             "a filter cannot declare an index");
     const Symbol *like = main_data(resolver->program);
     if (expr->kind != EXPR_NAME || symbol_find(resolver, expr->name) || !like)
         return;
@@ -41,6 +41,10 @@ static void find_axes(Expr *expr, void *context)
     if (symbol && (symbol->kind == SYMBOL_PARAM || symbol->kind == SYMBOL_VALUE))
         fail(resolver->diagnostics, expr->span, NULL, "a filter can use only data, and `%s` is not",
              expr->name);
+    if (expr->builtin >= BUILTIN_REDUCTION && expr->builtin <= BUILTIN_LOGSUMEXP &&
+        !resolver->program->filter_indices.count)
+        fail(resolver->diagnostics, expr->span, "give it an index, as in `x[i] > mean(x)`",
+             "in a filter without indices, a name stands for one element");
     if (symbol && symbol->kind == SYMBOL_DATA && symbol->declaration->items.count &&
         !resolver->program->filtered)
         resolver->program->filtered = symbol;

@@ -1,17 +1,21 @@
 #include "model/flaws.h"
 
+#include <math.h>
+
 struct Tracer {
     Model *model;
     Slots observation;
     Tracer *unobserved; /* For what does not depend on the observation's index. */
     GHashTable *done;
+    int64_t filter_rank; /* Known once a filtered value has been met. */
 };
 
 Tracer *tracer_create(Model *model, const Node *observation)
 {
     Tracer *tracer = NEW(model->arena, Tracer);
-    *tracer = (Tracer){model, observation ? SLOT(observation->tag) : 0,
-                       observation ? tracer_create(model, NULL) : NULL, arena_map(model->arena)};
+    *tracer =
+        (Tracer){model, observation ? SLOT(observation->tag) : 0,
+                 observation ? tracer_create(model, NULL) : NULL, .done = arena_map(model->arena)};
     return tracer;
 }
 
@@ -42,34 +46,51 @@ static void inherit(Ir *ir, Traced *traced, const Traced *part, Node *guard)
         add_flaw(ir, traced, flaw, guarded_flaw(ir, part, flaw, guard));
 }
 
-/* A reduction over all observations skips those that are excluded and, if it is free of
- * parameters, those that are missing. Inside one observation it needs every element. */
+/* Takes from `part`, and returns, the exclusions that a reduction can skip as it would deleted
+ * rows. The rest spoil it: those of an outer row, and of a lag such as y[t - k]. */
+static Node *take_deleted(Tracer *tracer, Traced *part, const Node *reduction)
+{
+    Ir *ir = tracer->model->ir;
+    const Node *index = reduction->operands[0];
+    bool can_nest = tracer->filter_rank > 1 && !(reduction->free & tracer->observation);
+    Nodes clauses = ir_clauses(ir, part->flaws[FLAW_EXCLUDED], IR_OR);
+    Node *deleted = part->flaws[FLAW_EXCLUDED] = ir_bool(ir, false);
+    EACH_ITEM (Node *, clause, clauses) {
+        Slots free = (*clause)->free;
+        bool is_deleted = (free & SLOT(index->tag)) && (can_nest || !(free & ~index->free));
+        Node **into = is_deleted ? &deleted : &part->flaws[FLAW_EXCLUDED];
+        *into = ir_binary(ir, IR_OR, *into, *clause);
+    }
+    return deleted;
+}
+
+/* A summary of data skips what is missing. A reduction that reads parameters, or runs along one row
+ * of something larger, needs every element. */
 static Traced trace_reduction(Tracer *tracer, Node *node)
 {
     Ir *ir = tracer->model->ir;
     Node *index = node->operands[0];
     Traced extent = trace(tracer, index->operands[0]);
-    Traced condition = trace(tracer, node->operands[2]);
-    Traced element = sound(ir, trace(tracer, node->operands[1]).value);
+    Traced condition = trace(tracer, node->operands[2]), body = trace(tracer, node->operands[1]);
+    Node *is_skipped = take_deleted(tracer, &condition, node);
+    is_skipped = ir_binary(ir, IR_OR, is_skipped, take_deleted(tracer, &body, node));
+    Traced element = sound(ir, body.value);
     inherit(ir, &element, &condition, ir_bool(ir, true));
-    Traced body = trace(tracer, node->operands[1]);
     inherit(ir, &element, &body, condition.value);
 
+    Slots rows = tracer->observation | body.flaws[FLAW_MISSING]->free;
+    if (!(node->reads & READS_PARAMETERS) && !(node->free & rows)) {
+        is_skipped = ir_binary(ir, IR_OR, is_skipped, element.flaws[FLAW_MISSING]);
+        element.flaws[FLAW_MISSING] = ir_bool(ir, false);
+    }
     index = trace(tracer, index).value;
-    bool is_whole = !(node->free & tracer->observation);
-    bool skips[FLAW_COUNT] = {
-        [FLAW_MISSING] = is_whole && !(node->reads & READS_PARAMETERS), [FLAW_EXCLUDED] = is_whole};
-    Node *is_kept = ir_bool(ir, true);
-    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-        if (skips[flaw])
-            is_kept = ir_binary(ir, IR_AND, is_kept, ir_unary(ir, IR_NOT, element.flaws[flaw]));
+    Node *is_kept = ir_unary(ir, IR_NOT, is_skipped);
     Traced traced = sound(ir, ir_ternary(ir, node->op, index, body.value,
                                          ir_binary(ir, IR_AND, condition.value, is_kept)));
     inherit(ir, &traced, &extent, ir_bool(ir, true));
     for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-        if (!skips[flaw])
-            add_flaw(ir, &traced, flaw,
-                     ir_any(ir, index, ir_binary(ir, IR_AND, is_kept, element.flaws[flaw])));
+        add_flaw(ir, &traced, flaw,
+                 ir_any(ir, index, ir_binary(ir, IR_AND, is_kept, element.flaws[flaw])));
     return traced;
 }
 
@@ -78,6 +99,13 @@ static Node *operand_guard(Ir *ir, Op op, int operand, Node *first)
     if (operand > 0 && (op == IR_SELECT || op == IR_AND || op == IR_OR))
         return operand == 1 && op != IR_OR ? first : ir_unary(ir, IR_NOT, first);
     return ir_bool(ir, op != IR_SLOPE || operand == 0);
+}
+
+/* Leaves room below 2^63 for sums, which are not checked. True of a NaN too. */
+static Node *overflows(Ir *ir, Node *real)
+{
+    Node *fits = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, real), ir_real(ir, 0x1p61));
+    return ir_unary(ir, IR_NOT, fits);
 }
 
 static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node *const *operands)
@@ -90,7 +118,10 @@ static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node
     } else if (node->op == IR_CHECKED) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_NE, traced->value, operands[0]));
     } else if (node->op == IR_TO_INTEGER) {
-        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_is_nan(ir, operands[0]));
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, operands[0]));
+    } else if (node->op == IR_MUL && node->type == TYPE_INTEGER && isinf(traced->value->high)) {
+        Node *product = ir_binary(ir, IR_MUL, ir_convert(ir, operands[0], TYPE_REAL), operands[1]);
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, product));
     } else if (node->op == IR_MOD && node->type == TYPE_INTEGER &&
                node->operands[0]->op != IR_INDEX) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_EQ, operands[1], zero));
@@ -103,6 +134,7 @@ static Traced trace_new(Tracer *tracer, Node *node)
     if (ir_is_reduction(node))
         return trace_reduction(tracer, node);
     if (node->op == IR_KEPT_IF) {
+        tracer->filter_rank = node->tag;
         Traced traced = trace(tracer, node->operands[0]);
         Node *is_kept = trace_guard(tracer, node->operands[1]).value;
         add_flaw(ir, &traced, FLAW_EXCLUDED, ir_unary(ir, IR_NOT, is_kept));

@@ -45,6 +45,9 @@ static bool is_noise_scale(Model *model, const Parameter *parameter)
     if (parameter->role != ROLE_FREE || parameter->shape.rank || parameter->has_prior ||
         parameter->upper || !parameter->lower || !ir_is_constant(parameter->lower, 0))
         return false;
+    EACH_ITEM (Parameter, other, model->parameters)
+        if (reads(model, other->lower, parameter) || reads(model, other->upper, parameter))
+            return false;
     bool is_used = false;
     EACH_ITEM (Factor, factor, model->factors) {
         if (factor_multiplier(model, factor, parameter))
@@ -108,11 +111,13 @@ static void require_observations(Model *model)
         require_at_least(model, model->observations, are_countable ? MAX(unknowns, 1) : 1);
 }
 
-static bool scales_every_factor(Model *model, const Parameter *scale)
+/* The solver's cost leaves out squares that no parameter moves, so it would not give the scale. */
+static bool is_cost_its_squares(Model *model, const Parameter *scale)
 {
     EACH_ITEM (Factor, factor, model->factors)
-        if (!factor_multiplier(model, factor, scale) &&
-            (factor->log_density->reads || is_observed(factor)))
+        if (factor_multiplier(model, factor, scale)
+                ? !(factor->arguments.items[MEAN]->reads & READS_PARAMETERS)
+                : factor->log_density->reads || is_observed(factor))
             return false;
     return true;
 }
@@ -134,7 +139,7 @@ void assign_coordinates(Model *model)
         if (parameter->role != ROLE_PROFILED)
             continue;
         parameter->position = model->free_count + model->profiled_count++;
-        model->is_plain_least_squares = scales_every_factor(model, parameter);
+        model->is_plain_least_squares = is_cost_its_squares(model, parameter);
     }
     require_observations(model);
 }

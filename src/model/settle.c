@@ -79,8 +79,11 @@ static void report_bad_subscript(Model *model, Node *index, Node *fault, Span sp
 {
     int64_t position = find_fault(model, index, fault);
     if (position >= 0)
-        fail(model->diagnostics, span, "indices count from 0; guard it, as in `where t >= 1`",
-             "a subscript is outside its array%s", place_of(model, index, position));
+        fail(model->diagnostics, span,
+             "indices count from 0, so subtract 1 from labels that start at 1; guard a lag, as in "
+             "`where t >= 1`",
+             "a subscript or other whole number is out of range%s",
+             place_of(model, index, position));
 }
 
 static void settle_check(Model *model, const Check *check)
@@ -134,14 +137,14 @@ static void settle_factor(Model *model, Factor *factor)
 
     Node *is_outside =
         ir_binary(ir, IR_OR, guard.flaws[FLAW_OUT_OF_RANGE], gathering.flaws[FLAW_OUT_OF_RANGE]);
-    Nodes faults = ir_clauses(ir, is_outside, IR_OR);
-    EACH_ITEM (Node *, fault, faults) /* One that reads no data is wrong whatever is missing. */
+    Nodes faults = ir_clauses(ir, is_outside, IR_OR), conditions = factor->requirements;
+    EACH_ITEM (Node *, fault, faults) { /* One that reads no data is wrong whatever is missing. */
         report_bad_subscript(model, factor->index,
                              both(ir, (*fault)->reads ? is_used : guard.value, *fault),
                              factor->span);
-    Nodes conditions = factor->requirements;
+        PUSH(model->arena, conditions, negation(ir, *fault));
+    }
     factor->requirements = (Nodes){0};
-    PUSH(model->arena, factor->requirements, negation(ir, is_outside));
     EACH_ITEM (Node *, condition, conditions) {
         if ((*condition)->reads & READS_PARAMETERS)
             PUSH(model->arena, factor->requirements, *condition);
