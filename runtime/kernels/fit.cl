@@ -23,7 +23,8 @@ INLINE int judge(const Problem *problem, Fit *fit, int status)
         fit->factor.is_weak[k] |= flat;
     }
     /* At a kink, second derivatives say nothing about what the data determine. */
-    bool is_undetermined = (has_flat || fit->factor.has_weak) && (IS_SMOOTH || !HAS_HESSIANS);
+    bool is_undetermined =
+        (has_flat || fit->factor.has_weak) && (IS_SMOOTH || !(HAS_HESSIANS || IS_BY_HAND));
     status = max(status, is_undetermined ? STATUS_UNIDENTIFIED
                          : is_on_bound   ? STATUS_AT_BOUND
                                          : STATUS_OK);

@@ -86,17 +86,31 @@ INLINE bool hold_blocked(Fit *fit)
     return is_new;
 }
 
+/* Steps that shrink slowly, as they do on noisy data, add up to much more than the next one. So
+ * while they still help, what will be left after that one must be small too. */
+INLINE bool has_arrived(const Fit *fit, real earlier_decrement, Noise noise, bool is_idle)
+{
+    real allowed = TOLERANCE * TOLERANCE * noise.scatter;
+    real rate =
+        earlier_decrement > 0 ? sqrt(fmin(fit->decrement / earlier_decrement, R(0.9))) : R(0.5);
+    /* One ratio can flatter a fit that has shown itself to be slow. */
+    rate = fmax(rate, 1 - 8 / (real)max(fit->iterations, 8));
+    real left = is_idle ? 0 : fit->decrement * (rate * rate) / ((1 - rate) * (1 - rate));
+    return fit->decrement <= allowed + noise.decrement && left <= allowed / 400 + noise.decrement &&
+           !fit->factor.is_indefinite;
+}
+
 /* Finds the next trial point, or returns false at an optimum. */
-INLINE bool propose(Fit *fit, Region *region, Noise noise, real *trial)
+INLINE bool propose(Fit *fit, Region *region, Noise noise, bool is_idle, real *trial)
 {
     real damping = 0, decrement;
     for (int round = 0;; round++) {
         factorise(&fit->factor, &fit->here, damping, fit->scale);
         decrement = solve_step(&fit->factor, fit->here.gradient, fit->step);
         if (round == 0) {
+            real earlier = fit->decrement;
             fit->decrement = decrement;
-            if (decrement <= TOLERANCE * TOLERANCE * noise.scatter + noise.decrement &&
-                !fit->factor.is_indefinite)
+            if (has_arrived(fit, earlier, noise, is_idle))
                 return false;
             /* A start at or near zero says nothing of how far there is to go. */
             if (region->radius < 0)
@@ -139,7 +153,9 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
             continue;
         }
         real ratio = is_finite ? gain_ratio(fit, trial, &there, &region, noise) : -1;
-        bool is_progress = starts_afresh || (ratio > R(1e-4) && region.predicted > noise.cost);
+        /* Twice the predicted gain is the mark of a long, straight valley, and seldom of noise. */
+        bool is_progress = starts_afresh || (ratio > R(1e-4) && region.predicted > noise.cost) ||
+                           fabs(ratio - 2) < R(0.2);
         if (starts_afresh || ratio > R(1e-4))
             accept(fit, trial, &there, starts_afresh);
         if (!starts_afresh)
@@ -149,7 +165,7 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
 
         hold_active(fit);
         noise = judge_noise(problem, fit);
-        if (!propose(fit, &region, noise, trial)) {
+        if (!propose(fit, &region, noise, idle_steps > 10, trial)) {
             polish(fit);
             return STATUS_OK;
         }

@@ -1,14 +1,13 @@
 /* Powell's method of conjugate directions ("An efficient method for finding the minimum of a
  * function of several variables without calculating derivatives", 1964). Lines bend along the box.
- * Derivatives never steer it; they only judge whether it has arrived. */
+ * Derivatives only judge whether it has arrived, and take it down the ridges that kinks make. */
 
-/* A kink can hide a way down from many sets of directions. */
-#define MOST_RENEWALS (IS_SMOOTH ? 3 : 8 + 2 * FREE)
+#define MOST_RENEWALS 3
 
 typedef enum { AT_START, ON_LINE, AT_EXTRAPOLATION } Phase;
 
 typedef struct {
-    MATRIX(directions, P *P); /* Each row is as long as the latest move along it. */
+    Directions directions; /* Each row is as long as the latest move along it. */
     real direction[P];
     real origin[P], origin_cost; /* Where this cycle over the directions began. */
     real cost, largest_gain;
@@ -30,8 +29,8 @@ INLINE void renew_directions(Search *search, const Fit *fit, int turn)
         real size = R(0.1) * fmin(fit->x[k] != 0 ? fabs(fit->x[k]) : 1,
                                   fit->box.upper[k] - fit->box.lower[k]);
         for (int row = 0; row < FREE; row++)
-            AT(search->directions, row * P + k) =
-                size * ((row == k) - 2 * normal[row] * normal[k] / square);
+            DIRECTION(&search->directions, row, k) =
+                widen(size * ((row == k) - 2 * normal[row] * normal[k] / square));
     }
 }
 
@@ -74,7 +73,8 @@ INLINE void end_line(Search *search, Fit *fit)
     search->cost = best.cost;
     real stretch = copysign(fmax(fabs(best.t), R(0.25)), best.t);
     EACH (k, FREE)
-        AT(search->directions, min(search->row, FREE - 1) * P + k) = stretch * search->direction[k];
+        DIRECTION(&search->directions, min(search->row, FREE - 1), k) =
+            widen(stretch * search->direction[k]);
 }
 
 /* Powell's test of whether the displacement keeps the directions independent. */
@@ -90,7 +90,7 @@ INLINE bool is_worth_a_row(const Search *search, real beyond)
 INLINE void drop_row(Search *search, int dropped)
 {
     for (int at = dropped * P; at < (FREE - 1) * P; at++)
-        AT(search->directions, at) = AT(search->directions, at + P);
+        AT(search->directions.rows, at) = AT(search->directions.rows, at + P);
 }
 
 INLINE bool is_stationary(const Problem *problem, Fit *fit, real cost)
@@ -124,6 +124,11 @@ INLINE int end_cycle(const Problem *problem, Search *search, Fit *fit, Options o
             renew_directions(search, fit, 0);
         return STATUS_NOT_RUN;
     }
+    bool is_at_foot = false;
+    if (!IS_SMOOTH && !is_last) {
+        renew_directions(search, fit, search->renewals);
+        is_at_foot = follow_ridge(problem, fit, &search->directions, &search->cost, tolerance);
+    }
     EACH (k, FREE)
         fit->moved[k] = fabs(fit->x[k] - search->origin[k]) + fabs(fit->moved[k]);
     if (is_stationary(problem, fit, search->cost)) {
@@ -138,7 +143,7 @@ INLINE int end_cycle(const Problem *problem, Search *search, Fit *fit, Options o
     search->judged_cost = search->cost;
     search->quiet_cycles = 0;
     if (search->renewals > MOST_RENEWALS)
-        return IS_SMOOTH ? STATUS_STALLED : STATUS_OK;
+        return is_at_foot ? STATUS_OK : STATUS_STALLED;
     renew_directions(search, fit, search->renewals);
     return STATUS_NOT_RUN;
 }
@@ -146,7 +151,7 @@ INLINE int end_cycle(const Problem *problem, Search *search, Fit *fit, Options o
 INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
 {
     Search search;
-    PLACE(search.directions, P * P, workspace);
+    PLACE(search.directions.rows, P * P, workspace);
     search.quiet_cycles = search.renewals = 0;
     search.judged_cost = INFINITY;
     Phase phase = AT_START;
@@ -199,8 +204,9 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
         }
         phase = search.row < FREE ? ON_LINE : AT_EXTRAPOLATION;
         EACH (k, FREE)
-            search.direction[k] = phase == ON_LINE ? AT(search.directions, search.row * P + k)
-                                                   : fit->x[k] - search.origin[k];
+            search.direction[k] = phase == ON_LINE
+                                      ? narrow(DIRECTION(&search.directions, search.row, k))
+                                      : fit->x[k] - search.origin[k];
         aim(problem, &search, fit);
         point_on_line(&search, fit, search.line.t, trial);
     }

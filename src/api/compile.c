@@ -8,7 +8,8 @@ enum { DEFAULT_ITERATIONS = 1000, DEFAULT_PATIENCE = 100, DEFAULT_LINE_PATIENCE 
 
 static const char *const LEVENBERG_MARQUARDT[] = {"optimum.cl", "levenberg_marquardt.cl", "fit.cl",
                                                   NULL};
-static const char *const POWELL[] = {"optimum.cl", "line_search.cl", "powell.cl", "fit.cl", NULL};
+static const char *const POWELL[] = {"optimum.cl", "line_search.cl", "ridge.cl",
+                                     "powell.cl",  "fit.cl",         NULL};
 
 static Model *build_model(Arena *arena, Diagnostics *diagnostics, FitRequest request)
 {

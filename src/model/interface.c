@@ -210,6 +210,7 @@ Interface build_interface(Model *model, Results results, InterfaceChoice choice)
     interface_set(arena, &interface, "COVARIANCE_SIZE", interface.covariance_size);
     interface_set(arena, &interface, "HAS_BOUNDS", has_bounds);
     interface_set(arena, &interface, "HAS_HESSIANS", interface.has_hessians);
+    interface_set(arena, &interface, "IS_BY_HAND", is_written_by_hand(model));
     interface_set(arena, &interface, "IS_SMOOTH", is_smooth(model));
     interface_set(arena, &interface, "IS_LEAST_SQUARES", is_least_squares(factors));
     interface_set(arena, &interface, "HAS_KNOWN_NOISE",
