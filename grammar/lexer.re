@@ -72,6 +72,8 @@ Token lex_token(Diagnostics *diagnostics, const Source *source, int offset)
         "."             { REFUSE("a name has only letters, digits and `_`"); }
         [\u00B2\u00B3]  { REFUSE("write a power as `x^2`"); }
         "\uFFFD"        { fail(diagnostics, SPAN, "save the file as UTF-8", "this is not UTF-8"); }
+        [\x01-\x08\x0B\x0E-\x1F\x7F]
+            { fail(diagnostics, SPAN, "delete it", "this is an invisible control character"); }
         [^]             { REFUSE(NULL); }
         *               { REFUSE(NULL); }
         */

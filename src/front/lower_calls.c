@@ -226,18 +226,17 @@ static Node *lower_log_density(Lowering *lowering, const Expr *call)
 {
     Ir *ir = lowering->ir;
     const Expr *variate = call->items.items[1];
-    Density density =
-        lower_density(lowering, call->items.items[0], lower(lowering, variate), variate, false);
+    Value *x = lower(lowering, variate);
+    Density density = lower_density(lowering, call->items.items[0], x, variate, false);
     Node *is_allowed = ir_bool(ir, true);
     EACH_ITEM (Node *, condition, density.factor.requirements)
         is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
     EACH_ITEM (Node *, condition, density.support)
         is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
-    Node *x = density.factor.arguments.items[0];
-    if (x && x->type == TYPE_REAL)
+    if (x->kind == VALUE_SCALAR && x->node->type == TYPE_REAL)
         is_allowed =
             ir_binary(ir, IR_AND, is_allowed,
-                      ir_binary(ir, IR_NE, ir_unary(ir, IR_ABS, x), ir_real(ir, INFINITY)));
+                      ir_binary(ir, IR_NE, ir_unary(ir, IR_ABS, x->node), ir_real(ir, INFINITY)));
     /* The edge of the support is no kink, so it should not keep a fit from using derivatives. */
     is_allowed = ir_unary(ir, IR_OPAQUE, is_allowed);
     Node *total = ir_binary(ir, IR_ADD, density.factor.log_density, density.factor.offset);

@@ -196,22 +196,22 @@ static Node *default_element(Lowering *lowering, const Statement *data, Value *f
 void lower_data(Lowering *lowering, const Statement *data)
 {
     const Input *input = find_input(lowering, data->name, false);
-    Value *fallback = data->value && !input ? lower(lowering, data->value) : NULL;
-    if (!input && !fallback && lowering->model->has_batch)
+    bool has_batch = lowering->model->has_batch, uses_default = data->value && !input;
+    Value *fallback = uses_default ? lower(lowering, data->value) : NULL;
+    if (!input && !uses_default && has_batch)
         fail(lowering->diagnostics, data->span,
              arena_printf(lowering->arena, "give a table with that column, or `%s=FILE`",
                           data->name),
              "no data were given for `%s`", data->name);
     Shape shape = lower_axes(lowering, data, input, fallback);
-    Node *element = fallback ? default_element(lowering, data, fallback, &shape) : NULL;
-    if (!lowering->model->has_batch)
+    Node *element = uses_default ? default_element(lowering, data, fallback, &shape) : NULL;
+    if (!has_batch)
         element =
             ir_make(lowering->ir, IR_PROBLEM_INPUT, data->is_integer ? TYPE_INTEGER : TYPE_REAL,
                     data->symbol->id, element_offset(lowering->ir, &shape), NULL, NULL);
-    else if (input && data->is_integer)
-        element = read_whole_numbers(lowering, data, input, &shape);
     else if (input)
-        element = read_input(lowering, data, input, &shape, TYPE_REAL);
+        element = data->is_integer ? read_whole_numbers(lowering, data, input, &shape)
+                                   : read_input(lowering, data, input, &shape, TYPE_REAL);
     element->hint = data->name;
     bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
     lowering->values[data->symbol->id] =

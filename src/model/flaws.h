@@ -21,4 +21,7 @@ Traced trace(Tracer *tracer, Node *node);
 /* Traces a condition, to be true only where it has no missing or excluded part. */
 Traced trace_guard(Tracer *tracer, Node *condition);
 
+/* Gives `bad_data` if `fault` holds for any value of `index`, which may be NULL. */
+void refuse_problem_if(Model *model, Node *index, Node *fault);
+
 #endif

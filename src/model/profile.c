@@ -1,5 +1,6 @@
 /* Finds the scales of normal noise, which have closed forms, and numbers the other parameters. */
 #include "model/coordinates.h"
+#include "model/flaws.h"
 
 enum { VARIATE, MEAN, SCALE };
 
@@ -91,6 +92,21 @@ static void require_at_least(Model *model, Node *count, int64_t fewest)
                                  ir_binary(ir, IR_LE, ir_integer(ir, fewest), count));
 }
 
+/* An observation of weight 0 would add to the count but not to the squares. */
+static void require_weights(Model *model, const Parameter *scale)
+{
+    Ir *ir = model->ir;
+    EACH_ITEM (Factor, factor, model->factors) {
+        Node *unit = factor_multiplier(model, factor, scale);
+        if (!unit)
+            continue;
+        Node *is_sound = ir_binary(ir, IR_AND, ir_binary(ir, IR_LT, ir_real(ir, 0), unit),
+                                   ir_is_finite(ir, unit));
+        refuse_problem_if(model, factor->index,
+                          ir_binary(ir, IR_AND, factor->condition, ir_unary(ir, IR_NOT, is_sound)));
+    }
+}
+
 /* Each parameter without a prior needs an observation, where observations can be counted. */
 static void require_observations(Model *model)
 {
@@ -139,6 +155,7 @@ void assign_coordinates(Model *model)
         if (parameter->role != ROLE_PROFILED)
             continue;
         parameter->position = model->free_count + model->profiled_count++;
+        require_weights(model, parameter);
         model->is_plain_least_squares = is_cost_its_squares(model, parameter);
     }
     require_observations(model);

@@ -38,7 +38,7 @@ static Node *negation(Ir *ir, Node *a)
     return ir_unary(ir, IR_NOT, a);
 }
 
-static void refuse_problem_if(Model *model, Node *index, Node *fault)
+void refuse_problem_if(Model *model, Node *index, Node *fault)
 {
     Ir *ir = model->ir;
     model->is_usable = both(ir, model->is_usable, negation(ir, ir_any(ir, index, fault)));

@@ -15,6 +15,7 @@ from model_support import (
     decay,
     fit,
     least_squares,
+    minimum,
     noise,
     refusal,
     regression,
@@ -22,7 +23,7 @@ from model_support import (
     stacked,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 BOUNDED_MEAN = """
     data y[n]
@@ -239,6 +240,13 @@ def test_stationary_start_that_is_no_minimum(modelc):
     assert results["status"][0] != "ok" or abs(results["a"][0]) == pytest.approx(2)
     results = fit(modelc, "param a start 0\nparam b start 0\nminimize a^4 - 2 * a^2 + b^2")
     assert results["status"].item() != "ok" or results["objective"].item() == pytest.approx(-1)
+
+
+def test_start_on_a_bound_where_the_slope_vanishes(modelc):
+    model = "data y[n]\nparam signal > 0 start 0\ny[i] ~ rician(signal, 1)"
+    y = np.array([39, 40, 41.0])
+    best = minimum(lambda p: -stats.rice.logpdf(y, p[0]).sum(), [40])
+    assert_allclose(fit(modelc, model, y=[y, y])["signal"], best[0], rtol=1e-6)
 
 
 @pytest.mark.parametrize(("unit", "named"), [(1e6, "s/m²"), (1e-3, "ms/µm²")])

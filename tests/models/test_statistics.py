@@ -141,7 +141,8 @@ def test_prior_beside_an_unknown_sigma(modelc):
 def test_weights_scale_sigma(modelc):
     model = "data w[m]\n" + LINE.replace("sigma)", "2 * sigma / sqrt(w[i]))")
     w = np.linspace(1, 9, 11)
-    results = fit(modelc, model, x=X, y=LINES, w=w)
+    results = fit(modelc, model, x=X, y=LINES, w=[w, w - 1])
+    assert_status(results, ["ok", "bad_data"])
     unit = 2 / np.sqrt(w)
     best, _, sigma = reference = regression(DESIGN / unit[:, None], LINES[0] / unit)
     assert_fit(results, "ab", reference, 0)
