@@ -6,6 +6,7 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_CPP
 AC_SYS_LARGEFILE
 AM_PROG_AR
 LT_INIT([disable-static])
@@ -17,6 +18,10 @@ AS_IF([test -z "$RE2C" || test -z "$LEMON"], [AC_MSG_ERROR([re2c and lemon are r
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([OPENCL], [OpenCL])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([`make check` needs the Check library])])
+AC_ARG_VAR([RANDOM123_DIR], [the folder that holds Random123/philox.h; by default /usr/include])
+: "${RANDOM123_DIR:=/usr/include}"
+AS_IF([test ! -r "$RANDOM123_DIR/Random123/philox.h"],
+      [AC_MSG_ERROR([Random123 is required (Debian: librandom123-dev)])])
 m4_include([src/data/libraries.m4])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

@@ -26,7 +26,7 @@ Input = structure(
 )  # fmt: skip
 Batch = structure(
     problem_count=c.c_size_t, count_before_masking=c.c_size_t, row_starts=c.c_void_p,
-    inputs=c.POINTER(Input), input_count=c.c_size_t,
+    inputs=c.POINTER(Input), input_count=c.c_size_t, positions=c.c_void_p,
 )  # fmt: skip
 Options = structure(
     method=c.c_int, precision=c.c_int, errors=c.c_int, covariance=c.c_bool,
@@ -40,6 +40,7 @@ Result = structure(
 Report = structure(
     method=c.c_int, precision=c.c_int, kernel_source=c.c_char_p, status_counts=c.c_size_t * 9,
     redone=c.c_size_t, build_seconds=c.c_double, run_seconds=c.c_double, kernel_seconds=c.c_double,
+    chain_seconds=c.c_double,
 )  # fmt: skip
 Destination = structure(arrays=c.POINTER(c.c_void_p), write=c.c_void_p, write_context=c.c_void_p)
 

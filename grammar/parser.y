@@ -48,6 +48,10 @@ statement(S) ::= expr(L) TILDE call(D) where(W).
     { S = ast_statement(p, STATEMENT_SAMPLE, L->span, L, D, W); }
 statement(S) ::= TARGET(K) INCREASE expr(E) where(W).
     { S = ast_statement(p, STATEMENT_TARGET, K.span, NULL, E, W); }
+statement(S) ::= JACOBIAN(K) INCREASE expr(E) where(W).
+    { S = ast_statement(p, STATEMENT_JACOBIAN, K.span, NULL, E, W); }
+statement(S) ::= WRAP(K) atom(L) ASSIGN expr(E).
+    { S = ast_statement(p, STATEMENT_WRAP, K.span, L, E, NULL); }
 statement(S) ::= MINIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MINIMIZE, K.span, NULL, E, NULL); }
 statement(S) ::= MAXIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MAXIMIZE, K.span, NULL, E, NULL); }
 statement(S) ::= assertion(S).
@@ -133,6 +137,8 @@ atom(E) ::= NAME(N).   { E = ast_name(p, N); }
 atom(E) ::= call(E).
 atom(E) ::= NAME(N) OPEN items(I) COLON expr(B) where(W) CLOSE(C).
     { E = ast_reduction(p, N, I, B, W, C); }
+atom(E) ::= ITERATE(K) OPEN atom(S) ASSIGN expr(F) COLON expr(N) UNTIL expr(D) CLOSE(C).
+    { E = ast_iterate(p, K, S, F, N, D, C); }
 atom(E) ::= atom(E) OPEN_SQUARE items(I) CLOSE_SQUARE(C). { E = ast_subscript(p, E, I, C); }
 atom(E) ::= OPEN(O) items(I) CLOSE(C).               { E = ast_group(p, EXPR_TUPLE, O, I, C); }
 atom(E) ::= OPEN_SQUARE(O) items(I) CLOSE_SQUARE(C). { E = ast_group(p, EXPR_ARRAY, O, I, C); }

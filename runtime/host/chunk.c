@@ -96,9 +96,16 @@ static size_t row_bytes(const Columns *columns, Selection selection)
     return columns->row_starts ? aligned((selection.count + 1) * sizeof(uint64_t)) : 0;
 }
 
+static size_t position_bytes(const Columns *columns, Selection selection)
+{
+    bool are_listed = columns->sends_positions && (columns->positions || selection.offsets);
+    return are_listed ? aligned(selection.count * sizeof(uint64_t)) : 0;
+}
+
 size_t chunk_bytes(const Columns *columns, Selection selection, bool is_double)
 {
-    size_t bytes = header_bytes(columns) + row_bytes(columns, selection);
+    size_t bytes =
+        header_bytes(columns) + row_bytes(columns, selection) + position_bytes(columns, selection);
     for (const Column *column = columns->columns; column < columns->columns + columns->column_count;
          column++) {
         size_t numbers = 0;
@@ -125,6 +132,13 @@ bool chunk_pack(const Columns *columns, Selection selection, bool is_double, cha
         }
     }
     at += row_bytes(columns, selection);
+    sections[SECTION_FIRST] = selection.first;
+    sections[SECTION_POSITIONS] = position_bytes(columns, selection) ? at : 0;
+    for (size_t k = 0; k < selection.count && sections[SECTION_POSITIONS]; k++) {
+        size_t problem = problem_at(selection, k);
+        ((uint64_t *)(into + at))[k] = columns->positions ? columns->positions[problem] : problem;
+    }
+    at += position_bytes(columns, selection);
     for (size_t number = 0; number < columns->column_count; number++) {
         const Column *column = &columns->columns[number];
         modelc_type type = sent_type(column, is_double);

@@ -15,6 +15,8 @@ typedef struct {
     const size_t *row_starts; /* NULL unless some column is ragged. */
     const Column *columns;
     size_t column_count;
+    const size_t *positions; /* Before masking, or NULL if they count up from 0. */
+    bool sends_positions;    /* Only random numbers need them. */
 } Columns;
 
 /* Problems first, first + 1, ...; or, with `offsets`, first + offsets[0], first + offsets[1], ...

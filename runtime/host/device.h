@@ -15,8 +15,11 @@ typedef struct {
     size_t bytes;
 } Buffer;
 
+/* Memory that only kernels touch. */
+typedef enum { WORK_SCRATCH, WORK_STATES, WORK_DRAWS, WORK_SORTING, WORK_COUNT } Work;
+
 typedef struct {
-    Buffer inputs, results, scratch;
+    Buffer inputs, results, work[WORK_COUNT];
 } Buffers;
 
 /* What one host thread needs to send a chunk through the device. */

@@ -54,7 +54,8 @@ void lane_release(Lane *lane)
     for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
         buffer_release(lane, &sets[k]->inputs);
         buffer_release(lane, &sets[k]->results);
-        buffer_release(lane, &sets[k]->scratch);
+        for (Work work = 0; work < WORK_COUNT; work++)
+            buffer_release(lane, &sets[k]->work[work]);
     }
     clReleaseCommandQueue(lane->queue);
 }

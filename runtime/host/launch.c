@@ -28,12 +28,23 @@ static cl_mem upload_reals(const Device *device, const KernelPlan *plan, char **
     return memory;
 }
 
+size_t plan_work_bytes(const KernelPlan *plan)
+{
+    const Launch *first = &plan->launches[0];
+    return plan->draw_bytes +
+           first->items * (first->work_bytes[WORK_SCRATCH] + first->work_bytes[WORK_STATES]);
+}
+
 Pass *pass_create(Device *device, KernelPlan plan, char **error)
 {
     Pass *pass = g_new0(Pass, 1);
     pass->plan = plan;
-    pass->program = device_build(device, plan.source, error);
-    if (pass->program)
+    bool is_built = true;
+    for (int k = 0; k < plan.launch_count && is_built; k++) {
+        pass->programs[k] = device_build(device, plan.launches[k].source, error);
+        is_built = pass->programs[k] != NULL;
+    }
+    if (is_built)
         pass->reals = upload_reals(device, &plan, error);
     if (pass->reals)
         pass->integers =
@@ -48,9 +59,10 @@ void pass_destroy(Pass *pass)
 {
     if (!pass)
         return;
-    for (int k = 0; k < MAX_LANES; k++)
-        if (pass->kernels[k])
-            clReleaseKernel(pass->kernels[k]);
+    for (int lane = 0; lane < MAX_LANES; lane++)
+        for (int k = 0; k < MAX_LAUNCHES; k++)
+            if (pass->kernels[lane][k])
+                clReleaseKernel(pass->kernels[lane][k]);
     if (pass->reals)
         clReleaseMemObject(pass->reals);
     if (pass->integers)
@@ -58,19 +70,61 @@ void pass_destroy(Pass *pass)
     g_free(pass);
 }
 
-static cl_int set_arguments(const Pass *pass, cl_kernel kernel, const Buffers *buffers,
-                            cl_int count)
+/* One chunk on its way. */
+typedef struct {
+    Pass *pass;
+    Device *device;
+    Lane *lane;
+    Buffers *buffers;
+    size_t count;
+    Options options;
+    cl_event event; /* Of the latest kernel, until it has been timed. */
+    char **error;
+} Trip;
+
+#define CALL(function, ...) opencl_succeeded(function(__VA_ARGS__), #function, trip->error)
+
+static size_t group_count(const Launch *launch, size_t problems)
 {
+    size_t groups = (problems * launch->items + launch->group - 1) / launch->group;
+    return launch->most_groups ? MIN(groups, launch->most_groups) : groups;
+}
+
+static bool reserve_work(const Trip *trip)
+{
+    const KernelPlan *plan = &trip->pass->plan;
+    for (Work work = 0; work < WORK_COUNT; work++) {
+        size_t bytes = work == WORK_DRAWS ? trip->count * plan->draw_bytes : 0;
+        for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count;
+             launch++) {
+            size_t users =
+                group_count(launch, trip->count) * (launch->most_groups ? 1 : launch->group);
+            bytes = MAX(bytes, users * launch->work_bytes[work]);
+        }
+        if (bytes && !buffer_reserve(trip->device, trip->lane, &trip->buffers->work[work], bytes,
+                                     false, trip->error))
+            return false;
+    }
+    return true;
+}
+
+static cl_int set_arguments(const Trip *trip, cl_kernel kernel)
+{
+    const Buffers *buffers = trip->buffers;
+    cl_int count = (cl_int)trip->count;
     const struct {
         size_t bytes;
         const void *value;
     } arguments[] = {
         [ARGUMENT_chunk] = {sizeof(cl_mem), &buffers->inputs.memory},
         [ARGUMENT_results] = {sizeof(cl_mem), &buffers->results.memory},
-        [ARGUMENT_table] = {sizeof(cl_mem), &pass->reals},
-        [ARGUMENT_whole_table] = {sizeof(cl_mem), &pass->integers},
-        [ARGUMENT_scratch] = {sizeof(cl_mem), &buffers->scratch.memory},
-        [ARGUMENT_options] = {sizeof(Options), &pass->plan.options},
+        [ARGUMENT_table] = {sizeof(cl_mem), &trip->pass->reals},
+        [ARGUMENT_whole_table] = {sizeof(cl_mem), &trip->pass->integers},
+        [ARGUMENT_scratch] = {sizeof(cl_mem), &buffers->work[WORK_SCRATCH].memory},
+        [ARGUMENT_states] = {sizeof(cl_mem), &buffers->work[WORK_STATES].memory},
+        [ARGUMENT_draws] = {sizeof(cl_mem), &buffers->work[WORK_DRAWS].memory},
+        [ARGUMENT_sorting] = {sizeof(cl_mem), &buffers->work[WORK_SORTING].memory},
+        [ARGUMENT_options] = {sizeof(Options), &trip->options},
         [ARGUMENT_count] = {sizeof count, &count},
     };
     cl_int status = CL_SUCCESS;
@@ -79,48 +133,86 @@ static cl_int set_arguments(const Pass *pass, cl_kernel kernel, const Buffers *b
     return status;
 }
 
-static double seconds_of(cl_event event)
+static bool enqueue(Trip *trip, int number)
 {
-    cl_ulong start = 0, end = 0;
-    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-    return (double)(end - start) * 1e-9;
-}
-
-#define CALL(function, ...) opencl_succeeded(function(__VA_ARGS__), #function, error)
-
-bool pass_run(Pass *pass, Device *device, Lane *lane, Buffers *buffers, const Columns *columns,
-              Selection selection, double *seconds, char **error)
-{
-    const KernelPlan *plan = &pass->plan;
-    size_t items = (selection.count * plan->team + plan->group - 1) / plan->group * plan->group;
-    size_t sent = chunk_bytes(columns, selection, plan->is_double);
-    size_t received = PADDED_COUNT(selection.count) * plan->result_bytes;
-    cl_kernel *kernel = &pass->kernels[lane - device->lanes];
+    const Launch *launch = &trip->pass->plan.launches[number];
+    cl_kernel *kernel = &trip->pass->kernels[trip->lane - trip->device->lanes][number];
     cl_int status = CL_SUCCESS;
     if (!*kernel)
-        *kernel = clCreateKernel(pass->program, "fit", &status);
-    cl_event event = NULL;
-    bool has_run = opencl_succeeded(status, "clCreateKernel", error) &&
-                   buffer_reserve(device, lane, &buffers->inputs, sent, true, error) &&
+        *kernel = clCreateKernel(trip->pass->programs[number], launch->name, &status);
+    size_t items = group_count(launch, trip->count) * launch->group;
+    return opencl_succeeded(status, "clCreateKernel", trip->error) &&
+           opencl_succeeded(set_arguments(trip, *kernel), "clSetKernelArg", trip->error) &&
+           CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 1, NULL, &items, &launch->group,
+                0, NULL, &trip->event);
+}
+
+/* Waits for the latest kernel. Returns its seconds, or a negative number if it failed. */
+static double await(Trip *trip, bool is_iterated, Seconds *seconds)
+{
+    cl_ulong start = 0, end = 0;
+    bool has_run = CALL(clWaitForEvents, 1, &trip->event);
+    clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    clReleaseEvent(g_steal_pointer(&trip->event));
+    double taken = (double)(end - start) * 1e-9;
+    seconds->kernels += taken;
+    if (is_iterated)
+        seconds->iterated += taken;
+    else
+        seconds->longest_other = MAX(seconds->longest_other, taken);
+    return has_run ? taken : -1;
+}
+
+static bool iterate(Trip *trip, int number, Seconds *seconds)
+{
+    const double wanted_seconds = 0.2, first_length = 16, most_growth = 16;
+    const KernelPlan *plan = &trip->pass->plan;
+    Options *options = &trip->options;
+    for (double length = first_length; options->last < plan->iterations;) {
+        length = plan->launch_length ? plan->launch_length : MAX(length, 1);
+        options->first = options->last;
+        options->last = (int)MIN(options->first + length, plan->iterations);
+        double taken = enqueue(trip, number) ? await(trip, true, seconds) : -1;
+        if (taken < 0)
+            return false;
+        length *= MIN(wanted_seconds / taken, most_growth);
+    }
+    return true;
+}
+
+/* The last kernel is not awaited, so that reading its results can queue behind it. */
+static bool launch_all(Trip *trip, Seconds *seconds)
+{
+    const KernelPlan *plan = &trip->pass->plan;
+    for (int k = 0; k < plan->launch_count; k++) {
+        if (trip->event && await(trip, false, seconds) < 0)
+            return false;
+        if (!(plan->launches[k].is_iterated ? iterate(trip, k, seconds) : enqueue(trip, k)))
+            return false;
+    }
+    return true;
+}
+
+bool pass_run(Pass *pass, Device *device, Lane *lane, Buffers *buffers, const Columns *columns,
+              Selection selection, Seconds *seconds, char **error)
+{
+    const KernelPlan *plan = &pass->plan;
+    Trip *trip = &(Trip){pass, device, lane, buffers, selection.count, plan->options, NULL, error};
+    size_t sent = chunk_bytes(columns, selection, plan->is_double);
+    size_t received = PADDED_COUNT(selection.count) * plan->result_bytes;
+    bool has_run = buffer_reserve(device, lane, &buffers->inputs, sent, true, error) &&
                    buffer_reserve(device, lane, &buffers->results, received, true, error) &&
-                   buffer_reserve(device, lane, &buffers->scratch, items * plan->scratch_bytes,
-                                  false, error) &&
+                   reserve_work(trip) &&
                    chunk_pack(columns, selection, plan->is_double, buffers->inputs.host, error) &&
-                   opencl_succeeded(set_arguments(pass, *kernel, buffers, (cl_int)selection.count),
-                                    "clSetKernelArg", error) &&
                    CALL(clEnqueueWriteBuffer, lane->queue, buffers->inputs.memory, CL_FALSE, 0,
                         sent, buffers->inputs.host, 0, NULL, NULL) &&
-                   CALL(clEnqueueNDRangeKernel, lane->queue, *kernel, 1, NULL, &items, &plan->group,
-                        0, NULL, &event) &&
+                   launch_all(trip, seconds) &&
                    CALL(clEnqueueReadBuffer, lane->queue, buffers->results.memory, CL_TRUE, 0,
-                        received, buffers->results.host, 0, NULL, NULL) &&
-                   CALL(clWaitForEvents, 1, &event);
-    if (has_run)
-        *seconds += seconds_of(event);
-    else
+                        received, buffers->results.host, 0, NULL, NULL);
+    if (trip->event)
+        has_run &= await(trip, false, seconds) >= 0;
+    if (!has_run)
         clFinish(lane->queue);
-    if (event)
-        clReleaseEvent(event);
     return has_run;
 }

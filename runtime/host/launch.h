@@ -1,4 +1,4 @@
-/* One kernel, ready on a device, and the trip of one chunk through it. */
+/* A model's kernels, ready on a device, and the trip of one chunk through them. */
 #ifndef HOST_LAUNCH_H
 #define HOST_LAUNCH_H
 
@@ -6,31 +6,52 @@
 #include "runtime/host/device.h"
 #include "runtime/kernels/contract.h"
 
+typedef struct {
+    const char *source, *name;
+    size_t items; /* For each problem. */
+    size_t group;
+    size_t most_groups; /* If not 0, the kernel shares the work out among so many. */
+    bool is_iterated;   /* It runs again and again, over ranges of the plan's iterations. */
+    size_t work_bytes[WORK_COUNT]; /* For each work-item; if `most_groups` is set, each group. */
+} Launch;
+
+enum { MAX_LAUNCHES = 4 };
+
 /* All that the runtime knows of a compiled model. */
 typedef struct {
-    const char *source;
+    Launch launches[MAX_LAUNCHES];
+    int launch_count;
+    int iterations;
+    int launch_length; /* The most iterations a launch, or 0 to go by time. */
     bool is_double;
-    size_t team, group;
-    size_t scratch_bytes; /* For each work-item. */
-    size_t result_bytes;  /* For each problem. */
+    size_t draw_bytes, result_bytes; /* For each problem. */
     const double *reals;
     const int64_t *integers;
     size_t real_count, integer_count;
     Options options;
 } KernelPlan;
 
+/* The device memory that one problem needs, beyond its inputs and results. */
+size_t plan_work_bytes(const KernelPlan *plan);
+
 typedef struct {
     KernelPlan plan;
-    cl_program program;
+    cl_program programs[MAX_LAUNCHES];
     cl_mem reals, integers;
-    cl_kernel kernels[MAX_LANES]; /* Arguments belong to a kernel, so threads cannot share one. */
+    /* Arguments belong to a kernel, so threads cannot share one. */
+    cl_kernel kernels[MAX_LANES][MAX_LAUNCHES];
 } Pass;
+
+/* As the device timed them. */
+typedef struct {
+    double kernels, iterated, longest_other;
+} Seconds;
 
 Pass *pass_create(Device *device, KernelPlan plan, char **error);
 void pass_destroy(Pass *pass);
 
-/* Leaves the results in `buffers->results.host`, and adds the kernel's time to `seconds`. */
+/* Leaves the results in `buffers->results.host`, and adds the kernels' times to `seconds`. */
 bool pass_run(Pass *pass, Device *device, Lane *lane, Buffers *buffers, const Columns *columns,
-              Selection selection, double *seconds, char **error);
+              Selection selection, Seconds *seconds, char **error);
 
 #endif

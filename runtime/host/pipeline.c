@@ -3,11 +3,12 @@
 #include <string.h>
 
 enum {
-    GPU_CHUNK_BYTES = 8 << 20,
-    CPU_CHUNK_BYTES = 2 << 20,
-    GPU_SCRATCH_BYTES = 256 << 20,
-    CPU_SCRATCH_BYTES = 32 << 20,
+    GPU_CHUNK_BYTES = 96 << 20, /* These four are for all lanes together. */
+    CPU_CHUNK_BYTES = 4 << 20,
+    GPU_WORK_SHARE = 8,
+    CPU_WORK_BYTES = 64 << 20,
     CPU_LANES = 2,
+    CHAIN_LANES = 2,
     /* PoCL builds a kernel again for a grid of 65,536 or more. */
     LARGEST_CPU_GRID = 32768,
     LARGEST_CHUNK = 1 << 26
@@ -35,20 +36,33 @@ typedef struct {
     Lane *lane;
     const void **arrays; /* Room for the writer's argument. */
     Selection chunk;
-    double seconds;
+    Seconds seconds;
     size_t redone;
     char *error;
 } Worker;
 
-static size_t most_by_scratch(const Device *device, const KernelPlan *plan)
+/* Chains keep a GPU busy for long on each chunk, so a few lanes with large chunks serve them best.
+ */
+static size_t lane_count(const Device *device, const KernelPlan *plan)
 {
-    size_t budget = device->info.is_gpu ? GPU_SCRATCH_BYTES : CPU_SCRATCH_BYTES;
-    return plan->scratch_bytes ? MAX(budget / (plan->scratch_bytes * plan->team), 1) : SIZE_MAX;
+    if (!device->info.is_gpu)
+        return CPU_LANES;
+    return plan->iterations ? CHAIN_LANES : CLAMP(g_get_num_processors(), 2, MAX_LANES);
 }
 
-static size_t budget_bytes(const Job *job)
+static size_t most_by_work(const Device *device, const KernelPlan *plan)
 {
-    return job->device->info.is_gpu ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES;
+    size_t whole =
+        device->info.is_gpu ? device->info.memory_bytes / GPU_WORK_SHARE : CPU_WORK_BYTES;
+    size_t bytes = plan_work_bytes(plan);
+    return bytes ? MAX(whole / lane_count(device, plan) / bytes, 1) : SIZE_MAX;
+}
+
+static size_t budget_bytes(const Pipeline *pipeline)
+{
+    const Device *device = pipeline->job->device;
+    return (device->info.is_gpu ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES) /
+           lane_count(device, &pipeline->first_pass->plan);
 }
 
 static void size_chunks(Pipeline *pipeline)
@@ -60,15 +74,17 @@ static void size_chunks(Pipeline *pipeline)
     size_t bytes =
         chunk_bytes(&job->columns, (Selection){0, count, NULL}, plan->is_double) / count +
         plan->result_bytes;
-    size_t largest = MAX(budget_bytes(job) / bytes, info->is_gpu ? 1 : info->compute_units);
+    size_t largest = MAX(budget_bytes(pipeline) / bytes, info->is_gpu ? 1 : info->compute_units);
     if (!info->is_gpu)
-        largest = MIN(largest, MAX(LARGEST_CPU_GRID / plan->team, 1));
-    largest = MIN(job->chunk ? MIN(job->chunk, LARGEST_CHUNK) : largest,
-                  most_by_scratch(job->device, plan));
+        largest = MIN(largest, MAX(LARGEST_CPU_GRID / plan->launches[0].items, 1));
+    largest =
+        MIN(job->chunk ? MIN(job->chunk, LARGEST_CHUNK) : largest, most_by_work(job->device, plan));
     pipeline->largest_chunk = largest;
     pipeline->smallest_chunk =
         job->chunk ? largest : MIN(largest, (size_t)16 * info->compute_units);
-    pipeline->chunk = info->is_gpu ? largest : MIN(largest, 16 * pipeline->smallest_chunk);
+    pipeline->chunk = info->is_gpu
+                          ? largest
+                          : MIN(largest, (plan->iterations ? 1 : 16) * pipeline->smallest_chunk);
 }
 
 static char *result_array(const Buffers *buffers, size_t count, ResultPlace place)
@@ -107,7 +123,7 @@ static bool redo(Worker *worker, int number, const GArray *offsets, bool always)
     g_mutex_unlock(&pipeline->building);
     if (!pass)
         return false;
-    size_t most = MIN((pipeline->largest_chunk + 1) / 2, most_by_scratch(job->device, &pass->plan));
+    size_t most = MIN((pipeline->largest_chunk + 1) / 2, most_by_work(job->device, &pass->plan));
     for (size_t done = 0; done < offsets->len; done += most) {
         Selection part = {worker->chunk.first, MIN(offsets->len - done, most),
                           &g_array_index(offsets, unsigned, done)};
@@ -200,23 +216,27 @@ static bool take_turn(Worker *worker, const size_t *counts)
     g_cond_broadcast(&pipeline->turn);
     for (int status = 0; status < STATUS_COUNT; status++)
         pipeline->report->status_counts[status] += counts[status];
-    pipeline->report->kernel_seconds += worker->seconds;
+    pipeline->report->kernel_seconds += worker->seconds.kernels;
+    pipeline->report->chain_seconds += worker->seconds.iterated;
     pipeline->report->redone += worker->redone;
-    if (worker->chunk.count && worker->seconds > LONG_SECONDS)
+    /* Chains keep their own launches short. On a CPU they still hold up progress. */
+    double longest =
+        job->device->info.is_gpu ? worker->seconds.longest_other : worker->seconds.kernels;
+    if (worker->chunk.count && longest > LONG_SECONDS)
         pipeline->chunk = MAX(worker->chunk.count / 2, pipeline->smallest_chunk);
-    if (worker->chunk.count && worker->seconds < SHORT_SECONDS)
+    if (worker->chunk.count && longest < SHORT_SECONDS)
         pipeline->chunk = MIN(4 * pipeline->chunk, pipeline->largest_chunk);
 
     size_t left = pipeline->error ? 0 : job->columns.problem_count - pipeline->next;
     Selection next = {pipeline->next, MIN(pipeline->chunk, left), NULL};
     /* Some stretch of a ragged batch may have far more rows than the rest. */
     while (job->columns.row_starts && !job->chunk && next.count > 1 &&
-           chunk_bytes(&job->columns, next, true) > 4 * budget_bytes(job))
+           chunk_bytes(&job->columns, next, true) > 4 * budget_bytes(pipeline))
         next.count /= 2;
     pipeline->next += next.count;
     g_mutex_unlock(&pipeline->lock);
     g_free(worker->error);
-    *worker = (Worker){pipeline, worker->lane, worker->arrays, next, 0, 0, NULL};
+    *worker = (Worker){pipeline, worker->lane, worker->arrays, .chunk = next};
     return next.count > 0;
 }
 
@@ -247,8 +267,7 @@ bool pipeline_run(const Job *job, const modelc_destination *destination, modelc_
         return pipeline.first_pass != NULL;
     size_chunks(&pipeline);
     size_t chunks = (job->columns.problem_count - 1) / MAX(pipeline.chunk, 1) + 1;
-    size_t lanes =
-        job->device->info.is_gpu ? CLAMP(g_get_num_processors(), 2, MAX_LANES) : CPU_LANES;
+    size_t lanes = lane_count(job->device, &pipeline.first_pass->plan);
     g_mutex_init(&pipeline.lock);
     g_mutex_init(&pipeline.building);
     g_cond_init(&pipeline.turn);

@@ -58,30 +58,19 @@ typedef real wide;
 #define wide_reciprocal(a) (1 / (a))
 #endif
 
-/* A matrix is private, or in scratch memory. There a GPU's work-items interleave their elements,
- * so that neighbours read together. */
-typedef struct {
-    global wide *next;
-} Workspace;
-
+/* A matrix is private, or in scratch memory. */
 #if USES_SCRATCH
 #define STRIDE (GROUP > 1 ? get_global_size(0) : 1)
 #define MATRIX(name, length) global wide *name
 #define AT(matrix, k) (matrix)[(k)*STRIDE]
 #define PLACE(matrix, length, workspace)                                                           \
-    ((matrix) = (workspace)->next, (workspace)->next += (length)*STRIDE)
+    ((matrix) = (global wide *)(workspace)->start + (workspace)->used,                             \
+     (workspace)->used += (length)*STRIDE)
 #else
 #define MATRIX(name, length) wide name[length]
 #define AT(matrix, k) (matrix)[k]
 #define PLACE(matrix, length, workspace)
 #endif
-
-INLINE Workspace open_workspace(global wide *scratch)
-{
-    Workspace workspace = {scratch +
-                           get_global_id(0) * (GROUP > 1 ? 1 : SCRATCH_BYTES / sizeof(wide))};
-    return workspace;
-}
 
 typedef struct {
     real lower[P], upper[P];

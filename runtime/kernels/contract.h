@@ -20,24 +20,45 @@ enum { EACH_STATUS(STATUS_CODE) STATUS_COUNT };
 /* Added to a status where more precision could change the result. Users never see it. */
 enum { STATUS_UNSETTLED = 0x80 };
 
-/* The arguments of the kernel `fit`, in order, with their OpenCL types. */
+/* The arguments of every kernel, in order, with their OpenCL types. The number of problems follows.
+ */
 #define EACH_ARGUMENT(X)                                                                           \
     X(global const ulong *, chunk)                                                                 \
     X(global uchar *, results)                                                                     \
     X(global const real *, table)                                                                  \
     X(global const long *, whole_table)                                                            \
-    X(global wide *, scratch)                                                                      \
+    X(global uchar *, scratch)                                                                     \
+    X(global uchar *, states)                                                                      \
+    X(global real *, draws)                                                                        \
+    X(global uchar *, sorting)                                                                     \
     X(Options, options)
 
 typedef struct {
-    int max_iterations;
-    int line_steps;
-    int resets_to_identity;
+    int max_iterations, line_steps, resets_to_identity;
+
+    unsigned seed_low, seed_high;
+    int chains, warmup, draws, thin, scans_at_random;
+    int first, last;   /* The iterations of this launch. */
+    int rows;          /* Of draws, for each problem. */
+    int scores_at;     /* Where the normal scores of half ranks start in the table. */
+    int has_next_pass; /* What is marked unsettled will be done again. */
 } Options;
 
+#define EACH_SUMMARY(X)                                                                            \
+    X(MEAN, "mean")                                                                                \
+    X(SD, "sd") X(Q05, "q05") X(Q50, "q50") X(Q95, "q95") X(ESS, "ess") X(RHAT, "rhat")
+
+#define SUMMARY_CODE(NAME, word) SUMMARY_##NAME,
+enum { EACH_SUMMARY(SUMMARY_CODE) SUMMARY_COUNT };
+
+/* Two lists of values with their places. */
+#define SORTING_BYTES(count, real_bytes) (2 * (size_t)(count) * ((real_bytes) + sizeof(int)))
+
 /* A chunk opens with 64-bit offsets, in bytes, of its sections: where each problem's rows start (if
- * they are ragged), then each input that differs by problem. */
-enum { SECTION_ROWS, SECTION_INPUTS };
+ * they are ragged), each problem's position before masking, then each input that differs by
+ * problem. Positions that simply count up have the offset 0, and SECTION_FIRST holds the first
+ * itself. */
+enum { SECTION_ROWS, SECTION_POSITIONS, SECTION_FIRST, SECTION_INPUTS };
 
 /* Each result is an array over the chunk's problems, whose number is padded for alignment. */
 #define PADDED_COUNT(count) (((count) + 7) / 8 * 8)

@@ -1,4 +1,4 @@
-/* Standard errors by the delta method, and the writing of results. */
+/* Standard errors and covariances, by the delta method. */
 
 typedef struct {
     const Factor *factor;
@@ -55,40 +55,6 @@ INLINE real standard_error(const Errors *errors, real value)
     return isnan(value) ? value : sqrt(error_parts(errors, parts));
 }
 
-#if RESULTS_ARE_DOUBLE
-typedef double stored;
-#else
-typedef float stored;
-#endif
-
-typedef struct {
-    global uchar *results;
-    ulong problem, padded_count;
-    bool is_writer, has_estimate;
-    int status, iterations;
-} Output;
-
-/* An element of the result that follows `before` bytes a problem, and has `length` numbers each. */
-#define PUT(type, value)                                                                           \
-    if (out->is_writer)                                                                            \
-    ((global type *)(out->results + before * out->padded_count))[out->problem * length + at] =     \
-        (type)(value)
-
-INLINE void put_real(const Output *out, ulong before, int length, int at, real value)
-{
-    PUT(stored, out->has_estimate ? value : NAN);
-}
-
-INLINE void put_count(const Output *out, ulong before, int length, int at, int value)
-{
-    PUT(int, value);
-}
-
-INLINE void put_status(const Output *out, ulong before, int length, int at, int value)
-{
-    PUT(uchar, value);
-}
-
 #if COVARIANCE_SIZE
 INLINE void keep_slope(Errors *errors, int row)
 {
@@ -111,6 +77,3 @@ INLINE void put_covariance(const Output *out, ulong before, int length, const Er
     }
 }
 #endif
-
-#define SECTION(chunk, type, section)                                                              \
-    ((global const type *)((global const uchar *)(chunk) + (chunk)[section]))

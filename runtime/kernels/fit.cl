@@ -60,29 +60,13 @@ INLINE bool prepare_errors(const Problem *problem, Fit *fit)
     return !fit->factor.is_indefinite;
 }
 
-#define DECLARE_ARGUMENT(type, name) type name,
-#define PASS_ARGUMENT(type, name) name,
-
-/* PoCL compiles a kernel's body three times over, so on a CPU the work stays out of it. */
-#if GROUP == 1
-static
-    __attribute__((noinline))
-#else
-INLINE
-#endif
-    void
-    fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at, Team team, Workspace workspace)
+APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
+                       Workspace workspace)
 {
-    Cache cache;
-    Problem problem = {team, table, whole_table, &cache};
-    model_open(&problem, chunk, at);
-    model_prepare(&problem);
-
+    ulong at = item / TEAM;
+    OPEN_PROBLEM(problem, at);
     Fit fit = {0};
-    PLACE(fit.here.curvature, TRIANGLE, &workspace);
-    PLACE(fit.factor.lower, TRIANGLE, &workspace);
-    fit.factor.weak_share = weak_share(model_observations(&problem));
-    model_start(&problem, &fit.box, fit.x);
+    open_fit(&problem, &fit, &workspace);
     int status =
         model_is_usable(&problem) ? minimise(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
     bool has_estimate = status < STATUS_BAD_START;
@@ -104,12 +88,4 @@ INLINE
     model_report(&problem, cost, fit.x, &errors, &out);
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-fit(EACH_ARGUMENT(DECLARE_ARGUMENT) int count)
-{
-    local real exchange[USES_SHUFFLE ? 1 : TEAM];
-    ulong at = get_global_id(0) / TEAM;
-    if (at < count)
-        fit_problem(EACH_ARGUMENT(PASS_ARGUMENT) count, at, join_team(exchange),
-                    open_workspace(scratch));
-}
+KERNEL(fit, fit_problem, (ulong)count *TEAM)

@@ -17,6 +17,12 @@
 #define SMALLEST FLT_MIN
 #endif
 
+/* The hardware's exponential is off by about as much as rounding its argument puts it off. */
+#if IS_NVIDIA && !DOUBLE
+#undef exp
+#define exp native_exp
+#endif
+
 typedef REAL real;
 #define R(literal) ((real)literal##f)
 

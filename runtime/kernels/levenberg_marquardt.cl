@@ -101,7 +101,7 @@ INLINE bool has_arrived(const Fit *fit, real earlier_decrement, Noise noise, boo
 }
 
 /* Finds the next trial point, or returns false at an optimum. */
-INLINE bool propose(Fit *fit, Region *region, Noise noise, bool is_idle, real *trial)
+INLINE bool propose_step(Fit *fit, Region *region, Noise noise, bool is_idle, real *trial)
 {
     real damping = 0, decrement;
     for (int round = 0;; round++) {
@@ -133,6 +133,27 @@ INLINE bool propose(Fit *fit, Region *region, Noise noise, bool is_idle, real *t
     return true;
 }
 
+/* On a bound, symmetry can make the slope exactly 0 at a maximum, as at a Rician signal of 0. One
+ * point inside tells the two apart. */
+INLINE bool peek_inside(const Fit *fit, Region *region, Noise noise, real *trial)
+{
+    bool is_level = false;
+    real step[P];
+    EACH (k, FREE) {
+        real reach = R(0.1) * sqrt(noise.scatter / fabs(DIAGONAL(&fit->here, k)));
+        bool peeks = is_blocked(&fit->box, fit->x, k, 0) && fit->here.gradient[k] == 0 &&
+                     reach > 0 && isfinite(reach);
+        step[k] = !peeks ? 0 : fit->x[k] <= fit->box.lower[k] ? reach : -reach;
+        is_level |= peeks;
+    }
+    if (!is_level)
+        return false;
+    region->length = advance(&fit->box, fit->x, step, trial) * scaled_length(fit, step);
+    region->predicted = 2 * noise.cost;
+    region->is_damped = region->is_cut_short = false;
+    return true;
+}
+
 INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
 {
     Quadratic there;
@@ -141,7 +162,7 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
     Noise noise = {0};
     real trial[P], least_decrement = INFINITY;
     int attempts = 0, idle_steps = 0, restarts = 0;
-    bool has_started = false, starts_afresh = true;
+    bool has_started = false, has_peeked = false, starts_afresh = true;
     EACH (k, FREE)
         trial[k] = fit->x[k];
     for (;;) {
@@ -165,9 +186,12 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
 
         hold_active(fit);
         noise = judge_noise(problem, fit);
-        if (!propose(fit, &region, noise, idle_steps > 10, trial)) {
-            polish(fit);
-            return STATUS_OK;
+        if (!propose_step(fit, &region, noise, idle_steps > 10, trial)) {
+            if (has_peeked || !peek_inside(fit, &region, noise, trial)) {
+                polish(fit);
+                return STATUS_OK;
+            }
+            has_peeked = true;
         }
         if (fit->iterations >= options.max_iterations)
             return STATUS_MAX_ITERATIONS;

@@ -16,6 +16,15 @@ typedef struct {
     int iterations;
 } Fit;
 
+/* `fit` must be all zeros. */
+INLINE void open_fit(const Problem *problem, Fit *fit, Workspace *workspace)
+{
+    PLACE(fit->here.curvature, TRIANGLE, workspace);
+    PLACE(fit->factor.lower, TRIANGLE, workspace);
+    fit->factor.weak_share = weak_share(model_observations(problem));
+    model_start(problem, &fit->box, fit->x);
+}
+
 INLINE real clamped(const Box *box, int k, real value)
 {
     return HAS_BOUNDS ? clamp(value, box->lower[k], box->upper[k]) : value;

@@ -94,9 +94,9 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
                       const modelc_batch *batch)
 {
     Column *columns = NEW_ARRAY(arena, Column, batch->input_count);
-    BoundBatch bound = {.columns = {batch->problem_count, NULL, columns, 0},
-                        .count_before_masking =
-                            MAX(batch->count_before_masking, batch->problem_count)};
+    BoundBatch bound = {
+        .columns = {batch->problem_count, NULL, columns, .positions = batch->positions},
+        .count_before_masking = MAX(batch->count_before_masking, batch->problem_count)};
     size_t rows = common_rows(diagnostics, batch);
     for (const modelc_input *given = batch->inputs; given < batch->inputs + batch->input_count;
          given++) {

@@ -1,30 +1,28 @@
-/* The compiler's passes for a fit, in order. */
-#include "api/internal.h"
+/* The steps that compiling a fit, a sampler and a simulation share. */
+#include "api/compile.h"
 
 #include "emit/emit.h"
 #include "front/lower.h"
 
-enum { DEFAULT_ITERATIONS = 1000, DEFAULT_PATIENCE = 100, DEFAULT_LINE_PATIENCE = 30 };
-
-static const char *const LEVENBERG_MARQUARDT[] = {"optimum.cl", "levenberg_marquardt.cl", "fit.cl",
-                                                  NULL};
-static const char *const POWELL[] = {"optimum.cl", "line_search.cl", "ridge.cl",
-                                     "powell.cl",  "fit.cl",         NULL};
-
-static Model *build_model(Arena *arena, Diagnostics *diagnostics, FitRequest request)
+Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
     Model *model = model_create(arena, diagnostics);
     model->has_batch = true;
-    model->is_double = request.tier != TIER_SINGLE;
-    EACH_ITEM (BoundInput, bound, request.batch->inputs)
+    model->purpose = request->purpose;
+    model->is_double = request->tier != TIER_SINGLE;
+    EACH_ITEM (BoundInput, bound, request->batch->inputs)
         model_add_input(model, bound->input, bound->values);
-    lower_program(request.model->program, model);
-    if (!model->factors.count || !model->parameters.count)
+    lower_program(request->model->program, model);
+    bool simulates = model->purpose == PURPOSE_SIMULATE;
+    if (!simulates && (!model->factors.count || !model->parameters.count))
         fail(diagnostics, (Span){0}, "a model needs `param`, and `~`, `target +=` or `minimize`",
-             "%s has nothing to fit", request.model->sources.items[0].path);
+             "%s has nothing to %s", request->model->sources.items[0].path,
+             model->purpose == PURPOSE_FIT ? "fit" : "sample");
     settle_data(model);
-    find_squares(model);
-    assign_coordinates(model);
+    if (!simulates) {
+        find_squares(model);
+        assign_coordinates(model);
+    }
     model_check_size(model, (Span){0});
     return model;
 }
@@ -49,25 +47,28 @@ static double typical_observations(Model *model, const Columns *columns)
     return longest;
 }
 
-static Summing summing(FitRequest request)
+Target target_of(const Device *device)
 {
-    if (request.tier == TIER_EXTENDED)
-        return SUMMING_EXTENDED;
-    return request.device->info.is_gpu || request.options->team > 1 ? SUMMING_PLAIN
-                                                                    : SUMMING_IN_LANES;
+    return (Target){device->info.is_gpu, device->has_shuffle, device->vector_bytes,
+                    (int)device->info.compute_units, (int)MIN(device->largest_group, INT32_MAX)};
 }
 
-static Layout plan_layout(Model *model, const Interface *interface, FitRequest request)
+Summing summing_for(const Request *request)
 {
-    const Device *device = request.device;
-    bool is_extended = request.tier == TIER_EXTENDED;
-    Target target = {device->info.is_gpu, device->has_shuffle, device->vector_bytes,
-                     (int)device->info.compute_units, (int)MIN(device->largest_group, INT32_MAX)};
+    if (request->tier == TIER_EXTENDED)
+        return SUMMING_EXTENDED;
+    return request->device->info.is_gpu || request->team > 1 ? SUMMING_PLAIN : SUMMING_IN_LANES;
+}
+
+Layout plan_layout(Model *model, const Interface *interface, const Request *request,
+                   int teams_a_problem)
+{
+    bool is_extended = request->tier == TIER_EXTENDED;
     /* Teams do not sum in extended precision. */
-    Workload workload = {(double)request.batch->count_before_masking,
-                         typical_observations(model, &request.batch->columns),
-                         is_extended ? 1 : (int)request.options->team};
-    return choose_layout(model, interface, target, workload, is_extended);
+    Workload workload = {(double)request->batch->count_before_masking * teams_a_problem,
+                         typical_observations(model, &request->batch->columns),
+                         is_extended ? 1 : (int)request->team};
+    return choose_layout(model, interface, target_of(request->device), workload, is_extended);
 }
 
 static const char *const *input_types(Model *model, const Columns *columns)
@@ -82,57 +83,28 @@ static const char *const *input_types(Model *model, const Columns *columns)
     return types;
 }
 
-static int allowance(unsigned patience, unsigned otherwise, const Model *model)
+const char *write_program(Model *model, const Interface *interface, const Stages *stages,
+                          const Layout *layout, const Request *request, const char *helpers,
+                          const char *drivers)
 {
-    return (int)MIN((int64_t)(patience ? patience : otherwise) * (model->free_count + 1),
-                    INT32_MAX);
+    return emit_program(&(Emission){model, interface, stages, layout,
+                                    input_types(model, &request->batch->columns),
+                                    request->result_bytes, helpers, drivers});
 }
 
-static Options solver_options(const modelc_fit_options *options, const Model *model, bool is_powell)
+KernelPlan plan_with(const Model *model, const Stages *stages, Results results)
 {
-    int iterations =
-        is_powell ? allowance(options->patience, DEFAULT_PATIENCE, model) : DEFAULT_ITERATIONS;
-    if (options->max_iterations)
-        iterations = (int)MIN(options->max_iterations,
-                              is_powell && options->patience ? (unsigned)iterations : INT32_MAX);
-    return (Options){iterations, allowance(options->line_patience, DEFAULT_LINE_PATIENCE, model),
-                     options->reset == MODELC_RESET_IDENTITY};
+    return (KernelPlan){.is_double = model->is_double,
+                        .result_bytes = (size_t)result_bytes(results),
+                        .reals = (const double *)stages->reals->data,
+                        .integers = (const int64_t *)stages->integers->data,
+                        .real_count = stages->reals->len,
+                        .integer_count = stages->integers->len};
 }
 
-CompiledFit compile_fit(Arena *arena, Diagnostics *diagnostics, FitRequest request)
+Launch launch_of(const char *source, const char *name, const Layout *layout, int items)
 {
-    const modelc_fit_options *options = request.options;
-    Model *model = build_model(arena, diagnostics, request);
-    bool is_powell = options->method ? options->method == MODELC_METHOD_POWELL
-                                     : is_written_by_hand(model) && !is_smooth(model);
-    if (!is_powell && (options->patience || options->line_patience || options->reset))
-        fail(diagnostics, (Span){0}, "choose that method, or leave them out",
-             "patience and the reset of directions are options of Powell's method");
-    Results results =
-        list_results(model, (ResultChoice){options->only, options->only_count, options->covariance,
-                                           request.result_bytes});
-    Interface interface = build_interface(
-        model, results,
-        (InterfaceChoice){is_powell, options->errors == MODELC_ERRORS_HESSIAN, summing(request)});
-    Layout layout = plan_layout(model, &interface, request);
-    Stages stages = stage_routines(model, &interface, &layout);
-    Emission emission = {model,
-                         &interface,
-                         &stages,
-                         &layout,
-                         input_types(model, &request.batch->columns),
-                         request.result_bytes,
-                         is_powell ? POWELL : LEVENBERG_MARQUARDT};
-    KernelPlan plan = {.source = emit_program(&emission),
-                       .is_double = model->is_double,
-                       .team = (size_t)layout.team,
-                       .group = (size_t)layout.group,
-                       .scratch_bytes = (size_t)layout.scratch_bytes,
-                       .result_bytes = (size_t)result_bytes(results),
-                       .reals = (const double *)stages.reals->data,
-                       .integers = (const int64_t *)stages.integers->data,
-                       .real_count = stages.reals->len,
-                       .integer_count = stages.integers->len,
-                       .options = solver_options(options, model, is_powell)};
-    return (CompiledFit){plan, results, is_powell ? MODELC_METHOD_POWELL : MODELC_METHOD_LM};
+    return (Launch){source, name, (size_t)items, (size_t)layout->group,
+                    .work_bytes = {[WORK_SCRATCH] = (size_t)layout->scratch_bytes,
+                                   [WORK_STATES] = (size_t)layout->state_bytes}};
 }

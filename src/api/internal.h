@@ -38,24 +38,4 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
 bool needs_double(Diagnostics *diagnostics, const modelc_model *model, const BoundBatch *batch);
 const modelc_variable *find_variable(const modelc_model *model, const char *name);
 
-typedef enum { TIER_SINGLE, TIER_DOUBLE, TIER_EXTENDED, TIER_COUNT } Tier;
-
-typedef struct {
-    const modelc_model *model;
-    const Device *device;
-    const BoundBatch *batch;
-    const modelc_fit_options *options;
-    Tier tier;
-    int result_bytes;
-} FitRequest;
-
-typedef struct {
-    KernelPlan plan;
-    Results results;
-    modelc_method method;
-} CompiledFit;
-
-/* What it returns lives in `arena`. */
-CompiledFit compile_fit(Arena *arena, Diagnostics *diagnostics, FitRequest request);
-
 #endif

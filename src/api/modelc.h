@@ -152,13 +152,32 @@ typedef struct {
     const size_t *row_starts;
     const modelc_input *inputs;
     size_t input_count;
+    /* If these problems were picked from a larger batch, the place of each in it, else NULL. Random
+     * numbers follow those places. */
+    const size_t *positions;
 } modelc_batch;
 
 /* Fitting */
 
 typedef struct modelc_fit modelc_fit;
 
-typedef enum { MODELC_METHOD_AUTO, MODELC_METHOD_LM, MODELC_METHOD_POWELL } modelc_method;
+typedef enum {
+    MODELC_METHOD_AUTO,
+    MODELC_METHOD_LM,
+    MODELC_METHOD_POWELL,
+    MODELC_METHOD_METROPOLIS, /* Whichever of the samplers below suits the model. */
+    MODELC_METHOD_RANDOM_WALK,
+    MODELC_METHOD_ADAPTIVE_RANDOM_WALK,
+    MODELC_METHOD_SCAM,
+    MODELC_METHOD_ADAPTIVE_METROPOLIS,
+    MODELC_METHOD_ADAPTIVE_INDEPENDENCE,
+    MODELC_METHOD_T_WALK,
+    MODELC_METHOD_COUNT
+} modelc_method;
+
+/* "auto", "lm", "powell", "metropolis", "random-walk", ... NULL for what is not a method. */
+const char *modelc_method_name(modelc_method method);
+
 typedef enum {
     MODELC_PRECISION_AUTO,
     MODELC_PRECISION_SINGLE,
@@ -187,8 +206,13 @@ typedef enum {
     MODELC_RESULT_ESTIMATE, /* A parameter or an output. */
     MODELC_RESULT_ERROR,    /* The standard errors of the estimate named by `subject`. */
     MODELC_RESULT_COVARIANCE,
-    MODELC_RESULT_STATUS,   /* Codes, as MODELC_UINT8. */
-    MODELC_RESULT_STATISTIC /* iterations, n_obs, loglik, aic, bic, objective. */
+    MODELC_RESULT_STATUS,    /* Codes, as MODELC_UINT8. */
+    MODELC_RESULT_STATISTIC, /* iterations, n_obs, loglik, acceptance, and the like. */
+    MODELC_RESULT_SUMMARY, /* Of the draws of `subject`: its name is `subject`, then "_mean", "_sd",
+                              ... */
+    MODELC_RESULT_DRAWS,   /* Of a parameter, an output, `log_likelihood` or `log_prior`. The first
+                              two axes are the chain and the draw. */
+    MODELC_RESULT_DATA     /* Of a simulation: drawn, or given for each problem. */
 } modelc_result_kind;
 
 typedef struct {
@@ -205,13 +229,14 @@ typedef struct {
 #define MODELC_STATUS_NOT_RUN 0
 #define MODELC_STATUS_OK 1
 #define MODELC_STATUS_AT_BOUND 2
+#define MODELC_STATUS_NOT_MIXED 6
 
 /* "ok" for 1, and so on. NULL for what is not a code. */
 const char *modelc_status_name(unsigned code);
 
 /* What was decided for a fit, and what its latest run did. */
 typedef struct {
-    modelc_method method;       /* Never MODELC_METHOD_AUTO. */
+    modelc_method method;       /* The one chosen. MODELC_METHOD_AUTO for a simulation. */
     modelc_precision precision; /* Of the first pass; never MODELC_PRECISION_AUTO. */
     const char *kernel_source;  /* The OpenCL C of the first pass. */
     size_t status_counts[MODELC_STATUS_COUNT];
@@ -219,6 +244,7 @@ typedef struct {
     double build_seconds;
     double run_seconds;
     double kernel_seconds; /* The sum over launches, as the device timed them. */
+    double chain_seconds;  /* The part of that in which a sampler's chains advanced. */
 } modelc_fit_report;
 
 /* Receives the results of problems [first, first + count): arrays[k] holds count * length numbers
@@ -238,6 +264,50 @@ typedef struct {
 modelc_fit *modelc_fit_create(const modelc_model *model, modelc_device *device,
                               const modelc_batch *batch, const modelc_fit_options *options,
                               char **error);
+
+/* Zero is the default of every field. With one seed on one device, results never depend on `chunk`
+ * or `launch_length`. */
+typedef struct {
+    modelc_method method; /* MODELC_METHOD_AUTO or a sampler. */
+    modelc_precision precision;
+    unsigned long long seed;
+    unsigned chains;   /* Default: 4. */
+    unsigned warmup;   /* Iterations that adapt and are dropped. Default: 1000. */
+    bool skips_warmup; /* For none at all. */
+    unsigned draws;    /* Kept, for each chain. Default: 1000. */
+    unsigned thin;     /* Iterations for each draw that is kept. Default: 1. */
+    bool random_scan;  /* One-at-a-time samplers pick each move's parameter at random. */
+    bool covariance,
+        multivariate_ess;    /* Each adds the result of its name, over the free parameters. */
+    bool best;               /* Adds NAME_best: the draw of highest posterior density. */
+    bool save_draws;         /* Adds the results of kind MODELC_RESULT_DRAWS. */
+    const char *const *only; /* By a result's name or its subject. `status` always comes. */
+    size_t only_count;
+    size_t chunk;
+    unsigned team;
+    unsigned launch_length; /* At most this many iterations a launch. */
+} modelc_sample_options;
+
+/* As modelc_fit_create, for posterior summaries and draws. */
+modelc_fit *modelc_sample_create(const modelc_model *model, modelc_device *device,
+                                 const modelc_batch *batch, const modelc_sample_options *options,
+                                 char **error);
+
+typedef struct {
+    modelc_precision precision; /* MODELC_PRECISION_AUTO is double, where the device has it. */
+    unsigned long long seed;
+    const char *const *only;
+    size_t only_count;
+    size_t chunk;
+    unsigned team;
+} modelc_simulate_options;
+
+/* As modelc_fit_create, to draw the parameters that the batch does not fix, then the observed data
+ * that it does not give. It ignores starts. */
+modelc_fit *modelc_simulate_create(const modelc_model *model, modelc_device *device,
+                                   const modelc_batch *batch,
+                                   const modelc_simulate_options *options, char **error);
+
 const modelc_result *modelc_fit_results(const modelc_fit *fit, size_t *count);
 bool modelc_fit_run(modelc_fit *fit, const modelc_destination *destination, char **error);
 const modelc_fit_report *modelc_fit_describe(const modelc_fit *fit);

@@ -13,10 +13,13 @@ typedef struct {
     /* By tag: the OpenCL type in which each problem's input arrives, or NULL for a shared one. */
     const char *const *input_types;
     int result_bytes; /* Of a stored real. */
-    const char *const
-        *drivers; /* The files of runtime/kernels/ that call the routines, to a NULL. */
+    /* Files of runtime/kernels/, separated by spaces: those that the routines call, beyond the ones
+     * that all do, and those that call the routines. */
+    const char *helpers, *drivers;
 } Emission;
 
 const char *emit_program(const Emission *emission);
+/* The program that summarises draws, which is the same for every model. */
+const char *emit_summaries(Arena *arena, bool is_double, int team);
 
 #endif

@@ -8,9 +8,7 @@
 
 enum { LONGEST_INLINED = 56, INDENT = 4 };
 
-static void line(Scope *scope, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-static void line(Scope *scope, const char *format, ...)
+void write_line(Scope *scope, const char *format, ...)
 {
     g_string_append_printf(scope->text, "%*s", INDENT * scope->depth, "");
     va_list arguments;
@@ -45,7 +43,7 @@ static Scope *home_of(Scope *scope, const Node *node)
     return scope;
 }
 
-static Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
+Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
 {
     Scope *scope = NEW(writer->arena, Scope);
     *scope = (Scope){.parent = parent,
@@ -56,14 +54,14 @@ static Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
     return scope;
 }
 
-static void close_scope(Scope *scope, const char *opening)
+void close_scope(Scope *scope, const char *opening)
 {
-    line(scope->parent, "%s {", opening);
+    write_line(scope->parent, "%s {", opening);
     g_string_append(scope->parent->text, scope->text->str);
-    line(scope->parent, "}");
+    write_line(scope->parent, "}");
 }
 
-static const char *new_name(Writer *writer, const char *hint, const char *otherwise)
+const char *new_name(Writer *writer, const char *hint, const char *otherwise)
 {
     return spell_name(writer->arena, hint, otherwise, ++writer->name_count);
 }
@@ -80,7 +78,7 @@ static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kin
     loop->extent = count;
     if (extent->op != IR_CONSTANT && extent->op != IR_SIZE) {
         loop->extent = new_name(writer, NULL, "count");
-        line(parent, "const int %s = %s;", loop->extent, count);
+        write_line(parent, "const int %s = %s;", loop->extent, count);
     }
     loop->counter = new_name(writer, NULL, kind == LOOP_PLAIN ? "j" : "i");
     loop->is_vector = kind == LOOP_WIDE && writer->emission->layout->width > 1;
@@ -96,8 +94,7 @@ static void close_loop(Writer *writer, Scope *loop, LoopKind kind)
                                                 kind == LOOP_WIDE ? "WIDTH" : "1"));
 }
 
-/* Notes the reductions under `node` that belong in `scope`. `inner` are the slots bound between. */
-static void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen)
+void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen)
 {
     if (!node || !g_hash_table_add(seen, node))
         return;
@@ -107,7 +104,7 @@ static void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inne
     if (!is_inner && ir_is_reduction(node))
         PUSH(writer->arena, scope->reductions, node);
     Slots below =
-        (is_inner ? inner : 0) | (ir_is_reduction(node) ? SLOT(node->operands[0]->tag) : 0);
+        (is_inner ? inner : 0) | (ir_binds_index(node) ? SLOT(node->operands[0]->tag) : 0);
     for (int k = 0; k < 3; k++)
         find_reductions(writer, scope, node->operands[k], below, seen);
 }
@@ -182,12 +179,12 @@ static Accumulator declare_accumulator(Writer *writer, Scope *scope, Node *node)
                                .total = new_name(writer, node->hint, "total")};
     Node *neutral = ir_neutral(writer->ir, node->op, node->operands[1]->type);
     const char *whole = accumulator.is_vector ? "integers" : "long";
-    line(scope, "%s %s = %s;",
-         neutral->type == TYPE_REAL ? spell_type(neutral, accumulator.is_vector) : whole,
-         accumulator.total, spell(writer, scope, neutral).text);
+    write_line(scope, "%s %s = %s;",
+               neutral->type == TYPE_REAL ? spell_type(neutral, accumulator.is_vector) : whole,
+               accumulator.total, spell(writer, scope, neutral).text);
     if (node->op == IR_ARGMIN || node->op == IR_ARGMAX) {
         accumulator.position = new_name(writer, node->hint, "position");
-        line(scope, "%s %s = -1;", whole, accumulator.position);
+        write_line(scope, "%s %s = -1;", whole, accumulator.position);
     }
     return accumulator;
 }
@@ -209,7 +206,7 @@ static void assign(Writer *writer, Scope *scope, const Accumulator *accumulator,
     if (accumulator->is_vector && accumulator->condition)
         value =
             spell_choice(writer, TEXT("(%s)", accumulator->condition), true, type, value, target);
-    line(scope, "%s = %s;", target, value);
+    write_line(scope, "%s = %s;", target, value);
 }
 
 static void accumulate(Writer *writer, Scope *scope, const Accumulator *accumulator)
@@ -227,7 +224,7 @@ static void accumulate(Writer *writer, Scope *scope, const Accumulator *accumula
                     binder_of(scope, accumulator->node->operands[0]->tag)->counter, position));
     }
     if (combiner == IR_ADD && !(accumulator->is_vector && accumulator->condition))
-        line(scope, "%s += %s;", total, element);
+        write_line(scope, "%s += %s;", total, element);
     else
         assign(writer, scope, accumulator, total, type,
                fill_in(writer->arena, op_table[combiner].spelling,
@@ -274,8 +271,8 @@ static void write_loop(Writer *writer, Scope *scope, Nodes mates)
             accumulators[k].position ? accumulators[k].position : accumulators[k].total;
         if (kind == LOOP_WIDE) {
             name = new_name(writer, node->hint, TEAM_FUNCTIONS[node->op - IR_SUM]);
-            line(scope, "const real %s = team_%s(problem->team, %s);", name,
-                 TEAM_FUNCTIONS[node->op - IR_SUM], accumulators[k].total);
+            write_line(scope, "const real %s = team_%s(problem->team, %s);", name,
+                       TEAM_FUNCTIONS[node->op - IR_SUM], accumulators[k].total);
         }
         g_hash_table_insert(scope->names, node, (char *)name);
         g_hash_table_remove(writer->in_progress, node);
@@ -297,7 +294,7 @@ static const char *write_reduction(Writer *writer, Scope *scope, Node *node)
 static bool needs_no_name(const Scope *scope, const Node *node)
 {
     return node->op == IR_CONSTANT || node->op == IR_SIZE || node->op == IR_KNOWN_COST ||
-           node->op == IR_STORED || node->op == IR_CACHED ||
+           node->op == IR_STORED || node->op == IR_CACHED || node->op == IR_STATE ||
            (node->op == IR_INDEX && !is_vector(scope, node));
 }
 
@@ -306,6 +303,8 @@ Code write_value(Writer *writer, Scope *scope, Node *node)
     if (needs_no_name(scope, node))
         return spell(writer, scope, node);
     Scope *home = home_of(scope, node);
+    if (node->op == IR_ITERATE && !g_hash_table_contains(home->names, node))
+        write_rounds(writer, home, node);
     const char *name = g_hash_table_lookup(home->names, node);
     if (name || ir_is_reduction(node))
         return (Code){name ? name : write_reduction(writer, home, node), BINDS_TIGHTLY};
@@ -321,7 +320,7 @@ Code write_value(Writer *writer, Scope *scope, Node *node)
         !(as_vector && node->type == TYPE_INTEGER))
         return code;
     name = new_name(writer, node->hint, "v");
-    line(home, "const %s %s = %s;", spell_type(node, as_vector), name, code.text);
+    write_line(home, "const %s %s = %s;", spell_type(node, as_vector), name, code.text);
     g_hash_table_insert(home->names, node, (char *)name);
     return (Code){name, BINDS_TIGHTLY};
 }
@@ -342,7 +341,7 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
     find_reductions(writer, loop, step->condition, 0, seen);
     find_step_reductions(writer, loop, step->body, 0, seen);
     if (!ir_is_constant(step->condition, true))
-        line(loop, "if (!(%s)) continue;", write_value(writer, loop, step->condition).text);
+        write_line(loop, "if (!(%s)) continue;", write_value(writer, loop, step->condition).text);
     write_steps(writer, loop, step->body);
     close_loop(writer, loop, step->kind);
 }
@@ -358,7 +357,7 @@ static void write_steps(Writer *writer, Scope *scope, Steps steps)
         const char *operands[3] = {NULL, NULL, NULL};
         for (int k = 0; k < 3 && step->operands[k]; k++)
             operands[k] = write_value(writer, scope, step->operands[k]).text;
-        line(scope, "%s", fill_in(writer->arena, step->text, operands));
+        write_line(scope, "%s", fill_in(writer->arena, step->text, operands));
     }
 }
 

@@ -2,6 +2,8 @@
  * `integers` or `masks`, as runtime/kernels/lanes.cl defines them. */
 #include "emit/writer.h"
 
+#include "ir/iterate.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -159,11 +161,18 @@ static Code spell_select(Writer *writer, Scope *scope, Node *node)
                   BINDS_LOOSELY};
 }
 
+/* The lanes of an `iterate` share its round. */
+static bool has_index_lanes(const Scope *loop)
+{
+    return loop->is_vector && !loop->states;
+}
+
 /* The vector loop whose index, plus something that the lanes share, is `offset`. Else NULL. */
 static const Scope *contiguous_loop(const Scope *scope, const Node *offset)
 {
     if (offset->op == IR_INDEX)
-        return binder_of(scope, offset->tag)->is_vector ? binder_of(scope, offset->tag) : NULL;
+        return has_index_lanes(binder_of(scope, offset->tag)) ? binder_of(scope, offset->tag)
+                                                              : NULL;
     for (int k = 0; k < 2 && offset->op == IR_ADD; k++)
         if (!is_vector(scope, offset->operands[k]))
             return contiguous_loop(scope, offset->operands[1 - k]);
@@ -221,9 +230,17 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
                     spell_name(writer->arena, node->hint, "cached", node->tag),
                     binder_of(scope, a->tag)->counter);
     case IR_INDEX:
-        if (loop->is_vector)
+        if (has_index_lanes(loop))
             return TEXT("lane_indices(%s, %s)", loop->counter, loop->extent);
         return as_vector ? TEXT("((integers)(%s))", loop->counter) : loop->counter;
+    case IR_STATE:
+        return binder_of(scope, a->tag)->states[state_part(node)];
+    case IR_RANDOM: {
+        const char *element = write_as(writer, scope, a, as_vector).text;
+        return TEXT(as_vector ? "UNIFORMS_AT(%d, %s, %s)" : "uniform_at(problem->key, %d, %s, %s)",
+                    (int)node->tag, element,
+                    write_as(writer, scope, node->operands[1], as_vector).text);
+    }
     case IR_IS_LIVE:
         loop = binder_of(scope, a->tag);
         return TEXT("live_lanes(%s - %s)", loop->extent, loop->counter);

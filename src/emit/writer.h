@@ -11,6 +11,7 @@ typedef struct Scope {
     const Node *index; /* That it binds, if it is a loop. */
     const char *counter, *extent;
     bool is_vector;
+    const char **states; /* The variables of an `iterate`. */
     int depth;
     GString *text;
     GHashTable *names; /* Of the nodes computed here. */
@@ -40,6 +41,16 @@ void write_routine(const Emission *emission, const Routine *routine, GString *ou
 Code write_value(Writer *writer, Scope *scope, Node *node);
 const Scope *binder_of(const Scope *scope, int64_t slot);
 bool is_vector(const Scope *scope, const Node *node);
+
+void write_line(Scope *scope, const char *format, ...) G_GNUC_PRINTF(2, 3);
+Scope *open_scope(Writer *writer, Scope *parent, const Node *index);
+void close_scope(Scope *scope, const char *opening);
+const char *new_name(Writer *writer, const char *hint, const char *otherwise);
+/* Notes the reductions under `node` that belong in `scope`. `inner` are the slots bound between. */
+void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen);
+
+/* rounds.c: names every part's final value in `scope`. */
+void write_rounds(Writer *writer, Scope *scope, Node *iterate);
 
 /* spell.c */
 Code spell(Writer *writer, Scope *scope, Node *node);

@@ -88,6 +88,15 @@ Expr *ast_reduction(Parser *parser, Token name, Exprs items, Expr *body, Expr *w
                                    .condition = where});
 }
 
+Expr *ast_iterate(Parser *parser, Token keyword, Expr *state, Expr *start, Expr *next, Expr *done,
+                  Token close)
+{
+    Exprs items = ast_append(parser, ast_append(parser, (Exprs){0}, state), start);
+    Expr *expr = ast_reduction(parser, keyword, items, next, done, close);
+    expr->kind = EXPR_ITERATE;
+    return expr;
+}
+
 Expr *ast_subscript(Parser *parser, Expr *array, Exprs items, Token close)
 {
     Span span = span_join(array->span, close.span);

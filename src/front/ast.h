@@ -18,6 +18,7 @@ typedef enum {
     EXPR_OPERATOR,  /* `op` on `items`; `if` is IR_SELECT. */
     EXPR_CALL,      /* name(items) */
     EXPR_REDUCTION, /* name(items: body where condition) */
+    EXPR_ITERATE,   /* iterate(items[0] = items[1]: body until condition) */
     EXPR_SUBSCRIPT, /* body[items] */
     EXPR_TUPLE,
     EXPR_ARRAY,
@@ -32,6 +33,7 @@ typedef enum {
     BUILTIN_LOGSUMEXP,
     BUILTIN_POLYNOMIAL,
     BUILTIN_LOG_DENSITY,
+    BUILTIN_DRAW,
     BUILTIN_RANDOM
 } Builtin;
 
@@ -61,6 +63,8 @@ typedef enum {
     STATEMENT_OUTPUT,       /* output left = value */
     STATEMENT_SAMPLE,       /* left ~ value where condition */
     STATEMENT_TARGET,       /* target += value where condition */
+    STATEMENT_JACOBIAN,     /* jacobian += value where condition */
+    STATEMENT_WRAP,         /* wrap left = value */
     STATEMENT_MINIMIZE,     /* minimize value */
     STATEMENT_MAXIMIZE,     /* maximize value */
     STATEMENT_ASSERT,       /* assert value, "text" */
@@ -116,7 +120,8 @@ typedef enum {
     SYMBOL_SIZE,
     SYMBOL_PARAM,
     SYMBOL_VALUE, /* Of `let` or `output`, or an argument. */
-    SYMBOL_INDEX
+    SYMBOL_INDEX,
+    SYMBOL_STATE /* Of an `iterate`. */
 } SymbolKind;
 
 typedef enum { CONSTANT_PI, CONSTANT_INF, CONSTANT_EPSILON, CONSTANT_TINY } Constant;

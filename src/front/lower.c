@@ -3,6 +3,13 @@
 
 enum { HIGHEST_DERIVATIVE = 2 };
 
+void refuse_random(Lowering *lowering, Node *node, Span span)
+{
+    if (node && lowering->random_uses && ir_contains(lowering->ir, node, IR_RANDOM, ANY_TAG))
+        fail(lowering->diagnostics, span, NULL,
+             "random numbers belong in outputs, and in a distribution's `draw`");
+}
+
 static Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
 {
     Node *condition = lower_condition(lowering, expr);
@@ -46,9 +53,11 @@ static void apply_support(Lowering *lowering, Factor *prior, Parameter *whole, N
 /* Whether the prior covers every element of the parameter, in order. */
 static bool covers(const Factor *prior, const Parameter *parameter, const Value *variate)
 {
-    return variate->kind == VALUE_SCALAR && ir_is_constant(prior->condition, true) &&
-           prior->index == parameter->shape.index &&
-           (!prior->index || variate->node->operands[0] == prior->index);
+    if (variate->kind != VALUE_SCALAR)
+        return false;
+    const Node *element = parameter->is_integer ? variate->node->operands[0] : variate->node;
+    return ir_is_constant(prior->condition, true) && prior->index == parameter->shape.index &&
+           (!prior->index || element->operands[0] == prior->index);
 }
 
 static void refuse_impossible(Lowering *lowering, const Expr *call, const Factor *factor)
@@ -63,12 +72,17 @@ static void refuse_impossible(Lowering *lowering, const Expr *call, const Factor
 static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call, Value *variate,
                       Density density)
 {
-    if (call->definition->arguments.items[0]->is_integer)
-        fail(lowering->diagnostics, call->span, NULL,
-             "`%s` is a distribution of whole numbers, which an optimiser cannot fit", call->name);
+    bool is_discrete = call->definition->arguments.items[0]->is_integer;
+    if (is_discrete && !parameter->is_integer)
+        fail(lowering->diagnostics, call->span, "declare the parameter as `: int`",
+             "`%s` is a distribution of whole numbers", call->name);
     Factor prior = density.factor;
     prior.kind = FACTOR_PRIOR;
     Parameter *whole = covers(&prior, parameter, variate) ? parameter : NULL;
+    if (lowering->model->purpose == PURPOSE_SIMULATE) {
+        draw_parameter(lowering, parameter, call, &prior, whole != NULL);
+        return;
+    }
     apply_support(lowering, &prior, whole, density.lower, true);
     apply_support(lowering, &prior, whole, density.upper, false);
     if (whole && !whole->start && density.start &&
@@ -83,7 +97,22 @@ static Node *lower_clause(Lowering *lowering, const Expr *clause, const Shape *s
     if (!clause)
         return NULL;
     Node *element = element_of(lowering, lower(lowering, clause), shape, clause);
+    refuse_random(lowering, element, clause->span);
     return ir_convert(lowering->ir, element, TYPE_REAL);
+}
+
+/* For a whole number, the nearest that the bound allows. */
+static Node *lower_bound(Lowering *lowering, const Statement *param, Bound bound,
+                         const Shape *shape, bool is_lower)
+{
+    Ir *ir = lowering->ir;
+    Node *limit = lower_clause(lowering, bound.limit, shape);
+    if (!limit || !param->is_integer)
+        return limit;
+    if (!bound.is_strict)
+        return ir_unary(ir, is_lower ? IR_CEIL : IR_FLOOR, limit);
+    return ir_binary(ir, IR_ADD, ir_unary(ir, is_lower ? IR_FLOOR : IR_CEIL, limit),
+                     ir_real(ir, is_lower ? 1 : -1));
 }
 
 static void lower_param(Lowering *lowering, const Statement *param)
@@ -99,10 +128,11 @@ static void lower_param(Lowering *lowering, const Statement *param)
         if (index)
             bind_scalar(lowering, index, shape_subscript(lowering->ir, shape, axis));
     }
-    parameter->lower = lower_clause(lowering, param->lower.limit, shape);
-    parameter->upper = lower_clause(lowering, param->upper.limit, shape);
+    parameter->lower = lower_bound(lowering, param, param->lower, shape, true);
+    parameter->upper = lower_bound(lowering, param, param->upper, shape, false);
+    parameter->restricts_jointly = parameter->lower || parameter->upper;
     parameter->start = lower_clause(lowering, param->start, shape);
-    lower_clause(lowering, param->step, shape); /* Only samplers have a use for it. */
+    parameter->step = lower_clause(lowering, param->step, shape);
     if (param->prior) {
         bool is_multivariate = param->prior->definition->arguments.items[0]->items.count;
         Value *variate = lowering->values[param->symbol->id];
@@ -130,7 +160,7 @@ static bool reads_parameters(const Value *value)
     return value->kind == VALUE_SCALAR && (value->node->reads & READS_PARAMETERS);
 }
 
-static Parameter *parameter_named(Lowering *lowering, const Expr *left)
+Parameter *parameter_named(Lowering *lowering, const Expr *left)
 {
     const Expr *base = left->kind == EXPR_SUBSCRIPT ? left->body : left;
     EACH_ITEM (Parameter, parameter, lowering->model->parameters)
@@ -159,6 +189,10 @@ static void lower_sample(Lowering *lowering, const Statement *sample)
         add_prior(lowering, parameter, sample->value, variate, density);
         return;
     }
+    if (lowering->model->purpose == PURPOSE_SIMULATE) {
+        draw_data(lowering, sample, variate, index, factor->condition);
+        return;
+    }
     EACH_ITEM (Node *, condition, density.support)
         PUSH(lowering->arena, factor->requirements, *condition);
     if (variate->kind == VALUE_SCALAR)
@@ -169,7 +203,9 @@ static void lower_sample(Lowering *lowering, const Statement *sample)
 static void lower_term(Lowering *lowering, const Statement *statement)
 {
     Ir *ir = lowering->ir;
-    Factor factor = {.kind = statement->kind == STATEMENT_TARGET ? FACTOR_TARGET : FACTOR_OBJECTIVE,
+    Factor factor = {.kind = statement->kind == STATEMENT_TARGET     ? FACTOR_TARGET
+                             : statement->kind == STATEMENT_JACOBIAN ? FACTOR_JACOBIAN
+                                                                     : FACTOR_OBJECTIVE,
                      .span = statement->span,
                      .index = open_domain(lowering, statement->indices).index,
                      .offset = ir_real(ir, 0)};
@@ -179,7 +215,11 @@ static void lower_term(Lowering *lowering, const Statement *statement)
         factor.log_density = ir_unary(ir, IR_NEG, factor.log_density);
     if (factor.kind == FACTOR_OBJECTIVE)
         lowering->model->objective_sign = statement->kind == STATEMENT_MINIMIZE ? 1 : -1;
-    PUSH(lowering->arena, lowering->model->factors, factor);
+    Model *model = lowering->model;
+    if (model->purpose == PURPOSE_SIMULATE)
+        refuse_undrawable(lowering, statement, factor.log_density);
+    else if (factor.kind != FACTOR_JACOBIAN || model->purpose == PURPOSE_SAMPLE)
+        PUSH(lowering->arena, model->factors, factor);
 }
 
 static void lower_assert(Lowering *lowering, const Statement *assertion)
@@ -189,7 +229,9 @@ static void lower_assert(Lowering *lowering, const Statement *assertion)
                    .index = open_domain(lowering, assertion->indices).index};
     check.holds = lower_guard(lowering, assertion->value, "`assert`");
     check.condition = lower_guard(lowering, assertion->condition, "`where`");
-    PUSH(lowering->arena, lowering->model->checks, check);
+    if (!ir_contains(lowering->ir, check.holds, IR_DRAWN, ANY_TAG) &&
+        !ir_contains(lowering->ir, check.condition, IR_DRAWN, ANY_TAG))
+        PUSH(lowering->arena, lowering->model->checks, check);
 }
 
 static void add_outputs(Lowering *lowering, const Expr *pattern)
@@ -204,6 +246,8 @@ static void add_outputs(Lowering *lowering, const Expr *pattern)
     lowering->open = 0;
     Value *element = open_array(lowering, lower(lowering, name), &output.shape, name->span);
     output.value = require_scalar(lowering, element, name);
+    output.is_random =
+        lowering->random_uses && ir_contains(lowering->ir, output.value, IR_RANDOM, ANY_TAG);
     if (lowering->model->has_batch && output.shape.size->op != IR_CONSTANT)
         fail(lowering->diagnostics, name->span, "use `let` for it",
              "an output must have one size for all problems, but the size of `%s` varies",
@@ -229,7 +273,11 @@ static void lower_statement(Lowering *lowering, const Statement *statement)
     case STATEMENT_SAMPLE:
         lower_sample(lowering, statement);
         break;
+    case STATEMENT_WRAP:
+        lower_wrap(lowering, statement);
+        break;
     case STATEMENT_TARGET:
+    case STATEMENT_JACOBIAN:
     case STATEMENT_MINIMIZE:
     case STATEMENT_MAXIMIZE:
         lower_term(lowering, statement);
@@ -254,9 +302,14 @@ static Lowering lower_statements(const Program *program, Model *model, Value *fi
                          .size_origins =
                              NEW_ARRAY(model->arena, const char *, program->symbols.count),
                          .filter = filter,
+                         .is_reached = ir_bool(model->ir, true),
                          .derivative_order = HIGHEST_DERIVATIVE};
     EACH_ITEM (Statement *, statement, program->statements)
         lower_statement(&lowering, *statement);
+    EACH_ITEM (Factor, factor, model->factors)
+        refuse_random(&lowering, factor->log_density, factor->span);
+    if (model->purpose == PURPOSE_SIMULATE)
+        draw_flat_parameters(&lowering);
     return lowering;
 }
 
@@ -275,6 +328,8 @@ static void require_filtered_factor(const Program *program, Model *model)
 void lower_program(const Program *program, Model *model)
 {
     Value *filter = NULL;
+    if (program->filter && model->purpose == PURPOSE_SIMULATE)
+        fail(model->diagnostics, program->filter->span, NULL, "a simulation takes no filter");
     if (program->filter) {
         /* The filter can read data that are declared after those it applies to. */
         Model unfiltered = *model;
@@ -284,8 +339,11 @@ void lower_program(const Program *program, Model *model)
     lower_statements(program, model, filter);
     if (filter && model->factors.count)
         require_filtered_factor(program, model);
+    int terms = 0;
     EACH_ITEM (Factor, factor, model->factors)
-        if (factor->kind == FACTOR_OBJECTIVE && model->factors.count > 1)
+        terms += factor->kind != FACTOR_JACOBIAN;
+    EACH_ITEM (Factor, factor, model->factors)
+        if (factor->kind == FACTOR_OBJECTIVE && terms > 1)
             fail(model->diagnostics, factor->span,
                  "add the other terms into it, or write them all with `~` and `target +=`",
                  "an objective cannot stand beside a prior, a likelihood or another objective");

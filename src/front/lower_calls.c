@@ -171,7 +171,9 @@ static void lower_supports(Lowering *lowering, const Statement *definition, Dens
 
 static void lower_field(Lowering *lowering, const Statement *field, Density *density)
 {
-    if (field->field == FIELD_DRAW)
+    /* A user's is lowered once anyway, for its errors. */
+    if (field->field == FIELD_DRAW &&
+        (lowering->model->has_batch || field->span.source->is_standard))
         return;
     Node *node = ir_convert(lowering->ir, lower_scalar(lowering, field->value), TYPE_REAL);
     Factor *factor = &density->factor;
@@ -184,19 +186,20 @@ static void lower_field(Lowering *lowering, const Statement *field, Density *den
         PUSH(lowering->arena, factor->information, weight);
     else if (field->field == FIELD_CURVATURE)
         PUSH(lowering->arena, factor->curvature, weight);
-    else
+    else if (field->field == FIELD_START)
         density->start = node;
 }
 
-Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
-                      bool marks_arguments)
+/* Binds the arguments, and finds what they must satisfy. */
+static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *variate,
+                                const Expr *written, bool marks_arguments, Density *density)
 {
     Ir *ir = lowering->ir;
     Statements arguments = call->definition->arguments;
     Value **values = NEW_ARRAY(lowering->arena, Value *, arguments.count);
-    Density density = {
-        .factor = {.offset = ir_real(ir, 0),
-                   .is_normal = call->definition == lowering->program->standard_normal}};
+    *density =
+        (Density){.factor = {.offset = ir_real(ir, 0),
+                             .is_normal = call->definition == lowering->program->standard_normal}};
     for (int k = 0; k < arguments.count; k++) {
         const Expr *expr = k ? call->items.items[k - 1] : written;
         values[k] = k ? lower(lowering, expr) : variate;
@@ -207,19 +210,57 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
                 node = ir_make(ir, IR_ARGUMENT, node->type, k, node, NULL, NULL);
             values[k] = value_scalar(ir, node);
         }
-        PUSH(lowering->arena, density.factor.arguments, node);
+        PUSH(lowering->arena, density->factor.arguments, node);
     }
     Frame frame = enter(lowering, call);
     for (int k = 0; k < arguments.count; k++)
         bind_argument(lowering, arguments.items[k], values[k],
                       (k ? call->items.items[k - 1] : written)->span);
-    lower_supports(lowering, call->definition, &density);
+    lower_supports(lowering, call->definition, density);
+    return frame;
+}
+
+Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
+                      bool marks_arguments)
+{
+    Density density;
+    Frame frame = enter_distribution(lowering, call, variate, written, marks_arguments, &density);
     lower_lets(lowering, call->definition);
     EACH_ITEM (Statement *, field, call->definition->body)
         if ((*field)->kind == STATEMENT_FIELD)
             lower_field(lowering, *field, &density);
     leave(lowering, frame);
     return density;
+}
+
+Node *lower_draw(Lowering *lowering, const Expr *call)
+{
+    Ir *ir = lowering->ir;
+    const Statement *variate = call->definition->arguments.items[0];
+    const Expr *recipe = NULL;
+    EACH_ITEM (Statement *, field, call->definition->body)
+        if ((*field)->kind == STATEMENT_FIELD && (*field)->field == FIELD_DRAW)
+            recipe = (*field)->value;
+    if (!recipe || variate->items.count)
+        fail(lowering->diagnostics, call->span,
+             "a distribution of single numbers can declare `draw = ...`",
+             "nothing can be drawn from `%s`", call->name);
+    Density density;
+    Frame frame = enter_distribution(lowering, call, value_scalar(ir, ir_real(ir, NAN)), call,
+                                     false, &density);
+    Node *is_allowed = ir_bool(ir, true), *is_reached = lowering->is_reached;
+    EACH_ITEM (Node *, condition, density.factor.requirements)
+        is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
+    for (int k = 1; k < density.factor.arguments.count; k++)
+        if (density.factor.arguments.items[k])
+            is_allowed = ir_binary(ir, IR_AND, is_allowed,
+                                   ir_is_finite(ir, density.factor.arguments.items[k]));
+    lowering->is_reached = ir_binary(ir, IR_AND, is_reached, is_allowed);
+    lower_lets(lowering, call->definition);
+    Node *drawn = ir_select(ir, is_allowed, lower_scalar(lowering, recipe), ir_real(ir, NAN));
+    lowering->is_reached = is_reached;
+    leave(lowering, frame);
+    return variate->is_integer ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
 }
 
 static Node *lower_log_density(Lowering *lowering, const Expr *call)
@@ -283,6 +324,10 @@ Value *lower_call(Lowering *lowering, const Expr *call)
         return value_scalar(lowering->ir, lower_operation(lowering, call));
     case BUILTIN_POLYNOMIAL:
         return value_scalar(lowering->ir, lower_polynomial(lowering, call));
+    case BUILTIN_DRAW:
+        return value_scalar(lowering->ir, lower_draw(lowering, call->items.items[0]));
+    case BUILTIN_RANDOM:
+        return value_scalar(lowering->ir, lower_random(lowering));
     case BUILTIN_LOG_DENSITY:
         return value_scalar(lowering->ir, lower_log_density(lowering, call));
     default:

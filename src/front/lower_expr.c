@@ -67,7 +67,13 @@ static Value *lower_if(Lowering *lowering, const Expr *expr)
     Node *condition = lower_condition(lowering, items[0]);
     if (condition->op == IR_CONSTANT && lowering->model->has_batch)
         return lower(lowering, items[condition->value.integer ? 1 : 2]);
-    Value *if_true = lower(lowering, items[1]), *if_false = lower(lowering, items[2]);
+    Ir *ir = lowering->ir;
+    Node *is_reached = lowering->is_reached;
+    lowering->is_reached = ir_binary(ir, IR_AND, is_reached, condition);
+    Value *if_true = lower(lowering, items[1]);
+    lowering->is_reached = ir_binary(ir, IR_AND, is_reached, ir_unary(ir, IR_NOT, condition));
+    Value *if_false = lower(lowering, items[2]);
+    lowering->is_reached = is_reached;
     Value *chosen = value_select(lowering->ir, condition, if_true, if_false);
     if (!chosen)
         fail(lowering->diagnostics, expr->span, NULL,
@@ -142,6 +148,8 @@ static Value *lower_by_kind(Lowering *lowering, const Expr *expr)
         return lower_call(lowering, expr);
     case EXPR_REDUCTION:
         return lower_reduction(lowering, expr);
+    case EXPR_ITERATE:
+        return lower_iterate(lowering, expr);
     case EXPR_SUBSCRIPT:
         return lower_subscript(lowering, expr);
     case EXPR_TUPLE:
@@ -171,7 +179,7 @@ void bind_scalar(Lowering *lowering, const Symbol *symbol, Node *node)
         node->hint = symbol->name;
 }
 
-static void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value)
+void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value)
 {
     if (pattern->kind == EXPR_NAME) {
         lowering->values[pattern->symbol->id] = value;

@@ -87,7 +87,7 @@ Node *open_index(Lowering *lowering, Node *extent, Span span)
     if (extent->low > MAX_EXTENT)
         fail(lowering->diagnostics, span, NULL, "this has over %d elements", MAX_EXTENT);
     lowering->open |= SLOT(slot);
-    return ir_index(lowering->ir, slot, extent);
+    return lowering->indices[slot] = ir_index(lowering->ir, slot, extent);
 }
 
 void open_shape(Lowering *lowering, Shape *shape, Span span)

@@ -193,12 +193,29 @@ static Node *default_element(Lowering *lowering, const Statement *data, Value *f
     return ir_convert(lowering->ir, element, data->is_integer ? TYPE_INTEGER : TYPE_REAL);
 }
 
+/* Returns the element, which without a given one is still to be drawn. */
+static Node *add_datum(Lowering *lowering, const Statement *data, const Shape *shape, Node *given)
+{
+    Ir *ir = lowering->ir;
+    Model *model = lowering->model;
+    if (shape->size->op != IR_CONSTANT)
+        fail(lowering->diagnostics, data->span, NULL,
+             "a simulation needs `%s` to have one size for all problems", data->name);
+    Node *drawn =
+        ir_make(ir, IR_DRAWN, TYPE_REAL, model->data.count, element_offset(ir, shape), NULL, NULL);
+    PUSH(lowering->arena, model->data,
+         (Datum){data->name, data->span, *shape, given ? given : ir_real(ir, NAN), NULL});
+    return given ? given : data->is_integer ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
+}
+
 void lower_data(Lowering *lowering, const Statement *data)
 {
     const Input *input = find_input(lowering, data->name, false);
     bool has_batch = lowering->model->has_batch, uses_default = data->value && !input;
     Value *fallback = uses_default ? lower(lowering, data->value) : NULL;
-    if (!input && !uses_default && has_batch)
+    bool simulates = lowering->model->purpose == PURPOSE_SIMULATE;
+    bool is_drawn = simulates && !input && !uses_default && data->symbol->is_observed;
+    if (!input && !uses_default && !is_drawn && has_batch)
         fail(lowering->diagnostics, data->span,
              arena_printf(lowering->arena, "give a table with that column, or `%s=FILE`",
                           data->name),
@@ -212,6 +229,8 @@ void lower_data(Lowering *lowering, const Statement *data)
     else if (input)
         element = data->is_integer ? read_whole_numbers(lowering, data, input, &shape)
                                    : read_input(lowering, data, input, &shape, TYPE_REAL);
+    if (is_drawn || (simulates && input && !input->is_shared))
+        element = add_datum(lowering, data, &shape, element);
     element->hint = data->name;
     bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
     lowering->values[data->symbol->id] =
@@ -237,6 +256,14 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
     Node *element = ir_make(lowering->ir, IR_PARAMETER, TYPE_REAL, model->parameters.count,
                             element_offset(lowering->ir, shape), NULL, NULL);
     element->hint = param->name;
+    parameter.is_integer = param->is_integer;
+    if (param->is_integer && !fixed && model->has_batch && model->purpose == PURPOSE_FIT)
+        fail(lowering->diagnostics, param->span, "use `modelc sample`, or `--fix`, or drop `: int`",
+             "`%s` is a whole number, which an optimiser cannot fit", param->name);
+    if (param->is_integer && fixed)
+        read_whole_numbers(lowering, param, fixed, shape);
+    if (param->is_integer)
+        element = ir_unary(lowering->ir, IR_TO_INTEGER, element);
     lowering->values[param->symbol->id] = array_of(lowering, shape, element, NULL);
     PUSH(lowering->arena, model->parameters, parameter);
     return &model->parameters.items[model->parameters.count - 1];

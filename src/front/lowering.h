@@ -16,7 +16,10 @@ typedef struct {
     const char **size_origins; /* By symbol id: the input that settled a size. */
     Value *filter;             /* Which observations are kept, or NULL. */
     Slots open;                /* The indices in scope. */
-    int derivative_order;      /* How many more times a declared derivative can be needed. */
+    Node *indices[SLOT_COUNT]; /* Those, by slot. */
+    Node *is_reached;          /* The conditions of the `if`s around what is being lowered. */
+    int random_uses, wrap_groups;
+    int derivative_order; /* How many more times a declared derivative can be needed. */
     int depth, steps;
 } Lowering;
 
@@ -27,6 +30,7 @@ Node *require_scalar(Lowering *lowering, const Value *value, const Expr *expr);
 /* A NULL condition is true. */
 Node *lower_condition(Lowering *lowering, const Expr *expr);
 void bind_scalar(Lowering *lowering, const Symbol *symbol, Node *node);
+void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value);
 void lower_let(Lowering *lowering, const Statement *let);
 
 /* lower_indices.c. Indices stay open until the caller restores `open`. */
@@ -56,6 +60,36 @@ typedef struct {
 
 Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
                       bool marks_arguments);
+
+/* NaN if an argument is not allowed. */
+Node *lower_draw(Lowering *lowering, const Expr *call);
+
+/* lower_iterate.c */
+Node *lower_random(Lowering *lowering);
+Value *lower_iterate(Lowering *lowering, const Expr *expr);
+/* Returns the next state, and sets the condition on this one that ends the loop. */
+typedef Value *RoundRule(Lowering *lowering, Value *state, Node **done, const void *context);
+Value *lower_rounds(Lowering *lowering, Value *start, Span span, RoundRule *rule,
+                    const void *context);
+
+/* lower.c */
+/* The parameter that `left` is, or is an element of. Else NULL. */
+Parameter *parameter_named(Lowering *lowering, const Expr *left);
+/* `node` may be NULL. */
+void refuse_random(Lowering *lowering, Node *node, Span span);
+
+/* lower_wraps.c. A sampler tries every combination of signs among them. */
+enum { MOST_WRAPPED_TOGETHER = 6 };
+void lower_wrap(Lowering *lowering, const Statement *wrap);
+
+/* lower_draws.c */
+void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, const Factor *prior,
+                    bool is_whole);
+/* Those without a prior are uniform between their bounds. */
+void draw_flat_parameters(Lowering *lowering);
+void draw_data(Lowering *lowering, const Statement *sample, const Value *variate, Node *index,
+               Node *condition);
+void refuse_undrawable(Lowering *lowering, const Statement *statement, Node *term);
 
 /* lower_inputs.c */
 void lower_data(Lowering *lowering, const Statement *data);

@@ -131,6 +131,9 @@ static const char *fix_for_form(Arena *arena, Fragment fragment)
 {
     const Token *first = fragment.first, *previous = fragment.refused - 1;
     int refused = fragment.refused->kind;
+    if (count_kind(fragment, TOKEN_ITERATE) > count_kind(fragment, TOKEN_UNTIL) &&
+        is_in_parentheses(fragment))
+        return "write `iterate(s = START: NEXT until DONE)`";
     if (strcmp(span_text(arena, first->span), "for") == 0)
         return "there are no loops: `y[i] ~ ...` and `let a[i] = ...` hold for every `i`";
     if (previous == first && (first->kind == TOKEN_PARAM || first->kind == TOKEN_DATA))

@@ -72,9 +72,6 @@ static void resolve_data(Resolver *resolver, Statement *data)
 
 static void resolve_param(Resolver *resolver, Statement *param)
 {
-    if (param->is_integer)
-        fail(resolver->diagnostics, param->span, "drop `: int` to fit it as a real number",
-             "`%s` is a whole number, which an optimiser cannot fit", param->name);
     resolve_axes(resolver, param);
     EACH_ITEM (Expr *, item, param->items) {
         Symbol *index = (*item)->kind == EXPR_RANGE
@@ -264,9 +261,7 @@ static void resolve_body(Resolver *resolver, Statement *definition)
         if (statement->kind == STATEMENT_FIELD && statement->field == FIELD_DERIVATIVE)
             continue;
         has_value |= is_function || statement->field == FIELD_LOG_DENSITY;
-        resolver->field = statement;
         resolve_expr(resolver, statement->value);
-        resolver->field = NULL;
     }
     if (!has_value)
         fail(resolver->diagnostics, definition->span,
@@ -335,6 +330,10 @@ static void resolve_statement(Resolver *resolver, Statement *statement)
     case STATEMENT_FUNCTION:
     case STATEMENT_DISTRIBUTION:
         resolve_definition(resolver, statement);
+        break;
+    case STATEMENT_WRAP:
+        resolve_expr(resolver, statement->left);
+        resolve_expr(resolver, statement->value);
         break;
     case STATEMENT_FIELD:
         fail(

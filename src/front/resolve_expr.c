@@ -14,7 +14,7 @@ static const struct {
     {"argmin", BUILTIN_REDUCTION, IR_ARGMIN, 1}, {"argmax", BUILTIN_REDUCTION, IR_ARGMAX, 1},
     {"mean", BUILTIN_MEAN, IR_SUM, 1},           {"logsumexp", BUILTIN_LOGSUMEXP, IR_SUM, 1},
     {"polynomial", BUILTIN_POLYNOMIAL, 0, 2},    {"log_density", BUILTIN_LOG_DENSITY, 0, 2},
-    {"random_uniform", BUILTIN_RANDOM, 0, 0},
+    {"random_uniform", BUILTIN_RANDOM, 0, 0},    {"draw", BUILTIN_DRAW, 0, 1},
 };
 
 /* What people bring from other languages. */
@@ -28,7 +28,6 @@ static const char *const HABITS[][2] = {
     {"len", "a size has its name in brackets, as `n` in `data y[n]`"},
     {"length", "a size has its name in brackets, as `n` in `data y[n]`"},
     {"rice", "did you mean `rician`?"},
-    {"draw", "this version of modelc draws no random numbers"},
 };
 
 Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span)
@@ -153,7 +152,7 @@ static void require_defined_arguments(Resolver *resolver, const Expr *call)
 
 /* Returns how many arguments the built-in function takes. `min` and `max` of several numbers are
  * operations, and of one array, reductions. */
-static int find_builtin(Resolver *resolver, Expr *call)
+static int find_builtin(Expr *call)
 {
     bool may_be_operation = call->kind == EXPR_CALL;
     int arguments = 0;
@@ -173,10 +172,6 @@ static int find_builtin(Resolver *resolver, Expr *call)
             arguments = op == IR_MIN || op == IR_MAX ? call->items.count : op_table[op].operands;
         }
     }
-    bool is_in_draw = resolver->field && resolver->field->field == FIELD_DRAW;
-    if (call->builtin == BUILTIN_RANDOM && !is_in_draw)
-        fail(resolver->diagnostics, call->span, NULL,
-             "random numbers belong in a distribution's `draw`");
     return arguments;
 }
 
@@ -189,7 +184,8 @@ static void resolve_items(Resolver *resolver, Exprs items, int first)
 void resolve_distribution(Resolver *resolver, Expr *call)
 {
     if (call->kind != EXPR_CALL)
-        fail(resolver->diagnostics, call->span, "write `log_density(normal(m, s), x)`",
+        fail(resolver->diagnostics, call->span,
+             "write `log_density(normal(m, s), x)` or `draw(normal(m, s))`",
              "expected a distribution");
     call->definition = find_definition(resolver->distributions, call);
     if (!call->definition) {
@@ -210,15 +206,24 @@ static void resolve_call(Resolver *resolver, Expr *call)
     if (call->definition) {
         require_defined_arguments(resolver, call);
     } else {
-        int arguments = find_builtin(resolver, call);
+        int arguments = find_builtin(call);
         if (!call->builtin)
             report_unknown_function(resolver, call);
         require_arguments(resolver, call, arguments, NULL);
     }
-    bool takes_distribution = call->builtin == BUILTIN_LOG_DENSITY;
+    bool takes_distribution = call->builtin == BUILTIN_LOG_DENSITY || call->builtin == BUILTIN_DRAW;
     if (takes_distribution)
         resolve_distribution(resolver, call->items.items[0]);
     resolve_items(resolver, call->items, takes_distribution);
+}
+
+/* The symbol that a new local name would hide, if it must not. */
+static const Symbol *clashing_symbol(const Resolver *resolver, const char *name)
+{
+    const Symbol *taken = symbol_find(resolver, name);
+    bool is_outside_definition =
+        resolver->definition && taken == g_hash_table_lookup(resolver->globals, name);
+    return taken && taken->kind != SYMBOL_CONSTANT && !is_outside_definition ? taken : NULL;
 }
 
 Symbols declare_indices(Resolver *resolver, Exprs items)
@@ -230,10 +235,8 @@ Symbols declare_indices(Resolver *resolver, Exprs items)
             fail(resolver->diagnostics, binder->span, "write `i`, or `i in n`",
                  "expected the name of an index");
         resolve_expr(resolver, binder->body);
-        const Symbol *taken = symbol_find(resolver, binder->name);
-        bool hides_global = resolver->definition && taken &&
-                            taken == g_hash_table_lookup(resolver->globals, binder->name);
-        if (taken && taken->kind != SYMBOL_CONSTANT && !hides_global)
+        const Symbol *taken = clashing_symbol(resolver, binder->name);
+        if (taken)
             fail(resolver->diagnostics, binder->name_span,
                  taken->kind == SYMBOL_SIZE
                      ? arena_printf(resolver->arena, "write `i in %s`", binder->name)
@@ -247,10 +250,15 @@ Symbols declare_indices(Resolver *resolver, Exprs items)
     return indices;
 }
 
-static bool binds(const Expr *reduction, const char *name)
+/* `binder` is a reduction, an `iterate`, or a part of what one of those declares. */
+static bool binds(const Expr *binder, const char *name)
 {
-    EACH_ITEM (Expr *, binder, reduction->items)
-        if (g_strcmp0((*binder)->name, name) == 0)
+    if (binder->kind == EXPR_ITERATE)
+        return binds(binder->items.items[0], name);
+    if (binder->kind != EXPR_REDUCTION && binder->kind != EXPR_TUPLE)
+        return g_strcmp0(binder->name, name) == 0;
+    EACH_ITEM (Expr *, item, binder->items)
+        if (binds(*item, name))
             return true;
     return false;
 }
@@ -266,7 +274,7 @@ static void find_free_indices(Resolver *resolver, Expr *expr, const Enclosing *e
     if (!expr)
         return;
     Enclosing here = {expr, enclosing};
-    if (expr->kind == EXPR_REDUCTION)
+    if (expr->kind == EXPR_REDUCTION || expr->kind == EXPR_ITERATE)
         enclosing = &here;
     EACH_ITEM (Expr *, item, expr->items) {
         bool is_new = expr->kind == EXPR_SUBSCRIPT && (*item)->kind == EXPR_NAME &&
@@ -299,7 +307,7 @@ void require_ranges(Resolver *resolver, Symbols indices)
 
 static void resolve_reduction(Resolver *resolver, Expr *expr)
 {
-    find_builtin(resolver, expr);
+    find_builtin(expr);
     if (expr->builtin != BUILTIN_REDUCTION && expr->builtin != BUILTIN_MEAN &&
         expr->builtin != BUILTIN_LOGSUMEXP)
         fail(resolver->diagnostics, expr->name_span,
@@ -310,6 +318,30 @@ static void resolve_reduction(Resolver *resolver, Expr *expr)
     resolve_expr(resolver, expr->body);
     resolve_expr(resolver, expr->condition);
     require_ranges(resolver, expr->indices);
+    resolver->locals.count = outer_locals;
+}
+
+static void declare_state(Resolver *resolver, Expr *pattern)
+{
+    if (pattern->kind == EXPR_TUPLE) {
+        EACH_ITEM (Expr *, item, pattern->items)
+            declare_state(resolver, *item);
+        return;
+    }
+    if (pattern->kind != EXPR_NAME || clashing_symbol(resolver, pattern->name))
+        fail(resolver->diagnostics, pattern->span, "write `iterate(s = START: NEXT until DONE)`",
+             "the state needs a new name");
+    pattern->symbol = symbol_create(resolver, SYMBOL_STATE, pattern->name, pattern->span);
+    PUSH(resolver->arena, resolver->locals, pattern->symbol);
+}
+
+static void resolve_iterate(Resolver *resolver, Expr *expr)
+{
+    int outer_locals = resolver->locals.count;
+    resolve_expr(resolver, expr->items.items[1]);
+    declare_state(resolver, expr->items.items[0]);
+    resolve_expr(resolver, expr->body);
+    resolve_expr(resolver, expr->condition);
     resolver->locals.count = outer_locals;
 }
 
@@ -347,6 +379,9 @@ void resolve_expr(Resolver *resolver, Expr *expr)
         break;
     case EXPR_REDUCTION:
         resolve_reduction(resolver, expr);
+        break;
+    case EXPR_ITERATE:
+        resolve_iterate(resolver, expr);
         break;
     case EXPR_SUBSCRIPT:
         resolve_subscript(resolver, expr);

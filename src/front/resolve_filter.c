@@ -17,7 +17,7 @@ static const Symbol *main_data(const Program *program)
 static void declare_column(Expr *expr, void *context)
 {
     Resolver *resolver = context;
-    if (expr->kind == EXPR_REDUCTION)
+    if (expr->kind == EXPR_REDUCTION || expr->kind == EXPR_ITERATE)
         fail(resolver->diagnostics, expr->span, "reduce a whole array, as in `x[i] > mean(x)`",
              "a filter cannot declare an index");
     const Symbol *like = main_data(resolver->program);

@@ -16,8 +16,8 @@ typedef struct {
     GHashTable *globals; /* By name. */
     Definitions functions, distributions;
     Symbols locals;        /* Innermost last. */
-    Statement *definition; /* The one being resolved, if any, */
-    Statement *field;      /* and its field. */
+    Statement *definition; /* The one being resolved, if any. */
+
 } Resolver;
 
 Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span);

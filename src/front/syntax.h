@@ -46,6 +46,8 @@ Expr *ast_reversed(Parser *parser, Op op, Expr *left, Expr *right);
 Expr *ast_if(Parser *parser, Token keyword, Expr *condition, Expr *if_true, Expr *if_false);
 Expr *ast_call(Parser *parser, Token name, Exprs items, Token close);
 Expr *ast_reduction(Parser *parser, Token name, Exprs items, Expr *body, Expr *where, Token close);
+Expr *ast_iterate(Parser *parser, Token keyword, Expr *state, Expr *start, Expr *next, Expr *done,
+                  Token close);
 Expr *ast_subscript(Parser *parser, Expr *array, Exprs items, Token close);
 /* A tuple or an array. One item in parentheses is that item. */
 Expr *ast_group(Parser *parser, ExprKind kind, Token open, Exprs items, Token close);

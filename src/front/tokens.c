@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-typedef enum { ANYWHERE, AFTER_OPERAND, IN_PARAM, OPENS_STATEMENT } Place;
+typedef enum { ANYWHERE, AFTER_OPERAND, BEFORE_PARENTHESIS, IN_PARAM, OPENS_STATEMENT } Place;
 
 enum { NOT_AVAILABLE = -1 };
 
@@ -22,6 +22,8 @@ static const struct {
     {"or", ANYWHERE, TOKEN_OR},
     {"in", AFTER_OPERAND, TOKEN_IN},
     {"where", AFTER_OPERAND, TOKEN_WHERE},
+    {"until", AFTER_OPERAND, TOKEN_UNTIL},
+    {"iterate", BEFORE_PARENTHESIS, TOKEN_ITERATE},
     {"start", IN_PARAM, TOKEN_START},
     {"step", IN_PARAM, TOKEN_STEP},
     {"via", IN_PARAM, NOT_AVAILABLE},
@@ -39,8 +41,8 @@ static const struct {
     {"distribution", OPENS_STATEMENT, TOKEN_DISTRIBUTION},
     {"use", OPENS_STATEMENT, TOKEN_USE},
     {"return", OPENS_STATEMENT, TOKEN_RETURN},
-    {"jacobian", OPENS_STATEMENT, NOT_AVAILABLE},
-    {"wrap", OPENS_STATEMENT, NOT_AVAILABLE},
+    {"jacobian", OPENS_STATEMENT, TOKEN_JACOBIAN},
+    {"wrap", OPENS_STATEMENT, TOKEN_WRAP},
     {"require", OPENS_STATEMENT, NOT_AVAILABLE},
     {"transform", OPENS_STATEMENT, NOT_AVAILABLE},
     {"component", OPENS_STATEMENT, NOT_AVAILABLE},
@@ -81,7 +83,7 @@ static bool is_in_brackets(const Scanner *scanner)
 /* `output[i] ~ ...` and `output - 1 ~ ...` begin with a name; `minimize -x` does not. */
 static bool can_open_statement(int keyword, int next)
 {
-    if (keyword == TOKEN_TARGET)
+    if (keyword == TOKEN_TARGET || keyword == TOKEN_JACOBIAN)
         return next == TOKEN_INCREASE;
     bool takes_expression = keyword == TOKEN_MINIMIZE || keyword == TOKEN_MAXIMIZE ||
                             keyword == TOKEN_ASSERT || keyword == TOKEN_RETURN;
@@ -106,6 +108,8 @@ static bool is_keyword_here(const Scanner *scanner, Place place, int keyword, Sp
     switch (place) {
     case AFTER_OPERAND:
         return follows_operand;
+    case BEFORE_PARENTHESIS:
+        return lex_token(scanner->diagnostics, word.source, word.end).kind == TOKEN_OPEN;
     case IN_PARAM:
         return follows_operand && scanner->statement == TOKEN_PARAM;
     case OPENS_STATEMENT:

@@ -87,14 +87,17 @@ static void assign_type(Ir *ir, Node *node)
     }
 }
 
-static unsigned own_reads(Op op)
+static unsigned own_reads(const Node *node)
 {
-    switch (op) {
+    switch (node->op) {
+    case IR_STATE:
+        return node->tag % 2 ? READS_PARAMETERS : 0;
     case IR_SHARED_INPUT:
     case IR_TABLE:
         return READS_SHARED;
     case IR_SIZE:
     case IR_PROBLEM_INPUT:
+    case IR_DRAWN:
     case IR_STORED:
     case IR_CACHED:
     case IR_IS_LIVE: /* Only the kernel has lanes. */
@@ -102,6 +105,7 @@ static unsigned own_reads(Op op)
     case IR_PARAMETER:
     case IR_COORDINATE:
     case IR_KNOWN_COST:
+    case IR_RANDOM: /* Like a parameter, it changes from draw to draw. */
         return READS_PARAMETERS;
     default:
         return 0;
@@ -110,7 +114,7 @@ static unsigned own_reads(Op op)
 
 static void inherit(Node *node)
 {
-    node->reads = own_reads(node->op);
+    node->reads = own_reads(node);
     for (int k = 0; k < op_table[node->op].operands; k++) {
         node->reads |= node->operands[k]->reads;
         node->free |= node->operands[k]->free;
@@ -118,7 +122,7 @@ static void inherit(Node *node)
     }
     if (node->op == IR_INDEX)
         node->free |= SLOT(node->tag);
-    if (ir_is_reduction(node))
+    if (ir_binds_index(node))
         node->free &= ~SLOT(node->operands[0]->tag);
     bound_range(node);
 }
@@ -143,9 +147,9 @@ static Node *rebind_lowest_slot(Ir *ir, const Node *reduction)
     if (slot == index->tag)
         return NULL;
     Node *renamed = ir_index(ir, slot, index->operands[0]);
-    return ir_ternary(ir, reduction->op, renamed,
-                      ir_substitute(ir, reduction->operands[1], index, renamed),
-                      ir_substitute(ir, reduction->operands[2], index, renamed));
+    return ir_make(ir, reduction->op, reduction->type, reduction->tag, renamed,
+                   ir_substitute(ir, reduction->operands[1], index, renamed),
+                   ir_substitute(ir, reduction->operands[2], index, renamed));
 }
 
 Node *ir_make(Ir *ir, Op op, Type type, int64_t tag, Node *a, Node *b, Node *c)
@@ -163,7 +167,7 @@ Node *ir_make(Ir *ir, Op op, Type type, int64_t tag, Node *a, Node *b, Node *c)
     if (ir->is_too_large && op != IR_CONSTANT && op != IR_INDEX)
         return ir_make(ir, IR_CONSTANT, node.type, 0, NULL, NULL, NULL);
     found = simplify(ir, &node);
-    if (!found && ir_is_reduction(&node))
+    if (!found && ir_binds_index(&node))
         found = rebind_lowest_slot(ir, &node);
     if (found)
         return found;
@@ -287,6 +291,11 @@ bool ir_is_constant(const Node *node, double value)
 bool ir_is_reduction(const Node *node)
 {
     return node->op >= IR_SUM && node->op <= IR_ARGMAX;
+}
+
+bool ir_binds_index(const Node *node)
+{
+    return ir_is_reduction(node) || node->op == IR_ITERATE;
 }
 
 bool ir_is_annotation(const Node *node)

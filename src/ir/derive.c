@@ -4,6 +4,7 @@
  * does not change is differentiated outside it. */
 #include "ir/derive.h"
 
+#include "ir/iterate.h"
 #include "ir/rewrite.h"
 
 #include <math.h>
@@ -14,13 +15,15 @@ struct Derivation {
     Op variable;
     int first_slot; /* For the loops of terms, clear of the slots that models use. */
     GHashTable *done;
+    Derivation *outer; /* Inside an `iterate`: for what does not depend on */
+    Slots round;       /* its round. */
 };
 
 Derivation *derivation_create(Ir *ir, Op variable, int order)
 {
     Derivation *derivation = NEW(ir->arena, Derivation);
     int first_slot = FIRST_DERIVATIVE_SLOT + (order - 1) * MAX_TERM_LOOPS;
-    *derivation = (Derivation){ir, variable, first_slot, arena_map(ir->arena)};
+    *derivation = (Derivation){ir, variable, first_slot, .done = arena_map(ir->arena)};
     return derivation;
 }
 
@@ -61,14 +64,19 @@ static bool is_choice(const Node *node)
 
 static bool ends_region(const Derivation *derivation, const Node *node)
 {
-    return node->op == derivation->variable || is_choice(node) || ir_is_reduction(node);
+    return node->op == derivation->variable || is_choice(node) || ir_binds_index(node) ||
+           node->op == IR_STATE || node->op == IR_RANDOM;
+}
+
+static bool have_one_place(const Term *a, const Term *b)
+{
+    return a->position == b->position && memcmp(a->loops, b->loops, sizeof a->loops) == 0;
 }
 
 static void add_term(Ir *ir, Terms *terms, Term term)
 {
     EACH_ITEM (Term, known, *terms) {
-        if (known->position == term.position &&
-            memcmp(known->loops, term.loops, sizeof term.loops) == 0) {
+        if (have_one_place(known, &term)) {
             known->value = ir_binary(ir, IR_ADD, known->value, term.value);
             return;
         }
@@ -248,6 +256,62 @@ static Terms derive_reduction(Derivation *derivation, Node *node)
     return terms;
 }
 
+static Node *value_at_place(Ir *ir, Terms terms, const Term *place)
+{
+    EACH_ITEM (Term, term, terms)
+        if (have_one_place(term, place))
+            return term->value;
+    return ir_real(ir, 0);
+}
+
+static Derivation *inside_rounds(Derivation *derivation, const Node *round)
+{
+    Derivation *inner = NEW(derivation->ir->arena, Derivation);
+    *inner = *derivation;
+    inner->done = arena_map(derivation->ir->arena);
+    inner->outer = derivation;
+    inner->round = SLOT(round->tag);
+    return inner;
+}
+
+/* The loop again, with one more part for the derivative of each, which follows the rounds. */
+static Node *with_slopes(Derivation *derivation, Node *iterate, const Term *place)
+{
+    Ir *ir = derivation->ir;
+    Node *round = iterate->operands[0];
+    Parts parts = iterate_parts(ir->arena, iterate);
+    int count = parts.count;
+    Derivation *inner = inside_rounds(derivation, round);
+    for (int k = 1; k < count; k++) {
+        Terms *seed = NEW(ir->arena, Terms);
+        PUSH(ir->arena, *seed, *place);
+        seed->items[0].value = ir_state(ir, round, count + k - 1, TYPE_REAL, true);
+        g_hash_table_insert(inner->done, ir_state(ir, round, k, TYPE_REAL, true), seed);
+    }
+    for (int k = 1; k < count; k++) {
+        Part slope = {value_at_place(ir, derive(inner, parts.items[k].start), place),
+                      value_at_place(ir, derive(inner, parts.items[k].next), place)};
+        PUSH(ir->arena, parts, slope);
+    }
+    return ir_iterate(ir, round, parts, iterate->operands[2], count + (int)iterate->tag - 1);
+}
+
+static Terms derive_iterate(Derivation *derivation, Node *iterate)
+{
+    Ir *ir = derivation->ir;
+    Terms places = {0};
+    Parts parts = iterate->tag ? iterate_parts(ir->arena, iterate) : (Parts){0};
+    Derivation *inner = inside_rounds(derivation, iterate->operands[0]);
+    EACH_ITEM (Part, part, parts) {
+        Terms direct = derive(inner, ir_binary(ir, IR_ADD, part->start, part->next));
+        EACH_ITEM (Term, term, direct)
+            add_term(ir, &places, *term);
+    }
+    EACH_ITEM (Term, place, places)
+        place->value = with_slopes(derivation, iterate, place);
+    return places;
+}
+
 static Terms derive_new(Derivation *derivation, Node *node)
 {
     Ir *ir = derivation->ir;
@@ -257,6 +321,10 @@ static Terms derive_new(Derivation *derivation, Node *node)
         PUSH(ir->arena, terms, (Term){.position = position, .value = ir_real(ir, 1)});
         return terms;
     }
+    if (node->op == IR_STATE || node->op == IR_RANDOM)
+        return (Terms){0};
+    if (node->op == IR_ITERATE)
+        return derive_iterate(derivation, node);
     if (is_choice(node))
         return derive_choice(derivation, node);
     return ir_is_reduction(node) ? derive_reduction(derivation, node)
@@ -267,6 +335,8 @@ Terms derive(Derivation *derivation, Node *node)
 {
     if (!varies(node) || derivation->ir->is_too_large)
         return (Terms){0};
+    if (derivation->outer && !(node->free & derivation->round))
+        return derive(derivation->outer, node);
     Terms *terms = g_hash_table_lookup(derivation->done, node);
     if (!terms) {
         terms = NEW(derivation->ir->arena, Terms);

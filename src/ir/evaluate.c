@@ -1,5 +1,7 @@
 #include "ir/evaluate.h"
 
+#include "ir/iterate.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -125,10 +127,44 @@ static Number reduce(Evaluator *evaluator, const Node *node)
     return node->op == IR_ARGMIN || node->op == IR_ARGMAX ? (Number){.integer = position} : total;
 }
 
+static Number iterate(Evaluator *evaluator, const Node *node)
+{
+    const Node *round = node->operands[0], *list;
+    int count = 0;
+    for (list = node->operands[1]; list->op == IR_PAIR; list = list->operands[1])
+        count++;
+    Number *state = g_new0(Number, 2 * (size_t)count + 1), *next = state + count;
+    const Number *shadowed_state = evaluator->states[round->tag];
+    int64_t shadowed = evaluator->indices[round->tag];
+    for (int rounds = 0;; rounds++) {
+        list = node->operands[1];
+        for (int k = 0; k < count; k++, list = list->operands[1])
+            next[k] = value_of(evaluator, list->operands[0]->operands[rounds > 0]);
+        memcpy(state, next, sizeof *state * (size_t)count);
+        evaluator->states[round->tag] = state;
+        evaluator_set_index(evaluator, round, rounds);
+        if (value_of(evaluator, node->operands[2]).integer)
+            break;
+        if (rounds == MAX_ROUNDS) {
+            state[0].real = NAN;
+            break;
+        }
+    }
+    Number result = state[node->tag];
+    g_free(state);
+    evaluator->states[round->tag] = shadowed_state;
+    evaluator_set_index(evaluator, round, shadowed);
+    return result;
+}
+
 static Number compute(Evaluator *evaluator, const Node *node)
 {
     if (ir_is_reduction(node))
         return reduce(evaluator, node);
+    if (node->op == IR_ITERATE)
+        return iterate(evaluator, node);
+    if (node->op == IR_STATE)
+        return evaluator->states[node->operands[0]->tag][state_part(node)];
     Number first = value_of(evaluator, node->operands[0]), second = {0};
     if (ir_is_annotation(node))
         return first;

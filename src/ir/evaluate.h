@@ -13,6 +13,7 @@ typedef struct {
     const double *coordinates;   /* If they change, call evaluator_forget. */
 
     int64_t indices[SLOT_COUNT];
+    const Number *states[SLOT_COUNT]; /* Of the `iterate` whose round is in that slot. */
     uint64_t changed_at[SLOT_COUNT];
     uint64_t clock, forgotten_at;
     Remembered *remembered;

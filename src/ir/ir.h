@@ -123,6 +123,8 @@ Op ir_combiner(Op reduction);
 
 bool ir_is_constant(const Node *node, double value);
 bool ir_is_reduction(const Node *node);
+/* Whether its first operand is an index that it binds in the other two. */
+bool ir_binds_index(const Node *node);
 bool ir_is_annotation(const Node *node);
 double ir_constant_value(const Node *node);
 int ir_lowest_slot_outside(Slots taken);

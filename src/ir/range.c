@@ -2,6 +2,8 @@
  * An end that a double cannot hold exactly is infinite. */
 #include "ir/simplify.h"
 
+#include "ir/iterate.h"
+
 #include <math.h>
 
 typedef struct {
@@ -28,6 +30,8 @@ static Range range_of(const Node *node)
     switch (node->op) {
     case IR_CONSTANT:
         return (Range){ir_constant_value(node), ir_constant_value(node)};
+    case IR_ROUNDS:
+        return (Range){1, MAX_ROUNDS + 1};
     case IR_SIZE:
         return (Range){0, INT32_MAX};
     case IR_INDEX:

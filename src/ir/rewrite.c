@@ -76,8 +76,8 @@ static Node *substitute_rule(Rewrite *self, Node *node)
         return rewrite(substitution->outer, node);
     if (node->op == IR_INDEX && (SLOT(node->tag) & substitution->bindings.slots))
         return substitution->bindings.values[node->tag];
-    return ir_is_reduction(node) ? substitute_in_reduction(self, node)
-                                 : rewrite_operands(self, node);
+    return ir_binds_index(node) ? substitute_in_reduction(self, node)
+                                : rewrite_operands(self, node);
 }
 
 Node *ir_substitute_all(Ir *ir, Node *node, const Bindings *bindings)
@@ -117,7 +117,7 @@ bool ir_contains(Ir *ir, Node *root, Op op, int64_t tag)
 {
     Nodes nodes = ir_collect(ir, root);
     EACH_ITEM (Node *, node, nodes)
-        if ((*node)->op == op && (*node)->tag == tag)
+        if ((*node)->op == op && (tag == ANY_TAG || (*node)->tag == tag))
             return true;
     return false;
 }

@@ -33,6 +33,7 @@ Node *ir_substitute(Ir *ir, Node *node, const Node *index, Node *value);
 /* Every node that `root` is computed from, and `root`, each once, operands first. */
 Nodes ir_collect(Ir *ir, Node *root);
 /* Whether `root` is computed from a node with this op and tag. */
+#define ANY_TAG (-1)
 bool ir_contains(Ir *ir, Node *root, Op op, int64_t tag);
 /* The index that is free in `node` in that slot. */
 Node *ir_free_index(Node *node, int slot);

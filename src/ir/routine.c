@@ -38,3 +38,22 @@ bool is_wide_reduction(const Node *node)
 {
     return ir_is_reduction(node) && !node->free && node->type == TYPE_REAL;
 }
+
+void rewrite_steps(Rewrite *self, Steps steps)
+{
+    EACH_ITEM (Step *, item, steps) {
+        Step *step = *item;
+        for (int k = 0; k < 3; k++)
+            step->operands[k] = rewrite(self, step->operands[k]);
+        step->index = rewrite(self, step->index);
+        step->condition = rewrite(self, step->condition);
+        rewrite_steps(self, step->body);
+    }
+}
+
+Steps returning(Ir *ir, Node *value)
+{
+    Steps steps = {0};
+    add_statement(ir, &steps, "return $0;", value, NULL, NULL);
+    return steps;
+}

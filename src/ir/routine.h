@@ -4,6 +4,7 @@
 #define IR_ROUTINE_H
 
 #include "ir/derive.h"
+#include "ir/rewrite.h"
 
 typedef enum {
     LOOP_PLAIN, /* Every member of the team runs all of it. */
@@ -37,6 +38,9 @@ Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *conditio
 /* Returns the body of the innermost of the term's loops. */
 Steps *add_term_loops(Ir *ir, Steps *steps, const Term *term);
 void add_steps(Ir *ir, Steps *steps, Steps more);
+Steps returning(Ir *ir, Node *value);
+/* Rewrites every node in them, in place. */
+void rewrite_steps(Rewrite *self, Steps steps);
 
 /* Whether the emitter runs this reduction as a LOOP_WIDE. */
 bool is_wide_reduction(const Node *node);

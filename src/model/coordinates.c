@@ -8,12 +8,31 @@ static const double INSIDE = 0.1;
 typedef struct {
     Model *model;
     ScaleUse scale_use;
+    Rewrite *unwrapped; /* For the parameters inside a wrap. */
 } Decoding;
 
-static bool has_moving_bounds(const Parameter *parameter)
+/* The bounds that the coordinates themselves keep. An end that is not there is NULL. */
+static Box built_in_bounds(const Parameter *parameter)
 {
-    return (parameter->lower && (parameter->lower->reads & READS_PARAMETERS)) ||
-           (parameter->upper && (parameter->upper->reads & READS_PARAMETERS));
+    if (parameter->is_integer || parameter->wrapped)
+        return (Box){NULL, NULL};
+    Node *lower = parameter->lower, *upper = parameter->upper;
+    return (Box){lower && !ir_is_constant(lower, -INFINITY) ? lower : NULL,
+                 upper && !ir_is_constant(upper, INFINITY) ? upper : NULL};
+}
+
+static bool is_stretched(const Model *model, const Parameter *parameter)
+{
+    Box bounds = built_in_bounds(parameter);
+    return model->purpose == PURPOSE_SAMPLE && (bounds.lower || bounds.upper);
+}
+
+static bool is_measured_from_bounds(const Model *model, const Parameter *parameter)
+{
+    Box bounds = built_in_bounds(parameter);
+    return is_stretched(model, parameter) ||
+           (bounds.lower && (bounds.lower->reads & READS_PARAMETERS)) ||
+           (bounds.upper && (bounds.upper->reads & READS_PARAMETERS));
 }
 
 static Node *element_offset(Ir *ir, const Parameter *parameter)
@@ -38,27 +57,91 @@ Node *parameter_element(Model *model, const Parameter *parameter)
 Box coordinate_box(Model *model, const Parameter *parameter)
 {
     Ir *ir = model->ir;
-    Box box = {parameter->lower, parameter->upper};
-    if (has_moving_bounds(parameter))
+    Box box = is_stretched(model, parameter) ? (Box){NULL, NULL} : built_in_bounds(parameter);
+    if (is_measured_from_bounds(model, parameter))
         box = (Box){box.lower ? ir_real(ir, 0) : NULL,
                     box.upper ? ir_real(ir, box.lower != NULL) : NULL};
     return (Box){box.lower ? box.lower : ir_real(ir, -INFINITY),
                  box.upper ? box.upper : ir_real(ir, INFINITY)};
 }
 
-/* value = origin + unit * coordinate */
+/* value = origin + unit * place, where the place is the coordinate unless that is stretched. */
 typedef struct {
     Node *origin, *unit;
 } Frame;
 
-static Frame frame_of(Rewrite *self, const Parameter *parameter)
+static Frame frame_of(const Model *model, Rewrite *self, const Parameter *parameter)
 {
     Ir *ir = self->ir;
-    if (!has_moving_bounds(parameter))
+    if (!is_measured_from_bounds(model, parameter))
         return (Frame){ir_real(ir, 0), ir_real(ir, 1)};
-    Node *lower = rewrite(self, parameter->lower), *upper = rewrite(self, parameter->upper);
+    Box bounds = built_in_bounds(parameter);
+    Node *lower = rewrite(self, bounds.lower), *upper = rewrite(self, bounds.upper);
     return (Frame){lower ? lower : upper,
                    lower && upper ? ir_binary(ir, IR_SUB, upper, lower) : ir_real(ir, 1)};
+}
+
+static Node *coordinate_of(Ir *ir, const Parameter *parameter)
+{
+    return ir_unary(ir, IR_COORDINATE, coordinate_position(ir, parameter));
+}
+
+static Node *one_plus_exp_minus(Ir *ir, Node *u)
+{
+    return ir_binary(ir, IR_ADD, ir_real(ir, 1), ir_unary(ir, IR_EXP, ir_unary(ir, IR_NEG, u)));
+}
+
+static Node *place_of(const Model *model, const Parameter *parameter)
+{
+    Ir *ir = model->ir;
+    Node *u = coordinate_of(ir, parameter);
+    Box bounds = built_in_bounds(parameter);
+    if (!is_stretched(model, parameter))
+        return parameter->is_integer ? ir_unary(ir, IR_ROUND, u) : u;
+    if (bounds.lower && bounds.upper)
+        return ir_binary(ir, IR_DIV, ir_real(ir, 1), one_plus_exp_minus(ir, u));
+    return bounds.lower ? ir_unary(ir, IR_EXP, u) : ir_unary(ir, IR_NEG, ir_unary(ir, IR_EXP, u));
+}
+
+static Node *coordinate_at(const Model *model, const Parameter *parameter, Node *place)
+{
+    Ir *ir = model->ir;
+    Box bounds = built_in_bounds(parameter);
+    if (!is_stretched(model, parameter))
+        return place;
+    if (bounds.lower && bounds.upper)
+        place = ir_binary(ir, IR_DIV, place, ir_binary(ir, IR_SUB, ir_real(ir, 1), place));
+    return ir_unary(ir, IR_LOG, ir_unary(ir, IR_ABS, place));
+}
+
+Node *log_jacobian(Model *model, const Parameter *parameter)
+{
+    Ir *ir = model->ir;
+    Node *u = coordinate_of(ir, parameter);
+    Box bounds = built_in_bounds(parameter);
+    if (!bounds.lower || !bounds.upper)
+        return is_stretched(model, parameter) ? u : ir_real(ir, 0);
+    Node *width = ir_unary(ir, IR_LOG, ir_binary(ir, IR_SUB, bounds.upper, bounds.lower));
+    Node *tail =
+        ir_binary(ir, IR_MUL, ir_real(ir, 2), ir_unary(ir, IR_LOG, one_plus_exp_minus(ir, u)));
+    return ir_binary(ir, IR_SUB, ir_binary(ir, IR_SUB, width, u), tail);
+}
+
+void add_coordinate_factors(Model *model, const Parameter *parameter)
+{
+    Ir *ir = model->ir;
+    Node *value = parameter_element(model, parameter);
+    if (is_stretched(model, parameter))
+        add_parameter_factor(model, parameter, FACTOR_JACOBIAN, log_jacobian(model, parameter),
+                             NULL);
+    if (!parameter->is_integer && !parameter->wrapped)
+        return;
+    if (parameter->lower)
+        add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL,
+                             ir_binary(ir, IR_LE, parameter->lower, value));
+    if (parameter->upper)
+        add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL,
+                             ir_binary(ir, IR_LE, value, parameter->upper));
 }
 
 static Node *at_offset(Rewrite *self, const Parameter *parameter, Node *element, Node *use)
@@ -89,21 +172,23 @@ static Node *decode_rule(Rewrite *self, Node *node)
     Ir *ir = self->ir;
     const Decoding *decoding = self->context;
     const Parameter *parameter = &decoding->model->parameters.items[node->tag];
-    Node *coordinate = ir_unary(ir, IR_COORDINATE, coordinate_position(ir, parameter));
+    if (parameter->wrapped && self != decoding->unwrapped)
+        return at_offset(self, parameter, rewrite(decoding->unwrapped, parameter->wrapped), node);
     if (parameter->role == ROLE_PROFILED && decoding->scale_use == SCALE_WHILE_FITTING)
         return scale_while_fitting(self, decoding->model, parameter);
     if (parameter->role == ROLE_PROFILED && decoding->scale_use == SCALE_HELD)
-        return ir_unary(ir, IR_OPAQUE, coordinate);
-    Frame frame = frame_of(self, parameter);
+        return ir_unary(ir, IR_OPAQUE, coordinate_of(ir, parameter));
+    Frame frame = frame_of(decoding->model, self, parameter);
     Node *value =
-        ir_binary(ir, IR_ADD, frame.origin, ir_binary(ir, IR_MUL, frame.unit, coordinate));
+        ir_binary(ir, IR_ADD, frame.origin,
+                  ir_binary(ir, IR_MUL, frame.unit, place_of(decoding->model, parameter)));
     return at_offset(self, parameter, value, node);
 }
 
 Rewrite *decoding_create(Model *model, ScaleUse scale_use)
 {
     Decoding *decoding = NEW(model->arena, Decoding);
-    *decoding = (Decoding){model, scale_use};
+    *decoding = (Decoding){model, scale_use, rewrite_create(model->ir, decode_rule, decoding)};
     return rewrite_create(model->ir, decode_rule, decoding);
 }
 
@@ -172,10 +257,10 @@ Node *encoded_start(Model *model, const Parameter *parameter, Rewrite *starting)
 {
     Ir *ir = model->ir;
     Node *start = rewrite(starting, parameter_element(model, parameter));
-    if (!has_moving_bounds(parameter))
+    if (!is_measured_from_bounds(model, parameter))
         return start;
-    Frame frame = frame_of(starting, parameter);
+    Frame frame = frame_of(model, starting, parameter);
     Node *coordinate =
         ir_binary(ir, IR_DIV, ir_binary(ir, IR_SUB, start, frame.origin), frame.unit);
-    return finite_or(ir, coordinate, ir_real(ir, 0.5));
+    return finite_or(ir, coordinate_at(model, parameter, coordinate), ir_real(ir, 0.5));
 }

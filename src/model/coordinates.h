@@ -1,5 +1,7 @@
 /* The solver's space. It is a box: a parameter whose bounds are data is its own coordinate, and one
- * whose bounds move with other parameters is measured from them. */
+ * whose bounds move with other parameters is measured from them. For samplers the box is stretched
+ * over all reals. Whole numbers are rounded coordinates, and wrapped parameters wrapped ones; their
+ * bounds are requirements. */
 #ifndef MODEL_COORDINATES_H
 #define MODEL_COORDINATES_H
 
@@ -23,6 +25,10 @@ typedef struct {
     Node *lower, *upper;
 } Box;
 
+/* Adds what a free parameter's coordinates need: a Jacobian, or bounds as requirements. */
+void add_coordinate_factors(Model *model, const Parameter *parameter);
+/* The log of its derivative by its coordinate, for samplers. */
+Node *log_jacobian(Model *model, const Parameter *parameter);
 Box coordinate_box(Model *model, const Parameter *parameter);
 Node *coordinate_position(Ir *ir, const Parameter *parameter);
 Node *parameter_element(Model *model, const Parameter *parameter);

@@ -1,5 +1,7 @@
 #include "model/flaws.h"
 
+#include "ir/iterate.h"
+
 #include <math.h>
 
 struct Tracer {
@@ -128,11 +130,52 @@ static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node
     }
 }
 
+/* Passes on the flaws that every round has. Returns the condition that this round has another. */
+static Node *split_flaws(Ir *ir, Traced *whole, const Traced *part, Slots round)
+{
+    Node *is_flawed = ir_bool(ir, false);
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+        Nodes clauses = ir_clauses(ir, part->flaws[flaw], IR_OR);
+        EACH_ITEM (Node *, clause, clauses) {
+            if ((*clause)->free & round)
+                is_flawed = ir_binary(ir, IR_OR, is_flawed, *clause);
+            else
+                add_flaw(ir, whole, flaw, *clause);
+        }
+    }
+    return is_flawed;
+}
+
+/* A flaw in some round fails the loop. */
+static Traced trace_iterate(Tracer *tracer, Node *node)
+{
+    Ir *ir = tracer->model->ir;
+    Node *round = node->operands[0];
+    Traced traced = sound(ir, NULL), done = trace(tracer, node->operands[2]);
+    Node *is_undecided = split_flaws(ir, &traced, &done, round->free), *is_flawed = is_undecided;
+    Parts parts = iterate_parts(ir->arena, node);
+    EACH_ITEM (Part, part, parts) {
+        Traced start = trace(tracer, part->start), next = trace(tracer, part->next);
+        split_flaws(ir, &traced, &start, round->free);
+        is_flawed = ir_binary(ir, IR_OR, is_flawed, split_flaws(ir, &traced, &next, round->free));
+        *part = (Part){start.value, next.value};
+    }
+    Node *failure = parts.items[0].next, *is_done = done.value;
+    parts.items[0].next = ir_select(ir, is_flawed, ir_real(ir, NAN), failure);
+    if (!ir_is_constant(is_flawed, false))
+        is_done = ir_binary(ir, IR_OR, ir_is_nan(ir, failure),
+                            ir_binary(ir, IR_AND, is_done, ir_unary(ir, IR_NOT, is_undecided)));
+    traced.value = ir_iterate(ir, round, parts, is_done, (int)node->tag);
+    return traced;
+}
+
 static Traced trace_new(Tracer *tracer, Node *node)
 {
     Ir *ir = tracer->model->ir;
     if (ir_is_reduction(node))
         return trace_reduction(tracer, node);
+    if (node->op == IR_ITERATE)
+        return trace_iterate(tracer, node);
     if (node->op == IR_KEPT_IF) {
         tracer->filter_rank = node->tag;
         Traced traced = trace(tracer, node->operands[0]);

@@ -18,11 +18,13 @@ static bool search_kinks(KinkSearch *search, Node *node)
     void *known;
     if (g_hash_table_lookup_extended(search->varies, node, NULL, &known))
         return known != NULL;
-    bool varies = node->op == IR_PARAMETER;
-    for (int k = 0; k < (node->op == IR_SLOPE ? 2 : 3); k++)
+    bool varies = node->op == IR_PARAMETER || node->op == IR_STATE;
+    /* The test that ends an `iterate` only decides how closely it has converged. */
+    for (int k = 0; k < (node->op == IR_SLOPE || node->op == IR_ITERATE ? 2 : 3); k++)
         varies |= search_kinks(search, node->operands[k]);
     Op op = ir_is_reduction(node) ? ir_combiner(node->op) : node->op;
-    search->has_kink |= varies && ((op_table[op].traits & KINKED) || node->type == TYPE_BOOL);
+    search->has_kink |=
+        varies && op != IR_PAIR && ((op_table[op].traits & KINKED) || node->type == TYPE_BOOL);
     g_hash_table_insert(search->varies, node, varies ? node : NULL);
     return varies;
 }
@@ -54,13 +56,6 @@ void interface_set(Arena *arena, Interface *interface, const char *name, int64_t
     PUSH(arena, interface->settings, (Setting){name, value});
 }
 
-static Steps returning(Ir *ir, Node *value)
-{
-    Steps steps = {0};
-    add_statement(ir, &steps, "return $0;", value, NULL, NULL);
-    return steps;
-}
-
 static Steps box_and_start(Model *model, bool *has_bounds)
 {
     Ir *ir = model->ir;
@@ -69,8 +64,9 @@ static Steps box_and_start(Model *model, bool *has_bounds)
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_FREE)
             continue;
-        *has_bounds |= parameter->lower || parameter->upper;
         Box box = coordinate_box(model, parameter);
+        *has_bounds |=
+            !ir_is_constant(box.lower, -INFINITY) || !ir_is_constant(box.upper, INFINITY);
         Node *position = coordinate_position(ir, parameter);
         Steps *body = add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, NULL);
         add_statement(ir, body, arena_printf(ir->arena, "x[$0] = $1; /* %s */", parameter->name),
@@ -139,8 +135,8 @@ static bool has_step_curvature(Factors factors)
     return false;
 }
 
-static void add(Model *model, Interface *interface, const char *comment, const char *header,
-                Steps steps, bool is_hot)
+void interface_add(Model *model, Interface *interface, const char *comment, const char *header,
+                   Steps steps, bool is_hot)
 {
     PUSH(model->arena, interface->routines, (Routine){comment, header, steps, is_hot});
 }
@@ -163,58 +159,69 @@ static void add_error_curvature(Model *model, Interface *interface, Factors fitt
         model, holds_scales ? decode_factors(model, SCALE_HELD) : fitted,
         choice.errors_from_hessian ? CURVATURE_EXACT : CURVATURE_INFORMATION, choice.summing);
     interface->has_hessians |= quadratic.has_hessians;
-    add(model, interface, "The curvature that errors come from.",
-        "void model_error_curvature(" PROBLEM ", const real *x, Quadratic *q)", quadratic.steps,
-        true);
+    interface_add(model, interface, "The curvature that errors come from.",
+                  "void model_error_curvature(" PROBLEM ", const real *x, Quadratic *q)",
+                  quadratic.steps, true);
+}
+
+void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
+                            InterfaceChoice choice)
+{
+    Ir *ir = model->ir;
+    QuadraticSteps quadratic = build_quadratic(model, factors, CURVATURE_FOR_STEPS, choice.summing);
+    bool has_bounds = false;
+    interface_add(model, interface, "False if the data cannot be fitted.",
+                  "bool model_is_usable(" PROBLEM ")", returning(ir, model->is_usable), false);
+    interface_add(model, interface, "How many observations are used.",
+                  "real model_observations(" PROBLEM ")", returning(ir, model->observations),
+                  false);
+    interface_add(model, interface, "The coordinates' bounds, and the start encoded.",
+                  "void model_start(" PROBLEM ", Box *box, real *x)",
+                  box_and_start(model, &has_bounds), false);
+    if (choice.needs_cost_alone)
+        interface_add(model, interface, "Minus the log density, without its constant terms.",
+                      "real model_cost(" PROBLEM ", const real *x)",
+                      returning(ir, total_cost(ir, factors, ALL_KINDS)), true);
+    interface_add(model, interface, "The cost, its gradient, and the curvature that steps follow.",
+                  "void model_quadratic(" PROBLEM ", const real *x, Quadratic *q)", quadratic.steps,
+                  true);
+    interface_add(model, interface,
+                  "Twice the rise in cost at one standard error from the optimum.",
+                  "real model_scatter(" PROBLEM ", real cost)",
+                  returning(ir, scatter(model, factors)), false);
+
+    Arena *arena = model->arena;
+    interface_set(arena, interface, "FREE", model->free_count);
+    interface_set(arena, interface, "PROFILED", model->profiled_count);
+    interface_set(arena, interface, "HAS_BOUNDS", has_bounds);
+    interface_set(arena, interface, "HAS_HESSIANS",
+                  quadratic.has_hessians || interface->has_hessians);
+    interface_set(arena, interface, "IS_LEAST_SQUARES", is_least_squares(factors));
+    interface_set(arena, interface, "EXTENDED", choice.summing == SUMMING_EXTENDED);
 }
 
 Interface build_interface(Model *model, Results results, InterfaceChoice choice)
 {
-    Ir *ir = model->ir;
-    Interface interface = {0};
-    Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
-    QuadraticSteps quadratic = build_quadratic(model, factors, CURVATURE_FOR_STEPS, choice.summing);
+    /* Two triangles serve any fit, and Powell's directions take two more. */
     const Result *covariance = find_result(results, RESULT_COVARIANCE);
-    interface.covariance_size = covariance ? covariance->shape[0] : 0;
-    interface.has_hessians = quadratic.has_hessians;
-    bool has_bounds = false;
-
-    add(model, &interface, "False if the data cannot be fitted.",
-        "bool model_is_usable(" PROBLEM ")", returning(ir, model->is_usable), false);
-    add(model, &interface, "How many observations are used.",
-        "real model_observations(" PROBLEM ")", returning(ir, model->observations), false);
-    add(model, &interface, "The coordinates' bounds, and the start encoded.",
-        "void model_start(" PROBLEM ", Box *box, real *x)", box_and_start(model, &has_bounds),
-        false);
-    if (choice.needs_cost_alone)
-        add(model, &interface, "Minus the log density, without its constant terms.",
-            "real model_cost(" PROBLEM ", const real *x)",
-            returning(ir, total_cost(ir, factors, ALL_KINDS)), true);
-    add(model, &interface, "The cost, its gradient, and the curvature that steps follow.",
-        "void model_quadratic(" PROBLEM ", const real *x, Quadratic *q)", quadratic.steps, true);
-    add(model, &interface, "Twice the rise in cost at one standard error from the optimum.",
-        "real model_scatter(" PROBLEM ", real cost)", returning(ir, scatter(model, factors)),
-        false);
-    add(model, &interface, "The scales of noise that have closed forms.",
-        "void model_profile(" PROBLEM ", real cost, real *x, Errors *errors)", profile(model),
-        false);
+    Interface interface = {.triangles = 4,
+                           .covariance_size = covariance ? covariance->shape[0] : 0};
+    Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     add_error_curvature(model, &interface, factors, results, choice);
-    add(model, &interface, "Decodes the estimate and writes the results.",
-        "void model_report(" PROBLEM
-        ", real cost, const real *x, Errors *errors, const Output *out)",
-        build_report(model, factors, results), false);
+    add_optimiser_routines(model, &interface, factors, choice);
+    interface_add(model, &interface, "The scales of noise that have closed forms.",
+                  "void model_profile(" PROBLEM ", real cost, real *x, Errors *errors)",
+                  profile(model), false);
+    interface_add(model, &interface, "Decodes the estimate and writes the results.",
+                  "void model_report(" PROBLEM
+                  ", real cost, const real *x, Errors *errors, const Output *out)",
+                  build_report(model, factors, results), false);
 
     Arena *arena = model->arena;
-    interface_set(arena, &interface, "FREE", model->free_count);
-    interface_set(arena, &interface, "PROFILED", model->profiled_count);
     interface_set(arena, &interface, "COVARIANCE_SIZE", interface.covariance_size);
-    interface_set(arena, &interface, "HAS_BOUNDS", has_bounds);
-    interface_set(arena, &interface, "HAS_HESSIANS", interface.has_hessians);
     interface_set(arena, &interface, "IS_BY_HAND", is_written_by_hand(model));
     interface_set(arena, &interface, "IS_SMOOTH", is_smooth(model));
-    interface_set(arena, &interface, "IS_LEAST_SQUARES", is_least_squares(factors));
     interface_set(arena, &interface, "HAS_KNOWN_NOISE",
                   !model->objective_sign && !model->is_plain_least_squares);
-    interface_set(arena, &interface, "EXTENDED", choice.summing == SUMMING_EXTENDED);
     return interface;
 }

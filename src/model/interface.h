@@ -18,7 +18,9 @@ typedef struct {
 typedef struct {
     LIST(Routine) routines;
     LIST(Setting) settings; /* Macros for the solvers. */
+    int triangles;          /* How many matrices over the coordinates the solver keeps. */
     int64_t covariance_size;
+    int64_t rows; /* Of a sampler's draws. */
     bool has_hessians;
 } Interface;
 
@@ -28,6 +30,11 @@ bool is_smooth(Model *model);
 bool is_written_by_hand(const Model *model);
 
 Interface build_interface(Model *model, Results results, InterfaceChoice choice);
+/* What it takes to find an optimum, which samplers start from. */
+void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
+                            InterfaceChoice choice);
+void interface_add(Model *model, Interface *interface, const char *comment, const char *header,
+                   Steps steps, bool is_hot);
 void interface_set(Arena *arena, Interface *interface, const char *name, int64_t value);
 
 #endif

@@ -69,3 +69,18 @@ bool is_observed(const Factor *factor)
 {
     return factor->kind == FACTOR_LIKELIHOOD || factor->kind == FACTOR_TARGET;
 }
+
+void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind kind,
+                          Node *log_density, Node *holds)
+{
+    Ir *ir = model->ir;
+    Factor factor = {kind,
+                     parameter->span,
+                     parameter->shape.index,
+                     ir_bool(ir, true),
+                     log_density ? log_density : ir_real(ir, 0),
+                     .offset = ir_real(ir, 0)};
+    if (holds)
+        PUSH(model->arena, factor.requirements, holds);
+    PUSH(model->arena, model->factors, factor);
+}

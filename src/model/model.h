@@ -7,7 +7,7 @@
 #include "ir/evaluate.h"
 #include "ir/rewrite.h"
 
-enum { MAX_RANK = 8, MAX_EXTENT = 2000000000, MAX_PARAMETERS = 500 };
+enum { MAX_RANK = 8, MAX_EXTENT = 2000000000, MAX_PARAMETERS = 500, MAX_ROWS = 100000 };
 
 /* What the compiler knows of one of the caller's arrays. Its position is its tag in the IR. */
 typedef struct {
@@ -36,9 +36,15 @@ typedef struct {
     const char *name;
     Span span;
     Shape shape;
-    Node *lower, *upper; /* These five may be NULL. */
+    Node *lower, *upper; /* These may all be NULL. */
     Node *start, *given_start, *fixed;
-    bool has_prior;
+    Node *step;
+    Node *wrapped; /* Its canonical value, from the unwrapped parameters of its `wrap_group`. */
+    Node *draw;    /* From its prior, in a simulation. */
+    int wrap_group;
+    bool is_integer, has_prior;
+    bool restricts_jointly; /* A simulation must draw all parameters again until it keeps its
+                               bounds. */
 
     Role role;
     int position; /* Of its first coordinate. Profiled ones follow the solver's. */
@@ -52,7 +58,13 @@ typedef struct {
 
 typedef LIST(Weight) Weights;
 
-typedef enum { FACTOR_LIKELIHOOD, FACTOR_PRIOR, FACTOR_TARGET, FACTOR_OBJECTIVE } FactorKind;
+typedef enum {
+    FACTOR_LIKELIHOOD,
+    FACTOR_PRIOR,
+    FACTOR_TARGET,
+    FACTOR_OBJECTIVE,
+    FACTOR_JACOBIAN
+} FactorKind;
 
 /* log_density + offset, summed over `index` (which may be NULL) where `condition` holds. */
 typedef struct {
@@ -80,7 +92,19 @@ typedef struct {
     Span span;
     Shape shape;
     Node *value;
+    bool is_random;
 } Output;
+
+/* Data that a simulation reports: drawn, or given for each problem. */
+typedef struct {
+    const char *name;
+    Span span;
+    Shape shape;
+    Node *value;      /* NaN for an element that no statement draws. */
+    Node *is_invalid; /* Where its distribution could give none. NULL if it is not drawn. */
+} Datum;
+
+typedef enum { PURPOSE_FIT, PURPOSE_SAMPLE, PURPOSE_SIMULATE } Purpose;
 
 typedef struct {
     Arena *arena;
@@ -90,11 +114,13 @@ typedef struct {
     LIST(Input) inputs;
     bool has_batch; /* Without one, sizes stay unknown, and lowering only looks for errors. */
     bool is_double;
+    Purpose purpose;
 
     LIST(Parameter) parameters;
     LIST(Factor) factors;
     LIST(Check) checks;
     LIST(Output) outputs;
+    LIST(Datum) data;
     int objective_sign; /* 1 for `minimize`, -1 for `maximize`, 0 for a statistical model. */
 
     Node *is_usable;    /* False gives `bad_data`. */
@@ -117,6 +143,9 @@ int64_t shape_length(const Shape *shape);
 /* Rewrites every node of the factor but its index. */
 Factor factor_rewrite(Rewrite *self, Factor factor);
 bool is_observed(const Factor *factor);
+/* Adds a factor that is only `log_density`, or only the requirement `holds`, for each element. */
+void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind kind,
+                          Node *log_density, Node *holds);
 
 /* The passes, in order. */
 
@@ -125,7 +154,8 @@ bool is_observed(const Factor *factor);
 void settle_data(Model *model);
 /* Splits an objective that is a sum of squares into a factor for each kind of square. */
 void find_squares(Model *model);
-/* Finds the scales to profile out, and gives each free parameter its coordinates. */
+/* Finds the scales to profile out, gives each free parameter its coordinates, and adds the factors
+ * that those need. */
 void assign_coordinates(Model *model);
 
 #endif

@@ -44,7 +44,8 @@ static bool factor_reads(Model *model, const Factor *factor, const Parameter *pa
 static bool is_noise_scale(Model *model, const Parameter *parameter)
 {
     if (parameter->role != ROLE_FREE || parameter->shape.rank || parameter->has_prior ||
-        parameter->upper || !parameter->lower || !ir_is_constant(parameter->lower, 0))
+        parameter->wrapped || parameter->upper || !parameter->lower ||
+        !ir_is_constant(parameter->lower, 0))
         return false;
     EACH_ITEM (Parameter, other, model->parameters)
         if (reads(model, other->lower, parameter) || reads(model, other->upper, parameter))
@@ -141,7 +142,7 @@ static bool is_cost_its_squares(Model *model, const Parameter *scale)
 void assign_coordinates(Model *model)
 {
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        if (is_noise_scale(model, parameter))
+        if (model->purpose == PURPOSE_FIT && is_noise_scale(model, parameter))
             parameter->role = ROLE_PROFILED;
         if (parameter->role != ROLE_FREE)
             continue;
@@ -150,6 +151,7 @@ void assign_coordinates(Model *model)
                  "a problem can have at most %d free parameters", MAX_PARAMETERS);
         parameter->position = model->free_count;
         model->free_count += (int)shape_length(&parameter->shape);
+        add_coordinate_factors(model, parameter);
     }
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_PROFILED)

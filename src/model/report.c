@@ -14,25 +14,26 @@ typedef struct {
     Steps steps;
 } Report;
 
-static const char *place(Report *report, const Result *result)
+const char *result_place(Arena *arena, const Result *result)
 {
-    return arena_printf(report->ir->arena, "out, %" PRId64 ", %" PRId64, result->bytes_before,
-                        result->length);
+    return arena_printf(arena, "out, %" PRId64 ", %" PRId64, result->bytes_before, result->length);
+}
+
+void put_result(Ir *ir, Steps *steps, const Result *result, const char *element, const char *text,
+                Node *value)
+{
+    const char *kind = result->kind == RESULT_STATUS ? "status"
+                       : is_count(result)            ? "count"
+                                                     : "real";
+    add_statement(ir, steps,
+                  arena_printf(ir->arena, "put_%s(%s, %s, %s); /* %s */", kind,
+                               result_place(ir->arena, result), element, text, result->name),
+                  result->index ? result->index : ir_integer(ir, 0), value, NULL);
 }
 
 static Node *decoded(Report *report, Node *value)
 {
     return rewrite(report->unrolling, rewrite(report->decoding, value));
-}
-
-static void put(Report *report, Steps *steps, const Result *result, const char *function,
-                const char *value_text, Node *value)
-{
-    Ir *ir = report->ir;
-    add_statement(ir, steps,
-                  arena_printf(ir->arena, "%s(%s, $0, %s); /* %s */", function,
-                               place(report, result), value_text, result->name),
-                  result->index ? result->index : ir_integer(ir, 0), value, NULL);
 }
 
 /* Returns the steps that run once `errors` holds the gradient of an element. */
@@ -51,8 +52,8 @@ static Steps *for_each_gradient(Report *report, Node *index, Node *value)
 static void put_errors(Report *report, const Result *result)
 {
     Node *value = decoded(report, result->value);
-    put(report, for_each_gradient(report, result->index, result->value), result, "put_real",
-        "standard_error(errors, $1)", value);
+    put_result(report->ir, for_each_gradient(report, result->index, result->value), result, "$0",
+               "standard_error(errors, $1)", value);
 }
 
 static void put_covariance(Report *report, const Result *result)
@@ -66,9 +67,10 @@ static void put_covariance(Report *report, const Result *result)
             "keep_slope(errors, $0);", index ? ir_binary(ir, IR_ADD, row, index) : row, NULL, NULL);
         first += shape_length(&parameter->shape);
     }
-    add_statement(ir, &report->steps,
-                  arena_printf(ir->arena, "put_covariance(%s, errors);", place(report, result)),
-                  NULL, NULL, NULL);
+    add_statement(
+        ir, &report->steps,
+        arena_printf(ir->arena, "put_covariance(%s, errors);", result_place(ir->arena, result)),
+        NULL, NULL, NULL);
 }
 
 static Node *log_likelihood(Model *model, Factors factors)
@@ -108,8 +110,8 @@ Steps build_report(Model *model, Factors factors, Results results)
     EACH_ITEM (Result, result, results) {
         switch (result->kind) {
         case RESULT_ESTIMATE:
-            put(&report, add_loop(ir, &report.steps, LOOP_PLAIN, result->index, NULL), result,
-                "put_real", "$1", decoded(&report, result->value));
+            put_result(ir, add_loop(ir, &report.steps, LOOP_PLAIN, result->index, NULL), result,
+                       "$0", "$1", decoded(&report, result->value));
             break;
         case RESULT_ERROR:
             put_errors(&report, result);
@@ -118,17 +120,17 @@ Steps build_report(Model *model, Factors factors, Results results)
             put_covariance(&report, result);
             break;
         case RESULT_STATUS:
-            put(&report, &report.steps, result, "put_status", "out->status", NULL);
+            put_result(ir, &report.steps, result, "$0", "out->status", NULL);
             break;
         case RESULT_ITERATIONS:
-            put(&report, &report.steps, result, "put_count", "out->iterations", NULL);
+            put_result(ir, &report.steps, result, "$0", "out->iterations", NULL);
             break;
         case RESULT_OBSERVATIONS:
-            put(&report, &report.steps, result, "put_count", "(int)($1)", model->observations);
+            put_result(ir, &report.steps, result, "$0", "(int)($1)", model->observations);
             break;
         default:
-            put(&report, &report.steps, result, "put_real", "$1",
-                statistic(model, factors, result->kind));
+            put_result(ir, &report.steps, result, "$0", "$1",
+                       statistic(model, factors, result->kind));
         }
     }
     return report.steps;

@@ -1,5 +1,7 @@
-/* Lists a fit's results, and narrows the list to those that the caller wants. */
+/* Lists a run's results, and narrows the list to those that the caller wants. */
 #include "model/results.h"
+
+#include "runtime/kernels/contract.h"
 
 #include <string.h>
 
@@ -20,13 +22,11 @@ static Result estimate(const char *name, Span span, const Shape *shape, Node *va
     return result;
 }
 
-static void add_estimate(Model *model, Results *results, Result result)
+static void add_derived(Model *model, Results *results, Result result, ResultKind kind,
+                        const char *suffix)
 {
-    PUSH(model->arena, *results, result);
-    if (model->objective_sign)
-        return;
-    result.kind = RESULT_ERROR;
-    result.name = arena_printf(model->arena, "%s_se", result.subject);
+    result.kind = kind;
+    result.name = arena_printf(model->arena, "%s_%s", result.subject, suffix);
     PUSH(model->arena, *results, result);
 }
 
@@ -35,27 +35,46 @@ static void add_scalar(Model *model, Results *results, ResultKind kind, const ch
     PUSH(model->arena, *results, (Result){kind, name, name, .length = 1});
 }
 
-static Results all_results(Model *model, bool covariance)
+/* The parameters and outputs. A fit has no random numbers, and a sampler no use for constants. */
+static Results subjects(Model *model)
 {
     Results results = {0};
-    int64_t elements = 0;
-    EACH_ITEM (Parameter, parameter, model->parameters) {
-        elements += shape_length(&parameter->shape);
-        add_estimate(model, &results,
-                     estimate(parameter->name, parameter->span, &parameter->shape,
-                              parameter_element(model, parameter)));
-    }
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (model->purpose != PURPOSE_SAMPLE || parameter->role == ROLE_FREE)
+            PUSH(model->arena, results,
+                 estimate(parameter->name, parameter->span, &parameter->shape,
+                          parameter_element(model, parameter)));
     EACH_ITEM (Output, output, model->outputs)
-        add_estimate(model, &results,
-                     estimate(output->name, output->span, &output->shape, output->value));
-    if (covariance && (model->objective_sign || elements > 2L * MAX_PARAMETERS))
+        if (model->purpose != PURPOSE_FIT || !output->is_random)
+            PUSH(model->arena, results,
+                 estimate(output->name, output->span, &output->shape, output->value));
+    return results;
+}
+
+static void add_covariance(Model *model, Results *results, int64_t size)
+{
+    PUSH(model->arena, *results,
+         (Result){RESULT_COVARIANCE, "covariance", "covariance", .rank = 2, .shape = {size, size},
+                  .length = size * size});
+}
+
+static Results fit_results(Model *model, ResultChoice choice)
+{
+    Results results = {0}, estimates = subjects(model);
+    EACH_ITEM (Result, result, estimates) {
+        PUSH(model->arena, results, *result);
+        if (!model->objective_sign)
+            add_derived(model, &results, *result, RESULT_ERROR, "se");
+    }
+    int64_t elements = 0;
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        elements += shape_length(&parameter->shape);
+    if (choice.covariance && (model->objective_sign || elements > 2L * MAX_PARAMETERS))
         fail(model->diagnostics, (Span){0}, NULL,
              "a covariance needs a statistical model with at most %d parameters",
              2 * MAX_PARAMETERS);
-    if (covariance)
-        PUSH(model->arena, results,
-             (Result){RESULT_COVARIANCE, "covariance", "covariance", .rank = 2,
-                      .shape = {elements, elements}, .length = elements * elements});
+    if (choice.covariance)
+        add_covariance(model, &results, elements);
     if (model->objective_sign)
         add_scalar(model, &results, RESULT_OBJECTIVE, "objective");
     add_scalar(model, &results, RESULT_STATUS, "status");
@@ -69,12 +88,78 @@ static Results all_results(Model *model, bool covariance)
     return results;
 }
 
+static void add_draws(Model *model, Results *results, Result result, ResultChoice choice)
+{
+    if (result.rank + 2 > MAX_RANK)
+        fail(model->diagnostics, result.span, NULL,
+             "draws can be saved of arrays with at most %d axes", MAX_RANK - 2);
+    memmove(result.shape + 2, result.shape, sizeof *result.shape * (size_t)result.rank);
+    result.kind = RESULT_DRAWS;
+    result.rank += 2;
+    result.shape[0] = choice.chains;
+    result.shape[1] = choice.draws;
+    result.length *= result.shape[0] * result.shape[1];
+    PUSH(model->arena, *results, result);
+}
+
+static Results sampler_results(Model *model, ResultChoice choice)
+{
+#define SUMMARY_WORD(NAME, word) word,
+    static const char *const WORDS[] = {EACH_SUMMARY(SUMMARY_WORD)};
+    Results results = {0}, sampled = subjects(model);
+    EACH_ITEM (Result, result, sampled) {
+        for (result->summary = 0; result->summary < SUMMARY_COUNT; result->summary++)
+            add_derived(model, &results, *result, RESULT_SUMMARY, WORDS[result->summary]);
+        if (choice.best)
+            add_derived(model, &results, *result, RESULT_BEST, "best");
+    }
+    if (choice.covariance)
+        add_covariance(model, &results, model->free_count);
+    if (choice.multivariate_ess)
+        add_scalar(model, &results, RESULT_MULTIVARIATE_ESS, "multivariate_ess");
+    add_scalar(model, &results, RESULT_STATUS, "status");
+    add_scalar(model, &results, RESULT_ACCEPTANCE, "acceptance");
+    if (!model->objective_sign)
+        add_scalar(model, &results, RESULT_OBSERVATIONS, "n_obs");
+    if (!choice.chains)
+        return results;
+    add_scalar(model, &sampled, RESULT_DRAWS, "log_likelihood");
+    add_scalar(model, &sampled, RESULT_DRAWS, "log_prior");
+    sampled.items[sampled.count - 1].is_prior = true;
+    EACH_ITEM (Result, result, sampled)
+        add_draws(model, &results, *result, choice);
+    return results;
+}
+
+static Results simulation_results(Model *model)
+{
+    Results results = subjects(model);
+    EACH_ITEM (Datum, datum, model->data) {
+        PUSH(model->arena, results,
+             estimate(datum->name, datum->span, &datum->shape, datum->value));
+        results.items[results.count - 1].kind = RESULT_DATA;
+    }
+    if (!results.count)
+        fail(model->diagnostics, (Span){0}, NULL,
+             "there is nothing to draw: the model has no parameter or output, and all its data are "
+             "given");
+    add_scalar(model, &results, RESULT_STATUS, "status");
+    return results;
+}
+
+/* A summary goes by its subject's name as well as its own. */
+static bool is_named(const Result *result, const char *name)
+{
+    bool is_summary = result->kind == RESULT_SUMMARY || result->kind == RESULT_BEST;
+    return strcmp(result->name, name) == 0 || (is_summary && strcmp(result->subject, name) == 0);
+}
+
 static void require_known(Model *model, Results results, const char *name)
 {
     Suggestion suggestion = {.wanted = name};
     GString *names = g_string_append(arena_string(model->arena), "the results are");
     EACH_ITEM (Result, result, results) {
-        if (strcmp(result->name, name) == 0)
+        if (is_named(result, name))
             return;
         suggestion_consider(&suggestion, result->name);
         g_string_append_printf(names, "%s %s", result == results.items ? "" : ",", result->name);
@@ -86,9 +171,11 @@ static void require_known(Model *model, Results results, const char *name)
 static bool is_wanted(const Result *result, ResultChoice choice)
 {
     for (size_t k = 0; k < choice.only_count; k++)
-        if (strcmp(choice.only[k], result->name) == 0)
+        if (is_named(result, choice.only[k]))
             return true;
-    return !choice.only_count || result->kind == RESULT_STATUS || result->kind == RESULT_COVARIANCE;
+    return !choice.only_count || result->kind == RESULT_STATUS ||
+           result->kind == RESULT_COVARIANCE || result->kind == RESULT_MULTIVARIATE_ESS ||
+           (result->kind == RESULT_DRAWS && !result->value);
 }
 
 /* Results become files, and some file systems ignore letter case. */
@@ -108,19 +195,21 @@ static void require_distinct(Model *model, Results results)
 
 Results list_results(Model *model, ResultChoice choice)
 {
-    Results all = all_results(model, choice.covariance), wanted = {0};
+    Results all = model->purpose == PURPOSE_FIT      ? fit_results(model, choice)
+                  : model->purpose == PURPOSE_SAMPLE ? sampler_results(model, choice)
+                                                     : simulation_results(model);
+    Results wanted = {0};
     for (size_t k = 0; k < choice.only_count; k++)
         require_known(model, all, choice.only[k]);
     EACH_ITEM (Result, result, all) {
         if (!is_wanted(result, choice))
             continue;
-        bool is_count = result->kind == RESULT_ITERATIONS || result->kind == RESULT_OBSERVATIONS;
         result->element_bytes = result->kind == RESULT_STATUS ? 1
-                                : is_count                    ? 4
+                                : is_count(result)            ? 4
                                                               : choice.real_bytes;
         result->bytes_before = result_bytes(wanted);
         PUSH(model->arena, wanted, *result);
-        if (result_bytes(wanted) > MAX_RESULT_BYTES)
+        if (result->length > MAX_RESULT_BYTES || result_bytes(wanted) > MAX_RESULT_BYTES)
             fail(model->diagnostics, result->span, NULL,
                  "one problem's results would be over 1 GB");
     }
@@ -140,4 +229,9 @@ int64_t result_bytes(Results results)
 {
     const Result *last = results.count ? &results.items[results.count - 1] : NULL;
     return last ? last->bytes_before + last->length * last->element_bytes : 0;
+}
+
+bool is_count(const Result *result)
+{
+    return result->kind == RESULT_ITERATIONS || result->kind == RESULT_OBSERVATIONS;
 }

@@ -1,4 +1,4 @@
-/* What a fit reports for each problem. */
+/* What a run reports for each problem. */
 #ifndef MODEL_RESULTS_H
 #define MODEL_RESULTS_H
 
@@ -9,12 +9,19 @@ typedef enum {
     RESULT_ERROR,
     RESULT_COVARIANCE,
     RESULT_STATUS,
+    RESULT_SUMMARY,
+    RESULT_BEST,
+    RESULT_DRAWS,
+    RESULT_DATA,
     RESULT_ITERATIONS,
     RESULT_OBSERVATIONS,
     RESULT_LOGLIK,
     RESULT_AIC,
     RESULT_BIC,
-    RESULT_OBJECTIVE
+    RESULT_OBJECTIVE,
+    RESULT_ACCEPTANCE,
+    RESULT_MULTIVARIATE_ESS,
+    RESULT_KIND_COUNT
 } ResultKind;
 
 typedef struct {
@@ -26,7 +33,9 @@ typedef struct {
     int element_bytes;
     /* In a chunk's results, its array starts at this many bytes for each problem. */
     int64_t bytes_before;
-    Node *index, *value; /* Of an estimate or its errors. */
+    Node *index, *value; /* Of its subject. */
+    int summary;         /* Which one. */
+    bool is_prior;       /* Of the draws without a value: the log prior, else the log likelihood. */
 } Result;
 
 typedef LIST(Result) Results;
@@ -34,13 +43,22 @@ typedef LIST(Result) Results;
 typedef struct {
     const char *const *only;
     size_t only_count;
-    bool covariance;
     int real_bytes; /* Of a stored result, which a more precise pass can refine but not widen. */
+    bool covariance, multivariate_ess, best;
+    int chains, draws; /* Whose draws are saved; no chains for none. */
 } ResultChoice;
 
 Results list_results(Model *model, ResultChoice choice);
 const Result *find_result(Results results, ResultKind kind);
 int64_t result_bytes(Results results);
+bool is_count(const Result *result);
+
+/* The first arguments of the kernels' functions that write it. */
+const char *result_place(Arena *arena, const Result *result);
+/* A statement that writes `text` at `element`. In those, $0 is the result's index and $1 `value`.
+ */
+void put_result(Ir *ir, Steps *steps, const Result *result, const char *element, const char *text,
+                Node *value);
 /* The steps that write the results. `factors` are those that were fitted. */
 Steps build_report(Model *model, Factors factors, Results results);
 

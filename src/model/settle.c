@@ -151,7 +151,7 @@ static void settle_factor(Model *model, Factor *factor)
         else
             refuse_problem_if(model, factor->index, both(ir, is_used, negation(ir, *condition)));
     }
-    if (factor->kind != FACTOR_PRIOR)
+    if (factor->kind != FACTOR_PRIOR && factor->kind != FACTOR_JACOBIAN)
         model->observations =
             ir_binary(ir, IR_ADD, model->observations, count_observations(ir, factor));
 }
@@ -183,14 +183,7 @@ static void require_order(Model *model, const Parameter *parameter, Node *low, N
                arena_printf(model->arena, "`%s` %s", parameter->name, complaint));
         return;
     }
-    Factor limit = {.kind = FACTOR_PRIOR,
-                    .span = parameter->span,
-                    .index = parameter->shape.index,
-                    .condition = ir_bool(ir, true),
-                    .log_density = ir_real(ir, 0),
-                    .offset = ir_real(ir, 0)};
-    PUSH(model->arena, limit.requirements, holds);
-    PUSH(model->arena, model->factors, limit);
+    add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL, holds);
 }
 
 static void settle_parameter(Model *model, Parameter *parameter)
@@ -199,6 +192,9 @@ static void settle_parameter(Model *model, Parameter *parameter)
     parameter->lower = settle_value(model, parameter->lower, index, parameter->span);
     parameter->upper = settle_value(model, parameter->upper, index, parameter->span);
     parameter->start = settle_value(model, parameter->start, index, parameter->span);
+    parameter->step = settle_value(model, parameter->step, index, parameter->span);
+    parameter->wrapped = settle_value(model, parameter->wrapped, index, parameter->span);
+    parameter->draw = settle_value(model, parameter->draw, index, parameter->span);
     parameter->role = parameter->fixed ? ROLE_FIXED : ROLE_FREE;
     if (parameter->fixed) {
         const char *complaint = "is fixed at a value that is missing or outside its bounds";
@@ -224,6 +220,16 @@ void settle_data(Model *model)
         settle_factor(model, factor);
     EACH_ITEM (Parameter, parameter, model->parameters)
         settle_parameter(model, parameter);
+    EACH_ITEM (Datum, datum, model->data) {
+        datum->value = settle_value(model, datum->value, datum->shape.index, datum->span);
+        /* What is missing leaves an observation missing, which is no fault. */
+        if (datum->is_invalid) {
+            Traced traced = trace(tracer_create(model, datum->shape.index), datum->is_invalid);
+            datum->is_invalid =
+                both(model->ir, negation(model->ir, traced.flaws[FLAW_MISSING]),
+                     ir_binary(model->ir, IR_OR, traced.value, traced.flaws[FLAW_OUT_OF_RANGE]));
+        }
+    }
     EACH_ITEM (Output, output, model->outputs)
         output->value = settle_value(model, output->value, output->shape.index, output->span);
 }

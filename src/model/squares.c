@@ -91,7 +91,9 @@ void find_squares(Model *model)
         return;
     Ir *ir = model->ir;
     Search search = {.ir = ir};
-    Factor *objective = &model->factors.items[0];
+    Factor *objective = model->factors.items;
+    while (objective->kind != FACTOR_OBJECTIVE)
+        objective++;
     if (!split(&search, objective->log_density,
                (Context){ir_real(ir, -1), NULL, ir_bool(ir, true)}))
         return;

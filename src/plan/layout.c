@@ -8,7 +8,8 @@ enum {
     RESIDENT_ITEMS_A_UNIT = 1024,
     FEWEST_OBSERVATIONS_AN_ITEM = 8,
     MOST_OBSERVATIONS_AN_ITEM = 48,
-    MATRICES = 4, /* Triangles: two for any fit, and two for Powell's directions. */
+    SUMMARY_TEAM = 128,
+    STATE_VECTORS = 12, /* More than any sampler keeps. */
     GPU_PRIVATE_BYTES = 4 << 10,
     CPU_PRIVATE_BYTES = 32 << 10
 };
@@ -56,11 +57,32 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
 
     int64_t count = MAX(model->free_count, 1), coordinates = count + model->profiled_count;
     int64_t numbers =
-        MATRICES * (count * (count + 1) / 2) + interface->covariance_size * coordinates;
+        interface->triangles * (count * (count + 1) / 2) + interface->covariance_size * coordinates;
     int64_t bytes = numbers * real_bytes * (is_extended ? 2 : 1);
     int64_t budget = target.is_gpu ? GPU_PRIVATE_BYTES : CPU_PRIVATE_BYTES;
     layout.scratch_bytes = bytes > budget ? bytes : 0;
+    int64_t kept = STATE_VECTORS * (count + 2) + (layout.scratch_bytes ? 0 : count * (count + 1));
+    layout.state_bytes = model->purpose == PURPOSE_SAMPLE ? (kept * real_bytes + 15) / 16 * 16 : 0;
+    layout.is_nvidia = target.has_shuffle;
     layout.cache_bytes = target.is_gpu ? 1 << 10 : 16 << 10;
     layout.caches_loads = !target.is_gpu;
     return layout;
+}
+
+int summary_team(Target target)
+{
+    int team = target.is_gpu ? SUMMARY_TEAM : 1;
+    while (team > target.largest_group)
+        team /= 2;
+    return team;
+}
+
+Layout simulation_layout(const Model *model, Target target, Workload workload)
+{
+    /* Neighbours that write neighbouring elements make the best use of a GPU's memory. */
+    int team = 1;
+    while (target.is_gpu && team < WARP && workload.observations >= 4 * team)
+        team *= 2;
+    workload.team = workload.team ? workload.team : MAX(team, choose_team(target, workload));
+    return choose_layout(model, &(Interface){0}, target, workload, false);
 }

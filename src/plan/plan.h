@@ -17,7 +17,8 @@ typedef struct {
     int width; /* Observations that a work-item takes at a time. */
     int team;  /* Work-items a problem. */
     int group; /* Work-items a work-group. */
-    bool uses_shuffle;
+    bool is_nvidia, uses_shuffle;
+    int64_t state_bytes;   /* Room for what a work-item keeps between launches. */
     int64_t scratch_bytes; /* For each work-item's matrices; 0 if they are private. */
     int64_t cache_bytes;   /* The most that a work-item may keep of its observations. */
     bool caches_loads;     /* Even plain loads are worth keeping. */
@@ -31,6 +32,10 @@ typedef struct {
 
 Layout choose_layout(const Model *model, const Interface *interface, Target target,
                      Workload workload, bool is_extended);
+/* A team shares out the elements to draw, of which there are `workload.observations`. */
+Layout simulation_layout(const Model *model, Target target, Workload workload);
+/* How many work-items summarise one row of draws. */
+int summary_team(Target target);
 
 /* What is computed before the solver starts. */
 typedef struct {

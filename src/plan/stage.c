@@ -38,8 +38,8 @@ static Node *store_rule(Rewrite *self, Node *node)
     /* An index keeps its extent, so that it is the same index in every routine. */
     if (node->op == IR_INDEX || node->op == IR_SIZE)
         return node;
-    return !node->free && is_of_problem(node) ? store(self->context, node)
-                                              : rewrite_operands(self, node);
+    return !node->free && is_of_problem(node) && node->op != IR_PAIR ? store(self->context, node)
+                                                                     : rewrite_operands(self, node);
 }
 
 static bool is_worth_caching(const Staging *staging, Node *node)
@@ -51,7 +51,7 @@ static bool is_worth_caching(const Staging *staging, Node *node)
         const Node *part = *item;
         bool is_gather = part->op == IR_PROBLEM_INPUT && part->operands[0]->reads;
         bool is_function = op_table[part->op].signature == SIGNATURE_REAL;
-        if (part->free && (is_gather || is_function || ir_is_reduction(part)))
+        if (part->free && (is_gather || is_function || ir_binds_index(part)))
             return true;
     }
     return false;
@@ -141,18 +141,6 @@ static Node *mask_rule(Rewrite *self, Node *original)
     else
         body = ir_select(ir, is_used, body, neutral);
     return ir_ternary(ir, node->op, index, body, ir_bool(ir, true));
-}
-
-static void rewrite_steps(Rewrite *self, Steps steps)
-{
-    EACH_ITEM (Step *, item, steps) {
-        Step *step = *item;
-        for (int k = 0; k < 3; k++)
-            step->operands[k] = rewrite(self, step->operands[k]);
-        step->index = rewrite(self, step->index);
-        step->condition = rewrite(self, step->condition);
-        rewrite_steps(self, step->body);
-    }
 }
 
 static GArray *new_table(Arena *arena)

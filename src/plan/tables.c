@@ -167,10 +167,11 @@ Node *rewrite_factors(Rewrite *self, Node *body)
 static Node *tabulate_rule(Rewrite *self, Node *node)
 {
     /* Arithmetic on indices alone makes addresses, whose form shows which loads are contiguous. */
-    bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_is_reduction(node);
-    Node *read = is_known_to_host(node) && !is_address && node->op != IR_INDEX
-                     ? tabulate(self->context, node)
-                     : NULL;
+    bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_binds_index(node);
+    Node *read =
+        is_known_to_host(node) && !is_address && node->op != IR_INDEX && node->op != IR_PAIR
+            ? tabulate(self->context, node)
+            : NULL;
     if (read)
         return read;
     if (node->op == IR_SHARED_INPUT)

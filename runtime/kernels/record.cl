@@ -1,0 +1,43 @@
+/* Where a sampler's draws are kept. Each problem has ROWS rows: one for each free parameter's
+ * element, then the other values that are summarised. A row holds every chain's draws, and after
+ * them its summaries. */
+
+typedef struct {
+    global real *rows;
+    size_t stride;
+    int count; /* Of draws in a row. */
+    int draw;  /* The one in hand, counted through all chains. */
+    bool is_writer, has_estimate;
+} Record;
+
+INLINE Record open_record(global real *draws, Options options, ulong problem)
+{
+    int count = options.chains * options.draws;
+    size_t stride = count + SUMMARY_COUNT;
+    Record record = {draws + problem * ROWS * stride, stride, count};
+    return record;
+}
+
+#define DRAW(record, row, draw) (record)->rows[(row) * (record)->stride + (draw)]
+#define SUMMARY(record, row, which) DRAW(record, row, (record)->count + (which))
+
+INLINE void keep_draw(const Record *record, int row, real value)
+{
+    if (record->is_writer)
+        DRAW(record, row, record->draw) = record->has_estimate ? value : NAN;
+}
+
+/* What the chains come to together. */
+typedef struct {
+    real acceptance, observations, multivariate_ess;
+    Quadratic covariance; /* In `curvature`. */
+} Outcome;
+
+INLINE void put_draws_covariance(const Output *out, ulong before, int length,
+                                 const Outcome *outcome)
+{
+    for (int a = 0; a < FREE; a++)
+        for (int b = 0; b < FREE; b++)
+            put_real(out, before, length, a * FREE + b,
+                     AT(outcome->covariance.curvature, LOWER(max(a, b), min(a, b))));
+}

@@ -1,0 +1,54 @@
+/* From a model and a batch to the kernels that serve them. */
+#ifndef API_COMPILE_H
+#define API_COMPILE_H
+
+#include "api/internal.h"
+#include "plan/plan.h"
+
+typedef enum { TIER_SINGLE, TIER_DOUBLE, TIER_EXTENDED, TIER_COUNT } Tier;
+
+typedef struct {
+    const modelc_model *model;
+    const Device *device;
+    const BoundBatch *batch;
+    Purpose purpose;
+    union {
+        modelc_fit_options fit;
+        modelc_sample_options sample;
+        modelc_simulate_options simulate;
+    };
+    /* What those three have in common. */
+    modelc_precision precision;
+    const char *const *only;
+    size_t only_count, chunk;
+    unsigned team;
+
+    Tier tier;
+    bool has_next_pass;
+    int result_bytes;
+} Request;
+
+/* It lives in the compilation's arena. */
+typedef struct {
+    KernelPlan plan;
+    Results results;
+    modelc_method method;
+} Compiled;
+
+Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *request);
+Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *request);
+Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request);
+
+/* The steps that they share. */
+Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
+Target target_of(const Device *device);
+Summing summing_for(const Request *request);
+Layout plan_layout(Model *model, const Interface *interface, const Request *request,
+                   int teams_a_problem);
+const char *write_program(Model *model, const Interface *interface, const Stages *stages,
+                          const Layout *layout, const Request *request, const char *helpers,
+                          const char *drivers);
+KernelPlan plan_with(const Model *model, const Stages *stages, Results results);
+Launch launch_of(const char *source, const char *name, const Layout *layout, int items);
+
+#endif

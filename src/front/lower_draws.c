@@ -1,0 +1,141 @@
+/* Lowers the statements of a simulation, in which each `~` draws its left. What cannot be drawn
+ * from exactly the distribution that a sampler would see is refused. */
+#include "front/lowering.h"
+
+#include <math.h>
+
+static bool is_outside_free(const Node *node)
+{
+    return !node || !(node->reads & READS_PARAMETERS);
+}
+
+typedef struct {
+    const Expr *call;
+    Node *lower, *upper;
+} Truncation;
+
+/* The state is the draw, and whether there has been one. */
+static Value *truncated_round(Lowering *lowering, Value *state, Node **done, const void *context)
+{
+    Ir *ir = lowering->ir;
+    const Truncation *truncation = context;
+    Node *x = state->items.items[0]->node;
+    *done = state->items.items[1]->node;
+    if (truncation->lower)
+        *done = ir_binary(ir, IR_AND, *done,
+                          ir_unary(ir, IR_NOT, ir_binary(ir, IR_LT, x, truncation->lower)));
+    if (truncation->upper)
+        *done = ir_binary(ir, IR_AND, *done,
+                          ir_unary(ir, IR_NOT, ir_binary(ir, IR_LT, truncation->upper, x)));
+    Value **items = NEW_ARRAY(ir->arena, Value *, 2);
+    items[0] = value_scalar(ir, ir_convert(ir, lower_draw(lowering, truncation->call), TYPE_REAL));
+    items[1] = value_scalar(ir, ir_bool(ir, true));
+    return value_tuple(ir, items, 2);
+}
+
+void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, const Factor *prior,
+                    bool is_whole)
+{
+    Ir *ir = lowering->ir;
+    if (parameter->fixed)
+        return;
+    if (!is_whole || parameter->draw)
+        fail(lowering->diagnostics, call->span, "give it a value with `--fix`",
+             "`%s` can be drawn only from one prior on all its elements", parameter->name);
+    /* If no other parameter changes how much the bounds cut off, each element can be drawn alone.
+     */
+    bool is_alone = is_outside_free(parameter->lower) && is_outside_free(parameter->upper);
+    for (int k = 1; k < prior->arguments.count; k++)
+        is_alone &= prior->arguments.items[k] && is_outside_free(prior->arguments.items[k]);
+    if (!parameter->restricts_jointly || !is_alone) {
+        parameter->draw = ir_convert(ir, lower_draw(lowering, call), TYPE_REAL);
+        return;
+    }
+    Value *none[] = {value_scalar(ir, ir_real(ir, 0)), value_scalar(ir, ir_bool(ir, false))};
+    Truncation truncation = {call, parameter->lower, parameter->upper};
+    Value *drawn =
+        lower_rounds(lowering, value_tuple(ir, none, 2), call->span, truncated_round, &truncation);
+    parameter->draw = drawn->items.items[0]->node;
+    parameter->restricts_jointly = false;
+}
+
+void draw_flat_parameters(Lowering *lowering)
+{
+    Ir *ir = lowering->ir;
+    EACH_ITEM (Parameter, parameter, lowering->model->parameters) {
+        if (parameter->draw || parameter->fixed)
+            continue;
+        Node *lower = parameter->lower, *upper = parameter->upper;
+        if (!lower || !upper || !is_outside_free(lower) || !is_outside_free(upper) ||
+            parameter->is_integer)
+            fail(lowering->diagnostics, parameter->span,
+                 arena_printf(lowering->arena, "give it a prior, or a value with `--fix %s=VALUE`",
+                              parameter->name),
+                 "`%s` has no prior to be drawn from", parameter->name);
+        lowering->open = 0;
+        if (parameter->shape.index)
+            open_index(lowering, parameter->shape.size, parameter->span);
+        Node *offset =
+            ir_binary(ir, IR_MUL, ir_binary(ir, IR_SUB, upper, lower), lower_random(lowering));
+        parameter->draw = ir_binary(ir, IR_ADD, lower, offset);
+        parameter->restricts_jointly = false;
+    }
+}
+
+/* The element of data under the left of `~`, with `value` turned into that element's. `max(y, 0)`
+ * leaves a draw that is at least 0 as it is. */
+static Node *solve_for_data(Ir *ir, Node *left, Node **value)
+{
+    if (left->op == IR_TO_INTEGER || left->op == IR_TO_REAL)
+        return solve_for_data(ir, left->operands[0], value);
+    if (left->op == IR_LOG) {
+        *value = ir_unary(ir, IR_EXP, *value);
+        return solve_for_data(ir, left->operands[0], value);
+    }
+    if (left->op == IR_MAX && left->operands[1]->op == IR_CONSTANT) {
+        *value = ir_select(ir, ir_binary(ir, IR_LE, left->operands[1], *value), *value,
+                           ir_real(ir, NAN));
+        return solve_for_data(ir, left->operands[0], value);
+    }
+    return left;
+}
+
+void draw_data(Lowering *lowering, const Statement *sample, const Value *variate, Node *index,
+               Node *condition)
+{
+    Ir *ir = lowering->ir;
+    while (variate->kind == VALUE_ARRAY)
+        variate = variate->element;
+    if (variate->kind != VALUE_SCALAR || !ir_contains(ir, variate->node, IR_DRAWN, ANY_TAG))
+        return;
+    Node *value = ir_convert(ir, lower_draw(lowering, sample->value), TYPE_REAL);
+    Node *element = solve_for_data(ir, variate->node, &value), *offset = element->operands[0];
+    Datum *datum = element->op == IR_DRAWN ? &lowering->model->data.items[element->tag] : NULL;
+    bool is_one = datum && !index && !offset->reads;
+    if (!is_one && (!datum || offset != index || index != datum->shape.index))
+        fail(lowering->diagnostics, sample->left->span,
+             "write `y[i] ~ ...`, with an index for each axis, in order",
+             "this cannot be simulated: the left must be the data themselves, or their `log`");
+    if (is_one && datum->shape.index)
+        condition =
+            ir_binary(ir, IR_AND, condition, ir_binary(ir, IR_EQ, datum->shape.index, offset));
+    /* An element that two statements describe has no distribution to draw from. */
+    Node *is_second = ir_unary(ir, IR_NOT, ir_is_nan(ir, datum->value));
+    Node *fails =
+        ir_binary(ir, IR_AND, condition, ir_binary(ir, IR_OR, is_second, ir_is_nan(ir, value)));
+    datum->is_invalid = datum->is_invalid ? ir_binary(ir, IR_OR, datum->is_invalid, fails) : fails;
+    datum->value = ir_select(ir, condition, value, datum->value);
+}
+
+void refuse_undrawable(Lowering *lowering, const Statement *statement, Node *term)
+{
+    Nodes nodes = ir_collect(lowering->ir, term);
+    EACH_ITEM (Node *, item, nodes) {
+        const Node *node = *item;
+        if (node->op == IR_DRAWN ||
+            (node->op == IR_PARAMETER && !lowering->model->parameters.items[node->tag].fixed))
+            fail(lowering->diagnostics, statement->span,
+                 "write it with `~`, or give what it reads with `--fix`",
+                 "a term written by hand cannot be simulated");
+    }
+}

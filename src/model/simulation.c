@@ -1,0 +1,137 @@
+/* Draws parameters, then data. A random number is a pure function of its place, so a drawn value
+ * is simply written out wherever it is read. */
+#include "model/sampling.h"
+
+#include "ir/expand.h"
+
+#include <math.h>
+
+typedef struct {
+    Model *model;
+    GHashTable *open; /* What is being written out, to find circles. */
+    Rewrite *unwrapped;
+} Drawing;
+
+static Node *drawn_element(Rewrite *self, Node *use, const char *name, Span span,
+                           const Shape *shape, Node *value)
+{
+    Drawing *drawing = self->context;
+    if (!g_hash_table_add(drawing->open, (char *)name))
+        fail(drawing->model->diagnostics, span, "give it, so that it need not be drawn",
+             "`%s` cannot be simulated: its distribution depends on its own values", name);
+    Node *element = rewrite(self, value);
+    g_hash_table_remove(drawing->open, name);
+    if (!element->hint)
+        element->hint = name;
+    return shape->index
+               ? ir_substitute(self->ir, element, shape->index, rewrite(self, use->operands[0]))
+               : element;
+}
+
+static Node *draw_rule(Rewrite *self, Node *node)
+{
+    Drawing *drawing = self->context;
+    Model *model = drawing->model;
+    if (node->op == IR_DRAWN) {
+        const Datum *datum = &model->data.items[node->tag];
+        return drawn_element(self, node, datum->name, datum->span, &datum->shape, datum->value);
+    }
+    if (node->op != IR_PARAMETER)
+        return rewrite_operands(self, node);
+    const Parameter *parameter = &model->parameters.items[node->tag];
+    if (parameter->wrapped && self != drawing->unwrapped)
+        return rewrite(drawing->unwrapped, parameter->wrapped);
+    return drawn_element(self, node, parameter->name, parameter->span, &parameter->shape,
+                         parameter->draw);
+}
+
+static Node *outside(Ir *ir, Node *index, Node *low, Node *high)
+{
+    return low && high ? ir_any(ir, index, ir_binary(ir, IR_LT, high, low)) : ir_bool(ir, false);
+}
+
+static Node *is_within_bounds(Model *model)
+{
+    Ir *ir = model->ir;
+    Node *is_outside = ir_bool(ir, false);
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        Node *index = parameter->shape.index, *value = parameter_element(model, parameter);
+        if (!parameter->restricts_jointly)
+            continue;
+        is_outside = ir_binary(ir, IR_OR, is_outside, outside(ir, index, parameter->lower, value));
+        is_outside = ir_binary(ir, IR_OR, is_outside, outside(ir, index, value, parameter->upper));
+    }
+    return ir_unary(ir, IR_NOT, is_outside);
+}
+
+/* A lone number is the first member's to write. */
+static Steps *for_each_element(Ir *ir, Steps *steps, Node *index)
+{
+    return add_loop(ir, steps, LOOP_TEAM, index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);
+}
+
+static void write_values(Ir *ir, Steps *steps, Rewrite *drawing, const Result *result, Node *index,
+                         Node *value, Node *is_invalid)
+{
+    if (!result && (!is_invalid || ir_is_constant(is_invalid, false)))
+        return;
+    Steps *body = for_each_element(ir, steps, index);
+    if (result)
+        put_result(ir, body, result, "$0", "$1", rewrite(drawing, value));
+    if (is_invalid)
+        add_statement(ir, body, "*invalid += $0;", rewrite(drawing, is_invalid), NULL, NULL);
+}
+
+static const Result *result_named(Results results, const char *name)
+{
+    EACH_ITEM (Result, result, results)
+        if (result->name == name)
+            return result;
+    return NULL;
+}
+
+/* What is not written is still drawn, since the status must not depend on `--only`. */
+static Steps simulate(Model *model, Rewrite *drawing, Results results)
+{
+    Ir *ir = model->ir;
+    Steps steps = {0};
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        Node *value = parameter_element(model, parameter);
+        write_values(ir, &steps, drawing, result_named(results, parameter->name),
+                     parameter->shape.index, value, parameter->fixed ? NULL : ir_is_nan(ir, value));
+    }
+    EACH_ITEM (Datum, datum, model->data)
+        write_values(ir, &steps, drawing, result_named(results, datum->name), datum->shape.index,
+                     datum->value, datum->is_invalid);
+    EACH_ITEM (Output, output, model->outputs)
+        write_values(ir, &steps, drawing, result_named(results, output->name), output->shape.index,
+                     output->value, output->is_random ? ir_is_nan(ir, output->value) : NULL);
+    return steps;
+}
+
+Interface build_simulation_interface(Model *model, Results results)
+{
+    Ir *ir = model->ir;
+    Drawing *context = NEW(model->arena, Drawing);
+    *context = (Drawing){model, arena_map(model->arena), rewrite_create(ir, draw_rule, context)};
+    Rewrite *drawing = rewrite_create(ir, draw_rule, context);
+    Interface interface = {0};
+    Steps status = {0};
+    put_result(ir, &status, find_result(results, RESULT_STATUS), "$0", "out->status", NULL);
+    interface_add(model, &interface, "False if the data cannot be used.",
+                  "bool model_is_usable(const Problem *problem)",
+                  returning(ir, rewrite(drawing, model->is_usable)), false);
+    interface_add(model, &interface,
+                  "Whether the parameters that this key draws keep their bounds.",
+                  "bool model_is_within_bounds(const Problem *problem)",
+                  returning(ir, rewrite(drawing, is_within_bounds(model))), false);
+    interface_add(model, &interface, "Writes what is drawn, and counts what could not be.",
+                  "void model_simulate(const Problem *problem, real *invalid, const Output *out)",
+                  simulate(model, drawing, results), false);
+    interface_add(model, &interface, "Writes the status.",
+                  "void model_put_status(const Output *out)", status, false);
+    Rewrite *unrolling = unrolling_create(ir);
+    EACH_ITEM (Routine, routine, interface.routines)
+        rewrite_steps(unrolling, routine->steps);
+    return interface;
+}
