@@ -13,6 +13,8 @@ static const struct {
     const char *job;
 } commands[] = {
     {"fit", command_fit, "Find the best estimate and standard errors for every problem"},
+    {"sample", command_sample, "Draw from every problem's posterior, and summarise the draws"},
+    {"simulate", command_simulate, "Draw parameters from their priors, then data"},
     {"check", command_check, "Report the errors in a model"},
     {"devices", command_devices, "List the OpenCL devices"},
 };
@@ -20,7 +22,7 @@ static const struct {
 static void print_usage(FILE *stream)
 {
     fputs("Usage: modelc COMMAND [ARGUMENT...]\n\n"
-          "Fits one model to many independent problems, on a GPU or the CPU.\n\n"
+          "Fits or samples one model for many independent problems, on a GPU or the CPU.\n\n"
           "Commands:\n",
           stream);
     for (size_t k = 0; k < G_N_ELEMENTS(commands); k++)

@@ -5,6 +5,8 @@
 #include "data/arrange.h"
 #include "data/doubts.h"
 
+#include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BAR_WIDTH 30
@@ -26,10 +28,18 @@ static void narrate_grid(const bound_data *bound)
         fprintf(stderr, ": the %s voxels of %s", SHOW_EXTENTS(&grid->shape), grid->image->origin);
     } else if (grid->shape.rank > 1) {
         fprintf(stderr, ": the leading %s of %s", SHOW_EXTENTS(&grid->shape), grid->origin);
-    } else if (grid->origin) {
+    } else if (grid->origin && strcmp(grid->origin, PROBLEMS_OPTION) != 0) {
         fprintf(stderr, ": the first axis of %s", grid->origin);
     }
     fputc('\n', stderr);
+}
+
+static void add_drawn(aligned_table *table, const modelc_variable *variable)
+{
+    g_autofree char *declared = show_declaration(variable);
+    aligned_add(table, "%s", declared);
+    aligned_add(table, "drawn");
+    aligned_add(table, "its %s", variable->kind == MODELC_PARAMETER ? "prior" : "distribution");
 }
 
 static void add_binding(aligned_table *table, const bound_data *bound, const input_binding *binding)
@@ -57,22 +67,51 @@ void narrate_layout(const bound_data *bound)
 {
     narrate_grid(bound);
     g_auto(aligned_table) table = aligned_table_of(3, 3);
-    for (size_t k = 0; k < bound->binding_count; k++)
-        if (bound->bindings[k].array || bound->bindings[k].variable->kind == MODELC_DATA)
-            add_binding(&table, bound, &bound->bindings[k]);
+    for (size_t k = 0; k < bound->binding_count; k++) {
+        const input_binding *binding = &bound->bindings[k];
+        if (is_drawn(bound, binding))
+            add_drawn(&table, binding->variable);
+        else if (binding->array || binding->variable->kind == MODELC_DATA)
+            add_binding(&table, bound, binding);
+    }
     aligned_print(&table, "  ", stderr);
 }
 
-void narrate_doubts(const input_catalog *catalog)
+static bool draws_no_observations(const bound_data *bound)
 {
+    bool has_observed = false;
+    for (size_t k = 0; k < bound->binding_count; k++) {
+        const input_binding *binding = &bound->bindings[k];
+        if (binding->variable->is_observed && !binding->array)
+            return false;
+        has_observed |= binding->variable->is_observed;
+    }
+    return bound->is_simulation && has_observed;
+}
+
+void narrate_doubts(const bound_data *bound)
+{
+    const input_catalog *catalog = bound->catalog;
     g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
     for (size_t k = 0; k < catalog->entries->len; k++) {
         const catalog_entry *entry = catalog->entries->pdata[k];
         if (entry->table)
             add_table_doubts(entry->table, doubts);
     }
+    if (draws_no_observations(bound))
+        g_ptr_array_add(doubts, g_strdup("the observed data are all given, so none are drawn; "
+                                         "give the other data alone, as in NAME=FILE:COLUMN"));
     for (size_t k = 0; k < doubts->len; k++)
         fprintf(stderr, "modelc: warning: %s\n", (char *)doubts->pdata[k]);
+}
+
+void narrate_seed(modelc_method sampler, uint64_t seed)
+{
+    if (sampler == MODELC_METHOD_AUTO)
+        fputs("Simulating with", stderr);
+    else
+        fprintf(stderr, "Sampling with --method %s", modelc_method_name(sampler));
+    fprintf(stderr, " --seed %" PRIu64 "\n", seed);
 }
 
 size_t count_status(const modelc_fit_report *report, const problem_grid *grid, unsigned code)
@@ -96,6 +135,10 @@ void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,
     if (report->redone)
         fprintf(stderr, ", %zu redone in double", report->redone);
     fprintf(stderr, ", %.2f s on %s)\n", report->run_seconds, device->name);
+    if (report->status_counts[MODELC_STATUS_NOT_MIXED])
+        fputs("Summaries that are not_mixed cannot be trusted; "
+              "more --warmup, --draws or --thin may help.\n",
+              stderr);
 }
 
 progress_bar progress_begin(size_t total)

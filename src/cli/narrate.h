@@ -5,7 +5,9 @@
 #include "data/bind.h"
 
 void narrate_layout(const bound_data *bound);
-void narrate_doubts(const input_catalog *catalog);
+void narrate_doubts(const bound_data *bound);
+/* `sampler` is MODELC_METHOD_AUTO for a simulation. */
+void narrate_seed(modelc_method sampler, uint64_t seed);
 /* With masked-out problems as not run. */
 size_t count_status(const modelc_fit_report *report, const problem_grid *grid, unsigned code);
 void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,

@@ -3,10 +3,15 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #define LARGEST_COUNT 2000000000U
+#define POWELL METHOD(MODELC_METHOD_POWELL)
+#define ONE_AT_A_TIME                                                                              \
+    (METHOD(MODELC_METHOD_RANDOM_WALK) | METHOD(MODELC_METHOD_ADAPTIVE_RANDOM_WALK) |              \
+     METHOD(MODELC_METHOD_SCAM))
 
 typedef enum {
     TAKES_NOTHING,
@@ -15,7 +20,9 @@ typedef enum {
     TAKES_ASSIGNMENTS, /* NAME=SOURCE; may be repeated. */
     TAKES_NAMES,       /* Separated by commas; may be repeated. */
     TAKES_COUNT,
+    TAKES_COUNT_OR_ZERO,
     TAKES_POWER_OF_TWO,
+    TAKES_SEED,
     TAKES_CHOICE
 } option_kind;
 
@@ -24,34 +31,57 @@ static const struct {
     const char *name;
     const char *placeholder, *help;
     const char *choices[4];
+    unsigned methods; /* Those that it applies to, if it belongs to methods. */
     option_kind kind;
     char letter;
 } described[OPTION_COUNT] = {
 #define OPTION(id, word, takes, ...) [OPTION_##id] = {.kind = takes, .name = word, __VA_ARGS__}
     OPTION(BY, "by", TAKES_NAMES, "COLUMN,...", "One problem for each group of rows"),
-    OPTION(MASK, "mask", TAKES_TEXT, "FILE", "Fit only the problems where FILE is not 0"),
+    OPTION(MASK, "mask", TAKES_TEXT, "FILE", "Run only the problems where FILE is not 0"),
     OPTION(WHERE, "where", TAKES_TEXTS, "CONDITION", "Use only the observations where it holds"),
     OPTION(FIX, "fix", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Hold a parameter"),
     OPTION(START, "start", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Start a parameter"),
-    OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Start from an earlier run's estimates"),
-    OPTION(METHOD, "method", TAKES_CHOICE, "METHOD", "The solver", {"auto", "lm", "powell"}),
-    OPTION(MAX_ITERATIONS, "max-iterations", TAKES_COUNT, "N", "Stop a problem after N iterations"),
-    OPTION(PATIENCE, "patience", TAKES_COUNT, "N", "Powell: N * (parameters + 1) iterations"),
-    OPTION(LINE_PATIENCE, "line-patience", TAKES_COUNT, "N", "Powell: the same for a line search"),
+    OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Take parameters from an earlier run"),
+    OPTION(PROBLEMS, "problems", TAKES_COUNT, "N", "Simulate N problems"),
+    OPTION(METHOD, "method", TAKES_CHOICE, "METHOD", "The method"),
+    OPTION(MAX_ITERATIONS, "max-iterations", TAKES_COUNT, "N", "Stop a problem after N iterations",
+           .methods = OPTIMISERS),
+    OPTION(PATIENCE, "patience", TAKES_COUNT, "N", "Powell: N * (parameters + 1) iterations",
+           .methods = POWELL),
+    OPTION(LINE_PATIENCE, "line-patience", TAKES_COUNT, "N", "Powell: the same for a line search",
+           .methods = POWELL),
     OPTION(RESET, "reset", TAKES_CHOICE, "RULE", "Powell's new directions",
-           {"extrapolated", "identity"}),
+           {"extrapolated", "identity"}, .methods = POWELL),
     OPTION(ERRORS, "errors", TAKES_CHOICE, "KIND", "Standard errors from",
-           {"information", "hessian"}),
-    OPTION(COVARIANCE, "covariance", TAKES_NOTHING, NULL, "Add the parameters' covariance matrix"),
+           {"information", "hessian"}, .methods = OPTIMISERS),
+    OPTION(CHAINS, "chains", TAKES_COUNT, "N", "N chains a problem (4)", .methods = SAMPLERS),
+    OPTION(WARMUP, "warmup", TAKES_COUNT_OR_ZERO, "N",
+           "Adapt for N iterations, and drop them (1000)", .methods = SAMPLERS),
+    OPTION(DRAWS, "draws", TAKES_COUNT, "N", "Keep N draws a chain (1000)", .methods = SAMPLERS),
+    OPTION(THIN, "thin", TAKES_COUNT, "N", "N iterations for each draw (1)", .methods = SAMPLERS),
+    OPTION(SEED, "seed", TAKES_SEED, "N", "Makes the random numbers repeatable",
+           .methods = SAMPLERS),
+    OPTION(SCAN, "scan", TAKES_CHOICE, "ORDER", "The order of one-at-a-time moves",
+           {"systematic", "random"}, .methods = ONE_AT_A_TIME),
+    OPTION(COVARIANCE, "covariance", TAKES_NOTHING, NULL, "Add the parameters' covariance matrix",
+           .methods = OPTIMISERS | SAMPLERS),
+    OPTION(MULTIVARIATE_ESS, "multivariate-ess", TAKES_NOTHING, NULL,
+           "Add the multivariate effective sample size", .methods = SAMPLERS),
+    OPTION(BEST, "best", TAKES_NOTHING, NULL, "Add the draw of highest posterior density",
+           .methods = SAMPLERS),
     OPTION(ONLY, "only", TAKES_NAMES, "NAME,...", "Compute and write only these results"),
     OPTION(OUTPUT, "output", TAKES_TEXT, "PATH", "Write to FILE.csv, FILE.json or DIR/",
            .letter = 'o'),
+    OPTION(SAVE_DRAWS, "save-draws", TAKES_TEXT, "PATH", "Write the draws to DIR/ or FILE.csv",
+           .methods = SAMPLERS),
     OPTION(FORCE, "force", TAKES_NOTHING, NULL, "Replace a folder's earlier results"),
     OPTION(QUIET, "quiet", TAKES_NOTHING, NULL, "No layout, progress or counts", .letter = 'q'),
     OPTION(DEVICE, "device", TAKES_TEXT, "DEVICE", "auto, gpu, cpu or a number (MODELC_DEVICE)"),
     OPTION(PRECISION, "precision", TAKES_CHOICE, "KIND", "The arithmetic",
            {"auto", "single", "double"}),
     OPTION(CHUNK, "chunk", TAKES_COUNT, "N", "At most N problems a launch"),
+    OPTION(LAUNCH_LENGTH, "launch-length", TAKES_COUNT, "N", "At most N iterations a launch",
+           .methods = SAMPLERS),
     OPTION(TEAM, "team", TAKES_POWER_OF_TWO, "N", "N work-items a problem"),
     OPTION(SAVE_KERNEL, "save-kernel", TAKES_TEXT, "FILE", "Write the OpenCL C that runs"),
 };
@@ -59,6 +89,11 @@ static const struct {
 const char *option_name(option_id option)
 {
     return described[option].name;
+}
+
+bool option_is_given(const command_options *options, option_id option)
+{
+    return options->texts[option] || options->numbers[option];
 }
 
 bool option_is_list(option_id option)
@@ -69,7 +104,8 @@ bool option_is_list(option_id option)
 
 const char *option_choice(option_id option, size_t choice)
 {
-    return described[option].choices[choice];
+    return option == OPTION_METHOD ? modelc_method_name((modelc_method)choice)
+                                   : described[option].choices[choice];
 }
 
 const char *option_text(const command_options *options, option_id option)
@@ -77,28 +113,44 @@ const char *option_text(const command_options *options, option_id option)
     return options->texts[option] ? options->texts[option][0] : NULL;
 }
 
-static char *list_choices(option_id option)
+/* A bit for each choice that the command has. */
+static unsigned offered_choices(const command_syntax *syntax, option_id option)
 {
-    return g_strjoinv(", ", (char **)described[option].choices);
+    return option == OPTION_METHOD ? METHOD(MODELC_METHOD_AUTO) | syntax->methods : ~0U;
 }
 
-static bool parse_choice(option_id option, const char *text, size_t *choice, GError **error)
+static char *list_choices(option_id option, unsigned offered)
 {
-    for (*choice = 0; described[option].choices[*choice]; ++*choice)
-        if (!strcmp(text, described[option].choices[*choice]))
+    GString *list = g_string_new(NULL);
+    for (size_t choice = 0; option_choice(option, choice); choice++)
+        if (offered >> choice & 1)
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+                                   option_choice(option, choice));
+    return g_string_free(list, false);
+}
+
+static bool parse_choice(const command_syntax *syntax, option_id option, const char *text,
+                         uint64_t *choice, GError **error)
+{
+    unsigned offered = offered_choices(syntax, option);
+    for (*choice = 0; option_choice(option, *choice); ++*choice)
+        if (offered >> *choice & 1 && !strcmp(text, option_choice(option, *choice)))
             return true;
-    g_autofree char *choices = list_choices(option);
+    g_autofree char *choices = list_choices(option, offered);
     return FAIL(error, "--%s takes one of %s, not `%s`", option_name(option), choices, text);
 }
 
-static bool parse_count(option_id option, const char *text, size_t *count, GError **error)
+static bool parse_count(option_id option, const char *text, uint64_t *count, GError **error)
 {
+    option_kind kind = described[option].kind;
+    uint64_t least = kind == TAKES_COUNT || kind == TAKES_POWER_OF_TWO;
+    uint64_t most = kind == TAKES_SEED ? UINT64_MAX : LARGEST_COUNT;
     guint64 number = 0;
-    if (!g_ascii_string_to_unsigned(text, 10, 1, LARGEST_COUNT, &number, NULL))
-        return FAIL(error, "--%s takes a whole number from 1 to %u, not `%s`", option_name(option),
-                    LARGEST_COUNT, text);
+    if (!g_ascii_string_to_unsigned(text, 10, least, most, &number, NULL))
+        return FAIL(error, "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not `%s`",
+                    option_name(option), least, most, text);
     *count = number;
-    return described[option].kind != TAKES_POWER_OF_TWO || (number & (number - 1)) == 0 ||
+    return kind != TAKES_POWER_OF_TWO || (number & (number - 1)) == 0 ||
            FAIL(error, "--%s takes a power of two, not %s", option_name(option), text);
 }
 
@@ -124,7 +176,8 @@ static bool check_assignments(option_id option, char *const *texts, GError **err
     return true;
 }
 
-static bool interpret(command_options *options, option_id option, GError **error)
+static bool interpret(command_options *options, const command_syntax *syntax, option_id option,
+                      GError **error)
 {
     char **texts = options->texts[option];
     option_kind kind = described[option].kind;
@@ -135,10 +188,32 @@ static bool interpret(command_options *options, option_id option, GError **error
     if (!option_is_list(option) && texts[1])
         return FAIL(error, "--%s is given twice", option_name(option));
     if (kind == TAKES_CHOICE)
-        return parse_choice(option, texts[0], &options->numbers[option], error);
-    if (kind == TAKES_COUNT || kind == TAKES_POWER_OF_TWO)
-        return parse_count(option, texts[0], &options->numbers[option], error);
+        return parse_choice(syntax, option, texts[0], &options->numbers[option], error);
+    if (kind == TAKES_TEXT || kind == TAKES_TEXTS)
+        return true;
+    return parse_count(option, texts[0], &options->numbers[option], error);
+}
+
+bool options_suit(const command_options *options, unsigned methods, GError **error)
+{
+    for (option_id option = 0; option < OPTION_COUNT; option++) {
+        unsigned suited = described[option].methods;
+        if (!option_is_given(options, option) || !suited || suited & methods)
+            continue;
+        g_autofree char *names = list_choices(OPTION_METHOD, suited);
+        return FAIL(error, "--%s applies only to --method %s", option_name(option), names);
+    }
     return true;
+}
+
+/* The methods that could run, before the model is known. */
+static unsigned possible_methods(const command_options *options, const command_syntax *syntax)
+{
+    uint64_t named = options->numbers[OPTION_METHOD];
+    if (named == MODELC_METHOD_AUTO && syntax->methods & OPTIMISERS)
+        return OPTIMISERS;
+    return named == MODELC_METHOD_AUTO || named == MODELC_METHOD_METROPOLIS ? SAMPLERS
+                                                                            : METHOD(named);
 }
 
 static bool interpret_all(command_options *options, const command_syntax *syntax,
@@ -146,9 +221,11 @@ static bool interpret_all(command_options *options, const command_syntax *syntax
 {
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         options->numbers[option] = flags[option] != 0;
-        if (options->texts[option] && !interpret(options, option, error))
+        if (options->texts[option] && !interpret(options, syntax, option, error))
             return false;
     }
+    if (syntax->methods && !options_suit(options, possible_methods(options, syntax), error))
+        return false;
     size_t count = options->operands ? g_strv_length(options->operands) : 0;
     if (count < syntax->fewest_operands)
         return FAIL(error, "%s needs a model", syntax->name);
@@ -163,9 +240,10 @@ static void add_entry(GOptionContext *context, GOptionEntry entry)
 }
 
 /* Values are taken as file names, which GLib leaves as the bytes that were typed. */
-static void add_option(GOptionContext *context, option_id option, void *target, GStringChunk *kept)
+static void add_option(GOptionContext *context, const command_syntax *syntax, option_id option,
+                       void *target, GStringChunk *kept)
 {
-    g_autofree char *choices = list_choices(option);
+    g_autofree char *choices = list_choices(option, offered_choices(syntax, option));
     g_autofree char *help =
         g_strconcat(described[option].help, *choices ? ": " : "", choices, NULL);
     GOptionArg type =
@@ -187,8 +265,8 @@ bool options_parse(command_options *options, const command_syntax *syntax, char 
     gboolean flags[OPTION_COUNT] = {0}, wants_help = false;
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         bool is_flag = described[option].kind == TAKES_NOTHING;
-        if (syntax->accepted & ACCEPTS(option))
-            add_option(context, option,
+        if (syntax->accepted & ACCEPTS(option) || syntax->methods & described[option].methods)
+            add_option(context, syntax, option,
                        is_flag ? (void *)&flags[option] : (void *)&options->texts[option], kept);
     }
     add_entry(context, (GOptionEntry){"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help,

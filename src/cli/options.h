@@ -5,6 +5,8 @@
 #include "api/modelc.h"
 #include "data/checked.h"
 
+#include <stdint.h>
+
 typedef enum {
     OPTION_BY,
     OPTION_MASK,
@@ -12,40 +14,56 @@ typedef enum {
     OPTION_FIX,
     OPTION_START,
     OPTION_FROM,
+    OPTION_PROBLEMS,
     OPTION_METHOD,
     OPTION_MAX_ITERATIONS,
     OPTION_PATIENCE,
     OPTION_LINE_PATIENCE,
     OPTION_RESET,
     OPTION_ERRORS,
+    OPTION_CHAINS,
+    OPTION_WARMUP,
+    OPTION_DRAWS,
+    OPTION_THIN,
+    OPTION_SEED,
+    OPTION_SCAN,
     OPTION_COVARIANCE,
+    OPTION_MULTIVARIATE_ESS,
+    OPTION_BEST,
     OPTION_ONLY,
     OPTION_OUTPUT,
+    OPTION_SAVE_DRAWS,
     OPTION_FORCE,
     OPTION_QUIET,
     OPTION_DEVICE,
     OPTION_PRECISION,
     OPTION_CHUNK,
+    OPTION_LAUNCH_LENGTH,
     OPTION_TEAM,
     OPTION_SAVE_KERNEL,
     OPTION_COUNT
 } option_id;
 
-#define ACCEPTS(option) (1U << (option))
-#define ACCEPTS_ALL (ACCEPTS(OPTION_COUNT) - 1)
+#define ACCEPTS(option) (UINT64_C(1) << (option))
+
+/* Sets of methods. */
+#define METHOD(method) (1U << (method))
+#define OPTIMISERS (METHOD(MODELC_METHOD_METROPOLIS) - METHOD(MODELC_METHOD_LM))
+#define SAMPLERS (METHOD(MODELC_METHOD_COUNT) - METHOD(MODELC_METHOD_METROPOLIS))
 
 typedef struct {
     const char *name;
     const char *operands; /* As the help shows them. */
     const char *summary;
-    unsigned accepted;
+    uint64_t accepted;
+    unsigned methods; /* What --method can name. Their own options are accepted too. */
     size_t fewest_operands, most_operands;
 } command_syntax;
 
 typedef struct {
     char **operands;
-    char **texts[OPTION_COUNT];   /* What was given, or NULL. A list of names is split up. */
-    size_t numbers[OPTION_COUNT]; /* A count, the place of a choice, or 1 for a flag. Else 0. */
+    char **texts[OPTION_COUNT];     /* What was given, or NULL. A list of names is split up. */
+    uint64_t numbers[OPTION_COUNT]; /* A count, the place of a choice, or 1 for a flag. Else 0. */
 } command_options;
 
 /* False, with the exit status, after printing the help or a usage error. */
@@ -54,6 +72,9 @@ bool options_parse(command_options *options, const command_syntax *syntax, char 
 void options_clear(command_options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_options, options_clear)
 
+/* Fails if an option was given that applies to none of `methods`. */
+bool options_suit(const command_options *options, unsigned methods, GError **error);
+bool option_is_given(const command_options *options, option_id option);
 const char *option_name(option_id option);
 /* Whether an option can have several values. */
 bool option_is_list(option_id option);

@@ -1,5 +1,6 @@
 #include "cli/record.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,38 +84,46 @@ static json_t *describe_options(const command_options *options)
     return given;
 }
 
-static json_t *describe_outcome(const modelc_fit_report *report, const problem_grid *grid)
+/* As text, since many readers of JSON round a number to 53 bits. */
+static json_t *describe_seed(const batch_job *job)
 {
+    return job->kind == JOB_FIT ? json_null() : json_sprintf("%" PRIu64, job->seed);
+}
+
+static json_t *describe_outcome(const batch_job *job, const modelc_fit_report *report)
+{
+    const problem_grid *grid = &job->bound->grid;
+    const char *method = job->kind == JOB_SIMULATE ? NULL : modelc_method_name(report->method);
     json_t *statuses = json_array();
     for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++)
         json_array_append_new(statuses, json_pack("{si ss so}", "code", (int)code, "name",
                                                   modelc_status_name(code), "count",
                                                   whole(count_status(report, grid, code))));
-    return json_pack("{ss ss so so}", "method", option_choice(OPTION_METHOD, report->method),
-                     "precision", option_choice(OPTION_PRECISION, report->precision), "redone",
+    return json_pack("{ss? ss so so}", "method", method, "precision",
+                     option_choice(OPTION_PRECISION, report->precision), "redone",
                      whole(report->redone), "statuses", statuses);
 }
 
-static json_t *list_files(const fit_job *job)
+static json_t *list_files(const job_outlet *outlet)
 {
     json_t *names = json_array();
-    for (size_t k = 0; k < job->staging->files->len; k++) {
-        const staged_file *file = job->staging->files->pdata[k];
-        if (file != job->record)
+    for (size_t k = 0; k < outlet->staging->files->len; k++) {
+        const staged_file *file = outlet->staging->files->pdata[k];
+        if (file != outlet->record)
             json_array_append_new(names, text(file->name));
     }
     return names;
 }
 
-static json_t *describe_timings(const fit_job *job, const modelc_fit_report *report)
+static json_t *describe_timings(const batch_job *job, const modelc_fit_report *report)
 {
-    return json_pack("{sf sf sf sf sf sf}", "read", job->read_seconds, "build",
+    return json_pack("{sf sf sf sf sf sf sf}", "read", job->read_seconds, "build",
                      report->build_seconds, "run", report->run_seconds, "kernel",
-                     report->kernel_seconds, "write", job->write_seconds, "total",
-                     g_timer_elapsed(job->timer, NULL));
+                     report->kernel_seconds, "chains", report->chain_seconds, "write",
+                     job->write_seconds, "total", g_timer_elapsed(job->timer, NULL));
 }
 
-bool write_run_record(const fit_job *job, GError **error)
+bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **error)
 {
     json_t *inputs = describe_inputs(job->bound->catalog, error);
     if (!inputs)
@@ -129,15 +138,16 @@ bool write_run_record(const fit_job *job, GError **error)
         {"format_version", whole(FORMAT_VERSION)},
         {"command", texts(job->arguments)},
         {"options", describe_options(job->options)},
+        {"seed", describe_seed(job)},
         {"inputs", inputs},
         {"batch", describe_batch(job->bound)},
         {"device", json_pack("{so so sb}", "name", text(device->name), "platform",
                              text(device->platform), "gpu", device->is_gpu)},
         {"versions",
          json_pack("{ss so}", "modelc", modelc_version(), "driver", text(device->driver))},
-        {"outcome", describe_outcome(report, &job->bound->grid)},
+        {"outcome", describe_outcome(job, report)},
         {"timings", describe_timings(job, report)},
-        {"files", list_files(job)},
+        {"files", list_files(outlet)},
         {"model", describe_model(job->model)},
     };
     json_auto_t *record = json_object();
@@ -145,9 +155,9 @@ bool write_run_record(const fit_job *job, GError **error)
         json_object_set_new(record, entries[k].key, entries[k].value);
     char *dumped = json_dumps(record, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
     if (!dumped)
-        return FAIL(error, "not enough memory for %s", job->record->target);
-    bool is_written = staged_file_write(job->record, dumped, strlen(dumped), error) &&
-                      staged_file_write(job->record, "\n", 1, error);
+        return FAIL(error, "not enough memory for %s", outlet->record->target);
+    bool is_written = staged_file_write(outlet->record, dumped, strlen(dumped), error) &&
+                      staged_file_write(outlet->record, "\n", 1, error);
     free(dumped);
     return is_written;
 }

@@ -1,10 +1,12 @@
 #include "cli/screen.h"
 
 #include "cli/aligned.h"
+#include "data/columns.h"
 #include "data/rows.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_ROWS 100
 #define MOST_SAMPLED_PROBLEMS 100000
@@ -58,10 +60,104 @@ static void add_cell(const screen_sink *self, aligned_table *table, size_t colum
         add_number(table, value);
 }
 
+static const modelc_result *result_at(const screen_sink *self, size_t column)
+{
+    return &self->layout.set.results[column_at(self, column)->result];
+}
+
+static bool is_summary(const screen_sink *self, size_t column)
+{
+    return result_at(self, column)->kind == MODELC_RESULT_SUMMARY;
+}
+
+static void add_key_names(const screen_sink *self, aligned_table *table)
+{
+    for (size_t k = 0; k < self->layout.keys->len; k++)
+        aligned_add(table, "%s", (char *)self->layout.keys->pdata[k]);
+}
+
+static void add_keys(const screen_sink *self, aligned_table *table, size_t problem)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    for (size_t k = 0; k < self->layout.keys->len; k++) {
+        row_key(&self->layout, grid_position(self->layout.set.grid, problem), k, key);
+        aligned_add(table, "%s", key->str);
+    }
+}
+
+/* The distinct endings of the summaries' names, in order. */
+static GPtrArray *list_suffixes(const result_set *set)
+{
+    GPtrArray *suffixes = g_ptr_array_new();
+    for (size_t k = 0; k < set->count; k++) {
+        const char *suffix = result_suffix(&set->results[k]);
+        if (set->results[k].kind == MODELC_RESULT_SUMMARY &&
+            !g_ptr_array_find_with_equal_func(suffixes, suffix, g_str_equal, NULL))
+            g_ptr_array_add(suffixes, (void *)suffix);
+    }
+    return suffixes;
+}
+
+/* The end of the columns, from a summary on, that describe the same element. */
+static size_t element_end(const screen_sink *self, size_t first)
+{
+    size_t end = first + 1;
+    while (end < self->layout.columns->len && is_summary(self, end) &&
+           column_at(self, end)->element == column_at(self, first)->element &&
+           !strcmp(result_at(self, end)->subject, result_at(self, first)->subject))
+        end++;
+    return end;
+}
+
+static void add_element(const screen_sink *self, aligned_table *table, const GPtrArray *suffixes,
+                        size_t first, size_t problem)
+{
+    const modelc_result *result = result_at(self, first);
+    extents shape = extents_of(result->shape, result->rank);
+    g_autofree char *name =
+        columns_element_name(result->subject, &shape, column_at(self, first)->element, "");
+    add_keys(self, table, problem);
+    aligned_add(table, "%s", name);
+    for (size_t k = 0, end = element_end(self, first); k < suffixes->len; k++) {
+        size_t column = first;
+        while (column < end &&
+               strcmp(result_suffix(result_at(self, column)), suffixes->pdata[k]) != 0)
+            column++;
+        if (column < end)
+            add_cell(self, table, column, problem);
+        else
+            aligned_add(table, "%s", "");
+    }
+}
+
+/* A row for each element of each problem, and a column for each kind of summary. */
+static void print_posterior(const screen_sink *self)
+{
+    g_autoptr(GPtrArray) suffixes = list_suffixes(&self->layout.set);
+    if (suffixes->len == 0)
+        return;
+    size_t labels = self->layout.keys->len + 1;
+    g_auto(aligned_table) table = aligned_table_of(labels + suffixes->len, labels);
+    add_key_names(self, &table);
+    aligned_add(&table, "name");
+    for (size_t k = 0; k < suffixes->len; k++)
+        aligned_add(&table, "%s", (char *)suffixes->pdata[k] + strlen("_"));
+    for (size_t problem = 0; problem < self->kept; problem++)
+        for (size_t k = 0; k < self->layout.columns->len;
+             k = is_summary(self, k) ? element_end(self, k) : k + 1)
+            if (is_summary(self, k))
+                add_element(self, &table, suffixes, k, problem);
+    aligned_print(&table, "", stdout);
+    putchar('\n');
+}
+
+/* This and the next leave the summaries to print_posterior. */
 static aligned_table tabulate_one(const screen_sink *self)
 {
     aligned_table table = aligned_table_of(2, 1);
     for (size_t k = 0; k < self->layout.columns->len; k++) {
+        if (is_summary(self, k))
+            continue;
         aligned_add(&table, "%s", column_at(self, k)->name);
         add_cell(self, &table, k, 0);
     }
@@ -70,20 +166,18 @@ static aligned_table tabulate_one(const screen_sink *self)
 
 static aligned_table tabulate_rows(const screen_sink *self)
 {
-    const row_layout *layout = &self->layout;
-    size_t keys = layout->keys->len, columns = layout->columns->len;
-    aligned_table table = aligned_table_of(keys + columns, keys);
-    for (size_t k = 0; k < keys + columns; k++)
-        aligned_add(&table, "%s",
-                    k < keys ? (char *)layout->keys->pdata[k] : column_at(self, k - keys)->name);
-    g_autoptr(GString) key = g_string_new(NULL);
+    size_t columns = self->layout.columns->len;
+    aligned_table table = aligned_table_of(0, self->layout.keys->len);
+    add_key_names(self, &table);
+    for (size_t k = 0; k < columns; k++)
+        if (!is_summary(self, k))
+            aligned_add(&table, "%s", column_at(self, k)->name);
+    table.column_count = table.cells->len;
     for (size_t problem = 0; problem < self->kept; problem++) {
-        for (size_t k = 0; k < keys; k++) {
-            row_key(layout, grid_position(layout->set.grid, problem), k, key);
-            aligned_add(&table, "%s", key->str);
-        }
+        add_keys(self, &table, problem);
         for (size_t k = 0; k < columns; k++)
-            add_cell(self, &table, k, problem);
+            if (!is_summary(self, k))
+                add_cell(self, &table, k, problem);
     }
     return table;
 }
@@ -132,17 +226,19 @@ static bool print_results(result_sink *sink, GError **error)
 {
     screen_sink *self = (screen_sink *)sink;
     (void)error;
-    bool is_summary = self->seen > MOST_ROWS;
-    g_auto(aligned_table) table = is_summary               ? summarise(self)
+    bool is_large = self->seen > MOST_ROWS;
+    if (!is_large)
+        print_posterior(self);
+    g_auto(aligned_table) table = is_large                 ? summarise(self)
                                   : self->layout.keys->len ? tabulate_rows(self)
                                                            : tabulate_one(self);
     aligned_print(&table, "", stdout);
-    if (is_summary && self->every > 1)
+    if (is_large && self->every > 1)
         printf("\nOver the ok and at_bound among one in %zu of %zu problems.", self->every,
                self->seen);
-    else if (is_summary)
+    else if (is_large)
         printf("\nOver the ok and at_bound among %zu problems.", self->seen);
-    if (is_summary)
+    if (is_large)
         puts(" -o writes every problem's results.");
     fflush(stdout);
     return true;

@@ -42,8 +42,7 @@ static bool make_groups(bound_data *bound, GError **error)
     bound->groups = groups_new(table, bound->catalog->by, error);
     if (!bound->groups)
         return false;
-    size_t count = bound->groups->count;
-    bound->grid = (problem_grid){{1, {count}}, count, count, .origin = table->path};
+    bound->grid = grid_of(&(extents){1, {bound->groups->count}}, table->path);
     return true;
 }
 
@@ -176,17 +175,27 @@ bool arrange_bindings(bound_data *bound, GError **error)
     return true;
 }
 
-bool arrange_mask(bound_data *bound, const char *path, GError **error)
+bool arrange_problem_count(bound_data *bound, size_t count, GError **error)
 {
     problem_grid *grid = &bound->grid;
     if (!grid->origin)
+        *grid = grid_of(&(extents){1, {count}}, PROBLEMS_OPTION);
+    return grid->size == count ||
+           FAIL(error, PROBLEMS_OPTION " is %zu, but %s has %s problem%s", count, grid->origin,
+                SHOW_EXTENTS(&grid->shape), PLURAL(grid->size));
+}
+
+bool arrange_mask(bound_data *bound, const char *path, GError **error)
+{
+    problem_grid *grid = &bound->grid;
+    if (!grid->origin && !bound->is_simulation)
         return FAIL(error, "the mask %s picks among problems, but the data hold only one", path);
     data_array *mask = catalog_array(bound->catalog, path, "mask", error);
     if (!mask)
         return false;
     if (mask->image || format_of(path) == FORMAT_TEXT)
-        drop_unmeant_axes(mask, format_of(path), mask->image ? 0 : grid->shape.rank);
-    if (!extents_equal(&mask->shape, &grid->shape))
+        drop_unmeant_axes(mask, format_of(path), mask->image ? 0 : MAX(grid->shape.rank, 1));
+    if (grid->origin && !extents_equal(&mask->shape, &grid->shape))
         return FAIL(error, "the mask %s has the shape %s, but %s has %s problem%s", path,
                     SHOW_EXTENTS(&mask->shape), grid->origin, SHOW_EXTENTS(&grid->shape),
                     PLURAL(grid->size));

@@ -7,6 +7,13 @@
 
 #include <string.h>
 
+bool is_drawn(const bound_data *bound, const input_binding *binding)
+{
+    const modelc_variable *variable = binding->variable;
+    return bound->is_simulation && !binding->array &&
+           (variable->is_observed || variable->kind == MODELC_PARAMETER);
+}
+
 /* The b-values of `count` volumes: a bval file, else a shared list named b. */
 static data_array *find_b_values(const bound_data *bound, size_t count)
 {
@@ -89,6 +96,24 @@ static bool make_batch(bound_data *bound, GError **error)
     return bound->picked_row_starts != NULL;
 }
 
+/* Row-major even in an image, so that random numbers do not depend on an input's format. */
+static bool add_positions(bound_data *bound, GError **error)
+{
+    if (!bound->grid.picked && !bound->grid.image)
+        return true;
+    bound->batch.positions = bound->positions = grid_row_major_indices(&bound->grid, error);
+    return bound->positions != NULL;
+}
+
+static bool arrange_batch(bound_data *bound, const bind_request *request, GError **error)
+{
+    /* Earlier results come before the mask, since an image among them sets the grid's order. */
+    return arrange_bindings(bound, error) &&
+           (!request->from || take_earlier_estimates(bound, request->from, error)) &&
+           (!request->problems || arrange_problem_count(bound, request->problems, error)) &&
+           (!request->mask || arrange_mask(bound, request->mask, error));
+}
+
 bound_data *bind_data(const modelc_model *model, const bind_request *request, GError **error)
 {
     bound_data *bound = g_new0(bound_data, 1);
@@ -99,11 +124,10 @@ bound_data *bind_data(const modelc_model *model, const bind_request *request, GE
     bound->catalog = catalog_new(request->by, request->wants_checksums);
     bound->inputs = g_array_new(false, false, sizeof(modelc_input));
     bound->grid = (problem_grid)GRID_OF_ONE;
+    bound->is_simulation = request->is_simulation;
 
-    /* Earlier results come before the mask, since an image among them sets the grid's order. */
-    if (sources_collect(bound, request, error) && arrange_bindings(bound, error) &&
-        (!request->from || start_from_earlier(bound, request->from, error)) &&
-        (!request->mask || arrange_mask(bound, request->mask, error)) && make_batch(bound, error))
+    if (sources_collect(bound, request, error) && arrange_batch(bound, request, error) &&
+        make_batch(bound, error) && (!request->wants_positions || add_positions(bound, error)))
         return bound;
     bound_data_free(bound);
     return NULL;
@@ -126,6 +150,7 @@ void bound_data_free(bound_data *bound)
     catalog_free(bound->catalog);
     g_array_unref(bound->inputs);
     g_free(bound->picked_row_starts);
+    g_free(bound->positions);
     g_free(bound->bindings);
     g_free(bound);
 }

@@ -15,6 +15,11 @@ typedef struct {
     const char *mask;
     const char *from;
     bool wants_checksums;
+    bool wants_positions; /* For random numbers. */
+    /* Observed data may then be left out, `from` fixes parameters, and if no other input has a
+     * batch then `from`, `problems` or `mask` gives one. */
+    bool is_simulation;
+    size_t problems; /* Or 0. */
 } bind_request;
 
 /* One variable's input. */
@@ -22,7 +27,7 @@ typedef struct {
     const modelc_variable *variable;
     data_array *array;       /* NULL if it has none. */
     const data_table *table; /* Set while the array's first axis is that table's rows. */
-    file_format format;
+    file_format format;      /* FORMAT_NONE if the array's axes are beyond doubt. */
     modelc_role role;
     modelc_layout layout;
     data_feed *feed;
@@ -35,11 +40,15 @@ typedef struct {
     const data_table *main_table;
     row_groups *groups; /* NULL without --by. */
     problem_grid grid;
+    bool is_simulation;
 
     modelc_batch batch;
     GArray *inputs;
-    size_t *picked_row_starts;
+    size_t *picked_row_starts, *positions;
 } bound_data;
+
+/* Whether a simulation is left to make up this parameter or these data. */
+bool is_drawn(const bound_data *bound, const input_binding *binding);
 
 /* Borrows the model and the request's strings. Images are still being read when it returns. */
 bound_data *bind_data(const modelc_model *model, const bind_request *request, GError **error);

@@ -6,6 +6,7 @@
 #include "data/json_reader.h"
 #include "data/nifti.h"
 #include "data/npy.h"
+#include "data/result_names.h"
 
 #include <string.h>
 
@@ -30,13 +31,26 @@ file_format format_of(const char *path)
     return FORMAT_TEXT;
 }
 
+bool folder_holds_results(const char *folder)
+{
+    g_autofree char *record = g_build_filename(folder, RECORD_FILE, NULL);
+    return g_file_test(record, G_FILE_TEST_EXISTS);
+}
+
+static bool describes_results(const char *folder, const char *file_name)
+{
+    return (!strcmp(file_name, RECORD_FILE) || !strcmp(file_name, GROUPS_FILE)) &&
+           folder_holds_results(folder);
+}
+
 bool catalog_find_in_folder(const char *folder, const char *name, char **path, GError **error)
 {
     *path = NULL;
     for (size_t k = 0; k < G_N_ELEMENTS(endings); k++) {
         g_autofree char *file_name = g_strconcat(name, endings[k].ending, NULL);
         g_autofree char *found = g_build_filename(folder, file_name, NULL);
-        if (endings[k].format == FORMAT_FOREIGN || !g_file_test(found, G_FILE_TEST_EXISTS))
+        if (endings[k].format == FORMAT_FOREIGN || !g_file_test(found, G_FILE_TEST_EXISTS) ||
+            describes_results(folder, file_name))
             continue;
         if (*path)
             return FAIL(error, "both %s and %s could give `%s`; choose one, as in %s=%s", *path,

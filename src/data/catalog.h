@@ -40,6 +40,8 @@ const catalog_entry *catalog_open(input_catalog *catalog, const char *path, GErr
 /* A whole file as an array. Of a JSON object, the value of `name`. */
 data_array *catalog_array(input_catalog *catalog, const char *path, const char *name,
                           GError **error);
+/* Whether a run of modelc wrote this folder. */
+bool folder_holds_results(const char *folder);
 /* Sets `*path` to FOLDER/NAME.npy or the like, or to NULL if there is none. */
 bool catalog_find_in_folder(const char *folder, const char *name, char **path, GError **error);
 /* Takes over an array, and returns it. Passes NULL through. */

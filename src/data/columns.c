@@ -144,21 +144,24 @@ data_array *columns_all(const data_table *table, GError **error)
     return stack(table, table->path, columns, &(extents){1, {columns->len}}, error);
 }
 
-char *columns_element_name(const char *name, const extents *shape, size_t index)
+char *columns_element_name(const char *name, const extents *shape, size_t index, const char *suffix)
 {
     size_t subscripts[EXTENTS_MAX_RANK];
     extents_subscripts(shape, false, index, subscripts);
     GString *text = g_string_new(name);
     for (size_t axis = 0; axis < shape->rank; axis++)
         g_string_append_printf(text, "%c%zu", axis ? ',' : '[', subscripts[axis]);
-    return g_string_free(g_string_append(text, shape->rank ? "]" : ""), false);
+    g_string_append_printf(text, "%s%s", shape->rank ? "]" : "", suffix);
+    return g_string_free(text, false);
 }
 
 /* Widens `shape` to hold the element that a column such as "beta[2,0]" names. */
-static void include_element(const char *column, const char *name, extents *shape)
+static void include_element(const char *column, const char *name, const char *suffix,
+                            extents *shape)
 {
     if (!g_str_has_prefix(column, name) ||
-        !g_regex_match_simple("^\\[[0-9]{1,9}(,[0-9]{1,9}){0,7}\\]$", column + strlen(name), 0, 0))
+        !g_regex_match_simple("^\\[[0-9]{1,9}(,[0-9]{1,9}){0,7}\\]", column + strlen(name), 0, 0) ||
+        strcmp(strchr(column + strlen(name), ']') + 1, suffix) != 0)
         return;
     char *at = (char *)column + strlen(name);
     for (size_t axis = 0; *at != ']'; axis++) {
@@ -168,28 +171,30 @@ static void include_element(const char *column, const char *name, extents *shape
     }
 }
 
-static extents quantity_shape(const data_table *table, const char *name)
+static extents quantity_shape(const data_table *table, const char *name, const char *suffix)
 {
     extents shape = {0};
     for (size_t k = 0; k < table->column_count; k++)
-        include_element(table->columns[k].name, name, &shape);
+        include_element(table->columns[k].name, name, suffix, &shape);
     return shape;
 }
 
-bool columns_hold(const data_table *table, const char *name)
+bool columns_hold(const data_table *table, const char *name, const char *suffix)
 {
-    return data_table_find(table, name) || quantity_shape(table, name).rank > 0;
+    g_autofree char *whole = g_strconcat(name, suffix, NULL);
+    return data_table_find(table, whole) || quantity_shape(table, name, suffix).rank > 0;
 }
 
-data_array *columns_of_quantity(const data_table *table, const char *name, GError **error)
+data_array *columns_of_quantity(const data_table *table, const char *name, const char *suffix,
+                                GError **error)
 {
-    extents item = quantity_shape(table, name);
+    extents item = quantity_shape(table, name, suffix);
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     for (size_t k = 0; k < extents_count(&item); k++) {
-        g_autofree char *element = columns_element_name(name, &item, k);
+        g_autofree char *element = columns_element_name(name, &item, k, suffix);
         if (!add_column(table, element, columns, error))
             return NULL;
     }
-    g_autofree char *origin = g_strconcat(table->path, ":", name, NULL);
+    g_autofree char *origin = g_strconcat(table->path, ":", name, suffix, NULL);
     return stack(table, origin, columns, &item, error);
 }

@@ -1,9 +1,21 @@
 #include "data/earlier.h"
 
 #include "data/columns.h"
+#include "data/nifti.h"
+#include "data/result_names.h"
 
 #include <math.h>
 #include <string.h>
+
+#define MEAN_SUFFIX "_mean"
+
+typedef struct {
+    bound_data *bound;
+    const char *path;
+    const catalog_entry *entry; /* NULL for a folder. */
+    const char *suffix;         /* What follows a parameter's name. */
+    bool gives_batch;
+} earlier_run;
 
 static bool report_unmatched(const bound_data *bound, const char *path, GError **error)
 {
@@ -15,12 +27,12 @@ static bool report_unmatched(const bound_data *bound, const char *path, GError *
 }
 
 /* Reads one row's subscripts, and widens `reached` to hold them. */
-static bool read_position(const problem_grid *grid, const double *cells, size_t *subscripts,
+static bool read_position(const extents *shape, const double *cells, size_t *subscripts,
                           extents *reached)
 {
-    for (size_t axis = 0; axis < grid->shape.rank; axis++) {
+    for (size_t axis = 0; axis < shape->rank; axis++) {
         double cell = cells[axis];
-        if (!(cell >= 0 && cell < (double)grid->shape.axes[axis] && cell == floor(cell)))
+        if (!(cell >= 0 && cell < (double)shape->axes[axis] && cell == floor(cell)))
             return false;
         subscripts[axis] = (size_t)cell;
         reached->axes[axis] = MAX(reached->axes[axis], subscripts[axis] + 1);
@@ -28,14 +40,36 @@ static bool read_position(const problem_grid *grid, const double *cells, size_t 
     return true;
 }
 
-static data_array *place_by_position(const bound_data *bound, const data_table *table,
+/* Makes the grid that has a position for each row. */
+static bool span_positions(bound_data *bound, const data_table *table, const data_array *positions,
+                           GError **error)
+{
+    size_t rows = table->row_count, rank = extents_count(&positions->shape) / rows;
+    extents limits = {.rank = MIN(rank, MODELC_MAX_RANK)}, reached = limits;
+    for (size_t axis = 0; axis < limits.rank; axis++)
+        limits.axes[axis] = rows;
+    bool fits = true;
+    for (size_t row = 0, subscripts[EXTENTS_MAX_RANK]; fits && row < rows; row++)
+        fits =
+            read_position(&limits, (double *)positions->values + row * rank, subscripts, &reached);
+    if (!fits || extents_count(&reached) != rows)
+        return FAIL(error, "--from: the `%s` column of %s does not number a whole batch from 0",
+                    POSITION_COLUMN, table->path);
+    bound->grid = grid_of(&reached, table->path);
+    return true;
+}
+
+static data_array *place_by_position(const earlier_run *run, const data_table *table,
                                      const data_array *rows, GError **error)
 {
+    bound_data *bound = run->bound;
     const problem_grid *grid = &bound->grid;
-    g_autoptr(data_array) positions = columns_of_quantity(table, POSITION_COLUMN, error);
+    g_autoptr(data_array) positions = columns_of_quantity(table, POSITION_COLUMN, "", error);
+    if (!positions ||
+        (run->gives_batch && !grid->origin && !span_positions(bound, table, positions, error)))
+        return NULL;
     extents item = extents_after(&rows->shape, 1), shape = extents_join(&grid->shape, &item);
-    g_autoptr(data_array) placed =
-        positions ? data_array_of_missing(rows->origin, &shape, error) : NULL;
+    g_autoptr(data_array) placed = data_array_of_missing(rows->origin, &shape, error);
     if (!placed)
         return NULL;
     size_t rank = grid->shape.rank, size = extents_bytes(&item, sizeof(double));
@@ -43,7 +77,8 @@ static data_array *place_by_position(const bound_data *bound, const data_table *
     bool fits = extents_count(&positions->shape) == table->row_count * rank;
     for (size_t row = 0; fits && row < table->row_count; row++) {
         size_t subscripts[EXTENTS_MAX_RANK];
-        fits = read_position(grid, (double *)positions->values + row * rank, subscripts, &reached);
+        fits = read_position(&grid->shape, (double *)positions->values + row * rank, subscripts,
+                             &reached);
         if (fits)
             memcpy((char *)placed->values + extents_index(&grid->shape, false, subscripts) * size,
                    (char *)rows->values + row * size, size);
@@ -54,94 +89,123 @@ static data_array *place_by_position(const bound_data *bound, const data_table *
     return NULL;
 }
 
-static data_array *match_rows(bound_data *bound, const data_table *table, data_array *rows,
+static data_array *match_rows(const earlier_run *run, const data_table *table, data_array *rows,
                               GError **error)
 {
+    bound_data *bound = run->bound;
     if (table->labels)
         return catalog_keep(bound->catalog,
                             groups_constants(bound->groups, table, rows, true, error));
     if (table->row_count == 1)
         return catalog_keep(bound->catalog, groups_constants(NULL, table, rows, true, error));
-    if (!bound->groups && columns_hold(table, POSITION_COLUMN))
-        return catalog_keep(bound->catalog, place_by_position(bound, table, rows, error));
+    if (!bound->groups && columns_hold(table, POSITION_COLUMN, ""))
+        return catalog_keep(bound->catalog, place_by_position(run, table, rows, error));
+    if (run->gives_batch)
+        return rows;
     report_unmatched(bound, table->path, error);
     return NULL;
 }
 
-static data_array *from_folder(bound_data *bound, const char *folder, const char *path,
-                               const char *name, GError **error)
+static data_array *from_folder(const earlier_run *run, const char *name, GError **error)
 {
-    data_array *array = catalog_array(bound->catalog, path, name, error);
-    g_autofree char *labels_path = g_build_filename(folder, GROUPS_FILE, NULL);
+    input_catalog *catalog = run->bound->catalog;
+    g_autofree char *path = NULL, *labels_path = g_build_filename(run->path, GROUPS_FILE, NULL);
+    if (!catalog_find_in_folder(run->path, name, &path, error))
+        return NULL;
+    data_array *array = catalog_array(catalog, path, name, error);
     if (!array || !g_file_test(labels_path, G_FILE_TEST_EXISTS))
         return array;
-    const catalog_entry *labels = catalog_open(bound->catalog, labels_path, error);
+    const catalog_entry *labels = catalog_open(catalog, labels_path, error);
     if (!labels)
         return NULL;
     if (array->image || array->shape.rank == 0 || array->shape.axes[0] != labels->table->row_count)
         return FAIL_NULL(error, "--from: %s has the shape %s, but %s has %zu rows", path,
                          SHOW_EXTENTS(&array->shape), labels_path, labels->table->row_count);
-    data_array *rows = catalog_keep(bound->catalog, feed_load_doubles(array, error));
-    return rows ? match_rows(bound, labels->table, rows, error) : NULL;
+    data_array *rows = catalog_keep(catalog, feed_load_doubles(array, error));
+    return rows ? match_rows(run, labels->table, rows, error) : NULL;
 }
 
-/* Sets `*array`, unless the results lack the name. `*is_matched` says that labels were used. */
-static bool find_estimate(bound_data *bound, const char *path, const char *name, data_array **array,
-                          bool *is_matched, GError **error)
+static bool holds_estimate(const earlier_run *run, const modelc_variable *variable,
+                           const char *suffix)
 {
-    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        g_autofree char *found = NULL;
-        if (!catalog_find_in_folder(path, name, &found, error))
-            return false;
-        *array = found ? from_folder(bound, path, found, name, error) : NULL;
-        *is_matched = *array && !(*array)->file && !(*array)->image;
-        return !found || *array;
-    }
-    const catalog_entry *entry = catalog_open(bound->catalog, path, error);
-    if (!entry)
+    if (variable->kind != MODELC_PARAMETER)
         return false;
-    if (entry->table && columns_hold(entry->table, name)) {
-        data_array *rows =
-            catalog_keep(bound->catalog, columns_of_quantity(entry->table, name, error));
-        *array = rows ? match_rows(bound, entry->table, rows, error) : NULL;
-        *is_matched = true;
-        return *array != NULL;
-    }
-    if (!json_object_get(entry->json, name))
-        return true;
-    *array = catalog_array(bound->catalog, path, name, error);
-    return *array != NULL;
+    if (run->entry && run->entry->table)
+        return columns_hold(run->entry->table, variable->name, suffix);
+    g_autofree char *name = g_strconcat(variable->name, suffix, NULL), *found = NULL;
+    if (run->entry)
+        return json_object_get(run->entry->json, name) != NULL;
+    /* Two files of one name are an error when it is read. */
+    return !catalog_find_in_folder(run->path, name, &found, NULL) || found;
 }
 
-static bool adopt(bound_data *bound, input_binding *binding, data_array *array, bool is_matched,
-                  GError **error)
+static size_t count_estimates(const earlier_run *run, const char *suffix)
 {
+    size_t count = 0;
+    for (size_t k = 0; k < run->bound->binding_count; k++)
+        count += holds_estimate(run, run->bound->bindings[k].variable, suffix);
+    return count;
+}
+
+/* `*is_matched` says that rows were matched to the problems. */
+static data_array *read_estimate(const earlier_run *run, const char *parameter, bool *is_matched,
+                                 GError **error)
+{
+    input_catalog *catalog = run->bound->catalog;
+    g_autofree char *name = g_strconcat(parameter, run->suffix, NULL);
+    if (!run->entry) {
+        data_array *array = from_folder(run, name, error);
+        *is_matched = array && !array->file && !array->image;
+        return array;
+    }
+    const data_table *table = run->entry->table;
+    *is_matched = table != NULL;
+    if (!table)
+        return catalog_array(catalog, run->path, name, error);
+    data_array *rows =
+        catalog_keep(catalog, columns_of_quantity(table, parameter, run->suffix, error));
+    return rows ? match_rows(run, table, rows, error) : NULL;
+}
+
+static bool adopt(const earlier_run *run, input_binding *binding, GError **error)
+{
+    bound_data *bound = run->bound;
+    bool is_matched;
+    data_array *array = read_estimate(run, binding->variable->name, &is_matched, error);
+    if (!array)
+        return false;
     size_t rank = binding->variable->rank;
     binding->array = array;
-    binding->role = MODELC_START;
+    binding->role = bound->is_simulation ? MODELC_VALUE : MODELC_START;
     if (!array->image && (array->shape.rank == rank || array->shape.rank == 0))
         return true;
-    if (!bound->grid.origin || (bound->groups && !is_matched) ||
-        array->shape.rank != bound->grid.shape.rank + rank)
+    size_t batch_rank = bound->grid.shape.rank;
+    if (run->gives_batch && !bound->grid.origin)
+        batch_rank =
+            array->image ? IMAGE_SPATIAL_RANK : array->shape.rank - MIN(rank, array->shape.rank);
+    if (batch_rank == 0 || (bound->groups && !is_matched) || array->shape.rank != batch_rank + rank)
         return report_unmatched(bound, array->origin, error);
     binding->layout = MODELC_PER_PROBLEM;
-    return grid_include(&bound->grid, array, bound->grid.shape.rank, error);
+    return grid_include(&bound->grid, array, batch_rank, error);
 }
 
-bool start_from_earlier(bound_data *bound, const char *path, GError **error)
+bool take_earlier_estimates(bound_data *bound, const char *path, GError **error)
 {
-    bool has_any = false;
-    for (size_t k = 0; k < bound->binding_count; k++) {
-        input_binding *binding = &bound->bindings[k];
-        data_array *array = NULL;
-        bool is_matched = false;
-        if (binding->variable->kind != MODELC_PARAMETER)
-            continue;
-        if (!find_estimate(bound, path, binding->variable->name, &array, &is_matched, error))
-            return false;
-        has_any |= array != NULL;
-        if (array && !binding->array && !adopt(bound, binding, array, is_matched, error))
+    earlier_run run = {bound, path, .gives_batch = bound->is_simulation && !bound->grid.origin};
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        run.entry = catalog_open(bound->catalog, path, error);
+        if (!run.entry)
             return false;
     }
-    return has_any || FAIL(error, "--from: %s holds none of the model's parameters", path);
+    /* One choice for all, since a model can have parameters named both `a` and `a_mean`. */
+    run.suffix = count_estimates(&run, MEAN_SUFFIX) > count_estimates(&run, "") ? MEAN_SUFFIX : "";
+    if (count_estimates(&run, run.suffix) == 0)
+        return FAIL(error, "--from: %s holds none of the model's parameters", path);
+    for (size_t k = 0; k < bound->binding_count; k++) {
+        input_binding *binding = &bound->bindings[k];
+        if (!binding->array && holds_estimate(&run, binding->variable, run.suffix) &&
+            !adopt(&run, binding, error))
+            return false;
+    }
+    return true;
 }

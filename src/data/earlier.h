@@ -1,16 +1,11 @@
-/* Starts from the results of an earlier run. */
+/* Starts or, for a simulation, fixes parameters from the results of an earlier run. */
 #ifndef DATA_EARLIER_H
 #define DATA_EARLIER_H
 
 #include "data/bind.h"
 
-/* In a table of results, the column or columns that say where in the grid a row belongs. */
-#define POSITION_COLUMN "problem"
-/* In a folder of results, the table of group labels. */
-#define GROUPS_FILE "groups.csv"
-
-/* Gives each parameter that has no input yet its estimate, if `path` holds one. The grid is final.
- */
-bool start_from_earlier(bound_data *bound, const char *path, GError **error);
+/* Gives each parameter that has no input yet its estimate or posterior mean, if `path` holds one.
+ * The results must fit the grid, except that they can give one to a simulation that has none. */
+bool take_earlier_estimates(bound_data *bound, const char *path, GError **error);
 
 #endif

@@ -11,6 +11,12 @@ static size_t word_count(const problem_grid *grid)
     return (grid->size + WORD_BITS - 1) / WORD_BITS;
 }
 
+problem_grid grid_of(const extents *shape, const char *origin)
+{
+    size_t size = extents_count(shape);
+    return (problem_grid){*shape, size, size, .origin = origin};
+}
+
 bool grid_include(problem_grid *grid, const data_array *array, size_t rank, GError **error)
 {
     extents shape = extents_of(array->shape.axes, rank);
@@ -24,11 +30,8 @@ bool grid_include(problem_grid *grid, const data_array *array, size_t rank, GErr
             error,
             "%s: each row is a problem, but line %zu is empty; remove it, or fill it with NA",
             array->origin, array->blank_line);
-    if (!grid->origin) {
-        grid->origin = array->origin;
-        grid->shape = shape;
-        grid->size = grid->count = extents_count(&shape);
-    }
+    if (!grid->origin)
+        *grid = grid_of(&shape, array->origin);
     if (!extents_equal(&grid->shape, &shape))
         return FAIL(error, "the batches differ: %s has %s problem%s, but %s has %s", grid->origin,
                     SHOW_EXTENTS(&grid->shape), PLURAL(grid->size), array->origin,
@@ -90,6 +93,15 @@ size_t grid_position(const problem_grid *grid, size_t problem)
     for (size_t k = grid->picked_before[low]; k < problem; k++)
         bits &= bits - 1;
     return low * WORD_BITS + (size_t)__builtin_ctzll(bits);
+}
+
+size_t *grid_row_major_indices(const problem_grid *grid, GError **error)
+{
+    size_t *indices = checked_alloc(grid->count, sizeof *indices, grid->origin, error), count = 0;
+    for (grid_run run = {0}; indices && grid_next_run(grid, &run);)
+        for (size_t at = run.start; at < run.end; at++)
+            indices[count++] = grid->image ? extents_reorder(&grid->shape, true, at) : at;
+    return indices;
 }
 
 size_t grid_find(const problem_grid *grid, size_t from, bool is_picked)

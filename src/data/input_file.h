@@ -23,5 +23,7 @@ void input_file_free(input_file *file);
 
 /* Whether both paths lead to one existing file, by whatever links. */
 bool paths_are_same_file(const char *path, const char *other);
+/* Absolute and free of links, whether or not it exists yet. */
+char *path_resolve(const char *path);
 
 #endif

@@ -1,6 +1,5 @@
 #include "data/npy_writer.h"
 
-#include "data/earlier.h"
 #include "data/npy.h"
 #include "data/table_writer.h"
 
@@ -9,7 +8,6 @@
 typedef struct {
     result_sink sink;
     staged_file **files;
-    result_sink *labels; /* A table of no results, or NULL. */
 } npy_sink;
 
 static bool write_blanks(staged_file *file, const modelc_result *result, size_t count,
@@ -40,51 +38,63 @@ static bool take_arrays(result_sink *sink, size_t position, size_t count, const 
     return true;
 }
 
-static bool finish_arrays(result_sink *sink, GError **error)
-{
-    npy_sink *self = (npy_sink *)sink;
-    return !self->labels || sink_finish(self->labels, error);
-}
-
 static void free_arrays(result_sink *sink)
 {
     npy_sink *self = (npy_sink *)sink;
-    g_clear_pointer(&self->labels, sink_free);
     g_free(self->files);
     g_free(self);
 }
 
-static bool begin_labels(npy_sink *self, output_staging *staging, GError **error)
+bool npy_add_labels(const result_set *set, output_staging *staging, const char *subfolder,
+                    GError **error)
 {
-    const result_set *set = &self->sink.set;
+    if (!set->groups)
+        return true;
+    g_autofree char *name = g_build_filename(subfolder, GROUPS_FILE, NULL);
+    staged_file *file = staging_add(staging, name, error);
+    result_set no_results = {.grid = set->grid, .groups = set->groups};
+    result_sink *table = file ? table_sink_new(&no_results, &csv_dialect, file, error) : NULL;
+    bool is_written = table && sink_finish(table, error);
+    g_clear_pointer(&table, sink_free);
+    return is_written;
+}
+
+staged_file *npy_begin(output_staging *staging, const char *subfolder, const char *name,
+                       modelc_type type, const extents *shape, GError **error)
+{
+    g_autofree char *file_name = g_strconcat(name, ".npy", NULL);
+    g_autofree char *path = g_build_filename(subfolder, file_name, NULL);
+    g_autoptr(GString) header = npy_header(type, shape);
+    staged_file *file = staging_add(staging, path, error);
+    return file && staged_file_write(file, header->str, header->len, error) ? file : NULL;
+}
+
+static bool check_label_names(const result_set *set, GError **error)
+{
     row_layout whole;
-    bool has_distinct_names = row_layout_init(&whole, set, error);
+    bool are_distinct = row_layout_init(&whole, set, error);
     row_layout_clear(&whole);
-    staged_file *file = has_distinct_names ? staging_add(staging, GROUPS_FILE, error) : NULL;
-    if (file)
-        self->labels = table_sink_new(&(result_set){.grid = set->grid, .groups = set->groups},
-                                      &csv_dialect, file, error);
-    return self->labels != NULL;
+    return are_distinct;
 }
 
 static bool begin_files(npy_sink *self, output_staging *staging, GError **error)
 {
     const result_set *set = &self->sink.set;
     for (size_t k = 0; k < set->count; k++) {
-        extents shape = result_extents(set, &set->results[k]);
-        g_autofree char *name = g_strconcat(set->results[k].name, ".npy", NULL);
-        g_autoptr(GString) header = npy_header(set->results[k].type, &shape);
-        self->files[k] = staging_add(staging, name, error);
-        if (!self->files[k] || !staged_file_write(self->files[k], header->str, header->len, error))
+        const modelc_result *result = &set->results[k];
+        extents shape = result_extents(set, result);
+        self->files[k] = npy_begin(staging, "", result->name, result->type, &shape, error);
+        if (!self->files[k])
             return false;
     }
-    return !set->groups || begin_labels(self, staging, error);
+    return (!set->groups || check_label_names(set, error)) &&
+           npy_add_labels(set, staging, "", error);
 }
 
 result_sink *npy_sink_new(const result_set *set, output_staging *staging, GError **error)
 {
     npy_sink *self = g_new(npy_sink, 1);
-    *self = (npy_sink){.sink = {take_arrays, finish_arrays, free_arrays, .set = *set},
+    *self = (npy_sink){.sink = {.take = take_arrays, .free = free_arrays, .set = *set},
                        .files = g_new(staged_file *, set->count)};
     if (begin_files(self, staging, error))
         return &self->sink;

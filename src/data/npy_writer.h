@@ -7,4 +7,13 @@
 
 result_sink *npy_sink_new(const result_set *set, output_staging *staging, GError **error);
 
+/* `subfolder` is "" for the staged folder itself. */
+
+/* Adds NAME.npy, as far as its header. */
+staged_file *npy_begin(output_staging *staging, const char *subfolder, const char *name,
+                       modelc_type type, const extents *shape, GError **error);
+/* Adds the table of labels, if the set has groups. */
+bool npy_add_labels(const result_set *set, output_staging *staging, const char *subfolder,
+                    GError **error);
+
 #endif

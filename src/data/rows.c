@@ -1,8 +1,8 @@
 #include "data/rows.h"
 
 #include "data/columns.h"
-#include "data/earlier.h"
 #include "data/number.h"
+#include "data/result_names.h"
 
 #include <string.h>
 
@@ -13,19 +13,38 @@ static void add_keys(row_layout *layout)
     for (size_t k = 0; groups && groups->by[k]; k++)
         g_ptr_array_add(layout->keys, g_strdup(groups->by[k]));
     for (size_t axis = 0; !groups && axis < rank; axis++)
-        g_ptr_array_add(layout->keys,
-                        columns_element_name(POSITION_COLUMN, &(extents){rank > 1, {rank}}, axis));
+        g_ptr_array_add(layout->keys, columns_element_name(POSITION_COLUMN,
+                                                           &(extents){rank > 1, {rank}}, axis, ""));
 }
 
-static void add_columns(row_layout *layout, size_t index)
+static bool are_companions(const modelc_result *a, const modelc_result *b)
 {
-    const modelc_result *result = &layout->set.results[index];
-    extents shape = extents_of(result->shape, result->rank);
-    for (size_t element = 0; element < result->length; element++) {
-        g_autofree char *subject = columns_element_name(result->subject, &shape, element);
-        row_column column = {g_strconcat(subject, result->name + strlen(result->subject), NULL),
-                             index, element};
-        g_array_append_val(layout->columns, column);
+    return a == b || (a->kind == MODELC_RESULT_SUMMARY && b->kind == MODELC_RESULT_SUMMARY &&
+                      !strcmp(a->subject, b->subject));
+}
+
+static size_t first_companion(const result_set *set, size_t index)
+{
+    size_t first = 0;
+    while (!are_companions(&set->results[first], &set->results[index]))
+        first++;
+    return first;
+}
+
+/* The summaries of one element come together. */
+static void add_columns(row_layout *layout, size_t first)
+{
+    const modelc_result *results = layout->set.results, *leader = &results[first];
+    extents shape = extents_of(leader->shape, leader->rank);
+    for (size_t element = 0; element < leader->length; element++) {
+        for (size_t k = first; k < layout->set.count; k++) {
+            if (!are_companions(leader, &results[k]))
+                continue;
+            row_column column = {
+                columns_element_name(leader->subject, &shape, element, result_suffix(&results[k])),
+                k, element};
+            g_array_append_val(layout->columns, column);
+        }
     }
 }
 
@@ -49,7 +68,8 @@ bool row_layout_init(row_layout *layout, const result_set *set, GError **error)
                            g_array_new(false, false, sizeof(row_column))};
     add_keys(layout);
     for (size_t k = 0; k < set->count; k++)
-        add_columns(layout, k);
+        if (first_companion(set, k) == k)
+            add_columns(layout, k);
     for (size_t k = 0; k < layout->keys->len; k++)
         if (!check_key(layout, layout->keys->pdata[k], error))
             return false;

@@ -3,6 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+const char *result_suffix(const modelc_result *result)
+{
+    return result->name + strlen(result->subject);
+}
+
 size_t result_size(const modelc_result *result)
 {
     return result->length * modelc_type_size(result->type);

@@ -32,6 +32,8 @@ bool sink_write(result_sink *sink, size_t first, size_t count, const void *const
 bool sink_finish(result_sink *sink, GError **error);
 void sink_free(result_sink *sink);
 
+/* "_se" for "beta_se", and "" for "beta". */
+const char *result_suffix(const modelc_result *result);
 /* Bytes a problem. */
 size_t result_size(const modelc_result *result);
 /* The grid's axes, then the result's. */

@@ -93,10 +93,10 @@ static size_t path_length(const char *source)
 static bool bind_columns(bound_data *bound, input_binding *binding, const data_table *table,
                          const char *names, GError **error)
 {
-    bool is_quantity = !data_table_find(table, names) && columns_hold(table, names);
+    bool is_quantity = !data_table_find(table, names) && columns_hold(table, names, "");
     binding->table = table;
     binding->array =
-        catalog_keep(bound->catalog, is_quantity ? columns_of_quantity(table, names, error)
+        catalog_keep(bound->catalog, is_quantity ? columns_of_quantity(table, names, "", error)
                                                  : columns_named(table, names, error));
     return binding->array != NULL;
 }
@@ -151,19 +151,30 @@ static bool bind_assignment(bound_data *bound, const char *argument, bool wants_
     return binding->array != NULL;
 }
 
+static bool bind_from_folder(bound_data *bound, input_binding *binding, const char *folder,
+                             GError **error)
+{
+    const char *name = binding->variable->name;
+    g_autofree char *found = NULL;
+    if (!catalog_find_in_folder(folder, name, &found, error) ||
+        (found && !bind_file(bound, binding, found, name, error)))
+        return false;
+    /* A simulation's 1000×1 is a thousand problems, and not a lone column. */
+    if (binding->format == FORMAT_NPY && folder_holds_results(folder))
+        binding->format = FORMAT_NONE;
+    return true;
+}
+
 /* Binds a variable if the table, JSON object or folder at `path` has its name. */
 static bool bind_by_name(bound_data *bound, input_binding *binding, const char *path,
                          GError **error)
 {
     const char *name = binding->variable->name;
     bool is_data = binding->variable->kind == MODELC_DATA;
-    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        g_autofree char *found = NULL;
-        return !is_data || (catalog_find_in_folder(path, name, &found, error) &&
-                            (!found || bind_file(bound, binding, found, name, error)));
-    }
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return bind_from_folder(bound, binding, path, error);
     const catalog_entry *entry = catalog_open(bound->catalog, path, error);
-    if (entry->table && is_data && columns_hold(entry->table, name))
+    if (entry->table && is_data && columns_hold(entry->table, name, ""))
         return bind_columns(bound, binding, entry->table, name, error);
     const table_column *similar = entry->table ? data_table_match(entry->table, name) : NULL;
     if (similar && !binding->variable->is_optional && !find_binding(bound, similar->name))
@@ -222,10 +233,10 @@ static const char *find_misspelling(const bound_data *bound, const catalog_entry
 }
 
 /* A default must not quietly win over a column that differs only in spelling. */
-static bool check_unbound(const bound_data *bound, const modelc_variable *variable,
+static bool check_unbound(const bound_data *bound, const input_binding *binding,
                           const GPtrArray *paths, GError **error)
 {
-    const char *name = variable->name;
+    const char *name = binding->variable->name;
     for (size_t k = 0; k < paths->len; k++) {
         const char *path = paths->pdata[k];
         const catalog_entry *entry = catalog_open(bound->catalog, path, NULL);
@@ -235,7 +246,7 @@ static bool check_unbound(const bound_data *bound, const modelc_variable *variab
                         "the model has `%s`, but %s has `%s`; if they are the same, add '%s=%s:%s'",
                         name, path, given, name, path, given);
     }
-    if (variable->is_optional)
+    if (binding->variable->is_optional || is_drawn(bound, binding))
         return true;
     if (!bound->main_table)
         return FAIL(error, "nothing gives the data `%s`; add %s=FILE or %s=VALUE", name, name,
@@ -276,7 +287,7 @@ bool sources_collect(bound_data *bound, const bind_request *request, GError **er
         if (!bind_from_collections(bound, binding, collections, error))
             return false;
         if (!binding->array && binding->variable->kind == MODELC_DATA &&
-            !check_unbound(bound, binding->variable, collections, error))
+            !check_unbound(bound, binding, collections, error))
             return false;
     }
     return bind_parameters(bound, request->fix, MODELC_VALUE, error) &&

@@ -19,23 +19,48 @@ static bool report_errno(const char *path, GError **error)
     return FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-static bool choose_kind(output_staging *staging, GError **error)
+target_kind target_kind_of(const char *path)
 {
-    const char *path = staging->path;
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *lower = g_ascii_strdown(name, -1);
-    if (!*path)
-        return FAIL(error, "-o needs a path");
     if (g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR) || !strchr(name, '.'))
-        staging->kind = TARGET_FOLDER;
-    else if (g_str_has_suffix(lower, ".csv"))
-        staging->kind = TARGET_CSV;
-    else if (g_str_has_suffix(lower, ".json"))
-        staging->kind = TARGET_JSON;
-    else
-        return FAIL(error, "cannot write %s: results go to FILE.csv, FILE.json or a folder, DIR/",
-                    path);
+        return TARGET_FOLDER;
+    if (g_str_has_suffix(lower, ".csv"))
+        return TARGET_CSV;
+    return g_str_has_suffix(lower, ".json") ? TARGET_JSON : TARGET_UNKNOWN;
+}
+
+/* Where a file named SUBFOLDER/NAME lies in `root`. NULL for a plain name. */
+static char *subfolder_of(const char *root, const char *name)
+{
+    g_autofree char *subfolder = g_path_get_dirname(name);
+    return strchr(name, '/') ? g_build_filename(root, subfolder, NULL) : NULL;
+}
+
+static bool make_subfolder(const char *root, const char *name)
+{
+    g_autofree char *subfolder = subfolder_of(root, name);
+    return !subfolder || g_mkdir(subfolder, 0777) == 0 || errno == EEXIST;
+}
+
+/* Its subfolder goes too, once it is empty. */
+static bool remove_file(const char *root, const char *name)
+{
+    g_autofree char *path = g_build_filename(root, name, NULL);
+    g_autofree char *subfolder = subfolder_of(root, name);
+    if (g_unlink(path) != 0 && errno != ENOENT)
+        return false;
+    if (subfolder)
+        g_rmdir(subfolder);
     return true;
+}
+
+/* Whether a name that a record lists leads to a file inside its folder. */
+static bool stays_inside(const char *root, const char *name)
+{
+    g_autofree char *subfolder = subfolder_of(root, name);
+    return g_regex_match_simple("^((?!\\.\\.?/)[^/]+/)?[^/]+$", name, 0, 0) &&
+           !(subfolder && g_file_test(subfolder, G_FILE_TEST_IS_SYMLINK));
 }
 
 static bool holds_files(GDir *folder)
@@ -51,11 +76,11 @@ static void list_earlier_results(output_staging *staging)
     g_autofree char *path = g_build_filename(staging->path, RECORD_FILE, NULL);
     json_t *record = json_load_file(path, 0, NULL), *files = json_object_get(record, "files");
     if (!g_strcmp0(json_string_value(json_object_get(record, "format")), RECORD_FORMAT)) {
-        g_ptr_array_add(staging->replaced, g_strdup(path));
+        g_ptr_array_add(staging->replaced, g_strdup(RECORD_FILE));
         for (size_t k = 0; k < json_array_size(files); k++) {
             const char *name = json_string_value(json_array_get(files, k));
-            if (name && *name && !strchr(name, '/'))
-                g_ptr_array_add(staging->replaced, g_build_filename(staging->path, name, NULL));
+            if (name && stays_inside(staging->path, name))
+                g_ptr_array_add(staging->replaced, g_strdup(name));
         }
     }
     json_decref(record);
@@ -123,11 +148,11 @@ static void staged_file_free(void *item)
 output_staging *staging_open(const char *path, bool may_replace_folder, GError **error)
 {
     output_staging *staging = g_new0(output_staging, 1);
+    staging->kind = target_kind_of(path);
     staging->path = g_strdup(path);
     staging->files = g_ptr_array_new_with_free_func(staged_file_free);
     staging->replaced = g_ptr_array_new_with_free_func(g_free);
-    if (choose_kind(staging, error) &&
-        (staging->kind == TARGET_FOLDER ? check_folder(staging, may_replace_folder, error)
+    if ((staging->kind == TARGET_FOLDER ? check_folder(staging, may_replace_folder, error)
                                         : check_file(path, error)) &&
         make_scratch(staging, error))
         return staging;
@@ -140,30 +165,44 @@ static char *scratch_path(const output_staging *staging, const staged_file *file
     return g_build_filename(staging->scratch, file->name, NULL);
 }
 
+static bool check_vacant(const output_staging *staging, const char *name, const char *target,
+                         GError **error)
+{
+    for (size_t k = 0; k < staging->files->len; k++)
+        if (!strcmp(((staged_file *)staging->files->pdata[k])->name, name))
+            return FAIL(error, "two things would be written to %s; rename one of them", target);
+    GStatBuf status;
+    if (g_lstat(target, &status) != 0)
+        return errno == ENOENT || report_errno(target, error);
+    return g_ptr_array_find_with_equal_func(staging->replaced, name, g_str_equal, NULL) ||
+           FAIL(error, "%s is in the way, and is not an earlier result; move it", target);
+}
+
 staged_file *staging_add(output_staging *staging, const char *name, GError **error)
 {
     g_autofree char *target = g_build_filename(staging->path, name, NULL);
-    GStatBuf status;
-    if (name && g_lstat(target, &status) == 0 &&
-        !g_ptr_array_find_with_equal_func(staging->replaced, target, g_str_equal, NULL))
-        return FAIL_NULL(error, "%s is in the way, and is not an earlier result; move it", target);
+    if (name && !check_vacant(staging, name, target, error))
+        return NULL;
 
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     staged_file *file = g_new0(staged_file, 1);
-    file->name = g_path_get_basename(target);
+    file->name = name ? g_strdup(name) : g_path_get_basename(target);
     file->target = g_steal_pointer(&target);
     g_ptr_array_add(staging->files, file);
     g_autofree char *path = scratch_path(staging, file);
-    file->stream = fopen(path, "wbxe");
+    if (make_subfolder(staging->scratch, file->name))
+        file->stream = fopen(path, "wbxe");
     return file->stream || report_errno(file->target, error) ? file : NULL;
 }
 
 bool staging_spare(const output_staging *staging, const char *input, GError **error)
 {
     bool is_lost = paths_are_same_file(staging->path, input);
-    for (size_t k = 0; k < staging->replaced->len; k++)
-        is_lost |= paths_are_same_file(staging->replaced->pdata[k], input);
-    return !is_lost || FAIL(error, "writing %s would replace the input %s; choose another -o",
+    for (size_t k = 0; k < staging->replaced->len; k++) {
+        g_autofree char *path = g_build_filename(staging->path, staging->replaced->pdata[k], NULL);
+        is_lost |= paths_are_same_file(path, input);
+    }
+    return !is_lost || FAIL(error, "writing %s would replace the input %s; choose another path",
                             staging->path, input);
 }
 
@@ -172,18 +211,27 @@ bool staged_file_write(staged_file *file, const void *bytes, size_t size, GError
     return fwrite(bytes, 1, size, file->stream) == size || report_errno(file->target, error);
 }
 
+bool staged_file_seek(staged_file *file, size_t offset, GError **error)
+{
+    return fseeko(file->stream, (off_t)offset, SEEK_SET) == 0 || report_errno(file->target, error);
+}
+
 static bool move_file(const output_staging *staging, const staged_file *file, GError **error)
 {
     g_autofree char *path = scratch_path(staging, file);
-    return g_rename(path, file->target) == 0 || report_errno(file->target, error);
+    return (make_subfolder(staging->path, file->name) && g_rename(path, file->target) == 0) ||
+           report_errno(file->target, error);
 }
 
 /* The old record goes first and the new one comes last, so a mixture never looks finished. */
 static bool move_files(const output_staging *staging, GError **error)
 {
-    for (size_t k = 0; k < staging->replaced->len; k++)
-        if (g_unlink(staging->replaced->pdata[k]) != 0 && errno != ENOENT)
-            return report_errno(staging->replaced->pdata[k], error);
+    for (size_t k = 0; k < staging->replaced->len; k++) {
+        const char *name = staging->replaced->pdata[k];
+        if (!remove_file(staging->path, name))
+            return FAIL(error, "cannot remove %s from %s: %s", name, staging->path,
+                        g_strerror(errno));
+    }
     const staged_file *record = NULL;
     for (size_t k = 0; k < staging->files->len; k++) {
         const staged_file *file = staging->files->pdata[k];
@@ -195,25 +243,39 @@ static bool move_files(const output_staging *staging, GError **error)
     return !record || move_file(staging, record, error);
 }
 
-bool staging_commit(output_staging *staging, GError **error)
+static bool close_files(const output_staging *staging, GError **error)
 {
     for (size_t k = 0; k < staging->files->len; k++) {
         staged_file *file = staging->files->pdata[k];
         if (fclose(g_steal_pointer(&file->stream)) != 0)
             return report_errno(file->target, error);
     }
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return true;
+}
+
+static bool move_into_place(const output_staging *staging, GError **error)
+{
     if (!staging->is_new_folder)
         return move_files(staging, error);
     return g_rename(staging->scratch, staging->path) == 0 || report_errno(staging->path, error);
 }
 
+bool staging_commit(output_staging *const *stagings, size_t count, GError **error)
+{
+    for (size_t k = 0; k < count; k++)
+        if (stagings[k] && !close_files(stagings[k], error))
+            return false;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    for (size_t k = 0; k < count; k++)
+        if (stagings[k] && !move_into_place(stagings[k], error))
+            return false;
+    return true;
+}
+
 static void remove_scratch(const output_staging *staging)
 {
-    for (size_t k = 0; k < staging->files->len; k++) {
-        g_autofree char *path = scratch_path(staging, staging->files->pdata[k]);
-        g_unlink(path);
-    }
+    for (size_t k = 0; k < staging->files->len; k++)
+        remove_file(staging->scratch, ((staged_file *)staging->files->pdata[k])->name);
     g_rmdir(staging->scratch);
 }
 

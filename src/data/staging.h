@@ -4,14 +4,13 @@
 #define DATA_STAGING_H
 
 #include "data/checked.h"
+#include "data/result_names.h"
 
 #include <stdio.h>
 
-/* Marks a folder as finished results, and lists its other files under "files". */
-#define RECORD_FILE "run.json"
-#define RECORD_FORMAT "modelc run"
+typedef enum { TARGET_UNKNOWN, TARGET_CSV, TARGET_JSON, TARGET_FOLDER } target_kind;
 
-typedef enum { TARGET_CSV, TARGET_JSON, TARGET_FOLDER } target_kind;
+target_kind target_kind_of(const char *path);
 
 typedef struct {
     char *name;
@@ -25,17 +24,19 @@ typedef struct {
     char *scratch;
     bool is_new_folder;
     GPtrArray *files;
-    GPtrArray *replaced; /* The paths of earlier results, their record first. */
+    GPtrArray *replaced; /* The names of earlier results, their record first. */
 } output_staging;
 
-/* Checks the path that -o gives, and that it can be written. */
+/* Checks that a path of a known kind can be written. */
 output_staging *staging_open(const char *path, bool may_replace_folder, GError **error);
-/* Adds a file to a folder, or with a NULL name makes the one file of a table. */
+/* Adds NAME or SUBFOLDER/NAME to a folder, or with a NULL name makes the one file of a table. */
 staged_file *staging_add(output_staging *staging, const char *name, GError **error);
-/* Fails if the files added so far would replace or remove `input`. */
+/* Fails if a commit would replace or remove `input`. */
 bool staging_spare(const output_staging *staging, const char *input, GError **error);
 bool staged_file_write(staged_file *file, const void *bytes, size_t size, GError **error);
-bool staging_commit(output_staging *staging, GError **error);
+bool staged_file_seek(staged_file *file, size_t offset, GError **error);
+/* Moves nothing until the files of all are complete. Skips those that are NULL. */
+bool staging_commit(output_staging *const *stagings, size_t count, GError **error);
 /* Removes whatever was not committed. */
 void staging_free(output_staging *staging);
 

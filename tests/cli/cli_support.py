@@ -1,5 +1,6 @@
 """Models with closed-form answers, and small helpers."""
 
+import json
 from pathlib import Path
 
 import nibabel
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 
 MODELS = Path(__file__).resolve().parent / "models"
 MEAN = MODELS / "mean.model"
+LINE = MODELS / "line.model"
 MATRIX = MODELS / "matrix.model"
 REGRESSION = MODELS / "regression.model"
 SQUARE_ROOT = MODELS / "square_root.model"
@@ -29,6 +31,16 @@ def counts(*shape, seed=0):
     return np.random.default_rng(seed).integers(1, 100, shape).astype(float)
 
 
+# For the line model: a batch of coefficients, and their lines without noise.
+X = np.arange(4.0)
+BETAS = counts(2, 3, 2, 2) / 10
+MASK = counts(2, 3, 2, seed=1) > 50
+
+
+def lines_of(beta):
+    return beta[..., :1] + beta[..., 1:] * X
+
+
 def save(name, values):
     np.save(name, values)
     return name
@@ -44,6 +56,15 @@ def load_result(folder, name):
     if image.exists():
         return np.asanyarray(nibabel.load(image).dataobj)
     return np.load(Path(folder, f"{name}.npy"))
+
+
+def read_record(folder):
+    return json.loads(Path(folder, "run.json").read_text(encoding="utf-8"))
+
+
+def contents(folder):
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def assert_means(folder, y, mask=None):

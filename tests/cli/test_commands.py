@@ -1,25 +1,25 @@
 """Usage, exit statuses, options, and the examples."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from cli_support import MEAN, REGRESSION, assert_mentions, column, counts, save, words
+from cli_support import MEAN, REGRESSION, assert_mentions, column, counts, read_record, save, words
 from numpy.testing import assert_allclose
 from scipy.optimize import curve_fit
 
 
 def test_version_and_help(modelc):
     assert re.fullmatch(r"modelc \d+\.\d+\.\d+\n", modelc.run("--version").stdout)
-    assert_mentions(modelc.run("--help").stdout, "fit", "check", "devices")
+    assert_mentions(modelc.run("--help").stdout, "fit", "sample", "simulate", "check", "devices")
 
 
-def test_the_manual_has_every_option(modelc, examples):
+@pytest.mark.parametrize("command", ["fit", "sample", "simulate"])
+def test_the_manual_has_every_option(modelc, examples, command):
     manual = (examples.parent / "docs" / "command-line.md").read_text(encoding="utf-8")
-    options = set(re.findall(r"--[a-z-]+", modelc.run("fit", "--help").stdout))
-    assert len(options) > 20
+    options = set(re.findall(r"--[a-z-]+", modelc.run(command, "--help").stdout))
+    assert len(options) > 10
     assert_mentions(manual, *options)
 
 
@@ -37,6 +37,18 @@ def test_the_manual_has_every_option(modelc, examples):
         ("fit m --mask a --mask b", "twice"),
         ("fit m --by a,,b", "distinct names"),
         ("fit m --fix k", "NAME=SOURCE"),
+        ("fit m --chains 2", "--chains applies only to --method metropolis"),
+        ("fit m --method lm --patience 2", "--patience applies only to --method powell"),
+        ("fit m --method metropolis --errors hessian", "only to --method lm, powell"),
+        ("sample m --method lm", "auto, metropolis"),
+        ("sample m --max-iterations 5", "--max-iterations"),
+        ("sample m --method t-walk --scan random", "--scan applies only to"),
+        ("sample m --draws 0", "from 1"),
+        ("sample m --warmup -1", "from 0"),
+        ("sample m --seed 18446744073709551616", "to 18446744073709551615"),
+        ("sample m --problems 2", "--problems"),
+        ("simulate m --start a=1", "--start"),
+        ("simulate m --save-draws d/", "--save-draws"),
         ("check m data.csv", "data.csv"),
         ("devices 0", "`0`"),
     ],
@@ -96,7 +108,7 @@ def test_solver_options_reach_the_solver(modelc):
         *("--line-patience", 20, "--precision", "single", "--only", "mu", "-o", "out/"),
         *("--save-kernel", "mean.cl"),
     )
-    record = json.loads(Path("out/run.json").read_text())
+    record = read_record("out")
     assert (record["outcome"]["method"], record["outcome"]["precision"]) == ("powell", "single")
     assert sorted(record["files"]) == ["mu.npy", "status.npy"]
     assert np.load("out/mu.npy") == pytest.approx(3, abs=0.01)

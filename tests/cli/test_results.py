@@ -12,11 +12,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cli_support import MATRIX, MEAN, assert_means, assert_mentions, counts, save, save_image
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+from cli_support import (
+    MATRIX,
+    MEAN,
+    assert_means,
+    assert_mentions,
+    contents,
+    counts,
+    read_record,
+    save,
+    save_image,
+)
 
 
 def test_a_small_batch_prints_an_aligned_table(modelc):
@@ -75,7 +81,7 @@ def test_the_record_of_a_run(modelc, masking):
     modelc.run(
         "fit", modelc.write("m.model", text), "y=y.npy", *masking, "--chunk=5000", "-o", "out"
     )
-    record = json.loads(Path("out/run.json").read_text())
+    record = read_record("out")
     assert (record["format_version"], record["model"]["text"]) == (1, text)
     assert "fn half(x) = x / 2\n" in [used["text"] for used in record["model"]["uses"]]
     assert record["inputs"] == [

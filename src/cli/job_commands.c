@@ -1,0 +1,72 @@
+/* The commands that run a model on a batch. */
+#include "cli/commands.h"
+#include "cli/job.h"
+
+#define OPERANDS "MODEL [DATA...]"
+#define DATA_FORMS                                                                                 \
+    "MODEL is a file, or a standard model such as dmri/tensor. DATA is any of:\n\n"                \
+    "  FILE.csv, FILE.json, DIR/       each column, key or file that the model names\n"            \
+    "  NAME=FILE                       a whole NPY, NIfTI, bval, bvec or table\n"                  \
+    "  NAME=FILE:COLUMN, NAME=:COLUMN  a column of that table, or of the main one\n"               \
+    "  NAME=:A,B,C                     several columns, as a matrix\n"                             \
+    "  NAME=2.5, NAME=1,0,1            a scalar, a size or a short array"
+
+#define COMMON_OPTIONS                                                                             \
+    (ACCEPTS(OPTION_BY) | ACCEPTS(OPTION_MASK) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_FROM) |      \
+     ACCEPTS(OPTION_ONLY) | ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_FORCE) |                       \
+     ACCEPTS(OPTION_QUIET) | ACCEPTS(OPTION_DEVICE) | ACCEPTS(OPTION_PRECISION) |                  \
+     ACCEPTS(OPTION_CHUNK) | ACCEPTS(OPTION_TEAM) | ACCEPTS(OPTION_SAVE_KERNEL))
+#define INFERENCE_OPTIONS                                                                          \
+    (COMMON_OPTIONS | ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_START) | ACCEPTS(OPTION_METHOD))
+
+static const command_syntax syntaxes[] = {
+    [JOB_FIT] = {.name = "fit",
+                 .operands = OPERANDS,
+                 .summary =
+                     "Finds the best estimate and standard errors for every problem.\n"
+                     "With a sampler for --method, it does what `modelc sample` does.\n" DATA_FORMS,
+                 .accepted = INFERENCE_OPTIONS,
+                 .methods = OPTIMISERS | SAMPLERS,
+                 .fewest_operands = 1,
+                 .most_operands = SIZE_MAX},
+    [JOB_SAMPLE] =
+        {.name = "sample",
+         .operands = OPERANDS,
+         .summary = "Draws from every problem's posterior, and summarises the draws.\n" DATA_FORMS,
+         .accepted = INFERENCE_OPTIONS,
+         .methods = SAMPLERS,
+         .fewest_operands = 1,
+         .most_operands = SIZE_MAX},
+    [JOB_SIMULATE] = {
+        .name = "simulate",
+        .operands = OPERANDS,
+        .summary = "Draws the parameters that --fix and --from do not hold from their priors,\n"
+                   "then the observed data that are not given.\n" DATA_FORMS,
+        .accepted = COMMON_OPTIONS | ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_SEED),
+        .fewest_operands = 1,
+        .most_operands = SIZE_MAX}};
+
+static int parse_and_run(job_kind kind, char **arguments)
+{
+    g_auto(command_options) options = {0};
+    int status;
+    if (!options_parse(&options, &syntaxes[kind], arguments, &status))
+        return status;
+    bool names_sampler = METHOD(options.numbers[OPTION_METHOD]) & SAMPLERS;
+    return run_job(names_sampler ? JOB_SAMPLE : kind, &options, arguments);
+}
+
+int command_fit(char **arguments)
+{
+    return parse_and_run(JOB_FIT, arguments);
+}
+
+int command_sample(char **arguments)
+{
+    return parse_and_run(JOB_SAMPLE, arguments);
+}
+
+int command_simulate(char **arguments)
+{
+    return parse_and_run(JOB_SIMULATE, arguments);
+}

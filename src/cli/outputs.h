@@ -1,0 +1,46 @@
+/* Where a job's results go: draws to --save-draws, and the rest to -o or the screen. */
+#ifndef CLI_OUTPUTS_H
+#define CLI_OUTPUTS_H
+
+#include "cli/options.h"
+#include "data/bind.h"
+#include "data/sink.h"
+#include "data/staging.h"
+
+typedef enum { OUTLET_RESULTS, OUTLET_DRAWS, OUTLET_COUNT } outlet_id;
+
+typedef struct {
+    const char *path; /* As given, or NULL. */
+    target_kind kind;
+    output_staging *staging; /* NULL without a path, and for draws inside the folder of -o. */
+    staged_file *record;     /* NULL but for a staged folder. */
+    modelc_result *results;  /* Its share of the library's, */
+    size_t *sources;         /* and the place of each among those. */
+    result_sink *sink;
+} job_outlet;
+
+/* Start from {0}. */
+typedef struct {
+    job_outlet outlets[OUTLET_COUNT];
+    char *inner_name; /* Of draws inside the folder of -o, which are staged with it. Else NULL. */
+} job_outputs;
+
+/* Checks the paths, before anything is read. */
+bool outputs_open(job_outputs *outputs, const command_options *options, GError **error);
+/* Whether a run.json is to be written. */
+bool outputs_have_folder(const job_outputs *outputs);
+/* Fails if they would replace `input`. */
+bool outputs_spare(const job_outputs *outputs, const char *input, GError **error);
+/* Fails if they cannot hold so many problems. */
+bool outputs_suit_grid(const job_outputs *outputs, const problem_grid *grid, GError **error);
+bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_fit *fit,
+                   GError **error);
+/* Passes on what a modelc_writer receives. */
+bool outputs_write(job_outputs *outputs, size_t first, size_t count, const void *const *arrays,
+                   GError **error);
+/* Completes every file but the records. */
+bool outputs_finish(job_outputs *outputs, GError **error);
+bool outputs_commit(job_outputs *outputs, GError **error);
+void outputs_clear(job_outputs *outputs);
+
+#endif
