@@ -26,9 +26,9 @@ class Row:
     estimates: Array
 
 
-def median_seconds(timed: Callable[[], float]) -> float:
+def median_seconds(timed: Callable[[], float], repeats: int = 5) -> float:
     timed()
-    return statistics.median(timed() for _ in range(5))
+    return statistics.median(timed() for _ in range(repeats))
 
 
 def time_modelc(library: Library, batch: simulated.Batch, method: str, everything: bool) -> Row:
@@ -95,9 +95,8 @@ def rows(library: Library, batch: simulated.Batch) -> Iterator[Row]:
         yield time_modelc(library, batch, "powell", everything=False)
 
 
-def compare(library_path: Path, device: str, peers: Path, gpufit: str | None) -> None:
-    library, is_gpu = Library(library_path, device), device == "gpu"
-    print(f"Millions of fits a second on {library.device_name}")
+def compare(library: Library, is_gpu: bool, peers: Path, gpufit: str | None) -> None:
+    print("Millions of fits a second")
     print(f"{'batch':10} {'fitter':24} {'resident':>10} {'host to host':>13} {'mean cost':>12}")
     for name, count in GPU_COUNTS.items():
         batch = simulated.make(name, count if is_gpu else count // CPU_SHARE)

@@ -1,7 +1,8 @@
-"""Just enough of modelc.h, through ctypes, to time fits of arrays in memory."""
+"""Just enough of modelc.h, through ctypes, to time runs on arrays in memory."""
 
 import ctypes as c
 from dataclasses import dataclass
+from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
-METHODS = {"lm": 1, "powell": 2}
+SAMPLERS = [
+    "random-walk", "adaptive-random-walk", "scam", "adaptive-metropolis", "adaptive-independence",
+    "t-walk",
+]  # fmt: skip
+METHODS = {name: k for k, name in enumerate(["auto", "lm", "powell", "metropolis", *SAMPLERS])}
 Shape = c.c_size_t * 8
 
 
@@ -28,10 +33,21 @@ Batch = structure(
     problem_count=c.c_size_t, count_before_masking=c.c_size_t, row_starts=c.c_void_p,
     inputs=c.POINTER(Input), input_count=c.c_size_t, positions=c.c_void_p,
 )  # fmt: skip
-Options = structure(
+FitOptions = structure(
     method=c.c_int, precision=c.c_int, errors=c.c_int, covariance=c.c_bool,
     max_iterations=c.c_uint, patience=c.c_uint, line_patience=c.c_uint, reset=c.c_int,
     only=c.POINTER(c.c_char_p), only_count=c.c_size_t, chunk=c.c_size_t, team=c.c_uint,
+)  # fmt: skip
+SampleOptions = structure(
+    method=c.c_int, precision=c.c_int, seed=c.c_ulonglong, chains=c.c_uint, warmup=c.c_uint,
+    skips_warmup=c.c_bool, draws=c.c_uint, thin=c.c_uint, random_scan=c.c_bool,
+    covariance=c.c_bool, multivariate_ess=c.c_bool, best=c.c_bool, save_draws=c.c_bool,
+    only=c.POINTER(c.c_char_p), only_count=c.c_size_t, chunk=c.c_size_t, team=c.c_uint,
+    launch_length=c.c_uint,
+)  # fmt: skip
+SimulateOptions = structure(
+    precision=c.c_int, seed=c.c_ulonglong, only=c.POINTER(c.c_char_p), only_count=c.c_size_t,
+    chunk=c.c_size_t, team=c.c_uint,
 )  # fmt: skip
 Result = structure(
     name=c.c_char_p, subject=c.c_char_p, kind=c.c_int, type=c.c_int, rank=c.c_size_t,
@@ -90,23 +106,38 @@ class Library:
     def load(self, path: Path) -> c.c_void_p:
         return self.create("model_load", bytes(path), None)
 
-    def fit(
-        self, model: c.c_void_p, problems: Problems, results: dict[str, Array], **options: Any
+    def compile(self, text: str) -> c.c_void_p:
+        return self.create("model_compile", text.encode(), None, None)
+
+    def run(
+        self,
+        job: str,
+        options_type: Any,
+        model: c.c_void_p,
+        problems: Problems,
+        results: dict[str, Array],
+        **options: Any,
     ) -> Any:
         """One whole call, from binding to freeing. `results` gains the arrays that it lacks."""
         only = [name.encode() for name in options.pop("only", [])]
-        chosen = Options(only=(c.c_char_p * len(only))(*only), only_count=len(only), **options)
+        chosen = options_type(only=(c.c_char_p * len(only))(*only), only_count=len(only), **options)
         fit = self.create(
-            "fit_create", model, self.device, c.byref(problems.batch()), c.byref(chosen)
+            f"{job}_create", model, self.device, c.byref(problems.batch()), c.byref(chosen)
         )
         count = c.c_size_t()
         addresses = []
         for result in self.c.modelc_fit_results(fit, c.byref(count))[: count.value]:
             shape = (problems.count, *result.shape[: result.rank])
-            array = results.setdefault(result.name.decode(), np.empty(shape, TYPES[result.type]))
-            addresses.append(array.ctypes.data)
+            name = result.name.decode()
+            if name not in results:
+                results[name] = np.empty(shape, TYPES[result.type])
+            addresses.append(results[name].ctypes.data)
         destination = Destination((c.c_void_p * len(addresses))(*addresses))
         self.call("fit_run", c.c_bool, fit, c.byref(destination))
         report = Report.from_buffer_copy(self.c.modelc_fit_describe(fit).contents)
         self.c.modelc_fit_free(fit)
         return report
+
+    fit = partialmethod(run, "fit", FitOptions)
+    sample = partialmethod(run, "sample", SampleOptions)
+    simulate = partialmethod(run, "simulate", SimulateOptions)

@@ -1,18 +1,23 @@
 """Times modelc beside the peers that are at hand. docs/performance.md gives the method."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
 import batches
+import chains
 import commands
+import variates
+from library import SAMPLERS, Library
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["batches", "commands"]
+PARTS = ["batches", "chains", "variates", "commands"]
 
 
 def main() -> None:
     sys.dont_write_bytecode = True
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # JAX shares the GPU with modelc.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "gpu"])
     parser.add_argument("--only", choices=PARTS, action="append")
@@ -24,10 +29,14 @@ def main() -> None:
     parser.add_argument("--gpufit", help="a shared library of Gpufit, or for cpu, of Cpufit")
     options = parser.parse_args()
     parts, shared = options.only or PARTS, options.shared.resolve()
+    library, is_gpu = Library(options.library.resolve(), options.device), options.device == "gpu"
+    print(library.device_name)
     if "batches" in parts:
-        batches.compare(
-            options.library.resolve(), options.device, shared / "yardstick", options.gpufit
-        )
+        batches.compare(library, is_gpu, shared / "yardstick", options.gpufit)
+    if "chains" in parts:
+        chains.compare(library, is_gpu, SAMPLERS)
+    if "variates" in parts:
+        variates.compare(library, is_gpu)
     if "commands" in parts:
         commands.measure(options.program.resolve(), options.device, shared / "data")
 

@@ -41,7 +41,7 @@ def problems(count: int, y: Array, names: str, starts: Array, **shared: Array) -
     picks = np.arange(count) % len(y)
     return Problems(
         count,
-        {name: np.ascontiguousarray(array, np.float32) for name, array in shared.items()},
+        {name: array.astype(np.float32, order="C") for name, array in shared.items()},
         {"y": y.astype(np.float32)[picks]},
         {name: starts[picks, k].astype(np.float32) for k, name in enumerate(names.split())},
     )

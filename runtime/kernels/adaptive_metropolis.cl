@@ -3,9 +3,11 @@
  *
  * With JUMPS, every second move ignores the current point, and draws from a Student distribution
  * with that mean and covariance (Tierney's independence chain, 1994). On a posterior that is near
- * normal, each accepted jump is a nearly independent draw. */
+ * normal, each accepted jump is a nearly independent draw. On one so far from normal that the
+ * warm-up moves slowly, each iteration repeats its moves. */
 
-#define MOVES (JUMPS ? (FREE + 1) / 2 * 2 : FREE)
+#define MOVES(mover) (JUMPS ? (FREE + 1) / 2 * 2 * (mover)->repeats : FREE)
+#define MOST_REPEATS 32
 #define BEST_RATE (R(0.234) + R(0.206) / FREE)
 #define FIRST_WINDOW 25
 #define PRIOR_DRAWS (10 + FREE * FREE / 2) /* What the earlier windows count for. */
@@ -25,6 +27,9 @@ typedef struct {
     int window_end;
     real jump_surplus;
     bool jumps;
+
+    real previous[P], travel[P]; /* The last point, and this window's sum of squared moves. */
+    int window_start, repeats;
 } Mover;
 
 INLINE void place_mover(Mover *mover, Workspace *workspace)
@@ -40,7 +45,8 @@ INLINE void begin_mover(Mover *mover, const Approximation *normal)
     EACH (a, FREE) {
         real usual = mover->spread * sqrt(DIAGONAL(&normal->covariance, a));
         stretch[a] = normal->given_width[a] > 0 ? normal->given_width[a] / usual : 1;
-        mover->centre[a] = mover->mean[a] = normal->mode[a];
+        mover->centre[a] = mover->mean[a] = mover->previous[a] = normal->mode[a];
+        mover->travel[a] = 0;
         EACH_BELOW (b, a + 1)
             set_curvature(&mover->covariance, a, b,
                           stretch[a] * stretch[b] * AT(normal->covariance.curvature, LOWER(a, b)));
@@ -50,6 +56,8 @@ INLINE void begin_mover(Mover *mover, const Approximation *normal)
     mover->window_end = FIRST_WINDOW;
     mover->jump_surplus = 0;
     mover->jumps = true;
+    mover->window_start = 0;
+    mover->repeats = 1;
 }
 
 INLINE bool is_jump(const Mover *mover, const Move *move)
@@ -91,7 +99,22 @@ INLINE void conclude_move(Mover *mover, Position *here, const Move *move, bool i
     if (is_jump(mover, move))
         mover->jump_surplus += is_accepted - LEAST_JUMP_RATE;
     else
-        mover->spread *= 1 + (is_accepted - BEST_RATE) * rsqrt((real)(move->iteration * MOVES + 4));
+        mover->spread *= 1 + (is_accepted - BEST_RATE) * rsqrt((real)(move->iteration * FREE + 4));
+}
+
+/* Independent draws are two variances apart in the mean square. The iterations that the slowest
+ * coordinate takes to go so far understate its memory, so the aim is few. */
+INLINE void set_repeats(Mover *mover, int done)
+{
+    real slowness = 0;
+    EACH (k, FREE) {
+        slowness = fmax(slowness, 2 * DIAGONAL(&mover->covariance, k) *
+                                      (done - mover->window_start) / mover->travel[k]);
+        mover->travel[k] = 0;
+    }
+    mover->window_start = done;
+    if (done >= 4 * FIRST_WINDOW && slowness > (mover->repeats > 1 ? 1.5f : 4))
+        mover->repeats = (int)fmin(mover->repeats * slowness, MOST_REPEATS);
 }
 
 /* Windows double in length, and each starts from the last, so early draws fade. The last tenth of
@@ -107,6 +130,8 @@ INLINE void adapt(Mover *mover, const Position *here, int done, int warmup)
     EACH (a, FREE) {
         apart[a] = here->x[a] - mover->mean[a];
         mover->mean[a] += share * apart[a];
+        mover->travel[a] += (here->x[a] - mover->previous[a]) * (here->x[a] - mover->previous[a]);
+        mover->previous[a] = here->x[a];
         EACH_BELOW (b, a + 1)
             set_curvature(&mover->covariance, a, b,
                           (1 - share) * (AT(mover->covariance.curvature, LOWER(a, b)) +
@@ -117,6 +142,8 @@ INLINE void adapt(Mover *mover, const Position *here, int done, int warmup)
     EACH (k, FREE)
         mover->centre[k] = mover->mean[k];
     factorise_covariance(&mover->factor, &mover->covariance);
+    if (JUMPS)
+        set_repeats(mover, done);
     mover->weight = fmax((real)PRIOR_DRAWS, mover->weight / 4);
     mover->window_end = done < last / 3 ? 2 * done : last;
     mover->jump_surplus = 0;

@@ -1,6 +1,6 @@
 /* What every sampler shares: a chain's position, its random numbers, and where it begins.
  *
- * A sampler defines MOVES, the proposals an iteration, a struct Mover, and these on it:
+ * A sampler defines MOVES(mover), the proposals an iteration, a struct Mover, and these on it:
  *   place_mover   gives its matrices their memory
  *   begin_mover   tunes it to the curvature at the mode
  *   propose       makes a trial point, and returns the log of the proposal's density ratio

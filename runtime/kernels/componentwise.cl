@@ -5,7 +5,7 @@
  *   WIDTHS_BY_VARIANCE  2.4 times the coordinate's sd so far (Haario, Saksman and Tamminen,
  *                       "Componentwise adaptation for high dimensional MCMC", 2005). */
 
-#define MOVES FREE
+#define MOVES(mover) FREE
 #define BEST_WIDTH R(2.4) /* In sds of a normal target. */
 #define BEST_RATE R(0.44)
 #define BATCH 20

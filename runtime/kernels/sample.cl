@@ -69,7 +69,7 @@ APART void begin_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
 INLINE int iterate_chain(const Problem *problem, Chain *chain, Move *move, Options options)
 {
     int accepted = 0;
-    _Pragma("unroll 1") for (move->number = 0; move->number < MOVES; move->number++)
+    _Pragma("unroll 1") for (move->number = 0; move->number < MOVES(&chain->mover); move->number++)
     {
         move->bits = random_bits(move->key, move->iteration, move->number, 0, FOR_MOVES);
         real trial[P];
@@ -108,7 +108,7 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
         int kept = move.iteration - options.warmup;
         /* A running mean, since a float could not count far enough. */
         if (!move.is_warming)
-            chain.accepted += (accepted / (real)MOVES - chain.accepted) / (kept + 1);
+            chain.accepted += (accepted / (real)MOVES(&chain.mover) - chain.accepted) / (kept + 1);
         if (!move.is_warming && (kept + 1) % options.thin)
             continue;
         /* The chain itself stays unwrapped once it is kept: a mirror would bias its proposals. */

@@ -3,7 +3,7 @@
  * difference, so it needs no widths and no adaptation. The constants are the paper's. */
 
 /* Each move takes one of the two points a short way, so it takes many to match a sweep. */
-#define MOVES (8 * FREE)
+#define MOVES(mover) (8 * FREE)
 #define WALK_REACH R(1.5)
 #define TRAVERSE_SHAPE R(6.0)
 #define MOVED_SHARE (FREE > 4 ? R(4.0) / FREE : 1)

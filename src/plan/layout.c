@@ -9,7 +9,7 @@ enum {
     FEWEST_OBSERVATIONS_AN_ITEM = 8,
     MOST_OBSERVATIONS_AN_ITEM = 48,
     SUMMARY_TEAM = 128,
-    STATE_VECTORS = 12, /* More than any sampler keeps. */
+    STATE_VECTORS = 14, /* More than any sampler keeps. */
     GPU_PRIVATE_BYTES = 4 << 10,
     CPU_PRIVATE_BYTES = 32 << 10
 };
