@@ -165,14 +165,8 @@ static int run_steps(batch_job *job)
     g_autoptr(GError) error = NULL;
     if (!outputs_open(&job->outputs, job->options, &error) ||
         !read_while_device_opens(job, &error) || !spare_inputs(job, &error) ||
-        !create_fit(job, &error))
-        return complain(EXIT_ERROR, "%s", error->message);
-    modelc_method chosen = modelc_fit_describe(job->fit)->method;
-    if (job->kind != JOB_SIMULATE && !options_suit(job->options, METHOD(chosen), &error))
-        return complain(EXIT_USAGE, "%s; this model gets %s unless --method names another",
-                        error->message, modelc_method_name(chosen));
-    if (!await_images(job, &error) || !save_kernel(job, &error) || !run_fit(job, &error) ||
-        !finish_results(job, &error))
+        !create_fit(job, &error) || !await_images(job, &error) || !save_kernel(job, &error) ||
+        !run_fit(job, &error) || !finish_results(job, &error))
         return complain(EXIT_ERROR, "%s", error->message);
     return conclude(job);
 }

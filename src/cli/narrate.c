@@ -136,8 +136,8 @@ void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,
         fprintf(stderr, ", %zu redone in double", report->redone);
     fprintf(stderr, ", %.2f s on %s)\n", report->run_seconds, device->name);
     if (report->status_counts[MODELC_STATUS_NOT_MIXED])
-        fputs("Summaries that are not_mixed cannot be trusted; "
-              "more --warmup, --draws or --thin may help.\n",
+        fputs("Do not trust summaries that are not_mixed. More --warmup or --draws may help, "
+              "or priors if the data leave a parameter free to run off.\n",
               stderr);
 }
 

@@ -194,7 +194,8 @@ static bool interpret(command_options *options, const command_syntax *syntax, op
     return parse_count(option, texts[0], &options->numbers[option], error);
 }
 
-bool options_suit(const command_options *options, unsigned methods, GError **error)
+/* Fails if an option was given that applies to none of `methods`. */
+static bool check_methods(const command_options *options, unsigned methods, GError **error)
 {
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         unsigned suited = described[option].methods;
@@ -224,7 +225,7 @@ static bool interpret_all(command_options *options, const command_syntax *syntax
         if (options->texts[option] && !interpret(options, syntax, option, error))
             return false;
     }
-    if (syntax->methods && !options_suit(options, possible_methods(options, syntax), error))
+    if (syntax->methods && !check_methods(options, possible_methods(options, syntax), error))
         return false;
     size_t count = options->operands ? g_strv_length(options->operands) : 0;
     if (count < syntax->fewest_operands)

@@ -72,8 +72,6 @@ bool options_parse(command_options *options, const command_syntax *syntax, char 
 void options_clear(command_options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_options, options_clear)
 
-/* Fails if an option was given that applies to none of `methods`. */
-bool options_suit(const command_options *options, unsigned methods, GError **error);
 bool option_is_given(const command_options *options, option_id option);
 const char *option_name(option_id option);
 /* Whether an option can have several values. */

@@ -131,8 +131,6 @@ static result_sink *new_draws_sink(const job_outputs *outputs, const result_set 
 {
     const char *inner = outputs->inner_name;
     output_staging *staging = outputs->outlets[inner ? OUTLET_RESULTS : OUTLET_DRAWS].staging;
-    if (set->count == 0)
-        return FAIL_NULL(error, "--only leaves no draws to save; name a parameter or an output");
     if (outputs->outlets[OUTLET_DRAWS].kind == TARGET_FOLDER)
         return draws_folder_sink_new(set, staging, inner ? inner : "", error);
     staged_file *file = staging_add(staging, inner, error);

@@ -170,8 +170,14 @@ static data_array *read_estimate(const earlier_run *run, const char *parameter, 
 static bool adopt(const earlier_run *run, input_binding *binding, GError **error)
 {
     bound_data *bound = run->bound;
+    const char *name = binding->variable->name;
+    if (bound->is_simulation && binding->variable->is_integer && *run->suffix)
+        return FAIL(error,
+                    "--from: %s has the posterior mean of `%s`, which must be a whole number; "
+                    "give saved draws instead, or add --fix %s=SOURCE",
+                    run->path, name, name);
     bool is_matched;
-    data_array *array = read_estimate(run, binding->variable->name, &is_matched, error);
+    data_array *array = read_estimate(run, name, &is_matched, error);
     if (!array)
         return false;
     size_t rank = binding->variable->rank;

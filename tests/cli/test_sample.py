@@ -107,19 +107,26 @@ def test_draws_do_not_depend_on_launches_formats_or_masks(modelc):
 
 
 def test_a_table_of_draws(modelc):
-    command = (*ONE, "--chains", 2, "--draws", 3, "--warmup", 0, "--thin", 2, "--save-draws")
+    command = (*ONE, "--chains", 2, "--draws", 4, "--save-draws")
     sample(modelc, *command, "draws/", status=3)
     done = sample(modelc, *command, "draws.csv", status=3)
     assert_mentions(done.stderr, "1 not_mixed", "no problem is ok")
     rows = read_rows("draws.csv")
     assert [words(rows, name) for name in (".chain", ".iteration", ".draw")] == [
-        list("111222"),
-        list("123123"),
-        list("123456"),
+        list("11112222"),
+        list("12341234"),
+        list("12345678"),
     ]
     assert_array_equal(column(rows, "beta[1]"), np.load("draws/beta.npy")[..., 1].ravel())
     for name in SAVED[1:]:
         assert_array_equal(column(rows, name), np.load(f"draws/{name}.npy").ravel())
+
+
+def test_thinning_and_warmup_reach_the_sampler(modelc):
+    every = draws_of(modelc, "y=1,3,5,7", "--draws", 2000)
+    assert_array_equal(draws_of(modelc, "y=1,3,5,7", "--thin", 2), every[:, 1::2])
+    cold = draws_of(modelc, "y=1,3,5,7", "--draws", 2000, "--warmup", 0)
+    assert not np.array_equal(cold, every)
 
 
 def test_further_results_on_request(modelc):

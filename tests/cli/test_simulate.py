@@ -10,14 +10,12 @@ from cli_support import (
     MASK,
     X,
     assert_mentions,
-    column,
     contents,
     lines_of,
     load_result,
     read_record,
     save,
     save_image,
-    words,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -100,6 +98,12 @@ def test_saved_draws_give_a_problem_each(modelc):
     assert_lines(beta.reshape(-1, 2))
 
 
+def test_a_mean_cannot_fix_a_whole_number(modelc, examples):
+    modelc.write("r.csv", "tanks_mean\n301.5\n")
+    message = modelc.refusal("simulate", examples / "tanks.model", "n=4", "--from", "r.csv")
+    assert_mentions(message, "mean of `tanks`", "saved draws")
+
+
 def test_positions_with_gaps_give_no_batch(modelc):
     modelc.write("r.csv", "problem,beta[0],beta[1]\n0,1,2\n7,3,4\n")
     assert "whole batch" in modelc.refusal("simulate", LINE, "x=1", "--from", "r.csv")
@@ -115,13 +119,13 @@ def test_a_mask_gives_the_batch_and_changes_no_number(modelc):
     assert_allclose(load_result("out", "beta"), load_result("sim", "beta"), atol=0.1)
 
 
-def test_groups_of_different_lengths_come_back(modelc):
-    modelc.write("t.csv", "g,x\np,0\nq,5\np,1\nq,7\np,2\n")
-    modelc.run("simulate", LINE, "t.csv", "--by", "g", "-o", "sim/")
-    assert_array_equal(np.load("sim/x.npy"), [[0, 1, 2], [5, 7, np.nan]])
-    rows = modelc.fit(LINE, "sim/")
-    assert words(rows, "n_obs") == ["3", "2"]
-    assert_allclose(column(rows, "beta[1]"), np.load("sim/beta.npy")[:, 1], atol=0.1)
+def test_groups_take_earlier_parameters_by_label(modelc):
+    modelc.write("t.csv", "g,x\n" + "".join(f"p,{x}\nq,{x + 5}\n" for x in X))
+    modelc.write("r.csv", "g,beta[0],beta[1]\nq,3,4\np,1,2\n")
+    modelc.run("simulate", LINE, "t.csv", "--by", "g", "--from", "r.csv", "-o", "sim/")
+    assert_array_equal(np.load("sim/x.npy"), [X, X + 5])
+    assert_allclose(np.load("sim/y.npy"), [1 + 2 * X, 3 + 4 * (X + 5)], atol=0.1)
+    assert Path("sim/groups.csv").read_text() == "g\np\nq\n"
 
 
 def test_given_observations_are_kept_with_a_warning(modelc):
