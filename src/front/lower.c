@@ -10,9 +10,23 @@ void refuse_random(Lowering *lowering, Node *node, Span span)
              "random numbers belong in outputs, and in a distribution's `draw`");
 }
 
+typedef struct {
+    Lowering *lowering;
+    Span span;
+} RandomSearch;
+
+static Node *refusing_rule(Rewrite *self, Node *node)
+{
+    const RandomSearch *search = self->context;
+    refuse_random(search->lowering, node, search->span);
+    return node;
+}
+
 static Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
 {
     Node *condition = lower_condition(lowering, expr);
+    if (expr)
+        refuse_random(lowering, condition, expr->span);
     if (condition->reads & READS_PARAMETERS)
         fail(lowering->diagnostics, expr->span,
              "bounds constrain parameters, and `if` can test them", "%s can use only data", what);
@@ -40,6 +54,7 @@ static void apply_support(Lowering *lowering, Factor *prior, Parameter *whole, N
     if (!limit)
         return;
     Ir *ir = lowering->ir;
+    refuse_random(lowering, limit, prior->span);
     if (whole && reads_only_earlier(lowering, limit, whole)) {
         Node **bound = is_lower ? &whole->lower : &whole->upper;
         *bound = *bound ? ir_binary(ir, is_lower ? IR_MAX : IR_MIN, *bound, limit) : limit;
@@ -79,12 +94,15 @@ static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call
     Factor prior = density.factor;
     prior.kind = FACTOR_PRIOR;
     Parameter *whole = covers(&prior, parameter, variate) ? parameter : NULL;
-    if (lowering->model->purpose == PURPOSE_SIMULATE) {
+    if (lowering->model->purpose == PURPOSE_SIMULATE && !parameter->fixed) {
         draw_parameter(lowering, parameter, call, &prior, whole != NULL);
         return;
     }
     apply_support(lowering, &prior, whole, density.lower, true);
     apply_support(lowering, &prior, whole, density.upper, false);
+    if (lowering->model->purpose == PURPOSE_SIMULATE)
+        return;
+    refuse_random(lowering, density.start, prior.span);
     if (whole && !whole->start && density.start &&
         reads_only_earlier(lowering, density.start, whole))
         whole->start = density.start;
@@ -190,6 +208,8 @@ static void lower_sample(Lowering *lowering, const Statement *sample)
         return;
     }
     if (lowering->model->purpose == PURPOSE_SIMULATE) {
+        if (sample->left->kind == EXPR_NUMBER)
+            refuse_undrawable(lowering, sample, factor->log_density);
         draw_data(lowering, sample, variate, index, factor->condition);
         return;
     }
@@ -307,7 +327,10 @@ static Lowering lower_statements(const Program *program, Model *model, Value *fi
     EACH_ITEM (Statement *, statement, program->statements)
         lower_statement(&lowering, *statement);
     EACH_ITEM (Factor, factor, model->factors)
-        refuse_random(&lowering, factor->log_density, factor->span);
+        if (lowering.random_uses)
+            factor_rewrite(
+                rewrite_create(model->ir, refusing_rule, &(RandomSearch){&lowering, factor->span}),
+                *factor);
     if (model->purpose == PURPOSE_SIMULATE)
         draw_flat_parameters(&lowering);
     return lowering;

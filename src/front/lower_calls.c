@@ -257,10 +257,12 @@ Node *lower_draw(Lowering *lowering, const Expr *call)
                                    ir_is_finite(ir, density.factor.arguments.items[k]));
     lowering->is_reached = ir_binary(ir, IR_AND, is_reached, is_allowed);
     lower_lets(lowering, call->definition);
-    Node *drawn = ir_select(ir, is_allowed, lower_scalar(lowering, recipe), ir_real(ir, NAN));
+    Node *drawn = lower_scalar(lowering, recipe);
+    bool is_whole = variate->is_integer || drawn->type != TYPE_REAL;
+    drawn = ir_select(ir, is_allowed, drawn, ir_real(ir, NAN));
     lowering->is_reached = is_reached;
     leave(lowering, frame);
-    return variate->is_integer ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
+    return is_whole ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
 }
 
 static Node *lower_log_density(Lowering *lowering, const Expr *call)

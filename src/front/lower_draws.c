@@ -9,6 +9,16 @@ static bool is_outside_free(const Node *node)
     return !node || !(node->reads & READS_PARAMETERS);
 }
 
+static noreturn void refuse_kind(Lowering *lowering, const Expr *call, const char *name,
+                                 bool is_integer)
+{
+    fail(lowering->diagnostics, call->span,
+         is_integer ? "use a distribution of whole numbers, or drop `: int`"
+                    : "declare it as `: int`",
+         "`%s` is %s, but `%s` draws %s", name, is_integer ? "whole" : "real", call->name,
+         is_integer ? "fractions" : "whole numbers");
+}
+
 typedef struct {
     const Expr *call;
     Node *lower, *upper;
@@ -37,25 +47,26 @@ void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, 
                     bool is_whole)
 {
     Ir *ir = lowering->ir;
-    if (parameter->fixed)
-        return;
     if (!is_whole || parameter->draw)
         fail(lowering->diagnostics, call->span, "give it a value with `--fix`",
              "`%s` can be drawn only from one prior on all its elements", parameter->name);
+    Node *drawn = lower_draw(lowering, call);
+    if (parameter->is_integer != (drawn->type != TYPE_REAL))
+        refuse_kind(lowering, call, parameter->name, parameter->is_integer);
     /* If no other parameter changes how much the bounds cut off, each element can be drawn alone.
      */
     bool is_alone = is_outside_free(parameter->lower) && is_outside_free(parameter->upper);
     for (int k = 1; k < prior->arguments.count; k++)
         is_alone &= prior->arguments.items[k] && is_outside_free(prior->arguments.items[k]);
     if (!parameter->restricts_jointly || !is_alone) {
-        parameter->draw = ir_convert(ir, lower_draw(lowering, call), TYPE_REAL);
+        parameter->draw = ir_convert(ir, drawn, TYPE_REAL);
         return;
     }
     Value *none[] = {value_scalar(ir, ir_real(ir, 0)), value_scalar(ir, ir_bool(ir, false))};
     Truncation truncation = {call, parameter->lower, parameter->upper};
-    Value *drawn =
+    Value *kept =
         lower_rounds(lowering, value_tuple(ir, none, 2), call->span, truncated_round, &truncation);
-    parameter->draw = drawn->items.items[0]->node;
+    parameter->draw = kept->items.items[0]->node;
     parameter->restricts_jointly = false;
 }
 
@@ -108,7 +119,7 @@ void draw_data(Lowering *lowering, const Statement *sample, const Value *variate
         variate = variate->element;
     if (variate->kind != VALUE_SCALAR || !ir_contains(ir, variate->node, IR_DRAWN, ANY_TAG))
         return;
-    Node *value = ir_convert(ir, lower_draw(lowering, sample->value), TYPE_REAL);
+    Node *drawn = lower_draw(lowering, sample->value), *value = ir_convert(ir, drawn, TYPE_REAL);
     Node *element = solve_for_data(ir, variate->node, &value), *offset = element->operands[0];
     Datum *datum = element->op == IR_DRAWN ? &lowering->model->data.items[element->tag] : NULL;
     bool is_one = datum && !index && !offset->reads;
@@ -116,6 +127,8 @@ void draw_data(Lowering *lowering, const Statement *sample, const Value *variate
         fail(lowering->diagnostics, sample->left->span,
              "write `y[i] ~ ...`, with an index for each axis, in order",
              "this cannot be simulated: the left must be the data themselves, or their `log`");
+    if (datum->is_integer && drawn->type == TYPE_REAL)
+        refuse_kind(lowering, sample->value, datum->name, true);
     if (is_one && datum->shape.index)
         condition =
             ir_binary(ir, IR_AND, condition, ir_binary(ir, IR_EQ, datum->shape.index, offset));
@@ -135,7 +148,7 @@ void refuse_undrawable(Lowering *lowering, const Statement *statement, Node *ter
         if (node->op == IR_DRAWN ||
             (node->op == IR_PARAMETER && !lowering->model->parameters.items[node->tag].fixed))
             fail(lowering->diagnostics, statement->span,
-                 "write it with `~`, or give what it reads with `--fix`",
-                 "a term written by hand cannot be simulated");
+                 "write it with a name on the left of `~`, or give what it reads with `--fix`",
+                 "this term of the density cannot be simulated");
     }
 }

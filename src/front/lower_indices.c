@@ -19,6 +19,7 @@ static Node *lower_whole(Lowering *lowering, const Expr *expr, const char *what)
 Node *lower_extent(Lowering *lowering, const Expr *expr)
 {
     Node *extent = lower_whole(lowering, expr, "a size");
+    refuse_random(lowering, extent, expr->span);
     if (extent->reads & READS_PARAMETERS)
         fail(lowering->diagnostics, expr->span, "use a fixed range, and `where`",
              "a size cannot depend on parameters");

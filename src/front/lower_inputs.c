@@ -184,6 +184,7 @@ static Node *default_element(Lowering *lowering, const Statement *data, Value *f
                              const Shape *shape)
 {
     Node *element = element_of(lowering, fallback, shape, data->value);
+    refuse_random(lowering, element, data->value->span);
     if (element->reads & READS_PARAMETERS)
         fail(lowering->diagnostics, data->value->span, "use `let`",
              "data cannot depend on parameters");
@@ -204,7 +205,8 @@ static Node *add_datum(Lowering *lowering, const Statement *data, const Shape *s
     Node *drawn =
         ir_make(ir, IR_DRAWN, TYPE_REAL, model->data.count, element_offset(ir, shape), NULL, NULL);
     PUSH(lowering->arena, model->data,
-         (Datum){data->name, data->span, *shape, given ? given : ir_real(ir, NAN), NULL});
+         (Datum){data->name, data->span, *shape, given ? given : ir_real(ir, NAN), NULL,
+                 data->is_integer});
     return given ? given : data->is_integer ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
 }
 

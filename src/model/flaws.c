@@ -117,6 +117,8 @@ static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node
     if (node->op == IR_SHARED_INPUT || node->op == IR_PROBLEM_INPUT) {
         if (tracer->model->inputs.items[node->tag].may_miss)
             add_flaw(ir, traced, FLAW_MISSING, ir_is_nan(ir, traced->value));
+    } else if (node->op == IR_DRAWN) {
+        add_flaw(ir, traced, FLAW_MISSING, ir_is_nan(ir, traced->value));
     } else if (node->op == IR_CHECKED) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_NE, traced->value, operands[0]));
     } else if (node->op == IR_TO_INTEGER) {

@@ -102,6 +102,7 @@ typedef struct {
     Shape shape;
     Node *value;      /* NaN for an element that no statement draws. */
     Node *is_invalid; /* Where its distribution could give none. NULL if it is not drawn. */
+    bool is_integer;
 } Datum;
 
 typedef enum { PURPOSE_FIT, PURPOSE_SAMPLE, PURPOSE_SIMULATE } Purpose;

@@ -4,12 +4,12 @@
 
 #include "ir/expand.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct {
     Model *model;
     GHashTable *open; /* What is being written out, to find circles. */
-    Rewrite *unwrapped;
 } Drawing;
 
 static Node *drawn_element(Rewrite *self, Node *use, const char *name, Span span,
@@ -39,8 +39,6 @@ static Node *draw_rule(Rewrite *self, Node *node)
     if (node->op != IR_PARAMETER)
         return rewrite_operands(self, node);
     const Parameter *parameter = &model->parameters.items[node->tag];
-    if (parameter->wrapped && self != drawing->unwrapped)
-        return rewrite(drawing->unwrapped, parameter->wrapped);
     return drawn_element(self, node, parameter->name, parameter->span, &parameter->shape,
                          parameter->draw);
 }
@@ -50,12 +48,25 @@ static Node *outside(Ir *ir, Node *index, Node *low, Node *high)
     return low && high ? ir_any(ir, index, ir_binary(ir, IR_LT, high, low)) : ir_bool(ir, false);
 }
 
+/* A sampler sees the prior only at canonical values, so a draw that its wrap moves is outside. */
+static Node *is_moved_by_wrap(Model *model, const Parameter *parameter)
+{
+    Ir *ir = model->ir;
+    Node *value = parameter_element(model, parameter);
+    Node *apart = ir_unary(ir, IR_ABS, ir_binary(ir, IR_SUB, parameter->wrapped, value));
+    Node *size = ir_binary(ir, IR_ADD, ir_unary(ir, IR_ABS, value), ir_real(ir, 1));
+    Node *rounding = ir_real(ir, 256 * (model->is_double ? DBL_EPSILON : FLT_EPSILON));
+    return ir_binary(ir, IR_LT, ir_binary(ir, IR_MUL, rounding, size), apart);
+}
+
 static Node *is_within_bounds(Model *model)
 {
     Ir *ir = model->ir;
     Node *is_outside = ir_bool(ir, false);
     EACH_ITEM (Parameter, parameter, model->parameters) {
         Node *index = parameter->shape.index, *value = parameter_element(model, parameter);
+        if (parameter->wrapped)
+            is_outside = ir_binary(ir, IR_OR, is_outside, is_moved_by_wrap(model, parameter));
         if (!parameter->restricts_jointly)
             continue;
         is_outside = ir_binary(ir, IR_OR, is_outside, outside(ir, index, parameter->lower, value));
@@ -113,7 +124,7 @@ Interface build_simulation_interface(Model *model, Results results)
 {
     Ir *ir = model->ir;
     Drawing *context = NEW(model->arena, Drawing);
-    *context = (Drawing){model, arena_map(model->arena), rewrite_create(ir, draw_rule, context)};
+    *context = (Drawing){model, arena_map(model->arena)};
     Rewrite *drawing = rewrite_create(ir, draw_rule, context);
     Interface interface = {0};
     Steps status = {0};

@@ -16,6 +16,6 @@ def test_transcript(modelc, path):
     text = path.read_text(encoding="utf-8")
     heading = text.splitlines()[0]
     command, *options = shlex.split(heading)[2:] if heading.startswith("# modelc") else ["check"]
-    quiet = ["--quiet"] if command == "fit" else []
+    quiet = [] if command == "check" else ["--quiet"]
     message = modelc.refusal(command, modelc.write(path.name, text), *options, *quiet)
     assert message == path.with_suffix(".txt").read_text(encoding="utf-8")

@@ -1,14 +1,19 @@
 """Runs a model's text on arrays, and computes reference answers."""
 
+import os
 import textwrap
 from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize
+from scipy import optimize, stats
 
 STATUSES = "not_run ok at_bound unidentified max_iterations stalled not_mixed bad_start bad_data"
 TYPES = {"single": np.float32, "double": np.float64}
+# Any seed must do. Each statistical comparison fails by chance this often, and a test makes at most
+# a few hundred.
+SEED = int(os.environ.get("MODELC_TEST_SEED", "1"))
+FALSE_ALARM = 2e-7
 
 LINE = """
     data x[n]
@@ -50,13 +55,31 @@ def arguments(text, arrays):
     return ["test.model", *(saved(name, values) for name, values in arrays.items())]
 
 
-def fit(modelc, text, *options, **arrays):
+def read_folder(path):
+    return {file.stem: np.load(file) for file in Path(path).glob("*.npy")}
+
+
+def run(modelc, command, text, options, arrays):
     """The results by name, with statuses as words. Leading axes of the arrays are the batch."""
     given = arguments(text, arrays)
-    done = modelc.run("fit", *given, *options, "-o", "results/", "--force", status=None)
+    done = modelc.run(command, *given, *options, "-o", f"{command}/", "--force", status=None)
     assert done.returncode in (0, 3), done.stderr
-    results = {path.stem: np.load(path) for path in Path("results").glob("*.npy")}
+    results = read_folder(command)
     return results | {"status": np.array(STATUSES.split())[results["status"]]}
+
+
+def fit(modelc, text, *options, **arrays):
+    return run(modelc, "fit", text, options, arrays)
+
+
+def simulate(modelc, text, *options, **arrays):
+    return run(modelc, "simulate", text, ("--seed", SEED, *options), arrays)
+
+
+def sample(modelc, text, *options, **arrays):
+    """The draws are under "draws", with the batch's axes, then chain and draw."""
+    options = ("--seed", SEED + 1, "--save-draws", "sample/draws/", *options)
+    return run(modelc, "sample", text, options, arrays) | {"draws": read_folder("sample/draws")}
 
 
 def refusal(modelc, text, *options, **arrays):
@@ -121,3 +144,33 @@ def assert_estimates(estimates, errors, reference, within=1e-4):
 def assert_fit(results, names, reference, problem=..., within=1e-4):
     estimates, errors = stacked(results, names), stacked(results, names, "_se")
     assert_estimates(estimates[problem], errors[problem], reference, within)
+
+
+def assert_shares(counts, chances, what=""):
+    """Pearson's test. Cells that expect few are pooled with the likeliest one."""
+    expected = np.sum(counts) * np.asarray(chances) / np.sum(chances)
+    cells = np.where(expected < 20, np.argmax(expected), np.arange(len(expected)))
+    counts, expected = (np.bincount(cells, v)[np.unique(cells)] for v in (counts, expected))
+    assert len(counts) > 1, what
+    assert stats.chisquare(counts, expected).pvalue > FALSE_ALARM, (what, counts, expected.round())
+
+
+def assert_drawn_from(values, distribution, what="", limits=(-np.inf, np.inf)):
+    """For independent values, in cells that get finer in the tails and end within `limits`."""
+    values = np.ravel(values)
+    low, high = distribution.support()
+    assert ((values >= low) & (values <= high)).all(), what
+    tail = np.geomspace(50 / len(values), 0.02, 5)
+    edges = distribution.ppf(np.r_[tail, np.linspace(0.05, 0.95, 19), 1 - tail])
+    edges = np.unique(np.clip(edges, *limits).astype(values.dtype))
+    # A value stands for all that round to it.
+    reach = edges.astype(float) + np.spacing(abs(edges)) / 2
+    counts = np.bincount(np.searchsorted(edges, values), minlength=len(edges) + 1)
+    assert_shares(counts, np.diff(np.r_[0, distribution.cdf(reach), 1]), what)
+
+
+def assert_mean(values, expected, what=""):
+    """Student's test, for values that are independent along the first axis, and roughly normal."""
+    values = np.asarray(values, float)
+    chances = stats.ttest_1samp(values - expected, 0).pvalue
+    assert np.all(chances > FALSE_ALARM), (what, values.mean(axis=0), expected)

@@ -2,27 +2,11 @@
 
 import numpy as np
 import pytest
-from model_support import TYPES, assert_fit, assert_status, fit, jacobian, minimum, stacked
+from families import FAMILIES
+from model_support import TYPES, assert_fit, assert_status, fit, hessian, jacobian, minimum, stacked
 from numpy.testing import assert_allclose
-from scipy import integrate, special, stats
+from scipy import integrate, special
 
-# SciPy's form of each, and sets of arguments: an ordinary one first, then extremes.
-FAMILIES = {
-    "normal": (stats.norm, [(3, 2), (-1e4, 1e-2), (0, 1e10)]),
-    "lognormal": (lambda mu, s: stats.lognorm(s, scale=np.exp(mu)), [(1, 0.5), (-20, 3), (9, 0.1)]),
-    "student_t": (stats.t, [(4, 1, 2), (0.5, 0, 1), (1e6, 5, 3)]),
-    "cauchy": (stats.cauchy, [(2, 3), (0, 1e-10), (1e4, 1)]),
-    "exponential": (lambda rate: stats.expon(scale=1 / rate), [(2.5,), (1e-10,), (1e10,)]),
-    "gamma": (lambda a, rate: stats.gamma(a, scale=1 / rate), [(3, 2), (0.2, 1e-3), (4096, 8)]),
-    "inverse_gamma": (lambda a, s: stats.invgamma(a, scale=s), [(4, 3), (0.2, 1), (4096, 8)]),
-    "uniform": (lambda lo, hi: stats.uniform(lo, hi - lo), [(-1, 3), (0, 1e-10), (5, 1e10)]),
-    "beta": (stats.beta, [(2, 5), (0.5, 0.5), (3000, 1000)]),
-    "rician": (lambda a, s: stats.rice(a / s, scale=s), [(3, 1.5), (0, 2), (1000, 10)]),
-    "poisson": (stats.poisson, [(4.5,), (1e-3,), (1e4,)]),
-    "binomial": (stats.binom, [(20, 0.3), (1, 0.999), (10000, 0.5)]),
-    "bernoulli": (stats.bernoulli, [(0.3,), (1e-6,), (1,)]),
-    "bernoulli_logit": (lambda eta: stats.bernoulli(special.expit(eta)), [(0.7,), (-30,), (0,)]),
-}
 BOUNDS = {
     "normal": ["", "> 0.01"],  # Not 0, so that the scale is fitted like any other parameter.
     "lognormal": ["", "> 0"],
@@ -37,6 +21,7 @@ BOUNDS = {
     "binomial": ["in (0, 1)"],
     "bernoulli": ["in (0, 1)"],
     "bernoulli_logit": [""],
+    "negative_binomial": ["in (0, 1)"],
 }
 QUANTILES = [0.001, 0.1, 0.5, 0.8, 0.999]
 
@@ -78,6 +63,11 @@ def test_densities_at_their_edges(modelc, precision):
         "binomial(5, 0.5), 6": -np.inf,
         "binomial(5, 0.5), 1.5": -np.inf,
         "bernoulli_logit(200), 0": -200,
+        "discrete_uniform(1, 4), 5": -np.inf,
+        "negative_binomial(3, 1), 0": 0,
+        "negative_binomial(3, 1), 1": -np.inf,
+        "negative_binomial_mean(0, 2), 0": 0,
+        "negative_binomial_mean(2, 1e-12), 3": 3 * np.log(2) - 2 - np.log(6),
         "exponential(3), 0": np.log(3),
         "uniform(1, 3), 3": -np.log(2),
         "normal(0, -1), 0": -np.inf,
@@ -155,3 +145,22 @@ def test_uniform_ends_at_the_largest_value_or_says_that_it_did_not(modelc):
     results = fit(modelc, model.replace("> max(y)", "start 20"), y=y)
     assert np.isnan(results["top_se"]).all()
     assert "ok" not in results["status"]
+
+
+def test_fit_of_a_dispersion_uses_the_hessian(modelc):
+    model = """
+        data y[n] : int
+        param mean > 0
+        param dispersion > 0
+        y[i] ~ negative_binomial_mean(mean, dispersion)
+    """
+    family, (truth, *_) = FAMILIES["negative_binomial_mean"]
+    y = family(*truth).rvs((2, 203), random_state=3)
+    results = fit(modelc, model, y=y)
+    assert_status(results)
+
+    def cost(point):
+        return -family(*point).logpmf(y[1]).sum()
+
+    best = minimum(cost, truth)
+    assert_fit(results, ["mean", "dispersion"], (best, np.linalg.inv(hessian(cost, best))), 1)
