@@ -132,6 +132,7 @@ modelc_device *modelc_device_open(const char *choice, char **error)
     QUERY(id, CL_DEVICE_VENDOR_ID, vendor);
     QUERY(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, floats);
     QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device->largest_group);
+    QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, device->local_bytes);
     /* Inline PTX needs NVIDIA's own compiler, not only its hardware. */
     device->has_shuffle = vendor == NVIDIA_VENDOR_ID && strstr(device->info.platform, "NVIDIA");
     device->vector_bytes = (int)(floats * sizeof(float));

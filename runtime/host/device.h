@@ -35,6 +35,7 @@ typedef struct modelc_device {
     bool has_shuffle;
     int vector_bytes;
     size_t largest_group;
+    cl_ulong local_bytes;
 
     cl_device_id id;
     cl_context context;

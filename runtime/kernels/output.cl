@@ -1,10 +1,11 @@
 /* The writing of results. */
 
 #if RESULTS_ARE_DOUBLE
-typedef double stored;
+#define STORED double
 #else
-typedef float stored;
+#define STORED float
 #endif
+typedef STORED stored;
 
 typedef struct {
     global uchar *results;
@@ -33,3 +34,21 @@ INLINE void put_status(const Output *out, ulong before, int length, int at, int 
 {
     PUT(uchar, value);
 }
+
+#if WIDTH > 1
+/* The elements from `at`, as many as there are. A GPU stores a vector at once only if it is
+ * aligned. */
+INLINE void put_reals(const Output *out, ulong before, int length, int at, reals values)
+{
+    global stored *to =
+        (global stored *)(out->results + before * out->padded_count) + out->problem * length + at;
+    real lanes[WIDTH];
+    JOIN(vstore, WIDTH)(out->has_estimate ? values : (reals)(NAN), 0, lanes);
+    if (WIDTH == 4 && length % WIDTH == 0 && before * PADDED_COUNT(1) % (4 * sizeof(stored)) == 0) {
+        *(global JOIN(STORED, 4) *)to = (JOIN(STORED, 4))((stored)lanes[0], (stored)lanes[1],
+                                                          (stored)lanes[2], (stored)lanes[3]);
+        return;
+    }
+    _Pragma("unroll") for (int k = 0; k < WIDTH; k++) if (at + k < length) to[k] = (stored)lanes[k];
+}
+#endif

@@ -22,25 +22,45 @@ INLINE float float_uniform(uint bits)
     return fmin((float)bits * 0x1p-32f + 0x1p-33f, 1 - FLT_EPSILON / 2);
 }
 
-/* The model's random_uniform() number `use`. Neighbouring uses share a call of the generator. */
+/* One call of the generator serves this many neighbouring elements. */
+#define ELEMENTS_A_CALL (DOUBLE ? 2 : 4)
+
+INLINE void fill_uniforms(uint2 key, int use, uint call, long turn, real *uniforms)
+{
+    uint4 bits = random_bits(key, call, (uint)turn, (uint)(turn >> 32), use);
+    uint words[] = {bits.x, bits.y, bits.z, bits.w};
+    _Pragma("unroll") for (int k = 0; k < ELEMENTS_A_CALL; k++)
+#if DOUBLE
+        uniforms[k] = fmin((double)upsample(words[2 * k], words[2 * k + 1]) * 0x1p-64 + 0x1p-65,
+                           1 - DBL_EPSILON / 2);
+#else
+        uniforms[k] = float_uniform(words[k]);
+#endif
+}
+
+/* The model's random_uniform() number `use`. */
 INLINE real uniform_at(uint2 key, int use, long element, long turn)
 {
-    uint4 bits =
-        random_bits(key, (uint)element, (uint)turn, (uint)(turn >> 32), use / (DOUBLE ? 2 : 4));
-#if DOUBLE
-    ulong wide_bits = use % 2 ? upsample(bits.z, bits.w) : upsample(bits.x, bits.y);
-    return fmin((double)wide_bits * 0x1p-64 + 0x1p-65, 1 - DBL_EPSILON / 2);
-#else
-    return float_uniform(use % 4 == 0   ? bits.x
-                         : use % 4 == 1 ? bits.y
-                         : use % 4 == 2 ? bits.z
-                                        : bits.w);
-#endif
+    real uniforms[4] = {0};
+    fill_uniforms(key, use, (uint)element / ELEMENTS_A_CALL, turn, uniforms);
+    uint k = (uint)element % ELEMENTS_A_CALL;
+    return k == 0 ? uniforms[0] : k == 1 ? uniforms[1] : k == 2 ? uniforms[2] : uniforms[3];
 }
 
 #define LANE_UNIFORM(k, lane, use, element, turn)                                                  \
     uniform_at(problem->key, use, (element).lane, (turn).lane)
 #define UNIFORMS_AT(use, element, turn) ((reals)(LANES(LANE_UNIFORM, use, element, turn)))
+
+#if WIDTH > 1
+/* The same for the WIDTH elements from `first`, which is a multiple of that. */
+INLINE reals uniforms_from(uint2 key, int use, uint first, long turn)
+{
+    real uniforms[WIDTH + ELEMENTS_A_CALL];
+    _Pragma("unroll") for (int k = 0; k < WIDTH; k += ELEMENTS_A_CALL)
+        fill_uniforms(key, use, first / ELEMENTS_A_CALL + k / ELEMENTS_A_CALL, turn, uniforms + k);
+    return LOAD(uniforms);
+}
+#endif
 
 /* Proposals need no more than single precision, and NVIDIA's hardware functions have nearly that.
  */

@@ -14,9 +14,9 @@ APART void simulate_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong ite
         status = model_is_within_bounds(&problem) ? STATUS_OK : status;
     }
     Output out = {results, at, PADDED_COUNT(count), true, status == STATUS_OK};
-    real invalid = 0;
+    reals invalid = 0;
     model_simulate(&problem, &invalid, &out);
-    out.status = status == STATUS_OK && members_sum(team, invalid) > 0 ? STATUS_BAD_DATA : status;
+    out.status = status == STATUS_OK && team_sum(team, invalid) > 0 ? STATUS_BAD_DATA : status;
     out.is_writer = team.member == 0;
     model_put_status(&out);
 }

@@ -9,7 +9,7 @@
 INLINE void meet(void)
 {
     if (TEAM > 1)
-        barrier(CLK_GLOBAL_MEM_FENCE);
+        barrier(LOCAL_DRAWS ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
 }
 
 /* Adds `term` for this member's k in [0, count) to `total`, in blocks that limit the rounding. */
@@ -21,10 +21,19 @@ INLINE void meet(void)
         total += part;                                                                             \
     }
 
+/* Up to LOCAL_DRAWS are sorted in local memory, if that is not 0. */
+#if LOCAL_DRAWS
+#define SORTED local
+typedef ushort Place;
+#else
+#define SORTED global
+typedef int Place;
+#endif
+
 /* Values, each with the place that it came from. */
 typedef struct {
-    global real *values;
-    global int *places;
+    SORTED real *values;
+    SORTED Place *places;
 } List;
 
 /* The draws as chains cut in two. The middle draw of an odd chain is left out. */
@@ -46,7 +55,7 @@ INLINE void flip(Split *split)
 /* This member's part of the merge of the runs [low, middle) and [middle, high). */
 INLINE void merge(const Split *split, int low, int middle, int high)
 {
-    global const real *values = split->sorted.values;
+    SORTED const real *values = split->sorted.values;
     int first = max(low, split->first), last = min(high, split->last), skipped = first - low;
     /* How many of the skipped elements come from the left run. */
     int fewest = max(0, skipped - (high - middle)), most = min(skipped, middle - low);
@@ -102,7 +111,7 @@ INLINE real quantile(const Split *split, int percent)
 /* Puts each draw's normal score in its place in `spare`. `scores` goes by half ranks, for ties. */
 INLINE void score_ranks(const Split *split, global const real *scores)
 {
-    global const real *values = split->sorted.values;
+    SORTED const real *values = split->sorted.values;
     for (int at = split->first, begin = 0, end = 0; at < split->last; at++) {
         if (at >= end) {
             begin = at == split->first ? count_below(split, values[at], false, 0, at) : at;
@@ -136,7 +145,7 @@ INLINE real autocovariance(const Split *split, int lag)
     Team team = split->team;
     real total = 0;
     for (int piece = 0; piece < split->halves; piece++) {
-        global const real *z = split->spare.values + piece * split->length;
+        SORTED const real *z = split->spare.values + piece * split->length;
         ADD_UP(total, k, split->length - lag, z[k] * z[k + lag])
     }
     return team_sum(team, total) / split->count;
@@ -152,7 +161,7 @@ INLINE Variances compare_halves(const Split *split)
     Team team = split->team;
     real mean_of_means = 0, between = 0;
     for (int piece = 0; piece < split->halves; piece++) {
-        global real *z = split->spare.values + piece * split->length;
+        SORTED real *z = split->spare.values + piece * split->length;
         real mean = 0;
         ADD_UP(mean, k, split->length, z[k])
         mean = team_sum(team, mean) / split->length;
@@ -217,7 +226,6 @@ INLINE void summarise_row(Split *split, global real *row, Options options,
         summaries[SUMMARY_Q50] = quantile(split, 50);
         summaries[SUMMARY_Q95] = quantile(split, 95);
         bool varies = split->sorted.values[0] < split->sorted.values[split->count - 1];
-        summaries[SUMMARY_ESS] = split->count;
         /* The bulk, then the tails. */
         for (int pass = 0; pass < 2 && varies; pass++) {
             if (pass)
@@ -237,16 +245,21 @@ INLINE void summarise_row(Split *split, global real *row, Options options,
 
 /* Each team has its own room for sorting, and takes every so many rows. */
 APART void summarise_rows(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
-                          ulong teams)
+                          ulong teams, local real *local_room)
 {
     Split split = {team, 2 * options.chains, options.draws / 2};
     split.count = split.halves * split.length;
-    int share = (split.count + TEAM - 1) / TEAM;
+    /* An odd share starts the members in different banks of local memory. */
+    int share = (split.count + TEAM - 1) / TEAM | 1;
     split.first = min(team.member * share, split.count);
     split.last = min(split.first + share, split.count);
+#if LOCAL_DRAWS
+    local real *room = local_room;
+#else
     global real *room =
         (global real *)(sorting + item / TEAM * SORTING_BYTES(split.count, sizeof(real)));
-    global int *places = (global int *)(room + 2 * (size_t)split.count);
+#endif
+    SORTED Place *places = (SORTED Place *)(room + 2 * (size_t)split.count);
     List first = {room, places}, second = {room + split.count, places + split.count};
     split.sorted = first;
     split.spare = second;
@@ -258,7 +271,8 @@ APART void summarise_rows(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item,
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 summarise(EACH_ARGUMENT(DECLARE_ARGUMENT) int count)
 {
-    local real exchange[TEAM];
+    local real exchange[TEAM],
+        room[2 * LOCAL_DRAWS + (2 * LOCAL_DRAWS * sizeof(Place)) / sizeof(real) + 1];
     summarise_rows(EACH_ARGUMENT(PASS_ARGUMENT) count, get_global_id(0), join_team(exchange),
-                   get_num_groups(0));
+                   get_num_groups(0), room);
 }

@@ -11,8 +11,19 @@ typedef struct {
 } Team;
 
 #define TURNS(count, width) (((count) + TEAM * (width)-1) / (TEAM * (width)))
-#define SHARE_OUT(i, count, width)                                                                 \
-    for (int i = problem->team.member * (width), i##_turn = 0; i < (count);                        \
+/* Counting turns shows a compiler that all members take the same number. Only a GPU gains by
+ * unrolling. */
+#define PRAGMA(text) _Pragma(#text)
+#if GROUP > 1
+#define UNROLL(times) PRAGMA(unroll times)
+#else
+#define UNROLL(times)
+#endif
+#define SHARE_OUT(i, count, width, unrolled)                                                       \
+    UNROLL(unrolled)                                                                               \
+    for (int i = problem->team.member * (width), i##_turn = 0;                                     \
+         i##_turn < TURNS(count, width) &&                                                         \
+         (TEAM == 1 || (count) % (TEAM * (width)) == 0 || i < (count));                            \
          i += TEAM * (width), i##_turn++)
 
 INLINE Team join_team(local real *exchange)

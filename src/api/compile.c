@@ -49,8 +49,12 @@ static double typical_observations(Model *model, const Columns *columns)
 
 Target target_of(const Device *device)
 {
-    return (Target){device->info.is_gpu, device->has_shuffle, device->vector_bytes,
-                    (int)device->info.compute_units, (int)MIN(device->largest_group, INT32_MAX)};
+    return (Target){device->info.is_gpu,
+                    device->has_shuffle,
+                    device->vector_bytes,
+                    (int)device->info.compute_units,
+                    (int)MIN(device->largest_group, INT32_MAX),
+                    (int)MIN(device->local_bytes, INT32_MAX)};
 }
 
 Summing summing_for(const Request *request)

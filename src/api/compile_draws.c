@@ -99,16 +99,17 @@ static Launch summary_launch(Model *model, const Request *request, Options optio
                              size_t real_bytes)
 {
     Target target = target_of(request->device);
-    size_t team = (size_t)summary_team(target),
+    SummaryLayout layout = summary_layout(target, options.chains * options.draws, (int)real_bytes);
+    size_t team = (size_t)layout.team,
            room = SORTING_BYTES(options.chains * options.draws, real_bytes);
     size_t groups =
         MIN((size_t)target.compute_units * SUMMARY_GROUPS_A_UNIT, MAX(SORTING_BUDGET / room, 1));
-    return (Launch){emit_summaries(model->arena, model->is_double, (int)team),
+    return (Launch){emit_summaries(model->arena, model->is_double, layout.team, layout.local_draws),
                     "summarise",
                     (size_t)options.rows * team,
                     team,
                     groups,
-                    .work_bytes = {[WORK_SORTING] = room}};
+                    .work_bytes = {[WORK_SORTING] = layout.local_draws ? 0 : room}};
 }
 
 Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *request)

@@ -20,6 +20,6 @@ typedef struct {
 
 const char *emit_program(const Emission *emission);
 /* The program that summarises draws, which is the same for every model. */
-const char *emit_summaries(Arena *arena, bool is_double, int team);
+const char *emit_summaries(Arena *arena, bool is_double, int team, int local_draws);
 
 #endif

@@ -37,10 +37,11 @@ static GString *open_program(Arena *arena, bool is_double, const Layout *layout)
     return out;
 }
 
-const char *emit_summaries(Arena *arena, bool is_double, int team)
+const char *emit_summaries(Arena *arena, bool is_double, int team, int local_draws)
 {
     GString *out =
         open_program(arena, is_double, &(Layout){.width = 1, .team = team, .group = team});
+    append_settings(out, &(Setting){"LOCAL_DRAWS", local_draws}, 1);
     append_files(arena, out, ALWAYS " summarise.cl");
     return out->str;
 }

@@ -85,13 +85,26 @@ static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kin
     return loop;
 }
 
+/* Short bodies are repeated more, so that their loads overlap. */
+static int unrolling(const Scope *loop)
+{
+    enum { MOST_TIMES = 16, MOST_LINES = 256 };
+    int lines = 0, times = loop->is_vector || strstr(loop->text->str, "for (") ? 1 : MOST_TIMES;
+    for (const char *at = loop->text->str; *at; at++)
+        lines += *at == '\n';
+    while (times > 1 && times * lines > MOST_LINES)
+        times /= 2;
+    return times;
+}
+
 static void close_loop(Writer *writer, Scope *loop, LoopKind kind)
 {
     const char *counter = loop->counter;
-    close_scope(loop, kind == LOOP_PLAIN ? TEXT("for (int %s = 0; %s < %s; %s++)", counter, counter,
-                                                loop->extent, counter)
-                                         : TEXT("SHARE_OUT (%s, %s, %s)", counter, loop->extent,
-                                                kind == LOOP_WIDE ? "WIDTH" : "1"));
+    close_scope(
+        loop, kind == LOOP_PLAIN
+                  ? TEXT("for (int %s = 0; %s < %s; %s++)", counter, counter, loop->extent, counter)
+                  : TEXT("SHARE_OUT (%s, %s, %s, %d)", counter, loop->extent,
+                         kind == LOOP_WIDE ? "WIDTH" : "1", unrolling(loop)));
 }
 
 void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen)

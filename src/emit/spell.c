@@ -236,6 +236,11 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
     case IR_STATE:
         return binder_of(scope, a->tag)->states[state_part(node)];
     case IR_RANDOM: {
+        const Scope *lanes = a->op == IR_INDEX ? contiguous_loop(scope, a) : NULL;
+        if (lanes && !(node->operands[1]->free & a->free))
+            return TEXT(
+                "uniforms_from(problem->key, %d, %s, %s.s0)", (int)node->tag, lanes->counter,
+                bound_as(writer, write_as(writer, scope, node->operands[1], true), BINDS_TIGHTLY));
         const char *element = write_as(writer, scope, a, as_vector).text;
         return TEXT(as_vector ? "UNIFORMS_AT(%d, %s, %s)" : "uniform_at(problem->key, %d, %s, %s)",
                     (int)node->tag, element,

@@ -75,22 +75,27 @@ static Node *is_within_bounds(Model *model)
     return ir_unary(ir, IR_NOT, is_outside);
 }
 
-/* A lone number is the first member's to write. */
-static Steps *for_each_element(Ir *ir, Steps *steps, Node *index)
-{
-    return add_loop(ir, steps, LOOP_TEAM, index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);
-}
-
 static void write_values(Ir *ir, Steps *steps, Rewrite *drawing, const Result *result, Node *index,
                          Node *value, Node *is_invalid)
 {
     if (!result && (!is_invalid || ir_is_constant(is_invalid, false)))
         return;
-    Steps *body = for_each_element(ir, steps, index);
-    if (result)
+    /* A lone number is the first member's to write. */
+    Steps *body = add_loop(ir, steps, index ? LOOP_WIDE : LOOP_TEAM,
+                           index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);
+    if (result && index)
+        add_statement(ir, body,
+                      arena_printf(ir->arena, "put_reals(%s, $0.s0, (reals)($1)); /* %s */",
+                                   result_place(ir->arena, result), result->name),
+                      index, rewrite(drawing, ir_convert(ir, value, TYPE_REAL)), NULL);
+    else if (result)
         put_result(ir, body, result, "$0", "$1", rewrite(drawing, value));
+    if (is_invalid && index)
+        is_invalid = ir_binary(ir, IR_AND, is_invalid,
+                               ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
     if (is_invalid)
-        add_statement(ir, body, "*invalid += $0;", rewrite(drawing, is_invalid), NULL, NULL);
+        add_statement(ir, body, "*invalid += $0;",
+                      rewrite(drawing, ir_convert(ir, is_invalid, TYPE_REAL)), NULL, NULL);
 }
 
 static const Result *result_named(Results results, const char *name)
@@ -137,7 +142,7 @@ Interface build_simulation_interface(Model *model, Results results)
                   "bool model_is_within_bounds(const Problem *problem)",
                   returning(ir, rewrite(drawing, is_within_bounds(model))), false);
     interface_add(model, &interface, "Writes what is drawn, and counts what could not be.",
-                  "void model_simulate(const Problem *problem, real *invalid, const Output *out)",
+                  "void model_simulate(const Problem *problem, reals *invalid, const Output *out)",
                   simulate(model, drawing, results), false);
     interface_add(model, &interface, "Writes the status.",
                   "void model_put_status(const Output *out)", status, false);

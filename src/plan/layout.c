@@ -7,8 +7,9 @@ enum {
     LARGEST_TEAM = 256,
     RESIDENT_ITEMS_A_UNIT = 1024,
     FEWEST_OBSERVATIONS_AN_ITEM = 8,
-    MOST_OBSERVATIONS_AN_ITEM = 48,
-    SUMMARY_TEAM = 128,
+    MOST_OBSERVATIONS_AN_ITEM = 64,
+    UNIFORMS_A_CALL = 4,
+    SUMMARY_TEAM = 256,
     STATE_VECTORS = 14, /* More than any sampler keeps. */
     GPU_PRIVATE_BYTES = 4 << 10,
     CPU_PRIVATE_BYTES = 32 << 10
@@ -36,7 +37,7 @@ static int choose_width(Target target, int real_bytes, double observations)
     enum { WIDEST = 16 };
     if (target.is_gpu)
         return 1;
-    int width = CLAMP(target.vector_bytes / real_bytes, 2, WIDEST);
+    int width = CLAMP(target.vector_bytes / real_bytes, 4, WIDEST);
     while (width > 4 && observations <= width / 2.0)
         width /= 2;
     return width;
@@ -69,20 +70,26 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     return layout;
 }
 
-int summary_team(Target target)
+SummaryLayout summary_layout(Target target, int draws, int real_bytes)
 {
     int team = target.is_gpu ? SUMMARY_TEAM : 1;
     while (team > target.largest_group)
         team /= 2;
-    return team;
+    /* Two lists of values and 16-bit places. One size serves all shorter runs, so they share a
+     * build. */
+    int room =
+        (MIN(target.local_bytes, 64 << 10) - (team + 16) * real_bytes) / (2 * (real_bytes + 2));
+    return (SummaryLayout){team, target.is_gpu && draws <= room ? room : 0};
 }
 
 Layout simulation_layout(const Model *model, Target target, Workload workload)
 {
     /* Neighbours that write neighbouring elements make the best use of a GPU's memory. */
     int team = 1;
-    while (target.is_gpu && team < WARP && workload.observations >= 4 * team)
+    while (target.is_gpu && team < WARP && workload.observations >= 2 * UNIFORMS_A_CALL * team)
         team *= 2;
     workload.team = workload.team ? workload.team : MAX(team, choose_team(target, workload));
-    return choose_layout(model, &(Interface){0}, target, workload, false);
+    Layout layout = choose_layout(model, &(Interface){0}, target, workload, false);
+    layout.width = MAX(layout.width, UNIFORMS_A_CALL);
+    return layout;
 }

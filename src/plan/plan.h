@@ -11,6 +11,7 @@ typedef struct {
     int vector_bytes;
     int compute_units;
     int largest_group;
+    int local_bytes;
 } Target;
 
 typedef struct {
@@ -34,8 +35,13 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
                      Workload workload, bool is_extended);
 /* A team shares out the elements to draw, of which there are `workload.observations`. */
 Layout simulation_layout(const Model *model, Target target, Workload workload);
-/* How many work-items summarise one row of draws. */
-int summary_team(Target target);
+
+typedef struct {
+    int team;        /* Work-items that summarise one row of draws. */
+    int local_draws; /* The room for them in local memory, or 0 if they are sorted in global. */
+} SummaryLayout;
+
+SummaryLayout summary_layout(Target target, int draws, int real_bytes);
 
 /* What is computed before the solver starts. */
 typedef struct {
