@@ -20,14 +20,19 @@ INLINE void wrap_point(const Problem *problem, const real *x, real *wrapped)
     model_wrap(problem, x, wrapped);
 }
 
+/* But for the rounding of arithmetic that also involved `other`. */
+INLINE bool is_close(real a, real b, real other)
+{
+    return fabs(a - b) <= 256 * EPSILON * (fabs(b) + fabs(other));
+}
+
 INLINE bool wraps_to(const Problem *problem, const real *x, const real *canonical)
 {
     real wrapped[P];
     wrap_point(problem, x, wrapped);
     bool is_same = true;
     EACH (k, FREE)
-        is_same &=
-            fabs(wrapped[k] - canonical[k]) <= 256 * EPSILON * (fabs(x[k]) + fabs(canonical[k]));
+        is_same &= is_close(wrapped[k], canonical[k], x[k]);
     return is_same;
 }
 
@@ -87,4 +92,37 @@ INLINE void nearest_equivalent(const Problem *problem, const real *mode, const r
         if (is_wrapped)
             cross_seam(problem, mode, group, turn % FREE, canonical, nearest);
     }
+}
+
+/* A wrap repeats the posterior without end, so whatever learns its widths from the chain would
+ * widen them for ever. While it learns, a move may not stray to a copy beyond the canonical one.
+ * The t-walk never stops learning, so it keeps to exactly one copy, which lies around the mode. */
+INLINE bool strays(const Problem *problem, const real *mode, const real *from, const real *to,
+                   bool is_warming)
+{
+#ifdef T_WALK
+    const bool keeps_to_one_copy = true;
+#else
+    const bool keeps_to_one_copy = false;
+#endif
+    if (!WRAPPED || !(is_warming || keeps_to_one_copy))
+        return false;
+    real canonical[P], home[P];
+    int group[P] = {0};
+    model_wrap_groups(problem, group);
+    wrap_point(problem, to, canonical);
+    if (keeps_to_one_copy)
+        nearest_equivalent(problem, mode, canonical, home);
+    bool has_strayed = false;
+    EACH (k, FREE) {
+        real distance = distance_to(to, mode, group, group[k]);
+        bool is_astray = keeps_to_one_copy
+                             ? !is_close(to[k], home[k], canonical[k])
+                             : !is_close(to[k], canonical[k], mode[k]) &&
+                                   distance_to(canonical, mode, group, group[k]) < distance;
+        /* A chain that starts astray must be able to come back. */
+        bool returns = is_warming && distance <= distance_to(from, mode, group, group[k]);
+        has_strayed |= group[k] && is_astray && !returns;
+    }
+    return has_strayed;
 }
