@@ -133,7 +133,7 @@ INLINE bool propose_step(Fit *fit, Region *region, Noise noise, bool is_idle, re
     return true;
 }
 
-/* On a bound, symmetry can make the slope exactly 0 at a maximum, as at a Rician signal of 0. One
+/* On a bound, symmetry can make the slope vanish at a maximum, as at a Rician signal of 0. One
  * point inside tells the two apart. */
 INLINE bool peek_inside(const Fit *fit, Region *region, Noise noise, real *trial)
 {
@@ -141,8 +141,8 @@ INLINE bool peek_inside(const Fit *fit, Region *region, Noise noise, real *trial
     real step[P];
     EACH (k, FREE) {
         real reach = R(0.1) * sqrt(noise.scatter / fabs(DIAGONAL(&fit->here, k)));
-        bool peeks = is_blocked(&fit->box, fit->x, k, 0) && fit->here.gradient[k] == 0 &&
-                     reach > 0 && isfinite(reach);
+        bool is_flat = fabs(fit->here.gradient[k]) * reach < R(1e-3) * noise.scatter;
+        bool peeks = is_blocked(&fit->box, fit->x, k, 0) && is_flat && reach > 0;
         step[k] = !peeks ? 0 : fit->x[k] <= fit->box.lower[k] ? reach : -reach;
         is_level |= peeks;
     }

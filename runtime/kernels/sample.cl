@@ -74,6 +74,8 @@ INLINE int iterate_chain(const Problem *problem, Chain *chain, Move *move, Optio
         move->bits = random_bits(move->key, move->iteration, move->number, 0, FOR_MOVES);
         real trial[P];
         real log_ratio = propose(&chain->mover, &chain->here, move, options, trial);
+        if (strays(problem, chain->mode, chain->here.x, trial, move->is_warming))
+            log_ratio = -INFINITY;
         real cost = model_cost(problem, trial);
         bool is_accepted =
             isfinite(cost) && log_uniform(move->bits.w) < chain->here.cost - cost + log_ratio;
@@ -181,7 +183,7 @@ APART void conclude_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at,
     }
     int flag = status & STATUS_UNSETTLED;
     status -= flag;
-    bool is_mixed = !is_frozen;
+    bool is_mixed = !is_frozen && !flag; /* Rounding this coarse can bias chains that agree. */
     for (int row = 0; row < FREE; row++) {
         real rhat = SUMMARY(&record, row, SUMMARY_RHAT);
         /* A whole number can rightly have one value in every draw. */

@@ -199,6 +199,22 @@ INLINE real effective_size(const Split *split, Variances variances)
     return split->count / fmax(time, 1 / log10((real)split->count));
 }
 
+INLINE void load(Split *split, global const real *row, Options options, bool is_split)
+{
+    split->count = is_split ? split->halves * split->length : options.chains * options.draws;
+    /* An odd share starts the members in different banks of local memory. */
+    int share = (split->count + TEAM - 1) / TEAM | 1;
+    split->first = min(split->team.member * share, split->count);
+    split->last = min(split->first + share, split->count);
+    meet();
+    for (int at = split->team.member; at < split->count; at += TEAM) {
+        int skipped = is_split && options.draws % 2 ? (at / split->length + 1) / 2 : 0;
+        split->spare.values[at] = row[at + skipped];
+        split->spare.places[at] = at;
+    }
+    flip(split);
+}
+
 INLINE void summarise_row(Split *split, global real *row, Options options,
                           global const real *scores)
 {
@@ -214,22 +230,22 @@ INLINE void summarise_row(Split *split, global real *row, Options options,
     summaries[SUMMARY_MEAN] = origin + mean;
     summaries[SUMMARY_SD] = sqrt(variance);
     if (isfinite(mean)) {
-        for (int at = split->first; at < split->last; at++) {
-            int piece = at / split->length;
-            int skipped = piece / 2 * options.draws + piece % 2 * (options.draws - split->length);
-            split->spare.values[at] = row[skipped + at % split->length];
-            split->spare.places[at] = at;
+        /* Quantiles take all draws, so chains of odd length are sorted again without their middles.
+         */
+        for (int pass = 0; pass <= options.draws % 2; pass++) {
+            load(split, row, options, pass == options.draws % 2);
+            sort(split);
+            if (pass)
+                continue;
+            summaries[SUMMARY_Q05] = quantile(split, 5);
+            summaries[SUMMARY_Q50] = quantile(split, 50);
+            summaries[SUMMARY_Q95] = quantile(split, 95);
         }
-        flip(split);
-        sort(split);
-        summaries[SUMMARY_Q05] = quantile(split, 5);
-        summaries[SUMMARY_Q50] = quantile(split, 50);
-        summaries[SUMMARY_Q95] = quantile(split, 95);
         bool varies = split->sorted.values[0] < split->sorted.values[split->count - 1];
         /* The bulk, then the tails. */
         for (int pass = 0; pass < 2 && varies; pass++) {
             if (pass)
-                fold(split, summaries[SUMMARY_Q50]);
+                fold(split, quantile(split, 50));
             score_ranks(split, scores);
             Variances variances = compare_halves(split);
             summaries[SUMMARY_RHAT] =
@@ -248,11 +264,7 @@ APART void summarise_rows(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item,
                           ulong teams, local real *local_room)
 {
     Split split = {team, 2 * options.chains, options.draws / 2};
-    split.count = split.halves * split.length;
-    /* An odd share starts the members in different banks of local memory. */
-    int share = (split.count + TEAM - 1) / TEAM | 1;
-    split.first = min(team.member * share, split.count);
-    split.last = min(split.first + share, split.count);
+    split.count = options.chains * options.draws;
 #if LOCAL_DRAWS
     local real *room = local_room;
 #else

@@ -65,13 +65,13 @@ Summing summing_for(const Request *request)
 }
 
 Layout plan_layout(Model *model, const Interface *interface, const Request *request,
-                   int teams_a_problem)
+                   Workload workload)
 {
     bool is_extended = request->tier == TIER_EXTENDED;
     /* Teams do not sum in extended precision. */
-    Workload workload = {(double)request->batch->count_before_masking * teams_a_problem,
-                         typical_observations(model, &request->batch->columns),
-                         is_extended ? 1 : (int)request->team};
+    workload.team = is_extended ? 1 : (int)request->team;
+    workload.problems *= (double)request->batch->count_before_masking;
+    workload.observations = typical_observations(model, &request->batch->columns);
     return choose_layout(model, interface, target_of(request->device), workload, is_extended);
 }
 

@@ -43,8 +43,9 @@ Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Reques
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
 Target target_of(const Device *device);
 Summing summing_for(const Request *request);
+/* `workload` comes with the teams for one problem in `problems`. */
 Layout plan_layout(Model *model, const Interface *interface, const Request *request,
-                   int teams_a_problem);
+                   Workload workload);
 const char *write_program(Model *model, const Interface *interface, const Stages *stages,
                           const Layout *layout, const Request *request, const char *helpers,
                           const char *drivers);

@@ -124,7 +124,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
                               given->save_draws ? options.chains : 0, options.draws});
     Interface interface = build_sampler_interface(model, results, summing_for(request));
     interface_set(arena, &interface, SAMPLERS[method].setting, SAMPLERS[method].value);
-    Layout layout = plan_layout(model, &interface, request, options.chains);
+    Layout layout = plan_layout(model, &interface, request, (Workload){.problems = options.chains});
     Stages stages = stage_routines(model, &interface, &layout);
     options.rows = (int)interface.rows;
     options.scores_at =
@@ -162,7 +162,7 @@ Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Reques
         longest = MAX(longest, result->length);
     Layout layout = simulation_layout(model, target_of(request->device),
                                       (Workload){(double)request->batch->count_before_masking,
-                                                 (double)longest, (int)request->team});
+                                                 (double)longest, .team = (int)request->team});
     Stages stages = stage_routines(model, &interface, &layout);
     const char *source = write_program(model, &interface, &stages, &layout, request,
                                        "philox.cl random.cl", "simulate.cl");

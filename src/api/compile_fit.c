@@ -45,7 +45,7 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
         build_interface(model, results,
                         (InterfaceChoice){is_powell, options->errors == MODELC_ERRORS_HESSIAN,
                                           summing_for(request)});
-    Layout layout = plan_layout(model, &interface, request, 1);
+    Layout layout = plan_layout(model, &interface, request, (Workload){1, .is_uneven = is_powell});
     Stages stages = stage_routines(model, &interface, &layout);
     const char *source =
         write_program(model, &interface, &stages, &layout, request, "algebra.cl errors.cl",

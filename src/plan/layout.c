@@ -22,9 +22,9 @@ static int choose_team(Target target, Workload workload)
     /* A team repeats the solver's own arithmetic, so it should be small. But it reads neighbouring
      * observations together, and it fills a device that has few problems. */
     double items = (double)target.compute_units * RESIDENT_ITEMS_A_UNIT;
-    int team = 1;
-    while (target.has_shuffle && team < WARP &&
-           workload.observations / team > MOST_OBSERVATIONS_AN_ITEM)
+    /* A warp waits for its slowest problem, so uneven ones are better few to a warp. */
+    int team = 1, most = MOST_OBSERVATIONS_AN_ITEM / (workload.is_uneven ? 2 : 1);
+    while (target.has_shuffle && team < WARP && workload.observations / team > most)
         team *= 2;
     while (team < LARGEST_TEAM && workload.problems * team < items &&
            workload.observations / team >= 2 * FEWEST_OBSERVATIONS_AN_ITEM)

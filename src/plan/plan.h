@@ -29,6 +29,7 @@ typedef struct {
     double problems;     /* Before masking. */
     double observations; /* In the longest loop of a typical problem. */
     int team;            /* If the caller chose one. */
+    bool is_uneven;      /* Problems take very different numbers of evaluations. */
 } Workload;
 
 Layout choose_layout(const Model *model, const Interface *interface, Target target,

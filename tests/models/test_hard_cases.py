@@ -35,7 +35,7 @@ BOUNDED_MEAN = """
 
 
 def outcome():
-    return json.loads(Path("results/run.json").read_text())["outcome"]
+    return json.loads(Path("fit/run.json").read_text())["outcome"]
 
 
 @pytest.mark.parametrize("method", ["lm", "powell"])

@@ -1,17 +1,17 @@
-"""Prints stdlib/bessel_tables.model. It needs mpmath, and runs only when the tables change.
+"""Prints stdlib/polynomial_tables.model. It needs mpmath, and runs only when the tables change.
 
-Each function of x >= 0 is smooth and of order 1 in t = (x - CENTRE) / (x + CENTRE), so one
-polynomial covers the whole range, and a vector of observations needs no branch.
+Each function of x >= 0 is smooth in some t(x) in [-1, 1], so one polynomial covers the whole range,
+and a vector of observations needs no branch.
 """
 
 import textwrap
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import mpmath as mp
 
 Function = Callable[[mp.mpf], mp.mpf]
 
-CENTRE = 4
 TOLERANCES = {"single": 1e-7, "double": 2e-16}
 NODES = 96
 
@@ -36,33 +36,54 @@ def rician_loss(x: mp.mpf) -> mp.mpf:
     return 1 - mp.quad(integrand, edges, method="gauss-legendre", maxdegree=4)
 
 
-# The name, what it equals, the function, and the least tolerance worth having.
-TABLES: list[tuple[str, str, Function, float]] = [
-    (
+def normal_spread(x: mp.mpf) -> mp.mpf:
+    """The normal quantile of u, over 2u - 1, where x = -log(4u(1 - u))."""
+    with mp.workdps(60):
+        centred = mp.sqrt(-mp.expm1(-x))
+        return mp.sqrt(2) * mp.erfinv(centred) / centred
+
+
+@dataclass
+class Table:
+    name: str
+    meaning: str
+    function: Function
+    least_tolerance: float = 0
+    t_of_x: str = "1 - 8 / (x + 4)"
+    x_of_t: Function = lambda t: 4 * (1 + t) / (1 - t)
+
+
+TABLES = [
+    Table(
         "bessel_i0_table",
         "exp(-x) I0(x) sqrt(x + 1)",
         lambda x: scaled_bessel(0, x) * mp.sqrt(x + 1),
-        0,
     ),
-    (
+    Table(
         "bessel_i1_table",
         "exp(-x) I1(x) (x + 1)^1.5 / x",
         lambda x: scaled_bessel(1, x) * (x + 1) ** 1.5 / x,
-        0,
     ),
-    ("bessel_deficit_table", "(1 - I1(x) / I0(x)) (x + 1)", lambda x: deficit(x) * (x + 1), 0),
-    (
+    Table("bessel_deficit_table", "(1 - I1(x) / I0(x)) (x + 1)", lambda x: deficit(x) * (x + 1)),
+    Table(
         "rician_loss_table",
         "(1 - information(signal) sigma^2) (x + 1), at x = (signal / sigma)^2",
         lambda x: rician_loss(x) * (x + 1),
         1e-11,
     ),
+    Table(
+        "normal_spread_table",
+        "The normal quantile of u, over (2u - 1) sqrt(x + 9), at x = -log(4u(1 - u)) up to 47",
+        lambda x: normal_spread(x) / mp.sqrt(x + 9),
+        t_of_x="10 / sqrt(x + 9) - 7 / 3",
+        x_of_t=lambda t: (30 / (3 * t + 7)) ** 2 - 9,
+    ),
 ]
 
 
-def chebyshev_series(function: Function) -> list[mp.mpf]:
+def chebyshev_series(table: Table) -> list[mp.mpf]:
     angles = [mp.pi * (k + 0.5) / NODES for k in range(NODES)]
-    values = [function(CENTRE * (1 + mp.cos(a)) / (1 - mp.cos(a))) for a in angles]
+    values = [table.function(table.x_of_t(mp.cos(angle))) for angle in angles]
     return [
         mp.fsum(v * mp.cos(n * a) for v, a in zip(values, angles, strict=True))
         * (2 if n else 1)
@@ -89,15 +110,16 @@ def powers(series: list[mp.mpf], tolerance: float) -> list[mp.mpf]:
 
 def main() -> None:
     mp.mp.dps = 30
-    print("# Polynomials behind the Bessel functions, for x >= 0.")
-    print("# Written by scripts/bessel_tables.py.")
-    for name, meaning, function, least in TABLES:
-        series = chebyshev_series(function)
-        print(f"\n# {meaning}\nfn {name}(x) {{")
-        print(f"  let t = 1 - {2 * CENTRE} / (x + {CENTRE})")
+    print("# Polynomials behind some standard functions, for x >= 0.")
+    print("# Written by scripts/polynomial_tables.py.")
+    for table in TABLES:
+        series = chebyshev_series(table)
+        print(f"\n# {table.meaning}\nfn {table.name}(x) {{")
+        print(f"  let t = {table.t_of_x}")
         for precision, tolerance in TOLERANCES.items():
             digits = 9 if precision == "single" else 17
-            numbers = ", ".join(f"{float(c):.{digits}g}" for c in powers(series, tolerance + least))
+            coefficients = powers(series, tolerance + table.least_tolerance)
+            numbers = ", ".join(f"{float(c):.{digits}g}" for c in coefficients)
             print(f"  let {precision} = [")
             print(
                 textwrap.fill(numbers + "]", 100, initial_indent=" " * 4, subsequent_indent=" " * 4)
