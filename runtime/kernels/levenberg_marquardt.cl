@@ -4,6 +4,7 @@
 
 #define MOST_DAMPINGS (30 + FREE)
 #define MOST_IDLE_STEPS 40
+#define LONGEST_LOGARITHMIC_STEP R(1.0)
 
 typedef struct {
     real radius;
@@ -86,6 +87,20 @@ INLINE bool hold_blocked(Fit *fit)
     return is_new;
 }
 
+/* A coordinate that is a logarithm makes any long step a leap across orders of magnitude, which can
+ * end on a plateau. Shortens the step, and returns the share that is left. */
+INLINE real rein_in(Fit *fit)
+{
+    real longest = LONGEST_LOGARITHMIC_STEP;
+    EACH (k, FREE)
+        longest = model_is_logarithmic(k) ? fmax(longest, fabs(fit->step[k])) : longest;
+    if (longest == LONGEST_LOGARITHMIC_STEP)
+        return 1;
+    EACH (k, FREE)
+        fit->step[k] *= LONGEST_LOGARITHMIC_STEP / longest;
+    return LONGEST_LOGARITHMIC_STEP / longest;
+}
+
 /* Steps that shrink slowly, as they do on noisy data, add up to much more than the next one. So
  * while they still help, what will be left after that one must be small too. */
 INLINE bool has_arrived(const Fit *fit, real earlier_decrement, Noise noise, bool is_idle)
@@ -124,7 +139,8 @@ INLINE bool propose_step(Fit *fit, Region *region, Noise noise, bool is_idle, re
         if (!fits)
             damping = next_damping(fit, damping, region->length, region->radius);
     }
-    real share = advance(&fit->box, fit->x, fit->step, trial);
+    real share = rein_in(fit);
+    share *= advance(&fit->box, fit->x, fit->step, trial);
     real bend = decrement - damping * region->length * region->length; /* step' A step */
     region->predicted = share * (decrement - share * bend / 2);
     region->length *= share;

@@ -12,7 +12,7 @@ enum {
     DEFAULT_DRAWS = 1000,
     FEWEST_DRAWS = 4, /* Two for each half of a chain. */
     MOST_DRAWS = 1 << 25,
-    ITERATIONS_TO_MODE = 200,
+    ITERATIONS_TO_MODE = 500,
     /* With more, a warm-up cannot learn a covariance, and a move's algebra outweighs the model. */
     MOST_FOR_JOINT_MOVES = 32,
     SUMMARY_GROUPS_A_UNIT = 8,

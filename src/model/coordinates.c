@@ -21,7 +21,7 @@ static Box built_in_bounds(const Parameter *parameter)
                  upper && !ir_is_constant(upper, INFINITY) ? upper : NULL};
 }
 
-static bool is_stretched(const Model *model, const Parameter *parameter)
+bool is_stretched(const Model *model, const Parameter *parameter)
 {
     Box bounds = built_in_bounds(parameter);
     return model->purpose == PURPOSE_SAMPLE && (bounds.lower || bounds.upper);

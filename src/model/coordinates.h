@@ -27,6 +27,8 @@ typedef struct {
 
 /* Adds what a free parameter's coordinates need: a Jacobian, or bounds as requirements. */
 void add_coordinate_factors(Model *model, const Parameter *parameter);
+/* Whether its coordinate is a logarithm or a logit. */
+bool is_stretched(const Model *model, const Parameter *parameter);
 /* The log of its derivative by its coordinate, for samplers. */
 Node *log_jacobian(Model *model, const Parameter *parameter);
 Box coordinate_box(Model *model, const Parameter *parameter);

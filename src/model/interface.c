@@ -164,6 +164,20 @@ static void add_error_curvature(Model *model, Interface *interface, Factors fitt
                   quadratic.steps, true);
 }
 
+Steps coordinate_test(Model *model, bool (*holds)(const Model *, const Parameter *))
+{
+    Ir *ir = model->ir;
+    Steps steps = {0};
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && holds(model, parameter))
+            add_statement(ir, &steps, "if (k >= $0 && k < $1) return true;",
+                          ir_integer(ir, parameter->position),
+                          ir_integer(ir, parameter->position + shape_length(&parameter->shape)),
+                          NULL);
+    add_steps(ir, &steps, returning(ir, ir_bool(ir, false)));
+    return steps;
+}
+
 void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                             InterfaceChoice choice)
 {
@@ -178,6 +192,8 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
     interface_add(model, interface, "The coordinates' bounds, and the start encoded.",
                   "void model_start(" PROBLEM ", Box *box, real *x)",
                   box_and_start(model, &has_bounds), false);
+    interface_add(model, interface, "Whether a coordinate is a logarithm or a logit.",
+                  "bool model_is_logarithmic(int k)", coordinate_test(model, is_stretched), false);
     if (choice.needs_cost_alone)
         interface_add(model, interface, "Minus the log density, without its constant terms.",
                       "real model_cost(" PROBLEM ", const real *x)",

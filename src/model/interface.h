@@ -33,6 +33,8 @@ Interface build_interface(Model *model, Results results, InterfaceChoice choice)
 /* What it takes to find an optimum, which samplers start from. */
 void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                             InterfaceChoice choice);
+/* The body of a function that says whether coordinate `k` belongs to such a free parameter. */
+Steps coordinate_test(Model *model, bool (*holds)(const Model *, const Parameter *));
 void interface_add(Model *model, Interface *interface, const char *comment, const char *header,
                    Steps steps, bool is_hot);
 void interface_set(Arena *arena, Interface *interface, const char *name, int64_t value);

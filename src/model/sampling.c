@@ -30,31 +30,28 @@ static void add_wraps(Model *model, Interface *interface)
                   "void model_wrap_groups(" PROBLEM ", int *group)", groups, false);
 }
 
+static bool is_whole(G_GNUC_UNUSED const Model *model, const Parameter *parameter)
+{
+    return parameter->is_integer;
+}
+
 static void add_coordinate_facts(Model *model, Interface *interface)
 {
     Ir *ir = model->ir;
     Rewrite *decoding = decoding_create(model, SCALE_REPORTED);
-    Steps widths = {0}, wholes = {0};
+    Steps widths = {0};
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        if (parameter->role != ROLE_FREE)
-            continue;
-        if (parameter->is_integer)
-            add_statement(ir, &wholes, "if (k >= $0 && k < $1) return true;",
-                          ir_integer(ir, parameter->position),
-                          ir_integer(ir, parameter->position + shape_length(&parameter->shape)),
-                          NULL);
-        if (!parameter->step)
+        if (parameter->role != ROLE_FREE || !parameter->step)
             continue;
         Node *slope = ir_unary(ir, IR_EXP, log_jacobian(model, parameter));
         add_statement(ir, add_loop(ir, &widths, LOOP_PLAIN, parameter->shape.index, NULL),
                       "width[$0] = $1;", coordinate_position(ir, parameter),
                       rewrite(decoding, ir_binary(ir, IR_DIV, parameter->step, slope)), NULL);
     }
-    add_statement(ir, &wholes, "return false;", NULL, NULL, NULL);
     interface_add(model, interface, "Each `step`, as a width of its coordinate at x.",
                   "void model_widths(" PROBLEM ", const real *x, real *width)", widths, false);
     interface_add(model, interface, "Whether a coordinate is rounded to a whole number.",
-                  "bool model_is_whole(int k)", wholes, false);
+                  "bool model_is_whole(int k)", coordinate_test(model, is_whole), false);
 }
 
 typedef struct {
