@@ -326,11 +326,14 @@ static Lowering lower_statements(const Program *program, Model *model, Value *fi
                          .derivative_order = HIGHEST_DERIVATIVE};
     EACH_ITEM (Statement *, statement, program->statements)
         lower_statement(&lowering, *statement);
-    EACH_ITEM (Factor, factor, model->factors)
+    EACH_ITEM (Factor, factor, model->factors) {
+        if (model->has_batch && model->purpose == PURPOSE_FIT)
+            refuse_slopeless_rounds(&lowering, factor);
         if (lowering.random_uses)
             factor_rewrite(
                 rewrite_create(model->ir, refusing_rule, &(RandomSearch){&lowering, factor->span}),
                 *factor);
+    }
     if (model->purpose == PURPOSE_SIMULATE)
         draw_flat_parameters(&lowering);
     return lowering;

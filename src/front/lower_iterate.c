@@ -129,3 +129,41 @@ Value *lower_iterate(Lowering *lowering, const Expr *expr)
     return lower_rounds(lowering, lower(lowering, expr->items.items[1]), expr->span, written_round,
                         expr);
 }
+
+typedef enum { PATH_NONE, PATH_STEPPED, PATH_SMOOTH } Path;
+
+typedef struct {
+    Lowering *lowering;
+    Span span;
+    GHashTable *paths; /* One more than each node's. */
+} PathSearch;
+
+/* The best way in which a parameter reaches the node. A declared derivative hides its body. */
+static Path find_path(PathSearch *search, Node *node)
+{
+    if (!node || !(node->reads & READS_PARAMETERS) || node->op == IR_OPAQUE)
+        return PATH_NONE;
+    int known = GPOINTER_TO_INT(g_hash_table_lookup(search->paths, node));
+    if (known)
+        return known - 1;
+    Path path = node->op == IR_PARAMETER ? PATH_SMOOTH : PATH_NONE;
+    for (int k = 0; k < (node->op == IR_SLOPE || node->op == IR_ITERATE ? 2 : 3); k++) {
+        Path part = find_path(search, node->operands[k]);
+        path = MAX(path, part);
+    }
+    if (node->type != TYPE_REAL && node->op != IR_PAIR)
+        path = MIN(path, PATH_STEPPED);
+    if (node->op == IR_ITERATE && node->type == TYPE_REAL && node->tag && path == PATH_STEPPED)
+        fail(search->lowering->diagnostics, search->span,
+             "put it in a function that declares its `derivative`, or use Newton's method",
+             "this cannot be fitted: its `iterate` only compares parameters, as bisection does, so "
+             "it has no slope");
+    g_hash_table_insert(search->paths, node, GINT_TO_POINTER(path + 1));
+    return path;
+}
+
+void refuse_slopeless_rounds(Lowering *lowering, const Factor *factor)
+{
+    PathSearch search = {lowering, factor->span, arena_map(lowering->arena)};
+    find_path(&search, factor->log_density);
+}

@@ -16,6 +16,13 @@ static void require_own_parameters(Lowering *lowering, const Statement *wrap, No
     }
 }
 
+static Node *fixing_rule(Rewrite *self, Node *node)
+{
+    const Model *model = self->context;
+    return node->op == IR_PARAMETER ? model->parameters.items[node->tag].fixed
+                                    : rewrite_operands(self, node);
+}
+
 void lower_wrap(Lowering *lowering, const Statement *wrap)
 {
     bool is_tuple = wrap->left->kind == EXPR_TUPLE;
@@ -48,6 +55,14 @@ void lower_wrap(Lowering *lowering, const Statement *wrap)
             require_scalar(lowering, is_tuple ? value->items.items[k] : value, wrap->value);
         require_own_parameters(lowering, wrap, wrapped, group);
         refuse_random(lowering, wrapped, wrap->value->span);
-        parameters[k]->wrapped = fixed ? NULL : ir_convert(lowering->ir, wrapped, TYPE_REAL);
+        parameters[k]->wrapped = ir_convert(lowering->ir, wrapped, TYPE_REAL);
+    }
+    /* Fixed values are wrapped once, here, and all from the values as given. */
+    Rewrite *fixing = rewrite_create(lowering->ir, fixing_rule, lowering->model);
+    for (int k = 0; k < fixed; k++)
+        parameters[k]->wrapped = rewrite(fixing, parameters[k]->wrapped);
+    for (int k = 0; k < fixed; k++) {
+        parameters[k]->fixed = parameters[k]->wrapped;
+        parameters[k]->wrapped = NULL;
     }
 }

@@ -71,6 +71,8 @@ Value *lower_iterate(Lowering *lowering, const Expr *expr);
 typedef Value *RoundRule(Lowering *lowering, Value *state, Node **done, const void *context);
 Value *lower_rounds(Lowering *lowering, Value *start, Span span, RoundRule *rule,
                     const void *context);
+/* An optimiser would take any point of such a loop for a stationary one. */
+void refuse_slopeless_rounds(Lowering *lowering, const Factor *factor);
 
 /* lower.c */
 /* The parameter that `left` is, or is an element of. Else NULL. */

@@ -165,12 +165,40 @@ static Node *scale_while_fitting(Rewrite *self, Model *model, const Parameter *s
     return ir_unary(ir, IR_OPAQUE, ir_unary(ir, IR_SQRT, variance));
 }
 
+/* `upper - value` of a stretched parameter, without the cancellation that would cut off a density
+ * which is infinite at that bound. NULL for any other node. */
+static Node *room_below_upper(Rewrite *self, Model *model, Node *node)
+{
+    Ir *ir = self->ir;
+    Node *use = node->op == IR_SUB ? node->operands[1] : node;
+    while (use->op == IR_ARGUMENT)
+        use = use->operands[0];
+    if (node->op != IR_SUB || use->op != IR_PARAMETER)
+        return NULL;
+    const Parameter *parameter = &model->parameters.items[use->tag];
+    Box bounds = built_in_bounds(parameter);
+    if (!is_stretched(model, parameter) || !bounds.lower || bounds.upper != node->operands[0] ||
+        bounds.upper->op != IR_CONSTANT)
+        return NULL;
+    Node *share =
+        ir_binary(ir, IR_DIV, ir_real(ir, 1),
+                  one_plus_exp_minus(ir, ir_unary(ir, IR_NEG, coordinate_of(ir, parameter))));
+    Node *room = ir_binary(ir, IR_MUL, frame_of(model, self, parameter).unit, share);
+    if (parameter->shape.index)
+        room = ir_substitute(ir, room, parameter->shape.index, rewrite(self, use->operands[0]));
+    return ir_ternary(ir, IR_SLOPE, ir_unary(ir, IR_OPAQUE, room), rewrite(self, node->operands[1]),
+                      ir_real(ir, -1));
+}
+
 static Node *decode_rule(Rewrite *self, Node *node)
 {
+    const Decoding *decoding = self->context;
+    Node *room = room_below_upper(self, decoding->model, node);
+    if (room)
+        return room;
     if (node->op != IR_PARAMETER)
         return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
     Ir *ir = self->ir;
-    const Decoding *decoding = self->context;
     const Parameter *parameter = &decoding->model->parameters.items[node->tag];
     if (parameter->wrapped && self != decoding->unwrapped)
         return at_offset(self, parameter, rewrite(decoding->unwrapped, parameter->wrapped), node);

@@ -178,7 +178,7 @@ static void require_order(Model *model, const Parameter *parameter, Node *low, N
         return;
     Ir *ir = model->ir;
     Node *holds = ir_binary(ir, IR_LE, low, high);
-    if (!(holds->reads & READS_PARAMETERS)) {
+    if (!(holds->reads & READS_PARAMETERS) && !ir_contains(ir, holds, IR_DRAWN, ANY_TAG)) {
         forbid(model, parameter->shape.index, negation(ir, holds), parameter->span,
                arena_printf(model->arena, "`%s` %s", parameter->name, complaint));
         return;
@@ -186,11 +186,21 @@ static void require_order(Model *model, const Parameter *parameter, Node *low, N
     add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL, holds);
 }
 
+/* Data can switch a bound off by making it infinite, which the coordinates must know. */
+static Node *settle_bound(Model *model, const Parameter *parameter, Node *bound)
+{
+    bound = settle_value(model, bound, parameter->shape.index, parameter->span);
+    double value = bound && !bound->free && is_known_to_host(bound)
+                       ? evaluate_real(model->evaluator, bound)
+                       : 0;
+    return isinf(value) ? ir_real(model->ir, value) : bound;
+}
+
 static void settle_parameter(Model *model, Parameter *parameter)
 {
     Node *index = parameter->shape.index;
-    parameter->lower = settle_value(model, parameter->lower, index, parameter->span);
-    parameter->upper = settle_value(model, parameter->upper, index, parameter->span);
+    parameter->lower = settle_bound(model, parameter, parameter->lower);
+    parameter->upper = settle_bound(model, parameter, parameter->upper);
     parameter->start = settle_value(model, parameter->start, index, parameter->span);
     parameter->step = settle_value(model, parameter->step, index, parameter->span);
     parameter->wrapped = settle_value(model, parameter->wrapped, index, parameter->span);

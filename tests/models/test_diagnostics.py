@@ -126,7 +126,7 @@ def test_chains_that_cannot_be_trusted(modelc):
 def test_double_precision_takes_over_where_single_is_too_coarse(modelc):
     model = """
         data y[n]
-        param mean start max(y)
+        param mean in (-2e6, 2e6) start max(y)
         y[i] ~ normal(mean, 0.05)
     """
     y = np.array([[1, 2, 3, 4], [1e6, 1e6, 1e6, 1e6 + 1]], np.float32)
@@ -134,6 +134,19 @@ def test_double_precision_takes_over_where_single_is_too_coarse(modelc):
     assert_status(results)
     assert_allclose(results["mean_sd"], 0.025, rtol=0.12)
     assert_allclose(results["mean_mean"], y.mean(axis=1, dtype=float), atol=0.005, rtol=0)
+
+
+def test_a_scale_far_from_its_start(modelc):
+    model = """
+        data y[n]
+        param mean
+        param sigma > 0
+        y[i] ~ normal(mean, sigma)
+    """
+    y = np.geomspace(1e-8, 1e10, 19)[:, None] * (5 + noise(100))
+    results = sample(modelc, model, y=y)
+    assert_status(results)
+    assert_allclose(results["sigma_q50"], y.std(axis=1), rtol=0.04)
 
 
 @pytest.mark.parametrize("name", ["ball_stick", "gamma", "rosenbrock", "schools", "tanks"])

@@ -147,6 +147,21 @@ def test_two_derivatives_of_a_newton_root(modelc, precision, within):
     assert_fit(results, ["last"], (last(best), [[slope @ covariance @ slope]]), 1, within)
 
 
+def test_bisection_with_a_declared_derivative(modelc):
+    model = """
+        data y[n]
+        param a > 0
+        fn root(v) {
+          let (low, high) = iterate((l, h) = (0, 100):
+            if ((l + h) / 2)^2 > v then (l, (l + h) / 2) else ((l + h) / 2, h) until h - l < 1e-12)
+          return low
+          derivative(v) = 0.5 / root(v)
+        }
+        y[i] ~ normal(root(a), 1)
+    """
+    assert_fit(fit(modelc, model, y=[4.0, 5, 6]), ["a"], ([25], [[100 / 3]]))
+
+
 def test_a_users_rejection_sampler(modelc):
     model = """
         distribution semicircle(x in (-radius, radius) | radius > 0) {

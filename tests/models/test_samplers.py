@@ -98,6 +98,21 @@ def test_known_posteriors(modelc, options):
         assert_follows(draws[name], distribution, name)
 
 
+def test_bounds_that_hold_much_mass_or_are_infinite(modelc):
+    model = """
+        data top
+        data centre
+        param p[2] ~ beta(0.1, 0.1)
+        param x in (0, top) ~ normal(centre, 1)
+        output log_odds = log(p[1]) - log(1 - p[1])
+    """
+    given = "top=inf", "--precision", "single"
+    draws = sample(modelc, model, *given, centre=np.zeros(COPIES))["draws"]
+    assert_follows(draws["x"], stats.halfnorm())
+    odds = Tabulated(lambda u: np.cosh(u / 2) ** -0.2, -200, 200)
+    assert_follows(draws["log_odds"], odds)
+
+
 def test_calibration_on_simulated_problems(modelc):
     """The truth's rank among the draws is uniform (Talts and others, 2018)."""
     model = """
@@ -200,6 +215,12 @@ def test_an_optimiser_reports_wrapped_estimates(modelc):
     assert_allclose(results["theta"], [1, np.pi - 1], atol=1e-5)
     assert_allclose(results["phi"], [2, np.pi - 2], atol=1e-5)
     assert_allclose(results["psi_se"], 0.05, rtol=1e-4)
+
+
+def test_fixed_values_are_wrapped_too(modelc):
+    model = "param theta\nparam phi in (0, pi)\nwrap (theta, phi) = hemisphere(theta, phi)"
+    results = simulate(modelc, model, "--fix", "theta=1", "--fix", "phi=4")
+    assert_allclose([results["theta"], results["phi"]], [np.pi - 1, 4 - np.pi])
 
 
 def test_forty_parameters_in_teams(modelc):
