@@ -16,7 +16,7 @@ SCORED = 32  # The problems whose draws are judged.
 
 
 def effective_draws(draws: Array) -> float:
-    """Of the slowest parameter, in the mean over problems. Axes: problem, parameter, chain, draw."""
+    """Of a problem's slowest parameter. The axes are problem, parameter, chain and draw."""
     centred = draws - draws.mean(axis=(2, 3), keepdims=True, dtype=np.float64)
     power = np.abs(np.fft.rfft(centred, 2 * DRAWS)) ** 2
     covariance = np.fft.irfft(power)[..., :DRAWS].mean(axis=2)
@@ -94,7 +94,8 @@ def jax_sampler(batch: simulated.Batch) -> Callable[..., Any]:
 
 def time_jax(count: int) -> tuple[float, float, float]:
     batch = sampled(count)
-    sampler, kept = jax_sampler(batch), []
+    sampler = jax_sampler(batch)
+    kept: list[Array] = []
 
     def whole_call() -> float:
         began = time.perf_counter()
@@ -118,6 +119,7 @@ def compare(library: Library, is_gpu: bool, methods: list[str]) -> None:
     for name, (seconds, chain_seconds, effective) in timings.items():
         iterations = count * CHAINS * (WARMUP + DRAWS) / chain_seconds
         print(
-            f"{name:30} {iterations / 1e6:11.4g} {count * effective / seconds / 1e6:16.4g} {effective:12.0f}",
+            f"{name:30} {iterations / 1e6:11.4g} {count * effective / seconds / 1e6:16.4g} "
+            f"{effective:12.0f}",
             flush=True,
         )

@@ -18,9 +18,10 @@ static cl_mem upload_reals(const Device *device, const KernelPlan *plan, char **
     modelc_type type = plan->is_double ? MODELC_FLOAT64 : MODELC_FLOAT32;
     size_t bytes = plan->real_count * modelc_type_size(type);
     void *rounded = g_try_malloc(bytes + 1);
-    if (!opencl_succeeded(rounded ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "copying shared data",
-                          error))
+    if (!rounded) {
+        opencl_succeeded(CL_OUT_OF_HOST_MEMORY, "copying shared data", error);
         return NULL;
+    }
     if (bytes)
         modelc_convert(rounded, type, plan->reals, MODELC_FLOAT64, plan->real_count);
     cl_mem memory = upload(device, rounded, bytes, error);

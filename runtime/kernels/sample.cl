@@ -24,7 +24,8 @@ INLINE bool needs_double(const Problem *problem, const Fit *fit, const Approxima
 {
     bool is_coarse = !(judge_noise(problem, fit).cost < 4);
     EACH (k, FREE)
-        is_coarse |= normal->conditional_sd[k] < 256 * EPSILON * fabs(fit->x[k]);
+        is_coarse |=
+            normal->conditional_sd[k] < 256 * EPSILON * (fabs(fit->x[k]) + model_is_logarithmic(k));
     return !DOUBLE && is_coarse;
 }
 
