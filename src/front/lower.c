@@ -25,8 +25,9 @@ static Node *refusing_rule(Rewrite *self, Node *node)
 static Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
 {
     Node *condition = lower_condition(lowering, expr);
-    if (expr)
-        refuse_random(lowering, condition, expr->span);
+    if (!expr)
+        return condition;
+    refuse_random(lowering, condition, expr->span);
     if (condition->reads & READS_PARAMETERS)
         fail(lowering->diagnostics, expr->span,
              "bounds constrain parameters, and `if` can test them", "%s can use only data", what);

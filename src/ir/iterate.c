@@ -22,6 +22,7 @@ static Node *pair(Ir *ir, Node *first, Node *second)
 
 Node *ir_iterate(Ir *ir, Node *round, Parts parts, Node *done, int part)
 {
+    g_assert(part >= 0 && part < parts.count);
     Node *list = ir_bool(ir, false);
     for (int k = parts.count; k-- > 0;)
         list = pair(ir, pair(ir, parts.items[k].start, parts.items[k].next), list);

@@ -94,7 +94,7 @@ def test_summaries_are_those_of_the_saved_draws(modelc, precision, length, withi
             ("nu", ()),
             ("rises", ()),
         ):
-            chains = draws[name][:, :, *element]
+            chains = draws[name][(..., *element)]
             expected = {"mean": chains.mean(), "sd": chains.std(ddof=1), "best": chains.flat[best]}
             expected |= {f"q{q:02}": np.percentile(chains, q) for q in (5, 50, 95)}
             expected |= {"rhat": rhat(chains), "ess": effective_size(chains)}
@@ -134,6 +134,7 @@ def test_double_precision_takes_over_where_single_is_too_coarse(modelc):
     assert_status(results)
     assert_allclose(results["mean_sd"], 0.025, rtol=0.12)
     assert_allclose(results["mean_mean"], y.mean(axis=1, dtype=float), atol=0.005, rtol=0)
+    assert_status(sample(modelc, model, "--precision", "single", y=y), "not_mixed")
 
 
 def test_a_scale_far_from_its_start(modelc):

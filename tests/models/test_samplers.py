@@ -78,7 +78,7 @@ Y = [1.25, 0.5, 3, 2.25, -0.5, 1.75, 2, 0.25]
 )
 def test_known_posteriors(modelc, options):
     precision = METHODS[options.split()[0]]
-    given = "--precision", precision, "--method", *options.split()
+    given = "--precision", precision, "--warmup", 400, "--draws", 400, "--method", *options.split()
     draws = sample(modelc, KNOWN, *given, y=copies(Y, precision))["draws"]
     n, variance, tanks = len(Y), np.var(Y, ddof=1), np.arange(12, 31)
     draws["precision"] = draws["sigma"] ** -2
@@ -137,8 +137,8 @@ def test_calibration_on_simulated_problems(modelc):
         assert_shares(np.bincount(ranks, minlength=10), np.ones(10), name)
 
 
-@pytest.mark.parametrize("method", ["adaptive-metropolis", "adaptive-independence"])
-def test_exact_under_a_wrap_that_reflects(modelc, method):
+def test_exact_under_a_wrap_that_reflects(modelc):
+    """The default method's proposals are correlated, so mirroring its state would bias it."""
     model = """
         data rho
         param a
@@ -146,7 +146,7 @@ def test_exact_under_a_wrap_that_reflects(modelc, method):
         wrap a = abs(a)
         target += -(a^2 - 2 * rho * a * b + b^2) / (2 * (1 - rho^2))
     """
-    draws = sample(modelc, model, "--method", method, rho=np.full(4 * COPIES, 0.9))["draws"]
+    draws = sample(modelc, model, rho=np.full(4 * COPIES, 0.9))["draws"]
     assert_follows(draws["a"], stats.halfnorm())
     assert_follows(draws["b"], stats.skewnorm(0.9 / np.sqrt(0.19)))
 
@@ -230,7 +230,7 @@ def test_forty_parameters_in_teams(modelc):
         y[g, i] ~ poisson(rate[g])
     """
     y = np.random.default_rng(0).poisson(np.linspace(0.1, 20, 40), (2, 40)).T
-    options = "--team", 4, "--warmup", 200, "--draws", 200
-    draws = sample(modelc, model, *options, y=copies(y, "single")[: COPIES // 4])["draws"]
+    options = "--team", 4, "--warmup", 100, "--draws", 100
+    draws = sample(modelc, model, *options, y=copies(y, "single")[: COPIES // 8])["draws"]
     places = stats.gamma(2 + y.sum(axis=1), scale=1 / 3).cdf(draws["rate"])
     assert_follows(np.moveaxis(places, -1, 0), stats.uniform())

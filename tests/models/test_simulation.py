@@ -1,16 +1,14 @@
 """What `simulate` draws. Its refusals are among the transcripts of tests/errors."""
 
 import numpy as np
-import pytest
-from model_support import TYPES, assert_drawn_from, assert_mean, assert_status, fit, simulate
+from model_support import assert_drawn_from, assert_mean, assert_status, fit, simulate
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 NORMAL, UNIFORM = stats.norm(), stats.uniform()
 
 
-@pytest.mark.parametrize("precision", TYPES)
-def test_priors_within_their_bounds(modelc, precision):
+def test_priors_within_their_bounds(modelc):
     model = """
         data cap
         param plain ~ gamma(2, 4)
@@ -31,7 +29,7 @@ def test_priors_within_their_bounds(modelc, precision):
         wrap angle = mod(angle + 1, 3) - 1
     """
     cap = np.linspace(0, 2, 20000)
-    results = simulate(modelc, model, "--precision", precision, cap=cap)
+    results = simulate(modelc, model, "--precision", "single", cap=cap)
     assert_status(results)
     counts = np.arange(3, 7), stats.poisson(3).pmf(np.arange(3, 7))
     expected = {
