@@ -230,6 +230,12 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
         if ((*field)->kind == STATEMENT_FIELD)
             lower_field(lowering, *field, &density);
     leave(lowering, frame);
+    /* Solvers leave the offset out, which is wrong where a count in it is a parameter. */
+    Factor *factor = &density.factor;
+    if (factor->offset->reads & READS_PARAMETERS) {
+        factor->log_density = ir_binary(lowering->ir, IR_ADD, factor->log_density, factor->offset);
+        factor->offset = ir_real(lowering->ir, 0);
+    }
     return density;
 }
 

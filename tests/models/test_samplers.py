@@ -113,6 +113,20 @@ def test_bounds_that_hold_much_mass_or_are_infinite(modelc):
     assert_follows(draws["log_odds"], odds)
 
 
+def test_counts_as_parameters(modelc):
+    model = """
+        data seen
+        param total : int >= seen ~ poisson(3)
+        param failures : int ~ negative_binomial(2, 0.5)
+        param heads : int ~ binomial(5, 0.3)
+        seen ~ binomial(total, 0.5)
+    """
+    draws = sample(modelc, model, seen=copies(2))["draws"]
+    assert_follows(draws["total"], stats.poisson(1.5, loc=2))
+    assert_follows(draws["failures"], stats.nbinom(2, 0.5))
+    assert_follows(draws["heads"], stats.binom(5, 0.3))
+
+
 def test_calibration_on_simulated_problems(modelc):
     """The truth's rank among the draws is uniform (Talts and others, 2018)."""
     model = """
