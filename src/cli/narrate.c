@@ -133,7 +133,7 @@ void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,
     }
     fprintf(stderr, " (%s precision", option_choice(OPTION_PRECISION, report->precision));
     if (report->redone)
-        fprintf(stderr, ", %zu redone in double", report->redone);
+        fprintf(stderr, ", %zu redone more precisely", report->redone);
     fprintf(stderr, ", %.2f s on %s)\n", report->run_seconds, device->name);
     if (report->status_counts[MODELC_STATUS_NOT_MIXED])
         fputs("Do not trust summaries that are not_mixed. More --warmup or --draws may help, "
