@@ -86,8 +86,8 @@ class Library:
 
     def __init__(self, path: Path, device: str) -> None:
         self.c = c.CDLL(str(path))
-        self.c.modelc_fit_results.restype = c.POINTER(Result)
-        self.c.modelc_fit_describe.restype = c.POINTER(Report)
+        self.c.modelc_job_results.restype = c.POINTER(Result)
+        self.c.modelc_job_describe.restype = c.POINTER(Report)
         self.c.modelc_device_describe.restype = c.c_char_p  # The name comes first.
         self.device = self.create("device_open", device.encode())
         self.device_name: str = self.c.modelc_device_describe(self.device).decode()
@@ -126,16 +126,16 @@ class Library:
         )
         count = c.c_size_t()
         addresses = []
-        for result in self.c.modelc_fit_results(fit, c.byref(count))[: count.value]:
+        for result in self.c.modelc_job_results(fit, c.byref(count))[: count.value]:
             shape = (problems.count, *result.shape[: result.rank])
             name = result.name.decode()
             if name not in results:
                 results[name] = np.empty(shape, TYPES[result.type])
             addresses.append(results[name].ctypes.data)
         destination = Destination((c.c_void_p * len(addresses))(*addresses))
-        self.call("fit_run", c.c_bool, fit, c.byref(destination))
-        report = Report.from_buffer_copy(self.c.modelc_fit_describe(fit).contents)
-        self.c.modelc_fit_free(fit)
+        self.call("job_run", c.c_bool, fit, c.byref(destination))
+        report = Report.from_buffer_copy(self.c.modelc_job_describe(fit).contents)
+        self.c.modelc_job_free(fit)
         return report
 
     fit = partialmethod(run, "fit", FitOptions)

@@ -18,9 +18,9 @@ enum {
 static const double SHORT_SECONDS = 0.05, LONG_SECONDS = 0.5;
 
 typedef struct {
-    const Job *job;
+    const Task *task;
     const modelc_destination *destination;
-    modelc_fit_report *report;
+    modelc_job_report *report;
     Pass *first_pass;
 
     GMutex lock, building;
@@ -60,28 +60,28 @@ static size_t most_by_work(const Device *device, const KernelPlan *plan)
 
 static size_t budget_bytes(const Pipeline *pipeline)
 {
-    const Device *device = pipeline->job->device;
+    const Device *device = pipeline->task->device;
     return (device->info.is_gpu ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES) /
            lane_count(device, &pipeline->first_pass->plan);
 }
 
 static void size_chunks(Pipeline *pipeline)
 {
-    const Job *job = pipeline->job;
+    const Task *task = pipeline->task;
     const KernelPlan *plan = &pipeline->first_pass->plan;
-    const modelc_device_info *info = &job->device->info;
-    size_t count = job->columns.problem_count;
+    const modelc_device_info *info = &task->device->info;
+    size_t count = task->columns.problem_count;
     size_t bytes =
-        chunk_bytes(&job->columns, (Selection){0, count, NULL}, plan->is_double) / count +
+        chunk_bytes(&task->columns, (Selection){0, count, NULL}, plan->is_double) / count +
         plan->result_bytes;
     size_t largest = MAX(budget_bytes(pipeline) / bytes, info->is_gpu ? 1 : info->compute_units);
     if (!info->is_gpu)
         largest = MIN(largest, MAX(LARGEST_CPU_GRID / plan->launches[0].items, 1));
-    largest =
-        MIN(job->chunk ? MIN(job->chunk, LARGEST_CHUNK) : largest, most_by_work(job->device, plan));
+    largest = MIN(task->chunk ? MIN(task->chunk, LARGEST_CHUNK) : largest,
+                  most_by_work(task->device, plan));
     pipeline->largest_chunk = largest;
     pipeline->smallest_chunk =
-        job->chunk ? largest : MIN(largest, (size_t)16 * info->compute_units);
+        task->chunk ? largest : MIN(largest, (size_t)16 * info->compute_units);
     pipeline->chunk = info->is_gpu
                           ? largest
                           : MIN(largest, (plan->iterations ? 1 : 16) * pipeline->smallest_chunk);
@@ -92,21 +92,21 @@ static char *result_array(const Buffers *buffers, size_t count, ResultPlace plac
     return buffers->results.host + place.before * PADDED_COUNT(count);
 }
 
-static uint8_t *statuses(const Job *job, const Buffers *buffers, size_t count)
+static uint8_t *statuses(const Task *task, const Buffers *buffers, size_t count)
 {
-    return (uint8_t *)result_array(buffers, count, job->results[job->status_result]);
+    return (uint8_t *)result_array(buffers, count, task->results[task->status_result]);
 }
 
 /* A double-precision result replaces a single-precision one. An extended one only replaces a
  * failure with a success, since the earlier verdict describes a degenerate problem better. */
 static void merge(Worker *worker, Selection redone, bool always)
 {
-    const Job *job = worker->pipeline->job;
+    const Task *task = worker->pipeline->task;
     const Buffers *first = &worker->lane->first_pass, *later = &worker->lane->later_passes;
     for (size_t k = 0; k < redone.count; k++) {
-        if (!always && statuses(job, later, redone.count)[k] > STATUS_AT_BOUND)
+        if (!always && statuses(task, later, redone.count)[k] > STATUS_AT_BOUND)
             continue;
-        for (const ResultPlace *place = job->results; place < job->results + job->result_count;
+        for (const ResultPlace *place = task->results; place < task->results + task->result_count;
              place++)
             memcpy(result_array(first, worker->chunk.count, *place) +
                        redone.offsets[k] * place->bytes,
@@ -117,17 +117,17 @@ static void merge(Worker *worker, Selection redone, bool always)
 static bool redo(Worker *worker, int number, const GArray *offsets, bool always)
 {
     Pipeline *pipeline = worker->pipeline;
-    const Job *job = pipeline->job;
+    const Task *task = pipeline->task;
     g_mutex_lock(&pipeline->building);
-    Pass *pass = job->get_pass(job->context, number, &worker->error);
+    Pass *pass = task->get_pass(task->context, number, &worker->error);
     g_mutex_unlock(&pipeline->building);
     if (!pass)
         return false;
-    size_t most = MIN((pipeline->largest_chunk + 1) / 2, most_by_work(job->device, &pass->plan));
+    size_t most = MIN((pipeline->largest_chunk + 1) / 2, most_by_work(task->device, &pass->plan));
     for (size_t done = 0; done < offsets->len; done += most) {
         Selection part = {worker->chunk.first, MIN(offsets->len - done, most),
                           &g_array_index(offsets, unsigned, done)};
-        if (!pass_run(pass, job->device, worker->lane, &worker->lane->later_passes, &job->columns,
+        if (!pass_run(pass, task->device, worker->lane, &worker->lane->later_passes, &task->columns,
                       part, &worker->seconds, &worker->error))
             return false;
         merge(worker, part, always);
@@ -138,13 +138,13 @@ static bool redo(Worker *worker, int number, const GArray *offsets, bool always)
 static bool fit_chunk(Worker *worker)
 {
     Pipeline *pipeline = worker->pipeline;
-    const Job *job = pipeline->job;
+    const Task *task = pipeline->task;
     Buffers *buffers = &worker->lane->first_pass;
-    if (!pass_run(pipeline->first_pass, job->device, worker->lane, buffers, &job->columns,
+    if (!pass_run(pipeline->first_pass, task->device, worker->lane, buffers, &task->columns,
                   worker->chunk, &worker->seconds, &worker->error))
         return false;
-    uint8_t *status = statuses(job, buffers, worker->chunk.count);
-    for (int number = 1; number < job->pass_count; number++) {
+    uint8_t *status = statuses(task, buffers, worker->chunk.count);
+    for (int number = 1; number < task->pass_count; number++) {
         g_autoptr(GArray) unsettled = g_array_new(false, false, sizeof(unsigned));
         for (unsigned k = 0; k < worker->chunk.count; k++)
             if (status[k] & STATUS_UNSETTLED)
@@ -160,13 +160,13 @@ static bool fit_chunk(Worker *worker)
 
 static void count_statuses(const Worker *worker, size_t *counts)
 {
-    const Job *job = worker->pipeline->job;
-    uint8_t *status = statuses(job, &worker->lane->first_pass, worker->chunk.count);
+    const Task *task = worker->pipeline->task;
+    uint8_t *status = statuses(task, &worker->lane->first_pass, worker->chunk.count);
     size_t others = 0;
     for (size_t k = 0; k < worker->chunk.count; k++) {
         if (status[k] == STATUS_OK)
             continue;
-        bool is_doubtful = (status[k] & STATUS_UNSETTLED) && !job->trusts_last_pass;
+        bool is_doubtful = (status[k] & STATUS_UNSETTLED) && !task->trusts_last_pass;
         status[k] &= (uint8_t)~STATUS_UNSETTLED;
         if (is_doubtful && status[k] <= STATUS_AT_BOUND)
             status[k] = STATUS_STALLED;
@@ -179,12 +179,12 @@ static void count_statuses(const Worker *worker, size_t *counts)
 static bool deliver(Worker *worker)
 {
     Pipeline *pipeline = worker->pipeline;
-    const Job *job = pipeline->job;
+    const Task *task = pipeline->task;
     const modelc_destination *destination = pipeline->destination;
     Selection chunk = worker->chunk;
     const void **arrays = worker->arrays;
-    for (size_t k = 0; k < job->result_count; k++) {
-        ResultPlace place = job->results[k];
+    for (size_t k = 0; k < task->result_count; k++) {
+        ResultPlace place = task->results[k];
         arrays[k] = result_array(&worker->lane->first_pass, chunk.count, place);
         if (destination->arrays && destination->arrays[k])
             memcpy((char *)destination->arrays[k] + chunk.first * place.bytes, arrays[k],
@@ -208,7 +208,7 @@ static bool deliver(Worker *worker)
 static bool take_turn(Worker *worker, const size_t *counts)
 {
     Pipeline *pipeline = worker->pipeline;
-    const Job *job = pipeline->job;
+    const Task *task = pipeline->task;
     g_mutex_lock(&pipeline->lock);
     if (worker->error && !pipeline->error)
         pipeline->error = g_steal_pointer(&worker->error);
@@ -221,17 +221,17 @@ static bool take_turn(Worker *worker, const size_t *counts)
     pipeline->report->redone += worker->redone;
     /* Chains keep their own launches short. On a CPU they still hold up progress. */
     double longest =
-        job->device->info.is_gpu ? worker->seconds.longest_other : worker->seconds.kernels;
+        task->device->info.is_gpu ? worker->seconds.longest_other : worker->seconds.kernels;
     if (worker->chunk.count && longest > LONG_SECONDS)
         pipeline->chunk = MAX(worker->chunk.count / 2, pipeline->smallest_chunk);
     if (worker->chunk.count && longest < SHORT_SECONDS)
         pipeline->chunk = MIN(4 * pipeline->chunk, pipeline->largest_chunk);
 
-    size_t left = pipeline->error ? 0 : job->columns.problem_count - pipeline->next;
+    size_t left = pipeline->error ? 0 : task->columns.problem_count - pipeline->next;
     Selection next = {pipeline->next, MIN(pipeline->chunk, left), NULL};
     /* Some stretch of a ragged batch may have far more rows than the rest. */
-    while (job->columns.row_starts && !job->chunk && next.count > 1 &&
-           chunk_bytes(&job->columns, next, true) > 4 * budget_bytes(pipeline))
+    while (task->columns.row_starts && !task->chunk && next.count > 1 &&
+           chunk_bytes(&task->columns, next, true) > 4 * budget_bytes(pipeline))
         next.count /= 2;
     pipeline->next += next.count;
     g_mutex_unlock(&pipeline->lock);
@@ -243,9 +243,9 @@ static bool take_turn(Worker *worker, const size_t *counts)
 static void *work(void *context)
 {
     Worker worker = {.pipeline = context};
-    worker.lane = device_lane(worker.pipeline->job->device,
+    worker.lane = device_lane(worker.pipeline->task->device,
                               g_atomic_int_add(&worker.pipeline->lanes_taken, 1), &worker.error);
-    worker.arrays = g_new(const void *, worker.pipeline->job->result_count);
+    worker.arrays = g_new(const void *, worker.pipeline->task->result_count);
     size_t counts[STATUS_COUNT] = {0};
     while (take_turn(&worker, counts)) {
         memset(counts, 0, sizeof counts);
@@ -258,16 +258,16 @@ static void *work(void *context)
     return NULL;
 }
 
-bool pipeline_run(const Job *job, const modelc_destination *destination, modelc_fit_report *report,
-                  char **error)
+bool pipeline_run(const Task *task, const modelc_destination *destination,
+                  modelc_job_report *report, char **error)
 {
-    Pipeline pipeline = {job, destination, report,
-                         .first_pass = job->get_pass(job->context, 0, error)};
-    if (!pipeline.first_pass || !job->columns.problem_count)
+    Pipeline pipeline = {task, destination, report,
+                         .first_pass = task->get_pass(task->context, 0, error)};
+    if (!pipeline.first_pass || !task->columns.problem_count)
         return pipeline.first_pass != NULL;
     size_chunks(&pipeline);
-    size_t chunks = (job->columns.problem_count - 1) / MAX(pipeline.chunk, 1) + 1;
-    size_t lanes = lane_count(job->device, &pipeline.first_pass->plan);
+    size_t chunks = (task->columns.problem_count - 1) / MAX(pipeline.chunk, 1) + 1;
+    size_t lanes = lane_count(task->device, &pipeline.first_pass->plan);
     g_mutex_init(&pipeline.lock);
     g_mutex_init(&pipeline.building);
     g_cond_init(&pipeline.turn);

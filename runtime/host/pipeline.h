@@ -24,10 +24,10 @@ typedef struct {
     int pass_count;
     /* Whether what the last pass leaves unsettled can still be called `ok`. */
     bool trusts_last_pass;
-} Job;
+} Task;
 
 /* Fills in the report's counts and kernel time. */
-bool pipeline_run(const Job *job, const modelc_destination *destination, modelc_fit_report *report,
-                  char **error);
+bool pipeline_run(const Task *task, const modelc_destination *destination,
+                  modelc_job_report *report, char **error);
 
 #endif

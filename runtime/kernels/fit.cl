@@ -11,10 +11,34 @@ INLINE bool is_flat(const Fit *fit, int k, Noise noise)
     return !fit->factor.is_held[k] && (has_no_effect || has_run_off);
 }
 
+#if !IS_SMOOTH
+/* A step, such as `floor` makes, has no slope, so a gradient can vanish where the cost still falls.
+ * Only values show that. */
+INLINE bool has_lower_neighbour(const Problem *problem, const Fit *fit, Noise noise)
+{
+    bool is_lower = false;
+    for (int turn = 0; turn < 2 * FREE; turn++) {
+        real point[P];
+        EACH (k, FREE) {
+            real reach = R(0.3) * sqrt(noise.scatter / fabs(DIAGONAL(&fit->here, k)));
+            reach = k == turn / 2 && isfinite(reach) ? reach : 0;
+            point[k] = clamped(&fit->box, k, fit->x[k] + (turn % 2 ? reach : -reach));
+        }
+        is_lower |=
+            model_cost(problem, point) < fit->here.cost - R(0.01) * noise.scatter - noise.cost;
+    }
+    return is_lower;
+}
+#endif
+
 /* Sharpens the optimiser's status, and marks it if more precision could change the result. */
 INLINE int judge(const Problem *problem, Fit *fit, int status)
 {
     Noise noise = judge_noise(problem, fit);
+#if !IS_SMOOTH
+    if (status == STATUS_OK && has_lower_neighbour(problem, fit, noise))
+        status = STATUS_STALLED;
+#endif
     bool is_on_bound = false, has_flat = false;
     EACH (k, FREE) {
         is_on_bound |= is_blocked(&fit->box, fit->x, k, 0);

@@ -41,10 +41,10 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     Results results = list_results(model, (ResultChoice){request->only, request->only_count,
                                                          request->result_bytes,
                                                          .covariance = options->covariance});
-    Interface interface =
-        build_interface(model, results,
-                        (InterfaceChoice){is_powell, options->errors == MODELC_ERRORS_HESSIAN,
-                                          summing_for(request)});
+    Interface interface = build_interface(
+        model, results,
+        (InterfaceChoice){is_powell || !is_smooth(model), options->errors == MODELC_ERRORS_HESSIAN,
+                          summing_for(request)});
     Layout layout = plan_layout(model, &interface, request, (Workload){1, .is_uneven = is_powell});
     Stages stages = stage_routines(model, &interface, &layout);
     const char *source =

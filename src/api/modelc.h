@@ -1,12 +1,12 @@
-/* modelc: fit one model to many independent problems on an OpenCL device.
+/* modelc: fit, sample or simulate one model for many independent problems on an OpenCL device.
  *
  *     model  = modelc_model_load("line.model", NULL, &error);
  *     device = modelc_device_open("auto", &error);
- *     fit    = modelc_fit_create(model, device, &batch, &options, &error);
- *     modelc_fit_run(fit, &destination, &error);
+ *     job    = modelc_fit_create(model, device, &batch, &options, &error);
+ *     modelc_job_run(job, &destination, &error);
  *
  * A call that fails returns NULL or false and, if `error` is not NULL, stores a message there for
- * modelc_error_free. Nothing here prints or exits. Freeing NULL is safe. A device and the fits made
+ * modelc_error_free. Nothing here prints or exits. Freeing NULL is safe. A device and the jobs made
  * on it serve one call at a time; a model is never changed and can be shared between threads. */
 #ifndef MODELC_H
 #define MODELC_H
@@ -60,7 +60,7 @@ typedef struct {
     size_t rank;
     const char *axes[MODELC_MAX_RANK]; /* Each axis as the model writes it: "n", "3", "n - 1". */
     bool is_integer;
-    bool is_optional; /* False only for data that every fit must be given. */
+    bool is_optional; /* False only for data that a fit or a sampler must be given. */
     bool is_observed; /* Data on the left of `~`. */
 } modelc_variable;
 
@@ -84,7 +84,7 @@ typedef struct {
 /* Describes up to `capacity` devices, and returns how many there are. */
 size_t modelc_device_list(modelc_device_info *devices, size_t capacity);
 /* `choice` is "auto" (or NULL), "gpu", "cpu", or a position in the list, from "0". A device keeps
- * built programs and transfer buffers, so later fits on it start at once. */
+ * built programs and transfer buffers, so later jobs on it start at once. */
 modelc_device *modelc_device_open(const char *choice, char **error);
 const modelc_device_info *modelc_device_describe(const modelc_device *device);
 void modelc_device_free(modelc_device *device);
@@ -157,9 +157,9 @@ typedef struct {
     const size_t *positions;
 } modelc_batch;
 
-/* Fitting */
+/* Jobs: a model compiled to fit, sample or simulate one batch on one device */
 
-typedef struct modelc_fit modelc_fit;
+typedef struct modelc_job modelc_job;
 
 typedef enum {
     MODELC_METHOD_AUTO,
@@ -208,11 +208,10 @@ typedef enum {
     MODELC_RESULT_COVARIANCE,
     MODELC_RESULT_STATUS,    /* Codes, as MODELC_UINT8. */
     MODELC_RESULT_STATISTIC, /* iterations, n_obs, loglik, acceptance, and the like. */
-    MODELC_RESULT_SUMMARY, /* Of the draws of `subject`: its name is `subject`, then "_mean", "_sd",
-                              ... */
-    MODELC_RESULT_DRAWS,   /* Of a parameter, an output, `log_likelihood` or `log_prior`. The first
-                              two axes are the chain and the draw. */
-    MODELC_RESULT_DATA     /* Of a simulation: drawn, or given for each problem. */
+    MODELC_RESULT_SUMMARY,   /* Of the draws of `subject`: "beta_mean", "beta_sd", ... */
+    MODELC_RESULT_DRAWS, /* Of a parameter, an output, `log_likelihood` or `log_prior`. The first
+                            two axes are the chain and the draw. */
+    MODELC_RESULT_DATA   /* Of a simulation: drawn, or given for each problem. */
 } modelc_result_kind;
 
 typedef struct {
@@ -234,18 +233,18 @@ typedef struct {
 /* "ok" for 1, and so on. NULL for what is not a code. */
 const char *modelc_status_name(unsigned code);
 
-/* What was decided for a fit, and what its latest run did. */
+/* What was decided for a job, and what its latest run did. */
 typedef struct {
     modelc_method method;       /* The one chosen. MODELC_METHOD_AUTO for a simulation. */
     modelc_precision precision; /* Of the first pass; never MODELC_PRECISION_AUTO. */
     const char *kernel_source;  /* The OpenCL C of the first pass. */
     size_t status_counts[MODELC_STATUS_COUNT];
-    size_t redone; /* Problems that were fitted again in a higher precision. */
+    size_t redone; /* Problems that were run again in a higher precision. */
     double build_seconds;
     double run_seconds;
     double kernel_seconds; /* The sum over launches, as the device timed them. */
     double chain_seconds;  /* The part of that in which a sampler's chains advanced. */
-} modelc_fit_report;
+} modelc_job_report;
 
 /* Receives the results of problems [first, first + count): arrays[k] holds count * length numbers
  * of result k until the call returns. Calls come in order of `first` and never overlap, but may be
@@ -259,9 +258,9 @@ typedef struct {
     void *write_context;
 } modelc_destination;
 
-/* Checks the batch against the model, and compiles. The fit borrows the model, the device and the
+/* Checks the batch against the model, and compiles. The job borrows the model, the device and the
  * inputs' numbers until it is freed. Per-problem numbers are read during each run. */
-modelc_fit *modelc_fit_create(const modelc_model *model, modelc_device *device,
+modelc_job *modelc_fit_create(const modelc_model *model, modelc_device *device,
                               const modelc_batch *batch, const modelc_fit_options *options,
                               char **error);
 
@@ -271,14 +270,14 @@ typedef struct {
     modelc_method method; /* MODELC_METHOD_AUTO or a sampler. */
     modelc_precision precision;
     unsigned long long seed;
-    unsigned chains;   /* Default: 4. */
-    unsigned warmup;   /* Iterations that adapt and are dropped. Default: 1000. */
-    bool skips_warmup; /* For none at all. */
-    unsigned draws;    /* Kept, for each chain. Default: 1000. */
-    unsigned thin;     /* Iterations for each draw that is kept. Default: 1. */
-    bool random_scan;  /* One-at-a-time samplers pick each move's parameter at random. */
-    bool covariance,
-        multivariate_ess;    /* Each adds the result of its name, over the free parameters. */
+    unsigned chains;         /* Default: 4. */
+    unsigned warmup;         /* Iterations that adapt and are dropped. Default: 1000. */
+    bool skips_warmup;       /* For none at all. */
+    unsigned draws;          /* Kept, for each chain. Default: 1000. */
+    unsigned thin;           /* Iterations for each draw that is kept. Default: 1. */
+    bool random_scan;        /* One-at-a-time samplers pick each move's parameter at random. */
+    bool covariance;         /* Adds the result of this name, over the free parameters. */
+    bool multivariate_ess;   /* The same. */
     bool best;               /* Adds NAME_best: the draw of highest posterior density. */
     bool save_draws;         /* Adds the results of kind MODELC_RESULT_DRAWS. */
     const char *const *only; /* By a result's name or its subject. `status` always comes. */
@@ -289,7 +288,7 @@ typedef struct {
 } modelc_sample_options;
 
 /* As modelc_fit_create, for posterior summaries and draws. */
-modelc_fit *modelc_sample_create(const modelc_model *model, modelc_device *device,
+modelc_job *modelc_sample_create(const modelc_model *model, modelc_device *device,
                                  const modelc_batch *batch, const modelc_sample_options *options,
                                  char **error);
 
@@ -304,14 +303,14 @@ typedef struct {
 
 /* As modelc_fit_create, to draw the parameters that the batch does not fix, then the observed data
  * that it does not give. It ignores starts. */
-modelc_fit *modelc_simulate_create(const modelc_model *model, modelc_device *device,
+modelc_job *modelc_simulate_create(const modelc_model *model, modelc_device *device,
                                    const modelc_batch *batch,
                                    const modelc_simulate_options *options, char **error);
 
-const modelc_result *modelc_fit_results(const modelc_fit *fit, size_t *count);
-bool modelc_fit_run(modelc_fit *fit, const modelc_destination *destination, char **error);
-const modelc_fit_report *modelc_fit_describe(const modelc_fit *fit);
-void modelc_fit_free(modelc_fit *fit);
+const modelc_result *modelc_job_results(const modelc_job *job, size_t *count);
+bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char **error);
+const modelc_job_report *modelc_job_describe(const modelc_job *job);
+void modelc_job_free(modelc_job *job);
 
 #ifdef __cplusplus
 }

@@ -111,7 +111,7 @@ static bool save_kernel(const batch_job *job, GError **error)
     if (g_file_test(path, G_FILE_TEST_EXISTS) &&
         (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || g_file_test(path, G_FILE_TEST_IS_SYMLINK)))
         return FAIL(error, "cannot write %s: it is not an ordinary file", path);
-    return g_file_set_contents(path, modelc_fit_describe(job->fit)->kernel_source, -1, error);
+    return g_file_set_contents(path, modelc_job_describe(job->fit)->kernel_source, -1, error);
 }
 
 static bool receive_results(void *context, size_t first, size_t count, const void *const *arrays)
@@ -127,11 +127,11 @@ static bool run_fit(batch_job *job, GError **error)
     if (!outputs_begin(&job->outputs, job->bound, job->fit, error))
         return false;
     if (job->kind != JOB_FIT && !is_quiet(job))
-        narrate_seed(modelc_fit_describe(job->fit)->method, job->seed);
+        narrate_seed(modelc_job_describe(job->fit)->method, job->seed);
     char *message = NULL;
     modelc_destination destination = {.write = receive_results, .write_context = job};
     job->progress = progress_begin(job->bound->grid.count);
-    bool is_run = modelc_fit_run(job->fit, &destination, &message);
+    bool is_run = modelc_job_run(job->fit, &destination, &message);
     progress_end(&job->progress);
     return is_run || explain_failure(job, message, error);
 }
@@ -152,7 +152,7 @@ static bool finish_results(batch_job *job, GError **error)
 
 static int conclude(const batch_job *job)
 {
-    const modelc_fit_report *report = modelc_fit_describe(job->fit);
+    const modelc_job_report *report = modelc_job_describe(job->fit);
     if (!is_quiet(job))
         narrate_outcome(report, &job->bound->grid, modelc_device_describe(job->device));
     if (report->status_counts[MODELC_STATUS_OK] + report->status_counts[MODELC_STATUS_AT_BOUND])
@@ -174,7 +174,7 @@ static int run_steps(batch_job *job)
 static void clear_job(batch_job *job)
 {
     outputs_clear(&job->outputs);
-    modelc_fit_free(job->fit);
+    modelc_job_free(job->fit);
     g_clear_pointer(&job->bound, bound_data_free);
     modelc_device_free(job->device);
     modelc_error_free(job->device_error);

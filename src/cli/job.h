@@ -17,7 +17,7 @@ typedef struct {
     modelc_device *device;
     char *device_error;
     bound_data *bound;
-    modelc_fit *fit;
+    modelc_job *fit;
 
     job_outputs outputs;
     GError *write_error;

@@ -114,13 +114,13 @@ void narrate_seed(modelc_method sampler, uint64_t seed)
     fprintf(stderr, " --seed %" PRIu64 "\n", seed);
 }
 
-size_t count_status(const modelc_fit_report *report, const problem_grid *grid, unsigned code)
+size_t count_status(const modelc_job_report *report, const problem_grid *grid, unsigned code)
 {
     size_t masked = code == MODELC_STATUS_NOT_RUN ? grid->size - grid->count : 0;
     return report->status_counts[code] + masked;
 }
 
-void narrate_outcome(const modelc_fit_report *report, const problem_grid *grid,
+void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
                      const modelc_device_info *device)
 {
     const char *separator = "";

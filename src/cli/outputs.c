@@ -97,10 +97,10 @@ bool outputs_suit_grid(const job_outputs *outputs, const problem_grid *grid, GEr
 }
 
 static result_set take_share(job_outlet *outlet, outlet_id id, const bound_data *bound,
-                             const modelc_fit *fit)
+                             const modelc_job *fit)
 {
     size_t count;
-    const modelc_result *all = modelc_fit_results(fit, &count);
+    const modelc_result *all = modelc_job_results(fit, &count);
     outlet->results = g_new(modelc_result, count);
     outlet->sources = g_new(size_t, count);
     result_set set = {&bound->grid, bound->groups, outlet->results, 0};
@@ -138,7 +138,7 @@ static result_sink *new_draws_sink(const job_outputs *outputs, const result_set 
 }
 
 static bool begin_outlet(job_outputs *outputs, outlet_id id, const bound_data *bound,
-                         const modelc_fit *fit, GError **error)
+                         const modelc_job *fit, GError **error)
 {
     job_outlet *outlet = &outputs->outlets[id];
     if (stages_folder(outlet)) {
@@ -153,7 +153,7 @@ static bool begin_outlet(job_outputs *outputs, outlet_id id, const bound_data *b
     return outlet->sink != NULL;
 }
 
-bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_fit *fit,
+bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_job *fit,
                    GError **error)
 {
     return begin_outlet(outputs, OUTLET_RESULTS, bound, fit, error) &&

@@ -33,7 +33,7 @@ bool outputs_have_folder(const job_outputs *outputs);
 bool outputs_spare(const job_outputs *outputs, const char *input, GError **error);
 /* Fails if they cannot hold so many problems. */
 bool outputs_suit_grid(const job_outputs *outputs, const problem_grid *grid, GError **error);
-bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_fit *fit,
+bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_job *fit,
                    GError **error);
 /* Passes on what a modelc_writer receives. */
 bool outputs_write(job_outputs *outputs, size_t first, size_t count, const void *const *arrays,

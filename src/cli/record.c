@@ -90,7 +90,7 @@ static json_t *describe_seed(const batch_job *job)
     return job->kind == JOB_FIT ? json_null() : json_sprintf("%" PRIu64, job->seed);
 }
 
-static json_t *describe_outcome(const batch_job *job, const modelc_fit_report *report)
+static json_t *describe_outcome(const batch_job *job, const modelc_job_report *report)
 {
     const problem_grid *grid = &job->bound->grid;
     const char *method = job->kind == JOB_SIMULATE ? NULL : modelc_method_name(report->method);
@@ -115,7 +115,7 @@ static json_t *list_files(const job_outlet *outlet)
     return names;
 }
 
-static json_t *describe_timings(const batch_job *job, const modelc_fit_report *report)
+static json_t *describe_timings(const batch_job *job, const modelc_job_report *report)
 {
     return json_pack("{sf sf sf sf sf sf sf}", "read", job->read_seconds, "build",
                      report->build_seconds, "run", report->run_seconds, "kernel",
@@ -128,7 +128,7 @@ bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **e
     json_t *inputs = describe_inputs(job->bound->catalog, error);
     if (!inputs)
         return false;
-    const modelc_fit_report *report = modelc_fit_describe(job->fit);
+    const modelc_job_report *report = modelc_job_describe(job->fit);
     const modelc_device_info *device = modelc_device_describe(job->device);
     const struct {
         const char *key;

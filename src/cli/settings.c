@@ -8,7 +8,7 @@
         (options)->texts[OPTION_ONLY] ? g_strv_length((options)->texts[OPTION_ONLY]) : 0,          \
     .chunk = (options)->numbers[OPTION_CHUNK], .team = (unsigned)(options)->numbers[OPTION_TEAM]
 
-static modelc_fit *create_fit(const batch_job *job, char **message)
+static modelc_job *create_fit(const batch_job *job, char **message)
 {
     const uint64_t *numbers = job->options->numbers;
     modelc_fit_options settings = {COMMON_SETTINGS(job->options),
@@ -22,7 +22,7 @@ static modelc_fit *create_fit(const batch_job *job, char **message)
     return modelc_fit_create(job->model, job->device, &job->bound->batch, &settings, message);
 }
 
-static modelc_fit *create_sampler(const batch_job *job, char **message)
+static modelc_job *create_sampler(const batch_job *job, char **message)
 {
     const command_options *options = job->options;
     const uint64_t *numbers = options->numbers;
@@ -44,13 +44,13 @@ static modelc_fit *create_sampler(const batch_job *job, char **message)
     return modelc_sample_create(job->model, job->device, &job->bound->batch, &settings, message);
 }
 
-static modelc_fit *create_simulation(const batch_job *job, char **message)
+static modelc_job *create_simulation(const batch_job *job, char **message)
 {
     modelc_simulate_options settings = {COMMON_SETTINGS(job->options), .seed = job->seed};
     return modelc_simulate_create(job->model, job->device, &job->bound->batch, &settings, message);
 }
 
-modelc_fit *create_with_settings(const batch_job *job, char **message)
+modelc_job *create_with_settings(const batch_job *job, char **message)
 {
     if (job->kind == JOB_FIT)
         return create_fit(job, message);

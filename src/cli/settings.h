@@ -5,6 +5,6 @@
 #include "cli/job.h"
 
 /* Calls the modelc_..._create that the kind of job needs. */
-modelc_fit *create_with_settings(const batch_job *job, char **message);
+modelc_job *create_with_settings(const batch_job *job, char **message);
 
 #endif

@@ -134,8 +134,8 @@ void draw_data(Lowering *lowering, const Statement *sample, const Value *variate
             ir_binary(ir, IR_AND, condition, ir_binary(ir, IR_EQ, datum->shape.index, offset));
     /* An element that two statements describe has no distribution to draw from. */
     Node *is_second = ir_unary(ir, IR_NOT, ir_is_nan(ir, datum->value));
-    Node *fails =
-        ir_binary(ir, IR_AND, condition, ir_binary(ir, IR_OR, is_second, ir_is_nan(ir, value)));
+    Node *fails = ir_binary(ir, IR_AND, condition,
+                            ir_binary(ir, IR_OR, is_second, ir_is_not_finite(ir, value)));
     datum->is_invalid = datum->is_invalid ? ir_binary(ir, IR_OR, datum->is_invalid, fails) : fails;
     datum->value = ir_select(ir, condition, value, datum->value);
 }

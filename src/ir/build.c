@@ -262,6 +262,11 @@ Node *ir_is_finite(Ir *ir, Node *node)
     return ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, node), ir_real(ir, INFINITY));
 }
 
+Node *ir_is_not_finite(Ir *ir, Node *node)
+{
+    return ir_unary(ir, IR_NOT, ir_is_finite(ir, node));
+}
+
 Node *ir_neutral(Ir *ir, Op reduction, Type type)
 {
     Op combiner = ir_combiner(reduction);

@@ -116,6 +116,7 @@ Node *ir_sum(Ir *ir, Node *index, Node *body, Node *condition);
 Node *ir_any(Ir *ir, Node *index, Node *condition);
 Node *ir_is_nan(Ir *ir, Node *node);
 Node *ir_is_finite(Ir *ir, Node *node);
+Node *ir_is_not_finite(Ir *ir, Node *node);
 /* A reduction's value over no elements. */
 Node *ir_neutral(Ir *ir, Op reduction, Type type);
 /* The operation that joins two of its elements. */

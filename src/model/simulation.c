@@ -114,14 +114,15 @@ static Steps simulate(Model *model, Rewrite *drawing, Results results)
     EACH_ITEM (Parameter, parameter, model->parameters) {
         Node *value = parameter_element(model, parameter);
         write_values(ir, &steps, drawing, result_named(results, parameter->name),
-                     parameter->shape.index, value, parameter->fixed ? NULL : ir_is_nan(ir, value));
+                     parameter->shape.index, value,
+                     parameter->fixed ? NULL : ir_is_not_finite(ir, value));
     }
     EACH_ITEM (Datum, datum, model->data)
         write_values(ir, &steps, drawing, result_named(results, datum->name), datum->shape.index,
                      datum->value, datum->is_invalid);
     EACH_ITEM (Output, output, model->outputs)
         write_values(ir, &steps, drawing, result_named(results, output->name), output->shape.index,
-                     output->value, output->is_random ? ir_is_nan(ir, output->value) : NULL);
+                     output->value, output->is_random ? ir_is_not_finite(ir, output->value) : NULL);
     return steps;
 }
 

@@ -257,3 +257,15 @@ def test_tensor_names_wrong_units(modelc, unit, named):
     message = refusal(modelc, "use dmri/tensor", y=np.ones((2, 12)), b=b, g=g)
     assert "s/mm²" in message
     assert named in message
+
+
+def test_a_staircase_is_not_ok_where_only_its_slope_vanishes(modelc):
+    model = """
+        data y[n]
+        param a ~ normal(1, 1) start 1
+        y[i] ~ normal(floor(1e6 * a) / 1e6, 1)
+    """
+    y = [2.5, 3, 3.5]
+    assert_status(fit(modelc, model, y=y), "stalled")
+    by_values = fit(modelc, model, "--method", "powell", y=y)
+    assert_allclose(by_values["a"], (1 + sum(y)) / 4, rtol=1e-3)

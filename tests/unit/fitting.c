@@ -16,7 +16,7 @@ Fitting *fitting_create(const char *text, modelc_batch batch, modelc_fit_options
     fitting->fit =
         modelc_fit_create(fitting->model, fitting->device, &batch, &options, &fitting->error);
     if (fitting->fit)
-        fitting->results = modelc_fit_results(fitting->fit, &fitting->result_count);
+        fitting->results = modelc_job_results(fitting->fit, &fitting->result_count);
     fitting->arrays = NEW_ARRAY(arena, void *, fitting->result_count);
     for (size_t k = 0; k < fitting->result_count; k++) {
         const modelc_result *result = &fitting->results[k];
@@ -28,7 +28,7 @@ Fitting *fitting_create(const char *text, modelc_batch batch, modelc_fit_options
 
 void fitting_free(Fitting *fitting)
 {
-    modelc_fit_free(fitting->fit);
+    modelc_job_free(fitting->fit);
     modelc_device_free(fitting->device);
     modelc_model_free(fitting->model);
     modelc_error_free(fitting->error);
@@ -38,7 +38,7 @@ void fitting_free(Fitting *fitting)
 void fitting_run(Fitting *fitting)
 {
     modelc_destination destination = {.arrays = fitting->arrays};
-    bool has_run = fitting->fit && modelc_fit_run(fitting->fit, &destination, &fitting->error);
+    bool has_run = fitting->fit && modelc_job_run(fitting->fit, &destination, &fitting->error);
     ck_assert_msg(has_run, "%.3000s", fitting->error);
 }
 

@@ -39,7 +39,7 @@ static void assert_means(Fitting *fitting)
         ASSERT_CLOSE(fitting_value(fitting, "mu_se", k, 0), 1, 1e-6, "mu_se");
         ASSERT_CLOSE(fitting_value(fitting, "n_obs", k, 0), ROWS, 0, "n_obs");
     }
-    ck_assert_uint_eq(modelc_fit_describe(fitting->fit)->status_counts[MODELC_STATUS_OK], PROBLEMS);
+    ck_assert_uint_eq(modelc_job_describe(fitting->fit)->status_counts[MODELC_STATUS_OK], PROBLEMS);
 }
 
 static void assert_mentions(const char *message, const char *part)
@@ -53,7 +53,7 @@ START_TEST(arrays_in_and_out_twice)
     g_autoptr(Fitting) fitting = fit_means(stored_problems(), PROBLEMS);
     assert_means(fitting);
     assert_means(fitting);
-    const modelc_fit_report *report = modelc_fit_describe(fitting->fit);
+    const modelc_job_report *report = modelc_job_describe(fitting->fit);
     ck_assert_int_eq(report->method, MODELC_METHOD_LM);
     ck_assert_int_eq(report->precision, MODELC_PRECISION_DOUBLE);
     assert_mentions(report->kernel_source, "kernel");
@@ -88,7 +88,7 @@ START_TEST(reader_supplies_problems_and_can_stop)
     g_autoptr(Fitting) fitting = fit_means(input, PROBLEMS);
     readable = PROBLEMS / 2;
     modelc_destination destination = {.arrays = fitting->arrays};
-    ck_assert(!modelc_fit_run(fitting->fit, &destination, &fitting->error));
+    ck_assert(!modelc_job_run(fitting->fit, &destination, &fitting->error));
     ck_assert_ptr_nonnull(fitting->error);
     modelc_error_free(g_steal_pointer(&fitting->error));
     readable = PROBLEMS;
@@ -117,14 +117,14 @@ START_TEST(writer_gets_problems_in_order_and_can_stop)
     g_autoptr(Fitting) fitting = fit_means(stored_problems(), PROBLEMS);
     Written written = {fitting_position(fitting, "mu"), .limit = 100};
     modelc_destination destination = {.write = write_problems, .write_context = &written};
-    ck_assert(!modelc_fit_run(fitting->fit, &destination, NULL));
+    ck_assert(!modelc_job_run(fitting->fit, &destination, NULL));
     ck_assert_uint_lt(written.next, written.limit + CHUNK);
 
     written.next = 0;
     written.limit = SIZE_MAX;
     fitting->arrays[written.position] = NULL;
     destination.arrays = fitting->arrays;
-    ck_assert(modelc_fit_run(fitting->fit, &destination, NULL));
+    ck_assert(modelc_job_run(fitting->fit, &destination, NULL));
     ck_assert_uint_eq(written.next, PROBLEMS);
     ck_assert_uint_eq(written.faults, 0);
     ASSERT_CLOSE(fitting_value(fitting, "mu_se", PROBLEMS - 1, 0), 1, 1e-12, "mu_se");
@@ -152,7 +152,7 @@ START_TEST(empty_batch)
 {
     g_autoptr(Fitting) fitting = fit_means(vector_input("y", MODELC_PER_PROBLEM, NULL, ROWS), 0);
     fitting_run(fitting);
-    ck_assert_uint_eq(modelc_fit_describe(fitting->fit)->status_counts[MODELC_STATUS_OK], 0);
+    ck_assert_uint_eq(modelc_job_describe(fitting->fit)->status_counts[MODELC_STATUS_OK], 0);
 }
 END_TEST
 
@@ -216,7 +216,7 @@ START_TEST(failures_return_null_and_null_can_be_freed)
     modelc_error_free(NULL);
     modelc_model_free(NULL);
     modelc_device_free(NULL);
-    modelc_fit_free(NULL);
+    modelc_job_free(NULL);
 }
 END_TEST
 

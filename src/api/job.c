@@ -10,17 +10,17 @@ _Static_assert(MODELC_STATUS_COUNT == STATUS_COUNT && MODELC_STATUS_OK == STATUS
 
 enum { LARGEST_TEAM = 256 };
 
-struct modelc_fit {
+struct modelc_job {
     Arena *arena;
-    const modelc_batch *given; /* Only while the fit is being created. */
+    const modelc_batch *given; /* Only while the job is being created. */
     Request request;
     BoundBatch batch;
     Tier first_tier;
     Compiled compiled[TIER_COUNT];
     Pass *passes[TIER_COUNT];
     LIST(modelc_result) results;
-    Job job;
-    modelc_fit_report report;
+    Task task;
+    modelc_job_report report;
 };
 
 const char *modelc_status_name(unsigned code)
@@ -52,66 +52,66 @@ static double seconds_since(gint64 microseconds)
 
 static void compile_wanted_tier(Diagnostics *diagnostics, void *context)
 {
-    modelc_fit *fit = context;
+    modelc_job *job = context;
     static Compiled (*const COMPILERS[])(Arena *, Diagnostics *, const Request *) = {
         compile_fit, compile_sampler, compile_simulation};
-    fit->compiled[fit->request.tier] =
-        COMPILERS[fit->request.purpose](fit->arena, diagnostics, &fit->request);
+    job->compiled[job->request.tier] =
+        COMPILERS[job->request.purpose](job->arena, diagnostics, &job->request);
 }
 
 static Pass *get_pass(void *context, int number, char **error)
 {
-    modelc_fit *fit = context;
-    Tier tier = fit->request.tier = fit->first_tier + number;
-    fit->request.has_next_pass = number + 1 < fit->job.pass_count;
+    modelc_job *job = context;
+    Tier tier = job->request.tier = job->first_tier + number;
+    job->request.has_next_pass = number + 1 < job->task.pass_count;
     gint64 began = g_get_monotonic_time();
-    if (!fit->passes[tier] && attempt(compile_wanted_tier, fit, error))
-        fit->passes[tier] = pass_create(fit->job.device, fit->compiled[tier].plan, error);
-    fit->report.build_seconds += seconds_since(began);
-    return fit->passes[tier];
+    if (!job->passes[tier] && attempt(compile_wanted_tier, job, error))
+        job->passes[tier] = pass_create(job->task.device, job->compiled[tier].plan, error);
+    job->report.build_seconds += seconds_since(began);
+    return job->passes[tier];
 }
 
-static void keep_options(Diagnostics *diagnostics, modelc_fit *fit)
+static void keep_options(Diagnostics *diagnostics, modelc_job *job)
 {
-    Request *options = &fit->request;
+    Request *options = &job->request;
     if (options->team > LARGEST_TEAM || (options->team & (options->team - 1)))
         fail(diagnostics, (Span){0}, NULL, "a team's size must be a power of two, up to %d",
              LARGEST_TEAM);
-    const char **only = NEW_ARRAY(fit->arena, const char *, options->only_count);
+    const char **only = NEW_ARRAY(job->arena, const char *, options->only_count);
     for (size_t k = 0; k < options->only_count; k++)
-        only[k] = arena_printf(fit->arena, "%s", options->only[k]);
+        only[k] = arena_printf(job->arena, "%s", options->only[k]);
     options->only = only;
 }
 
 static void prepare(Diagnostics *diagnostics, void *context)
 {
-    modelc_fit *fit = context;
-    keep_options(diagnostics, fit);
-    fit->batch = bind_batch(fit->arena, diagnostics, fit->request.model, fit->given);
-    const modelc_device_info *device = &fit->job.device->info;
-    modelc_precision precision = fit->request.precision;
+    modelc_job *job = context;
+    keep_options(diagnostics, job);
+    job->batch = bind_batch(job->arena, diagnostics, job->request.model, job->given);
+    const modelc_device_info *device = &job->task.device->info;
+    modelc_precision precision = job->request.precision;
     bool is_auto = precision == MODELC_PRECISION_AUTO;
-    Purpose purpose = fit->request.purpose;
+    Purpose purpose = job->request.purpose;
     bool is_double = !is_auto ? precision == MODELC_PRECISION_DOUBLE
                      : purpose == PURPOSE_SIMULATE
                          ? device->has_double
-                         : needs_double(diagnostics, fit->request.model, &fit->batch);
+                         : needs_double(diagnostics, job->request.model, &job->batch);
     if (is_double && !device->has_double)
         fail(diagnostics, (Span){0}, "choose another device, or ask for single precision",
              "this run needs double precision, which %s lacks", device->name);
-    fit->first_tier = is_double ? TIER_DOUBLE : TIER_SINGLE;
+    job->first_tier = is_double ? TIER_DOUBLE : TIER_SINGLE;
     bool can_refine = device->has_double && precision != MODELC_PRECISION_SINGLE;
-    Tier last_tier = !can_refine || purpose == PURPOSE_SIMULATE ? fit->first_tier
+    Tier last_tier = !can_refine || purpose == PURPOSE_SIMULATE ? job->first_tier
                      : purpose == PURPOSE_FIT                   ? TIER_EXTENDED
                                                                 : TIER_DOUBLE;
-    fit->job.pass_count = (int)(last_tier - fit->first_tier) + 1;
-    fit->request.result_bytes = is_double ? 8 : 4;
-    fit->request.batch = &fit->batch;
-    fit->batch.columns.sends_positions = purpose != PURPOSE_FIT;
-    fit->job.trusts_last_pass = can_refine || !is_auto;
-    fit->job.columns = fit->batch.columns;
-    fit->job.chunk = fit->request.chunk;
-    fit->report.precision = is_double ? MODELC_PRECISION_DOUBLE : MODELC_PRECISION_SINGLE;
+    job->task.pass_count = (int)(last_tier - job->first_tier) + 1;
+    job->request.result_bytes = is_double ? 8 : 4;
+    job->request.batch = &job->batch;
+    job->batch.columns.sends_positions = purpose != PURPOSE_FIT;
+    job->task.trusts_last_pass = can_refine || !is_auto;
+    job->task.columns = job->batch.columns;
+    job->task.chunk = job->request.chunk;
+    job->report.precision = is_double ? MODELC_PRECISION_DOUBLE : MODELC_PRECISION_SINGLE;
 }
 
 static modelc_result describe_result(const Result *result)
@@ -137,35 +137,35 @@ static modelc_result describe_result(const Result *result)
     return described;
 }
 
-static void describe(modelc_fit *fit)
+static void describe(modelc_job *job)
 {
-    const Compiled *compiled = &fit->compiled[fit->first_tier];
-    ResultPlace *places = NEW_ARRAY(fit->arena, ResultPlace, compiled->results.count);
+    const Compiled *compiled = &job->compiled[job->first_tier];
+    ResultPlace *places = NEW_ARRAY(job->arena, ResultPlace, compiled->results.count);
     EACH_ITEM (Result, result, compiled->results) {
         if (result->kind == RESULT_STATUS)
-            fit->job.status_result = fit->job.result_count;
-        places[fit->job.result_count++] = (ResultPlace){
+            job->task.status_result = job->task.result_count;
+        places[job->task.result_count++] = (ResultPlace){
             (size_t)result->bytes_before, (size_t)(result->length * result->element_bytes)};
-        PUSH(fit->arena, fit->results, describe_result(result));
+        PUSH(job->arena, job->results, describe_result(result));
     }
-    fit->job.results = places;
-    fit->report.method = compiled->method;
-    fit->report.kernel_source = compiled->plan.launches[0].source;
+    job->task.results = places;
+    job->report.method = compiled->method;
+    job->report.kernel_source = compiled->plan.launches[0].source;
 }
 
-static modelc_fit *create(modelc_device *device, const modelc_batch *batch, Request request,
+static modelc_job *create(modelc_device *device, const modelc_batch *batch, Request request,
                           char **error)
 {
-    modelc_fit *fit = g_new0(modelc_fit, 1);
-    *fit = (modelc_fit){arena_create(), batch, request,
-                        .job = {.device = device, .get_pass = get_pass, .context = fit}};
+    modelc_job *job = g_new0(modelc_job, 1);
+    *job = (modelc_job){arena_create(), batch, request,
+                        .task = {.device = device, .get_pass = get_pass, .context = job}};
     char *message = NULL;
-    if (attempt(prepare, fit, &message) && get_pass(fit, 0, &message))
-        describe(fit);
+    if (attempt(prepare, job, &message) && get_pass(job, 0, &message))
+        describe(job);
     else
-        modelc_fit_free(g_steal_pointer(&fit));
+        modelc_job_free(g_steal_pointer(&job));
     hand_over(message, error);
-    return fit;
+    return job;
 }
 
 /* `member` is the request's copy of `options`, which may be NULL. */
@@ -181,58 +181,58 @@ static modelc_fit *create(modelc_device *device, const modelc_batch *batch, Requ
     request.team = request.member.team;                                                            \
     return create(device, batch, request, error)
 
-modelc_fit *modelc_fit_create(const modelc_model *model, modelc_device *device,
+modelc_job *modelc_fit_create(const modelc_model *model, modelc_device *device,
                               const modelc_batch *batch, const modelc_fit_options *options,
                               char **error)
 {
     CREATE(PURPOSE_FIT, fit);
 }
 
-modelc_fit *modelc_sample_create(const modelc_model *model, modelc_device *device,
+modelc_job *modelc_sample_create(const modelc_model *model, modelc_device *device,
                                  const modelc_batch *batch, const modelc_sample_options *options,
                                  char **error)
 {
     CREATE(PURPOSE_SAMPLE, sample);
 }
 
-modelc_fit *modelc_simulate_create(const modelc_model *model, modelc_device *device,
+modelc_job *modelc_simulate_create(const modelc_model *model, modelc_device *device,
                                    const modelc_batch *batch,
                                    const modelc_simulate_options *options, char **error)
 {
     CREATE(PURPOSE_SIMULATE, simulate);
 }
 
-const modelc_result *modelc_fit_results(const modelc_fit *fit, size_t *count)
+const modelc_result *modelc_job_results(const modelc_job *job, size_t *count)
 {
-    *count = (size_t)fit->results.count;
-    return fit->results.items;
+    *count = (size_t)job->results.count;
+    return job->results.items;
 }
 
-bool modelc_fit_run(modelc_fit *fit, const modelc_destination *destination, char **error)
+bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char **error)
 {
-    modelc_fit_report *report = &fit->report;
+    modelc_job_report *report = &job->report;
     memset(report->status_counts, 0, sizeof report->status_counts);
     report->redone = 0;
     report->kernel_seconds = report->chain_seconds = 0;
     gint64 began = g_get_monotonic_time();
     char *message = NULL;
-    bool has_run = pipeline_run(&fit->job, destination, report, &message);
+    bool has_run = pipeline_run(&job->task, destination, report, &message);
     report->run_seconds = seconds_since(began);
     hand_over(message, error);
     return has_run;
 }
 
-const modelc_fit_report *modelc_fit_describe(const modelc_fit *fit)
+const modelc_job_report *modelc_job_describe(const modelc_job *job)
 {
-    return &fit->report;
+    return &job->report;
 }
 
-void modelc_fit_free(modelc_fit *fit)
+void modelc_job_free(modelc_job *job)
 {
-    if (!fit)
+    if (!job)
         return;
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        pass_destroy(fit->passes[tier]);
-    arena_destroy(fit->arena);
-    g_free(fit);
+        pass_destroy(job->passes[tier]);
+    arena_destroy(job->arena);
+    g_free(job);
 }
