@@ -11,6 +11,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE docs examples
 TESTS = $(check_PROGRAMS)
 
+include src/files.am
 include src/library.am
 include src/cli/program.am
 include tests/unit/tests.am
