@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
+OPTIMISERS = ["lm", "powell", "nelder-mead", "subplex", "lbfgs"]
 SAMPLERS = [
     "random-walk", "adaptive-random-walk", "scam", "adaptive-metropolis", "adaptive-independence",
     "t-walk",
 ]  # fmt: skip
-METHODS = {name: k for k, name in enumerate(["auto", "lm", "powell", "metropolis", *SAMPLERS])}
+METHODS = {name: k for k, name in enumerate(["auto", *OPTIMISERS, "metropolis", *SAMPLERS])}
 Shape = c.c_size_t * 8
 
 
@@ -36,7 +37,8 @@ Batch = structure(
 FitOptions = structure(
     method=c.c_int, precision=c.c_int, errors=c.c_int, covariance=c.c_bool,
     max_iterations=c.c_uint, patience=c.c_uint, line_patience=c.c_uint, reset=c.c_int,
-    only=c.POINTER(c.c_char_p), only_count=c.c_size_t, chunk=c.c_size_t, team=c.c_uint,
+    starts=c.c_uint, only=c.POINTER(c.c_char_p), only_count=c.c_size_t, chunk=c.c_size_t,
+    team=c.c_uint,
 )  # fmt: skip
 SampleOptions = structure(
     method=c.c_int, precision=c.c_int, seed=c.c_ulonglong, chains=c.c_uint, warmup=c.c_uint,

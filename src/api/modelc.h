@@ -165,6 +165,9 @@ typedef enum {
     MODELC_METHOD_AUTO,
     MODELC_METHOD_LM,
     MODELC_METHOD_POWELL,
+    MODELC_METHOD_NELDER_MEAD,
+    MODELC_METHOD_SUBPLEX,
+    MODELC_METHOD_LBFGS,
     MODELC_METHOD_METROPOLIS, /* Whichever of the samplers below suits the model. */
     MODELC_METHOD_RANDOM_WALK,
     MODELC_METHOD_ADAPTIVE_RANDOM_WALK,
@@ -175,7 +178,7 @@ typedef enum {
     MODELC_METHOD_COUNT
 } modelc_method;
 
-/* "auto", "lm", "powell", "metropolis", "random-walk", ... NULL for what is not a method. */
+/* "auto", "lm", "powell", "nelder-mead", "metropolis", ... NULL for what is not a method. */
 const char *modelc_method_name(modelc_method method);
 
 typedef enum {
@@ -192,10 +195,11 @@ typedef struct {
     modelc_precision precision;
     modelc_errors errors;
     bool covariance;         /* Adds the result `covariance`, over all elements of parameters. */
-    unsigned max_iterations; /* Default: 1000, or as `patience` says for Powell's method. */
-    unsigned patience;       /* Powell: at most patience * (parameters + 1) iterations. */
+    unsigned max_iterations; /* From each start. Default: as suits the method. */
+    unsigned patience;       /* Without derivatives: at most patience * (parameters + 1). */
     unsigned line_patience;  /* Powell: the same for the steps of one line search. */
     modelc_reset reset;      /* Powell: how the set of directions is renewed. */
+    unsigned starts;         /* The best fit of so many is kept. Default: the model's, or 1. */
     const char *const *only; /* The results wanted, by name. `status` always comes. */
     size_t only_count;
     size_t chunk;  /* At most this many problems a launch. Never changes a result. */

@@ -9,6 +9,7 @@
 
 #define LARGEST_COUNT 2000000000U
 #define POWELL METHOD(MODELC_METHOD_POWELL)
+#define BY_VALUES (POWELL | METHOD(MODELC_METHOD_NELDER_MEAD) | METHOD(MODELC_METHOD_SUBPLEX))
 #define ONE_AT_A_TIME                                                                              \
     (METHOD(MODELC_METHOD_RANDOM_WALK) | METHOD(MODELC_METHOD_ADAPTIVE_RANDOM_WALK) |              \
      METHOD(MODELC_METHOD_SCAM))
@@ -44,10 +45,12 @@ static const struct {
     OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Take parameters from an earlier run"),
     OPTION(PROBLEMS, "problems", TAKES_COUNT, "N", "Simulate N problems"),
     OPTION(METHOD, "method", TAKES_CHOICE, "METHOD", "The method"),
+    OPTION(STARTS, "starts", TAKES_COUNT, "N", "Keep the best fit of N starts",
+           .methods = OPTIMISERS),
     OPTION(MAX_ITERATIONS, "max-iterations", TAKES_COUNT, "N", "Stop a problem after N iterations",
            .methods = OPTIMISERS),
-    OPTION(PATIENCE, "patience", TAKES_COUNT, "N", "Powell: N * (parameters + 1) iterations",
-           .methods = POWELL),
+    OPTION(PATIENCE, "patience", TAKES_COUNT, "N", "Stop after N * (parameters + 1) iterations",
+           .methods = BY_VALUES),
     OPTION(LINE_PATIENCE, "line-patience", TAKES_COUNT, "N", "Powell: the same for a line search",
            .methods = POWELL),
     OPTION(RESET, "reset", TAKES_CHOICE, "RULE", "Powell's new directions",

@@ -18,7 +18,8 @@ static modelc_job *create_fit(const batch_job *job, char **message)
                                    .max_iterations = (unsigned)numbers[OPTION_MAX_ITERATIONS],
                                    .patience = (unsigned)numbers[OPTION_PATIENCE],
                                    .line_patience = (unsigned)numbers[OPTION_LINE_PATIENCE],
-                                   .reset = (modelc_reset)numbers[OPTION_RESET]};
+                                   .reset = (modelc_reset)numbers[OPTION_RESET],
+                                   .starts = (unsigned)numbers[OPTION_STARTS]};
     return modelc_fit_create(job->model, job->device, &job->bound->batch, &settings, message);
 }
 
