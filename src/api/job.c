@@ -135,8 +135,10 @@ static modelc_result describe_result(const Result *result)
         described.type = MODELC_UINT8;
     if (result->kind == RESULT_ITERATIONS || result->kind == RESULT_OBSERVATIONS)
         described.type = MODELC_INT32;
-    for (int axis = 0; axis < result->rank; axis++)
+    for (int axis = 0; axis < result->rank; axis++) {
         described.shape[axis] = (size_t)result->shape[axis];
+        described.axes[axis] = result->axes[axis];
+    }
     return described;
 }
 

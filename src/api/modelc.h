@@ -33,6 +33,9 @@ typedef struct {
     /* A condition on the data that keeps only some observations, such as "b <= 1600". A name in it
      * that the model lacks becomes one more data variable, with a value for each observation. */
     const char *where;
+    /* Paths of OpenCL C files that define the model's `extern fn`. They are trusted code. */
+    const char *const *link;
+    size_t link_count;
 } modelc_model_options;
 
 /* `name` is the path of a model file or, if there is no such file, a standard model's name. */
@@ -62,6 +65,8 @@ typedef struct {
     bool is_integer;
     bool is_optional; /* False only for data that a fit or a sampler must be given. */
     bool is_observed; /* Data on the left of `~`. */
+    /* For `level` data: the size that counts its labels. Its input holds their numbers, from 0. */
+    const char *levels;
 } modelc_variable;
 
 /* Everything that an input can name, in order of declaration. */
@@ -225,7 +230,8 @@ typedef struct {
     modelc_type type; /* MODELC_FLOAT32, MODELC_FLOAT64, MODELC_INT32 or MODELC_UINT8. */
     size_t rank;
     size_t shape[MODELC_MAX_RANK];
-    size_t length; /* Numbers a problem. */
+    size_t length;                     /* Numbers a problem. */
+    const char *axes[MODELC_MAX_RANK]; /* The model's name for each axis's size, or NULL. */
 } modelc_result;
 
 #define MODELC_STATUS_COUNT 9

@@ -28,9 +28,13 @@ typedef struct {
     int rank;
     Node *extents[MAX_RANK];
     Node *size, *index;
+    const char *names[MAX_RANK]; /* Of the sizes, where the model has one. */
 } Shape;
 
-typedef enum { ROLE_FREE, ROLE_FIXED, ROLE_PROFILED } Role;
+/* A transformed parameter is a function of a hidden one, which is the next in the list. */
+typedef enum { ROLE_FREE, ROLE_FIXED, ROLE_PROFILED, ROLE_TRANSFORMED } Role;
+
+typedef enum { STRUCTURE_NONE, STRUCTURE_SIMPLEX, STRUCTURE_ORDERED } Structure;
 
 typedef struct {
     const char *name;
@@ -41,6 +45,11 @@ typedef struct {
     Node *step;
     Node *wrapped; /* Its canonical value, from the unwrapped parameters of its `wrap_group`. */
     Node *draw;    /* From its prior, in a simulation. */
+    Structure structure;
+    Node *encoded, *decoded; /* By `via`: functions of an IR_ARGUMENT. */
+    Node *transformed;       /* Its value, from its hidden parameter. */
+    Node *stands_for;        /* Of a hidden one: the user's element that diagnostics follow. */
+    bool is_hidden;
     int wrap_group;
     bool is_integer, has_prior;
     bool restricts_jointly; /* A simulation must draw all parameters again until it keeps its
@@ -87,6 +96,14 @@ typedef struct {
     Node *index, *condition, *holds;
 } Check;
 
+/* `slack` must not be negative, for any value of `index` (which may be NULL) where `condition`
+ * holds. */
+typedef struct {
+    Span span;
+    Node *index, *condition, *slack;
+    bool is_strict; /* Which matters to whole numbers. */
+} Constraint;
+
 typedef struct {
     const char *name;
     Span span;
@@ -120,6 +137,10 @@ typedef struct {
     LIST(Parameter) parameters;
     LIST(Factor) factors;
     LIST(Check) checks;
+    LIST(Constraint) constraints;
+    LIST(const char *) externs; /* The linked functions that are called, by tag. */
+    const char *linked;         /* Their OpenCL C, or NULL. */
+    bool has_numerical_slopes;  /* One of them is differentiated by differences. */
     LIST(Output) outputs;
     LIST(Datum) data;
     int objective_sign; /* 1 for `minimize`, -1 for `maximize`, 0 for a statistical model. */
@@ -140,6 +161,8 @@ void model_check_size(Model *model, Span span);
 
 /* Whether the value is the same for all problems and parameters. */
 bool is_known_to_host(const Node *node);
+/* The position of the element at the shape's index. */
+Node *shape_offset(Ir *ir, const Shape *shape);
 int64_t shape_length(const Shape *shape);
 /* Rewrites every node of the factor but its index. */
 Factor factor_rewrite(Rewrite *self, Factor factor);
@@ -150,6 +173,8 @@ void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind k
 
 /* The passes, in order. */
 
+/* Writes `via`, `simplex` and `ordered` parameters in terms of their hidden ones. */
+void apply_transforms(Model *model);
 /* Puts fixed parameters' values in. Leaves out the observations that are missing or filtered,
  * checks subscripts and assertions, and sets `is_usable` and `observations`. */
 void settle_data(Model *model);

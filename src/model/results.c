@@ -17,8 +17,10 @@ static Result estimate(const char *name, Span span, const Shape *shape, Node *va
                      .length = shape_length(shape),
                      .index = shape->index,
                      .value = value};
-    for (int axis = 0; axis < shape->rank; axis++)
+    for (int axis = 0; axis < shape->rank; axis++) {
         result.shape[axis] = shape->extents[axis]->value.integer;
+        result.axes[axis] = shape->names[axis];
+    }
     return result;
 }
 
@@ -40,7 +42,8 @@ static Results subjects(Model *model)
 {
     Results results = {0};
     EACH_ITEM (Parameter, parameter, model->parameters)
-        if (model->purpose != PURPOSE_SAMPLE || parameter->role == ROLE_FREE)
+        if (!parameter->is_hidden &&
+            (model->purpose != PURPOSE_SAMPLE || parameter->role != ROLE_FIXED))
             PUSH(model->arena, results,
                  estimate(parameter->name, parameter->span, &parameter->shape,
                           parameter_element(model, parameter)));
@@ -68,7 +71,7 @@ static Results fit_results(Model *model, ResultChoice choice)
     }
     int64_t elements = 0;
     EACH_ITEM (Parameter, parameter, model->parameters)
-        elements += shape_length(&parameter->shape);
+        elements += parameter->is_hidden ? 0 : shape_length(&parameter->shape);
     if (choice.covariance && (model->objective_sign || elements > 2L * MAX_PARAMETERS))
         fail(model->diagnostics, (Span){0}, NULL,
              "a covariance needs a statistical model with at most %d parameters",
@@ -94,6 +97,8 @@ static void add_draws(Model *model, Results *results, Result result, ResultChoic
         fail(model->diagnostics, result.span, NULL,
              "draws can be saved of arrays with at most %d axes", MAX_RANK - 2);
     memmove(result.shape + 2, result.shape, sizeof *result.shape * (size_t)result.rank);
+    memmove(result.axes + 2, result.axes, sizeof *result.axes * (size_t)result.rank);
+    result.axes[0] = result.axes[1] = NULL;
     result.kind = RESULT_DRAWS;
     result.rank += 2;
     result.shape[0] = choice.chains;

@@ -30,6 +30,7 @@ typedef struct {
     Span span;
     int rank;
     int64_t shape[MAX_RANK], length;
+    const char *axes[MAX_RANK];
     int element_bytes;
     /* In a chunk's results, its array starts at this many bytes for each problem. */
     int64_t bytes_before;
