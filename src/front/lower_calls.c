@@ -200,6 +200,8 @@ static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *var
     *density =
         (Density){.factor = {.offset = ir_real(ir, 0),
                              .is_normal = call->definition == lowering->program->standard_normal}};
+    if (call->definition->span.source->is_standard)
+        density->factor.distribution = call->definition->name;
     for (int k = 0; k < arguments.count; k++) {
         const Expr *expr = k ? call->items.items[k - 1] : written;
         values[k] = k ? lower(lowering, expr) : variate;

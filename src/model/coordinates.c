@@ -24,7 +24,8 @@ static Box built_in_bounds(const Parameter *parameter)
 bool is_stretched(const Model *model, const Parameter *parameter)
 {
     Box bounds = built_in_bounds(parameter);
-    return model->purpose == PURPOSE_SAMPLE && (bounds.lower || bounds.upper);
+    return model->purpose == PURPOSE_SAMPLE && !parameter->is_drawn_exactly &&
+           (bounds.lower || bounds.upper);
 }
 
 static bool is_measured_from_bounds(const Model *model, const Parameter *parameter)

@@ -56,7 +56,8 @@ typedef struct {
                                bounds. */
 
     Role role;
-    int position; /* Of its first coordinate. Profiled ones follow the solver's. */
+    bool is_drawn_exactly; /* By a Gibbs sampler, so its coordinate is not stretched. */
+    int position;          /* Of its first coordinate. Profiled ones follow the solver's. */
 } Parameter;
 
 /* One element of a symmetric matrix over a factor's arguments. */
@@ -86,6 +87,7 @@ typedef struct {
      * nodes, and arrays are NULL. */
     Nodes arguments;
     Weights information, curvature;
+    const char *distribution; /* Its name if it is the standard library's, else NULL. */
     bool is_normal;
     bool is_square; /* A term of an objective that is a sum of squares. */
 } Factor;
