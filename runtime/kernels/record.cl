@@ -27,6 +27,9 @@ INLINE void keep_draw(const Record *record, int row, real value)
         DRAW(record, row, record->draw) = record->has_estimate ? value : NAN;
 }
 
+/* The sampler defines the type. Each member of a team has a copy. */
+#define SAVED_CHAIN(item) (*(global Chain *)(states + (item) * (size_t)STATE_BYTES))
+
 /* What the chains come to together. */
 typedef struct {
     real acceptance, observations, multivariate_ess;
