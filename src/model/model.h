@@ -145,6 +145,7 @@ typedef struct {
     bool has_numerical_slopes;  /* One of them is differentiated by differences. */
     LIST(Output) outputs;
     LIST(Datum) data;
+    int starts;         /* As its `starts` statement says, else 0. */
     int objective_sign; /* 1 for `minimize`, -1 for `maximize`, 0 for a statistical model. */
 
     Node *is_usable;    /* False gives `bad_data`. */
