@@ -20,9 +20,6 @@ typedef struct {
     uint4 bits;
 } Move;
 
-/* The last word of a counter keeps a chain's uses of random numbers apart. */
-enum { FOR_MOVES, FOR_NORMALS, FOR_STARTS, FOR_OUTPUTS };
-
 INLINE void fill_normals(uint2 key, uint iteration, uint number, uint purpose, real *z)
 {
     float4 four = 0;

@@ -16,6 +16,9 @@ INLINE uint2 problem_key(Options options, ulong position, uint chain)
     return random_bits(seed, (uint)position, (uint)(position >> 32), chain, 0).xy;
 }
 
+/* The last word of a counter keeps a chain's uses of random numbers apart. */
+enum { FOR_MOVES, FOR_NORMALS, FOR_STARTS, FOR_OUTPUTS };
+
 /* Strictly between 0 and 1, and as fine near 0 as the bits allow. */
 INLINE float float_uniform(uint bits)
 {

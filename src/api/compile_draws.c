@@ -131,7 +131,8 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
         append_normal_scores(stages.reals, 2 * options.chains * (options.draws / 2));
     const char *source = write_program(
         model, &interface, &stages, &layout, request, "algebra.cl philox.cl random.cl record.cl",
-        arena_printf(arena, "optimum.cl levenberg_marquardt.cl chain.cl seam.cl %s sample.cl",
+        arena_printf(arena,
+                     "optimum.cl levenberg_marquardt.cl chain.cl seam.cl %s sample.cl conclude.cl",
                      SAMPLERS[method].file));
 
     size_t real_bytes = model->is_double ? 8 : 4;
