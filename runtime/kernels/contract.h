@@ -23,10 +23,10 @@ enum { STATUS_UNSETTLED = 0x80 };
 /* The arguments of every kernel, in order, with their OpenCL types. The number of problems follows.
  */
 #define EACH_ARGUMENT(X)                                                                           \
-    X(global const ulong *, chunk)                                                                 \
-    X(global uchar *, results)                                                                     \
-    X(global const real *, table)                                                                  \
-    X(global const long *, whole_table)                                                            \
+    X(Chunk, chunk)                                                                                \
+    X(ResultArrays, results)                                                                       \
+    X(RealTable, table)                                                                            \
+    X(WholeTable, whole_table)                                                                     \
     X(global uchar *, scratch)                                                                     \
     X(global uchar *, states)                                                                      \
     X(global real *, draws)                                                                        \

@@ -1,5 +1,12 @@
 /* How a kernel is entered. */
 
+/* Where inputs, results and tables are. A standalone program has its own definitions of these. */
+typedef global const ulong *Chunk;
+typedef global uchar *ResultArrays;
+typedef global const real *RealTable;
+typedef global const long *WholeTable;
+#define RESULT_ARRAY(out, before) ((out)->results + (before) * (out)->padded_count)
+
 #define DECLARE_ARGUMENT(type, name) type name,
 #define PASS_ARGUMENT(type, name) name,
 

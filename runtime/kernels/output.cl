@@ -8,17 +8,17 @@
 typedef STORED stored;
 
 typedef struct {
-    global uchar *results;
+    ResultArrays results;
     ulong problem, padded_count;
     bool is_writer, has_estimate;
     int status, iterations;
 } Output;
 
 /* An element of the result that follows `before` bytes a problem, and has `length` numbers each. */
+#define ELEMENT(type) ((global type *)RESULT_ARRAY(out, before) + out->problem * length + at)
 #define PUT(type, value)                                                                           \
     if (out->is_writer)                                                                            \
-    ((global type *)(out->results + before * out->padded_count))[out->problem * length + at] =     \
-        (type)(value)
+    *ELEMENT(type) = (type)(value)
 
 INLINE void put_real(const Output *out, ulong before, int length, int at, real value)
 {
@@ -28,6 +28,11 @@ INLINE void put_real(const Output *out, ulong before, int length, int at, real v
 INLINE void put_count(const Output *out, ulong before, int length, int at, int value)
 {
     PUT(int, value);
+}
+
+INLINE void put_integer(const Output *out, ulong before, int length, int at, long value)
+{
+    PUT(long, out->has_estimate ? value : 0);
 }
 
 INLINE void put_status(const Output *out, ulong before, int length, int at, int value)
@@ -40,8 +45,7 @@ INLINE void put_status(const Output *out, ulong before, int length, int at, int 
  * aligned. */
 INLINE void put_reals(const Output *out, ulong before, int length, int at, reals values)
 {
-    global stored *to =
-        (global stored *)(out->results + before * out->padded_count) + out->problem * length + at;
+    global stored *to = ELEMENT(stored);
     real lanes[WIDTH];
     JOIN(vstore, WIDTH)(out->has_estimate ? values : (reals)(NAN), 0, lanes);
     if (WIDTH == 4 && length % WIDTH == 0 && before * PADDED_COUNT(1) % (4 * sizeof(stored)) == 0) {
@@ -50,5 +54,13 @@ INLINE void put_reals(const Output *out, ulong before, int length, int at, reals
         return;
     }
     _Pragma("unroll") for (int k = 0; k < WIDTH; k++) if (at + k < length) to[k] = (stored)lanes[k];
+}
+
+INLINE void put_integers(const Output *out, ulong before, int length, int at, integers values)
+{
+    long lanes[WIDTH];
+    JOIN(vstore, WIDTH)(out->has_estimate ? values : (integers)(0), 0, lanes);
+    _Pragma("unroll") for (int k = 0; k < WIDTH; k++) if (at + k < length) ELEMENT(long)[k] =
+        lanes[k];
 }
 #endif

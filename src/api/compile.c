@@ -4,7 +4,7 @@
 #include "emit/emit.h"
 #include "front/lower.h"
 
-Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
+Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
     Model *model = model_create(arena, diagnostics);
     model->has_batch = true;
@@ -13,6 +13,12 @@ Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
     EACH_ITEM (BoundInput, bound, request->batch->inputs)
         model_add_input(model, bound->input, bound->values);
     lower_program(request->model->program, model);
+    return model;
+}
+
+Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
+{
+    Model *model = lower_model(arena, diagnostics, request);
     bool simulates = model->purpose == PURPOSE_SIMULATE;
     if (!simulates && (!model->factors.count || !model->parameters.count))
         fail(diagnostics, (Span){0}, "a model needs `param`, and `~`, `target +=` or `minimize`",

@@ -15,9 +15,9 @@ typedef struct {
     union {
         modelc_fit_options fit;
         modelc_sample_options sample;
-        modelc_simulate_options simulate;
+        modelc_simulate_options simulate, evaluate;
     };
-    /* What those three have in common. */
+    /* What those have in common. */
     modelc_precision precision;
     const char *const *only;
     size_t only_count, chunk;
@@ -38,8 +38,11 @@ typedef struct {
 Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *request);
 Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *request);
 Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request);
+Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Request *request);
 
 /* The steps that they share. */
+Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
+/* Lowers it, and brings it into the form that solvers need. */
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
 Target target_of(const Device *device);
 Summing summing_for(const Request *request);

@@ -30,10 +30,16 @@ typedef struct {
     LIST(BoundInput) inputs;
     Columns columns; /* Those that differ by problem, in order. */
     size_t count_before_masking;
+    size_t draw_axes[2]; /* The chains and draws of an evaluation's parameters, or zeros. */
 } BoundBatch;
 
 BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,
                       const modelc_batch *batch);
+/* The same, where parameters can have a value for each of many draws. */
+BoundBatch bind_evaluation(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,
+                           const modelc_batch *given);
+/* The most rows that a problem has in ragged inputs, and at least 1. */
+size_t longest_problem(const Columns *columns);
 /* Whether `--precision auto` starts in double. */
 bool needs_double(Diagnostics *diagnostics, const modelc_model *model, const BoundBatch *batch);
 const modelc_variable *find_variable(const modelc_model *model, const char *name);

@@ -57,7 +57,7 @@ static void compile_wanted_tier(Diagnostics *diagnostics, void *context)
 {
     modelc_job *job = context;
     static Compiled (*const COMPILERS[])(Arena *, Diagnostics *, const Request *) = {
-        compile_fit, compile_sampler, compile_simulation};
+        compile_fit, compile_sampler, compile_simulation, compile_evaluation};
     job->compiled[job->request.tier] =
         COMPILERS[job->request.purpose](job->arena, diagnostics, &job->request);
 }
@@ -90,23 +90,24 @@ static void prepare(Diagnostics *diagnostics, void *context)
 {
     modelc_job *job = context;
     keep_options(diagnostics, job);
-    job->batch = bind_batch(job->arena, diagnostics, job->request.model, job->given);
+    Purpose purpose = job->request.purpose;
+    job->batch = (purpose == PURPOSE_EVALUATE ? bind_evaluation : bind_batch)(
+        job->arena, diagnostics, job->request.model, job->given);
     const modelc_device_info *device = &job->task.device->info;
     modelc_precision precision = job->request.precision;
     bool is_auto = precision == MODELC_PRECISION_AUTO;
-    Purpose purpose = job->request.purpose;
-    bool is_double = !is_auto ? precision == MODELC_PRECISION_DOUBLE
-                     : purpose == PURPOSE_SIMULATE
-                         ? device->has_double
-                         : needs_double(diagnostics, job->request.model, &job->batch);
+    bool has_solver = purpose == PURPOSE_FIT || purpose == PURPOSE_SAMPLE;
+    bool is_double = !is_auto      ? precision == MODELC_PRECISION_DOUBLE
+                     : !has_solver ? device->has_double
+                                   : needs_double(diagnostics, job->request.model, &job->batch);
     if (is_double && !device->has_double)
         fail(diagnostics, (Span){0}, "choose another device, or ask for single precision",
              "this run needs double precision, which %s lacks", device->name);
     job->first_tier = is_double ? TIER_DOUBLE : TIER_SINGLE;
     bool can_refine = device->has_double && precision != MODELC_PRECISION_SINGLE;
-    Tier last_tier = !can_refine || purpose == PURPOSE_SIMULATE ? job->first_tier
-                     : purpose == PURPOSE_FIT                   ? TIER_EXTENDED
-                                                                : TIER_DOUBLE;
+    Tier last_tier = !can_refine || !has_solver ? job->first_tier
+                     : purpose == PURPOSE_FIT   ? TIER_EXTENDED
+                                                : TIER_DOUBLE;
     job->task.pass_count = (int)(last_tier - job->first_tier) + 1;
     job->request.result_bytes = is_double ? 8 : 4;
     job->request.batch = &job->batch;
@@ -135,6 +136,8 @@ static modelc_result describe_result(const Result *result)
         described.type = MODELC_UINT8;
     if (result->kind == RESULT_ITERATIONS || result->kind == RESULT_OBSERVATIONS)
         described.type = MODELC_INT32;
+    if (result->is_whole)
+        described.type = MODELC_INT64;
     for (int axis = 0; axis < result->rank; axis++) {
         described.shape[axis] = (size_t)result->shape[axis];
         described.axes[axis] = result->axes[axis];
@@ -146,7 +149,10 @@ static void describe(modelc_job *job)
 {
     const Compiled *compiled = &job->compiled[job->first_tier];
     ResultPlace *places = NEW_ARRAY(job->arena, ResultPlace, compiled->results.count);
+    job->report.is_random =
+        job->request.purpose == PURPOSE_SAMPLE || job->request.purpose == PURPOSE_SIMULATE;
     EACH_ITEM (Result, result, compiled->results) {
+        job->report.is_random |= result->is_random;
         if (result->kind == RESULT_STATUS)
             job->task.status_result = job->task.result_count;
         places[job->task.result_count++] = (ResultPlace){
@@ -205,6 +211,13 @@ modelc_job *modelc_simulate_create(const modelc_model *model, modelc_device *dev
                                    const modelc_simulate_options *options, char **error)
 {
     CREATE(PURPOSE_SIMULATE, simulate);
+}
+
+modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
+                               const modelc_batch *batch, const modelc_eval_options *options,
+                               char **error)
+{
+    CREATE(PURPOSE_EVALUATE, evaluate);
 }
 
 const modelc_result *modelc_job_results(const modelc_job *job, size_t *count)

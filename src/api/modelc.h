@@ -212,7 +212,7 @@ typedef struct {
 } modelc_fit_options;
 
 typedef enum {
-    MODELC_RESULT_ESTIMATE, /* A parameter or an output. */
+    MODELC_RESULT_ESTIMATE, /* A parameter, an output, a prediction or a residual. */
     MODELC_RESULT_ERROR,    /* The standard errors of the estimate named by `subject`. */
     MODELC_RESULT_COVARIANCE,
     MODELC_RESULT_STATUS,    /* Codes, as MODELC_UINT8. */
@@ -227,7 +227,8 @@ typedef struct {
     const char *name;    /* "beta", "beta_se", "status". */
     const char *subject; /* "beta" for both "beta" and "beta_se"; else the same as `name`. */
     modelc_result_kind kind;
-    modelc_type type; /* MODELC_FLOAT32, MODELC_FLOAT64, MODELC_INT32 or MODELC_UINT8. */
+    modelc_type
+        type; /* MODELC_FLOAT32, MODELC_FLOAT64, MODELC_INT32, MODELC_INT64 or MODELC_UINT8. */
     size_t rank;
     size_t shape[MODELC_MAX_RANK];
     size_t length;                     /* Numbers a problem. */
@@ -245,9 +246,10 @@ const char *modelc_status_name(unsigned code);
 
 /* What was decided for a job, and what its latest run did. */
 typedef struct {
-    modelc_method method;       /* The one chosen. MODELC_METHOD_AUTO for a simulation. */
+    modelc_method method;       /* The one chosen. MODELC_METHOD_AUTO if none is needed. */
     modelc_precision precision; /* Of the first pass; never MODELC_PRECISION_AUTO. */
     const char *kernel_source;  /* The OpenCL C of the first pass. */
+    bool is_random;             /* Results depend on the seed. */
     size_t status_counts[MODELC_STATUS_COUNT];
     size_t redone; /* Problems that were run again in a higher precision. */
     double build_seconds;
@@ -316,6 +318,17 @@ typedef struct {
 modelc_job *modelc_simulate_create(const modelc_model *model, modelc_device *device,
                                    const modelc_batch *batch,
                                    const modelc_simulate_options *options, char **error);
+
+/* The seed is for outputs that draw random numbers. */
+typedef modelc_simulate_options modelc_eval_options;
+
+/* As modelc_fit_create, for the outputs, NAME_predicted, NAME_residual, loglik and log_prior at the
+ * parameters that the batch fixes. Observed data may be left out, and with them the results that
+ * need them. Parameters can have two more leading axes for each problem, the chain and the draw;
+ * then so has every result but `status`. Outputs that are whole numbers come as MODELC_INT64. */
+modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
+                               const modelc_batch *batch, const modelc_eval_options *options,
+                               char **error);
 
 const modelc_result *modelc_job_results(const modelc_job *job, size_t *count);
 bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char **error);

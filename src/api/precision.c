@@ -58,7 +58,7 @@ static bool rounding_destroys_column(Diagnostics *diagnostics, const Columns *co
     return destroys;
 }
 
-static size_t longest_problem(const Columns *columns)
+size_t longest_problem(const Columns *columns)
 {
     size_t longest = 1;
     for (size_t k = 0; columns->row_starts && k < columns->problem_count; k++)

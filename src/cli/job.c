@@ -35,6 +35,7 @@ static bool read_inputs(batch_job *job, GError **error)
                             .wants_checksums = outputs_have_folder(&job->outputs),
                             .wants_positions = job->kind != JOB_FIT,
                             .is_simulation = job->kind == JOB_SIMULATE,
+                            .is_evaluation = job->kind == JOB_EVALUATE,
                             .problems = options->numbers[OPTION_PROBLEMS]};
     job->bound = bind_data(job->model, &request, error);
     job->read_seconds = g_timer_elapsed(job->timer, NULL);
@@ -126,7 +127,7 @@ static bool run_fit(batch_job *job, GError **error)
 {
     if (!outputs_begin(&job->outputs, job->bound, job->fit, error))
         return false;
-    if (job->kind != JOB_FIT && !is_quiet(job))
+    if (modelc_job_describe(job->fit)->is_random && !is_quiet(job))
         narrate_seed(modelc_job_describe(job->fit)->method, job->seed);
     char *message = NULL;
     modelc_destination destination = {.write = receive_results, .write_context = job};

@@ -1,4 +1,4 @@
-/* The flow that `fit`, `sample` and `simulate` share: read, build, run and write. */
+/* The flow that `fit`, `sample`, `simulate` and `eval` share: read, build, run and write. */
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
@@ -6,7 +6,7 @@
 #include "cli/options.h"
 #include "cli/outputs.h"
 
-typedef enum { JOB_FIT, JOB_SAMPLE, JOB_SIMULATE } job_kind;
+typedef enum { JOB_FIT, JOB_SAMPLE, JOB_SIMULATE, JOB_EVALUATE } job_kind;
 
 typedef struct {
     job_kind kind;

@@ -37,12 +37,21 @@ static const command_syntax syntaxes[] = {
          .methods = SAMPLERS,
          .fewest_operands = 1,
          .most_operands = SIZE_MAX},
-    [JOB_SIMULATE] = {
-        .name = "simulate",
+    [JOB_SIMULATE] =
+        {.name = "simulate",
+         .operands = OPERANDS,
+         .summary = "Draws the parameters that --fix and --from do not hold from their priors,\n"
+                    "then the observed data that are not given.\n" DATA_FORMS,
+         .accepted = COMMON_OPTIONS | ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_SEED),
+         .fewest_operands = 1,
+         .most_operands = SIZE_MAX},
+    [JOB_EVALUATE] = {
+        .name = "eval",
         .operands = OPERANDS,
-        .summary = "Draws the parameters that --fix and --from do not hold from their priors,\n"
-                   "then the observed data that are not given.\n" DATA_FORMS,
-        .accepted = COMMON_OPTIONS | ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_SEED),
+        .summary =
+            "Computes the outputs, predictions, residuals, log likelihood and log prior at the\n"
+            "parameters of --fix and --from, which can be saved draws.\n" DATA_FORMS,
+        .accepted = COMMON_OPTIONS | ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_SEED),
         .fewest_operands = 1,
         .most_operands = SIZE_MAX}};
 
@@ -69,4 +78,9 @@ int command_sample(char **arguments)
 int command_simulate(char **arguments)
 {
     return parse_and_run(JOB_SIMULATE, arguments);
+}
+
+int command_eval(char **arguments)
+{
+    return parse_and_run(JOB_EVALUATE, arguments);
 }

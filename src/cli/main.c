@@ -15,6 +15,7 @@ static const struct {
     {"fit", command_fit, "Find the best estimate and standard errors for every problem"},
     {"sample", command_sample, "Draw from every problem's posterior, and summarise the draws"},
     {"simulate", command_simulate, "Draw parameters from their priors, then data"},
+    {"eval", command_eval, "Compute outputs, predictions and log densities at given parameters"},
     {"check", command_check, "Report the errors in a model"},
     {"devices", command_devices, "List the OpenCL devices"},
 };

@@ -34,12 +34,16 @@ static void narrate_grid(const bound_data *bound)
     fputc('\n', stderr);
 }
 
-static void add_drawn(aligned_table *table, const modelc_variable *variable)
+static void add_left_out(aligned_table *table, const bound_data *bound,
+                         const modelc_variable *variable)
 {
     g_autofree char *declared = show_declaration(variable);
     aligned_add(table, "%s", declared);
-    aligned_add(table, "drawn");
-    aligned_add(table, "its %s", variable->kind == MODELC_PARAMETER ? "prior" : "distribution");
+    aligned_add(table, "%s", bound->is_simulation ? "drawn" : "not given");
+    aligned_add(table, "%s",
+                !bound->is_simulation                ? ""
+                : variable->kind == MODELC_PARAMETER ? "its prior"
+                                                     : "its distribution");
 }
 
 static void add_binding(aligned_table *table, const bound_data *bound, const input_binding *binding)
@@ -70,7 +74,7 @@ void narrate_layout(const bound_data *bound)
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *binding = &bound->bindings[k];
         if (is_drawn(bound, binding))
-            add_drawn(&table, binding->variable);
+            add_left_out(&table, bound, binding->variable);
         else if (binding->array || binding->variable->kind == MODELC_DATA)
             add_binding(&table, bound, binding);
     }

@@ -87,13 +87,15 @@ static json_t *describe_options(const command_options *options)
 /* As text, since many readers of JSON round a number to 53 bits. */
 static json_t *describe_seed(const batch_job *job)
 {
-    return job->kind == JOB_FIT ? json_null() : json_sprintf("%" PRIu64, job->seed);
+    return modelc_job_describe(job->fit)->is_random ? json_sprintf("%" PRIu64, job->seed)
+                                                    : json_null();
 }
 
 static json_t *describe_outcome(const batch_job *job, const modelc_job_report *report)
 {
     const problem_grid *grid = &job->bound->grid;
-    const char *method = job->kind == JOB_SIMULATE ? NULL : modelc_method_name(report->method);
+    const char *method =
+        report->method == MODELC_METHOD_AUTO ? NULL : modelc_method_name(report->method);
     json_t *statuses = json_array();
     for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++)
         json_array_append_new(statuses, json_pack("{si ss so}", "code", (int)code, "name",

@@ -4,6 +4,7 @@
 #include "data/columns.h"
 #include "data/rows.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,8 @@ typedef struct {
     size_t seen;  /* Problems so far. */
     size_t every; /* One problem in so many is kept. */
     size_t kept, capacity;
-    double *values; /* Column after column, `capacity` apart. */
+    double *values;  /* Column after column, `capacity` apart. */
+    int64_t *wholes; /* Exact, for the rows that can be shown: one row after another. */
 } screen_sink;
 
 static const row_column *column_at(const screen_sink *self, size_t index)
@@ -35,9 +37,14 @@ static bool take_sample(result_sink *sink, size_t position, size_t count, const 
     if (!arrays)
         return true;
     for (; self->kept * self->every < self->seen + count; self->kept++)
-        for (size_t k = 0; k < self->layout.columns->len; k++)
-            self->values[k * self->capacity + self->kept] = row_value(
-                &self->layout, column_at(self, k), arrays, self->kept * self->every - self->seen);
+        for (size_t k = 0, columns = self->layout.columns->len; k < columns; k++) {
+            size_t problem = self->kept * self->every - self->seen;
+            self->values[k * self->capacity + self->kept] =
+                row_value(&self->layout, column_at(self, k), arrays, problem);
+            if (self->kept < MOST_ROWS)
+                row_whole(&self->layout, column_at(self, k), arrays, problem,
+                          &self->wholes[self->kept * columns + k]);
+        }
     self->seen += count;
     return true;
 }
@@ -56,6 +63,8 @@ static void add_cell(const screen_sink *self, aligned_table *table, size_t colum
     const char *word = row_word(&self->layout, column_at(self, column), value);
     if (word)
         aligned_add(table, "%s", word);
+    else if (self->layout.set.results[column_at(self, column)->result].type == MODELC_INT64)
+        aligned_add(table, "%" PRId64, self->wholes[problem * self->layout.columns->len + column]);
     else
         add_number(table, value);
 }
@@ -249,6 +258,7 @@ static void free_screen(result_sink *sink)
     screen_sink *self = (screen_sink *)sink;
     row_layout_clear(&self->layout);
     g_free(self->values);
+    g_free(self->wholes);
     g_free(self);
 }
 
@@ -263,8 +273,11 @@ result_sink *screen_sink_new(const result_set *set, GError **error)
         self->capacity = MIN(count, most);
         self->values =
             checked_alloc(self->capacity * columns, sizeof(double), "the results", error);
+        if (self->values)
+            self->wholes = checked_alloc(MIN(count, MOST_ROWS) * columns, sizeof(int64_t),
+                                         "the results", error);
     }
-    if (self->values)
+    if (self->wholes)
         return &self->sink;
     free_screen(&self->sink);
     return NULL;

@@ -45,15 +45,17 @@ static modelc_job *create_sampler(const batch_job *job, char **message)
     return modelc_sample_create(job->model, job->device, &job->bound->batch, &settings, message);
 }
 
-static modelc_job *create_simulation(const batch_job *job, char **message)
+static modelc_job *create_without_solver(const batch_job *job, char **message)
 {
     modelc_simulate_options settings = {COMMON_SETTINGS(job->options), .seed = job->seed};
-    return modelc_simulate_create(job->model, job->device, &job->bound->batch, &settings, message);
+    return (job->kind == JOB_EVALUATE ? modelc_eval_create : modelc_simulate_create)(
+        job->model, job->device, &job->bound->batch, &settings, message);
 }
 
 modelc_job *create_with_settings(const batch_job *job, char **message)
 {
     if (job->kind == JOB_FIT)
         return create_fit(job, message);
-    return job->kind == JOB_SAMPLE ? create_sampler(job, message) : create_simulation(job, message);
+    return job->kind == JOB_SAMPLE ? create_sampler(job, message)
+                                   : create_without_solver(job, message);
 }

@@ -10,7 +10,11 @@
 bool is_drawn(const bound_data *bound, const input_binding *binding)
 {
     const modelc_variable *variable = binding->variable;
-    return bound->is_simulation && !binding->array &&
+    if (binding->array)
+        return false;
+    if (bound->needs_no_data)
+        return !variable->is_optional;
+    return (bound->is_simulation || bound->is_evaluation) &&
            (variable->is_observed || variable->kind == MODELC_PARAMETER);
 }
 
@@ -125,6 +129,8 @@ bound_data *bind_data(const modelc_model *model, const bind_request *request, GE
     bound->inputs = g_array_new(false, false, sizeof(modelc_input));
     bound->grid = (problem_grid)GRID_OF_ONE;
     bound->is_simulation = request->is_simulation;
+    bound->is_evaluation = request->is_evaluation;
+    bound->needs_no_data = request->needs_no_data;
 
     if (sources_collect(bound, request, error) && arrange_batch(bound, request, error) &&
         make_batch(bound, error) && (!request->wants_positions || add_positions(bound, error)))

@@ -19,7 +19,10 @@ typedef struct {
     /* Observed data may then be left out, `from` fixes parameters, and if no other input has a
      * batch then `from`, `problems` or `mask` gives one. */
     bool is_simulation;
-    size_t problems; /* Or 0. */
+    /* The same for observed data and `from`, which can also hold draws for each problem. */
+    bool is_evaluation;
+    bool needs_no_data; /* Any may be left out. */
+    size_t problems;    /* Or 0. */
 } bind_request;
 
 /* One variable's input. */
@@ -40,14 +43,14 @@ typedef struct {
     const data_table *main_table;
     row_groups *groups; /* NULL without --by. */
     problem_grid grid;
-    bool is_simulation;
+    bool is_simulation, is_evaluation, needs_no_data;
 
     modelc_batch batch;
     GArray *inputs;
     size_t *picked_row_starts, *positions;
 } bound_data;
 
-/* Whether a simulation is left to make up this parameter or these data. */
+/* Whether this parameter or these data are rightly not given. A simulation makes them up. */
 bool is_drawn(const bound_data *bound, const input_binding *binding);
 
 /* Borrows the model and the request's strings. Images are still being read when it returns. */

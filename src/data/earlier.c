@@ -17,6 +17,12 @@ typedef struct {
     bool gives_batch;
 } earlier_run;
 
+/* Whether earlier results hold parameters, and do not only start them. */
+static bool gives_values(const bound_data *bound)
+{
+    return bound->is_simulation || bound->is_evaluation;
+}
+
 static bool report_unmatched(const bound_data *bound, const char *path, GError **error)
 {
     if (bound->groups)
@@ -171,7 +177,7 @@ static bool adopt(const earlier_run *run, input_binding *binding, GError **error
 {
     bound_data *bound = run->bound;
     const char *name = binding->variable->name;
-    if (bound->is_simulation && binding->variable->is_integer && *run->suffix)
+    if (gives_values(bound) && binding->variable->is_integer && *run->suffix)
         return FAIL(error,
                     "--from: %s has the posterior mean of `%s`, which must be a whole number; "
                     "give saved draws instead, or add --fix %s=SOURCE",
@@ -182,13 +188,15 @@ static bool adopt(const earlier_run *run, input_binding *binding, GError **error
         return false;
     size_t rank = binding->variable->rank;
     binding->array = array;
-    binding->role = bound->is_simulation ? MODELC_VALUE : MODELC_START;
+    binding->role = gives_values(bound) ? MODELC_VALUE : MODELC_START;
     if (!array->image && (array->shape.rank == rank || array->shape.rank == 0))
         return true;
     size_t batch_rank = bound->grid.shape.rank;
     if (run->gives_batch && !bound->grid.origin)
         batch_rank =
             array->image ? IMAGE_SPATIAL_RANK : array->shape.rank - MIN(rank, array->shape.rank);
+    else if (bound->is_evaluation && !array->image && array->shape.rank == batch_rank + 2 + rank)
+        rank += 2; /* Saved draws: the chain and the draw follow the batch's axes. */
     if (batch_rank == 0 || (bound->groups && !is_matched) || array->shape.rank != batch_rank + rank)
         return report_unmatched(bound, array->origin, error);
     binding->layout = MODELC_PER_PROBLEM;
@@ -197,7 +205,7 @@ static bool adopt(const earlier_run *run, input_binding *binding, GError **error
 
 bool take_earlier_estimates(bound_data *bound, const char *path, GError **error)
 {
-    earlier_run run = {bound, path, .gives_batch = bound->is_simulation && !bound->grid.origin};
+    earlier_run run = {bound, path, .gives_batch = gives_values(bound) && !bound->grid.origin};
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
         run.entry = catalog_open(bound->catalog, path, error);
         if (!run.entry)

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define MOST_COLUMNS 2000000
+
 static void add_keys(row_layout *layout)
 {
     const row_groups *groups = layout->set.groups;
@@ -67,6 +69,14 @@ bool row_layout_init(row_layout *layout, const result_set *set, GError **error)
     *layout = (row_layout){*set, g_ptr_array_new_with_free_func(g_free),
                            g_array_new(false, false, sizeof(row_column))};
     add_keys(layout);
+    size_t columns = 0;
+    for (size_t k = 0; k < set->count; k++)
+        columns += set->results[k].length;
+    if (columns > MOST_COLUMNS)
+        return FAIL(error,
+                    "a table has at most %d columns, but a problem has %zu results; "
+                    "write them to a folder, with -o DIR/",
+                    MOST_COLUMNS, columns);
     for (size_t k = 0; k < set->count; k++)
         if (first_companion(set, k) == k)
             add_columns(layout, k);
@@ -114,6 +124,16 @@ double row_value(const row_layout *layout, const row_column *column, const void 
                : (const void *)&blank;
     modelc_convert(&value, MODELC_FLOAT64, stored, result->type, 1);
     return value;
+}
+
+bool row_whole(const row_layout *layout, const row_column *column, const void *const *arrays,
+               size_t problem, int64_t *whole)
+{
+    const modelc_result *result = &layout->set.results[column->result];
+    if (result->type != MODELC_INT64 || !arrays)
+        return false;
+    *whole = ((const int64_t *)arrays[column->result])[problem * result->length + column->element];
+    return true;
 }
 
 const char *row_word(const row_layout *layout, const row_column *column, double value)

@@ -1,5 +1,6 @@
 #include "data/table_writer.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define FLUSH_SIZE 65536
@@ -50,7 +51,11 @@ static void append_row(table_sink *self, size_t position, const void *const *arr
     for (size_t k = 0; k < layout->columns->len; k++) {
         const row_column *column = &g_array_index(layout->columns, row_column, k);
         g_string_append(self->text, *prefix++);
-        append_cell(self, column, row_value(layout, column, arrays, problem));
+        int64_t whole;
+        if (row_whole(layout, column, arrays, problem, &whole))
+            g_string_append_printf(self->text, "%" PRId64, whole);
+        else
+            append_cell(self, column, row_value(layout, column, arrays, problem));
     }
     g_string_append(self->text, self->dialect->row_closing);
 }

@@ -54,8 +54,8 @@ static void append_problem_type(Arena *arena, GString *out, const Emission *emis
                                spell_name(arena, (*cached)->hint, "cached", (*cached)->tag),
                                (*cached)->operands[0]->operands[0]->value.integer);
     g_string_append(out, "    char unused;\n} Cache;\n\ntypedef struct {\n    Team team;\n"
-                         "    global const real *table;\n    global const long *whole_table;\n"
-                         "    Cache *cache;\n    uint2 key;\n    int rows;\n    struct {\n");
+                         "    RealTable table;\n    WholeTable whole_table;\n"
+                         "    Cache *cache;\n    uint2 key;\n    int rows, draw;\n    struct {\n");
     for (int tag = 0; tag < emission->model->inputs.count; tag++)
         if (!emission->model->inputs.items[tag].is_shared)
             g_string_append_printf(
@@ -70,9 +70,8 @@ static void append_problem_type(Arena *arena, GString *out, const Emission *emis
 
 static void append_opening(Arena *arena, GString *out, const Emission *emission)
 {
-    g_string_append(
-        out, "\n/* Finds the problem's inputs in its chunk. */\n"
-             "INLINE void model_open(Problem *problem, global const ulong *chunk, ulong at)\n{\n");
+    g_string_append(out, "\n/* Finds the problem's inputs in its chunk. */\n"
+                         "INLINE void model_open(Problem *problem, Chunk chunk, ulong at)\n{\n");
     int section = 0;
     bool has_rows = false;
     for (int tag = 0; tag < emission->model->inputs.count; tag++) {
@@ -84,11 +83,14 @@ static void append_opening(Arena *arena, GString *out, const Emission *emission)
                 out, "    global const ulong *row = SECTION(chunk, ulong, SECTION_ROWS) + at;\n"
                      "    problem->rows = (int)(row[1] - row[0]);\n");
         has_rows |= input->is_ragged;
+        const char *first = input->is_ragged ? "row[0]"
+                            : input->draws   ? "(at * DRAWS + problem->draw)"
+                                             : "at";
         g_string_append_printf(
             out,
             "    problem->input.%s = SECTION(chunk, %s, SECTION_INPUTS + %d) + %s * %" PRId64 ";\n",
             spell_name(arena, input->name, "input", tag), emission->input_types[tag], section++,
-            input->is_ragged ? "row[0]" : "at", input->length);
+            first, input->length);
     }
     g_string_append(out, "}\n");
 }

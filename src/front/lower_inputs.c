@@ -210,6 +210,17 @@ static Node *add_datum(Lowering *lowering, const Statement *data, const Shape *s
     return given ? given : data->is_integer ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
 }
 
+static Node *add_absent(Lowering *lowering, const Statement *data, const Shape *shape)
+{
+    Ir *ir = lowering->ir;
+    Model *model = lowering->model;
+    Node *element = ir_make(ir, IR_DRAWN, TYPE_REAL, model->absent.count, element_offset(ir, shape),
+                            NULL, NULL);
+    PUSH(lowering->arena, model->absent,
+         (Datum){data->name, data->span, *shape, .is_integer = data->is_integer});
+    return data->is_integer ? ir_unary(ir, IR_TO_INTEGER, element) : element;
+}
+
 void lower_data(Lowering *lowering, const Statement *data)
 {
     const Input *input = find_input(lowering, data->name, false);
@@ -217,7 +228,10 @@ void lower_data(Lowering *lowering, const Statement *data)
     Value *fallback = uses_default ? lower(lowering, data->value) : NULL;
     bool simulates = lowering->model->purpose == PURPOSE_SIMULATE;
     bool is_drawn = simulates && !input && !uses_default && data->symbol->is_observed;
-    if (!input && !uses_default && !is_drawn && has_batch)
+    bool may_be_absent =
+        lowering->model->needs_no_data ||
+        (lowering->model->purpose == PURPOSE_EVALUATE && data->symbol->is_observed);
+    if (!input && !uses_default && !is_drawn && !may_be_absent && has_batch)
         fail(lowering->diagnostics, data->span,
              arena_printf(lowering->arena, "give a table with that column, or `%s=FILE`",
                           data->name),
@@ -231,6 +245,8 @@ void lower_data(Lowering *lowering, const Statement *data)
     else if (input)
         element = data->is_integer ? read_whole_numbers(lowering, data, input, &shape)
                                    : read_input(lowering, data, input, &shape, TYPE_REAL);
+    else if (!uses_default && may_be_absent)
+        element = add_absent(lowering, data, &shape);
     if (is_drawn || (simulates && input && !input->is_shared))
         element = add_datum(lowering, data, &shape, element);
     element->hint = data->name;

@@ -105,6 +105,11 @@ Node *total_offset(Ir *ir, Factors factors, unsigned kinds)
     return total;
 }
 
+Node *total_log_density(Ir *ir, Factors factors, unsigned kinds)
+{
+    return ir_binary(ir, IR_SUB, total_offset(ir, factors, kinds), total_cost(ir, factors, kinds));
+}
+
 Node *known_cost(Ir *ir)
 {
     return ir_make(ir, IR_KNOWN_COST, TYPE_REAL, 0, NULL, NULL, NULL);

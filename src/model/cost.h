@@ -12,6 +12,7 @@ Factors decode_factors(Model *model, ScaleUse scale_use);
 /* Over the factors of the kinds in `kinds`, a set of bits. */
 Node *total_cost(Ir *ir, Factors factors, unsigned kinds);
 Node *total_offset(Ir *ir, Factors factors, unsigned kinds);
+Node *total_log_density(Ir *ir, Factors factors, unsigned kinds);
 
 /* The cost at the solution, which the solver already has. */
 Node *known_cost(Ir *ir);

@@ -20,6 +20,7 @@ typedef struct {
     int rank;
     int64_t shape[MAX_RANK];
     int64_t length; /* Numbers a problem; if ragged, a row. */
+    int64_t draws;  /* If not 0, a problem has `length` numbers for each of so many draws. */
 } Input;
 
 /* An array's elements are written as one function of `index`, which runs over all of them in
@@ -124,7 +125,15 @@ typedef struct {
     bool is_integer;
 } Datum;
 
-typedef enum { PURPOSE_FIT, PURPOSE_SAMPLE, PURPOSE_SIMULATE } Purpose;
+/* The left of `~`, and its distribution's mean. Both are NaN where no statement applies. */
+typedef struct {
+    const char *name;
+    Span span;
+    Shape shape;
+    Node *left, *mean;
+} Prediction;
+
+typedef enum { PURPOSE_FIT, PURPOSE_SAMPLE, PURPOSE_SIMULATE, PURPOSE_EVALUATE } Purpose;
 
 typedef struct {
     Arena *arena;
@@ -134,6 +143,7 @@ typedef struct {
     LIST(Input) inputs;
     bool has_batch; /* Without one, sizes stay unknown, and lowering only looks for errors. */
     bool is_double;
+    bool needs_no_data; /* Any may be absent. */
     Purpose purpose;
 
     LIST(Parameter) parameters;
@@ -145,6 +155,8 @@ typedef struct {
     bool has_numerical_slopes;  /* One of them is differentiated by differences. */
     LIST(Output) outputs;
     LIST(Datum) data;
+    LIST(Datum) absent; /* Data that an evaluation was not given. IR_DRAWN reads them. */
+    LIST(Prediction) predictions;
     int starts;         /* As its `starts` statement says, else 0. */
     int objective_sign; /* 1 for `minimize`, -1 for `maximize`, 0 for a statistical model. */
 

@@ -24,6 +24,7 @@ void put_result(Ir *ir, Steps *steps, const Result *result, const char *element,
 {
     const char *kind = result->kind == RESULT_STATUS ? "status"
                        : is_count(result)            ? "count"
+                       : result->is_whole            ? "integer"
                                                      : "real";
     add_statement(ir, steps,
                   arena_printf(ir->arena, "put_%s(%s, %s, %s); /* %s */", kind,

@@ -7,7 +7,7 @@
 
 enum { MAX_RESULT_BYTES = 1 << 30 };
 
-static Result estimate(const char *name, Span span, const Shape *shape, Node *value)
+Result result_of(const char *name, Span span, const Shape *shape, Node *value)
 {
     Result result = {RESULT_ESTIMATE,
                      name,
@@ -45,12 +45,12 @@ static Results subjects(Model *model)
         if (!parameter->is_hidden &&
             (model->purpose != PURPOSE_SAMPLE || parameter->role != ROLE_FIXED))
             PUSH(model->arena, results,
-                 estimate(parameter->name, parameter->span, &parameter->shape,
-                          parameter_element(model, parameter)));
+                 result_of(parameter->name, parameter->span, &parameter->shape,
+                           parameter_element(model, parameter)));
     EACH_ITEM (Output, output, model->outputs)
         if (model->purpose != PURPOSE_FIT || !output->is_random)
             PUSH(model->arena, results,
-                 estimate(output->name, output->span, &output->shape, output->value));
+                 result_of(output->name, output->span, &output->shape, output->value));
     return results;
 }
 
@@ -91,20 +91,18 @@ static Results fit_results(Model *model, ResultChoice choice)
     return results;
 }
 
-static void add_draws(Model *model, Results *results, Result result, ResultChoice choice)
+void add_draw_axes(Model *model, Result *result, ResultChoice choice)
 {
-    if (result.rank + 2 > MAX_RANK)
-        fail(model->diagnostics, result.span, NULL,
-             "draws can be saved of arrays with at most %d axes", MAX_RANK - 2);
-    memmove(result.shape + 2, result.shape, sizeof *result.shape * (size_t)result.rank);
-    memmove(result.axes + 2, result.axes, sizeof *result.axes * (size_t)result.rank);
-    result.axes[0] = result.axes[1] = NULL;
-    result.kind = RESULT_DRAWS;
-    result.rank += 2;
-    result.shape[0] = choice.chains;
-    result.shape[1] = choice.draws;
-    result.length *= result.shape[0] * result.shape[1];
-    PUSH(model->arena, *results, result);
+    if (result->rank + 2 > MAX_RANK)
+        fail(model->diagnostics, result->span, NULL,
+             "an array with a value for each draw can have at most %d axes", MAX_RANK - 2);
+    memmove(result->shape + 2, result->shape, sizeof *result->shape * (size_t)result->rank);
+    memmove(result->axes + 2, result->axes, sizeof *result->axes * (size_t)result->rank);
+    result->axes[0] = result->axes[1] = NULL;
+    result->rank += 2;
+    result->shape[0] = choice.chains;
+    result->shape[1] = choice.draws;
+    result->length *= result->shape[0] * result->shape[1];
 }
 
 static Results sampler_results(Model *model, ResultChoice choice)
@@ -131,8 +129,11 @@ static Results sampler_results(Model *model, ResultChoice choice)
     add_scalar(model, &sampled, RESULT_DRAWS, "log_likelihood");
     add_scalar(model, &sampled, RESULT_DRAWS, "log_prior");
     sampled.items[sampled.count - 1].is_prior = true;
-    EACH_ITEM (Result, result, sampled)
-        add_draws(model, &results, *result, choice);
+    EACH_ITEM (Result, result, sampled) {
+        result->kind = RESULT_DRAWS;
+        add_draw_axes(model, result, choice);
+        PUSH(model->arena, results, *result);
+    }
     return results;
 }
 
@@ -141,7 +142,7 @@ static Results simulation_results(Model *model)
     Results results = subjects(model);
     EACH_ITEM (Datum, datum, model->data) {
         PUSH(model->arena, results,
-             estimate(datum->name, datum->span, &datum->shape, datum->value));
+             result_of(datum->name, datum->span, &datum->shape, datum->value));
         results.items[results.count - 1].kind = RESULT_DATA;
     }
     if (!results.count)
@@ -203,6 +204,11 @@ Results list_results(Model *model, ResultChoice choice)
     Results all = model->purpose == PURPOSE_FIT      ? fit_results(model, choice)
                   : model->purpose == PURPOSE_SAMPLE ? sampler_results(model, choice)
                                                      : simulation_results(model);
+    return choose_results(model, all, choice);
+}
+
+Results choose_results(Model *model, Results all, ResultChoice choice)
+{
     Results wanted = {0};
     for (size_t k = 0; k < choice.only_count; k++)
         require_known(model, all, choice.only[k]);
@@ -211,6 +217,7 @@ Results list_results(Model *model, ResultChoice choice)
             continue;
         result->element_bytes = result->kind == RESULT_STATUS ? 1
                                 : is_count(result)            ? 4
+                                : result->is_whole            ? 8
                                                               : choice.real_bytes;
         result->bytes_before = result_bytes(wanted);
         PUSH(model->arena, wanted, *result);

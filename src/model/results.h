@@ -16,6 +16,7 @@ typedef enum {
     RESULT_ITERATIONS,
     RESULT_OBSERVATIONS,
     RESULT_LOGLIK,
+    RESULT_LOG_PRIOR,
     RESULT_AIC,
     RESULT_BIC,
     RESULT_OBJECTIVE,
@@ -37,6 +38,8 @@ typedef struct {
     Node *index, *value; /* Of its subject. */
     int summary;         /* Which one. */
     bool is_prior;       /* Of the draws without a value: the log prior, else the log likelihood. */
+    bool is_whole;       /* Stored as 64-bit integers. */
+    bool is_random;      /* Set only in an evaluation. */
 } Result;
 
 typedef LIST(Result) Results;
@@ -50,6 +53,11 @@ typedef struct {
 } ResultChoice;
 
 Results list_results(Model *model, ResultChoice choice);
+/* Those of `all` that are wanted, with their places. */
+Results choose_results(Model *model, Results all, ResultChoice choice);
+Result result_of(const char *name, Span span, const Shape *shape, Node *value);
+/* Puts the chain and the draw before its axes. */
+void add_draw_axes(Model *model, Result *result, ResultChoice choice);
 const Result *find_result(Results results, ResultKind kind);
 int64_t result_bytes(Results results);
 bool is_count(const Result *result);
