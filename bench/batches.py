@@ -92,7 +92,8 @@ def rows(library: Library, batch: simulated.Batch) -> Iterator[Row]:
     yield time_modelc(library, batch, "lm", everything=False)
     yield time_modelc(library, batch, "lm", everything=True)
     if batch.name == "ballstick":
-        yield time_modelc(library, batch, "powell", everything=False)
+        for method in ("powell", "nelder-mead", "subplex"):
+            yield time_modelc(library, batch, method, everything=False)
 
 
 def compare(library: Library, is_gpu: bool, peers: Path, gpufit: str | None) -> None:

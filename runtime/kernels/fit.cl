@@ -91,8 +91,8 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
     OPEN_PROBLEM(problem, at);
     Fit fit = {0};
     open_fit(&problem, &fit, &workspace);
-    int status =
-        model_is_usable(&problem) ? minimise(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
+    int status = model_is_usable(&problem) ? find_optimum(&problem, &fit, &workspace, options)
+                                           : STATUS_BAD_DATA;
     bool has_estimate = status < STATUS_BAD_START;
     if (has_estimate)
         status = judge(&problem, &fit, status);

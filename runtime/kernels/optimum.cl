@@ -99,6 +99,28 @@ INLINE Noise judge_noise(const Problem *problem, const Fit *fit)
     return noise;
 }
 
+/* Finds the quadratic at fit->x, and the step to its minimum. */
+INLINE void examine(const Problem *problem, Fit *fit)
+{
+    model_quadratic(problem, fit->x, &fit->here);
+    EACH (k, FREE)
+        fit->scale[k] = DIAGONAL(&fit->here, k) > 0 && isfinite(DIAGONAL(&fit->here, k))
+                            ? DIAGONAL(&fit->here, k)
+                            : 1;
+    hold_active(fit);
+    factorise(&fit->factor, &fit->here, 0, fit->scale);
+    fit->decrement = solve_step(&fit->factor, fit->here.gradient, fit->step);
+}
+
+/* Of a point that has been examined: as near an optimum as the cost's values can lead. */
+INLINE bool is_stationary(const Problem *problem, const Fit *fit)
+{
+    Noise noise = judge_noise(problem, fit);
+    return fit->decrement <=
+               TOLERANCE * noise.scatter + 2 * noise.cost + R(1e4) * noise.decrement &&
+           !fit->factor.is_indefinite;
+}
+
 /* The share of `step` that stays in the box, and the point there, exactly on the bound it meets. */
 INLINE real advance(const Box *box, const real *x, const real *step, real *to)
 {

@@ -1,8 +1,6 @@
 /* Powell's method of conjugate directions ("An efficient method for finding the minimum of a
  * function of several variables without calculating derivatives", 1964). Lines bend along the box.
- * Derivatives only judge whether it has arrived, and take it down the ridges that kinks make. */
-
-#define MOST_RENEWALS 3
+ */
 
 typedef enum { AT_START, ON_LINE, AT_EXTRAPOLATION } Phase;
 
@@ -12,32 +10,10 @@ typedef struct {
     real origin[P], origin_cost; /* Where this cycle over the directions began. */
     real cost, largest_gain;
     int row, best_row; /* Row FREE is the cycle's own displacement. */
-    int quiet_cycles, renewals;
-    real judged_cost;
+    int quiet_cycles;
+    Review review;
     Line line;
 } Search;
-
-/* The axes, or for a later `turn` their mirror images in some plane. */
-INLINE void renew_directions(Search *search, const Fit *fit, int turn)
-{
-    real normal[P], square = SMALLEST;
-    EACH (k, FREE) {
-        normal[k] = turn > 1 ? scattered(turn + fit->iterations, k) - R(0.5) : 0;
-        square += normal[k] * normal[k];
-    }
-    EACH (k, FREE) {
-        real size = R(0.1) * fmin(fit->x[k] != 0 ? fabs(fit->x[k]) : 1,
-                                  fit->box.upper[k] - fit->box.lower[k]);
-        for (int row = 0; row < FREE; row++)
-            DIRECTION(&search->directions, row, k) =
-                widen(size * ((row == k) - 2 * normal[row] * normal[k] / square));
-    }
-}
-
-INLINE real least_gain(const Problem *problem, real cost)
-{
-    return TOLERANCE * TOLERANCE / 2 * model_scatter(problem, cost) + 2 * EPSILON * fabs(cost);
-}
 
 INLINE void aim(const Problem *problem, Search *search, const Fit *fit)
 {
@@ -93,24 +69,6 @@ INLINE void drop_row(Search *search, int dropped)
         AT(search->directions.rows, at) = AT(search->directions.rows, at + P);
 }
 
-INLINE bool is_stationary(const Problem *problem, Fit *fit, real cost)
-{
-    model_quadratic(problem, fit->x, &fit->here);
-    fit->here.cost = cost;
-    EACH (k, FREE)
-        fit->scale[k] = DIAGONAL(&fit->here, k) > 0 && isfinite(DIAGONAL(&fit->here, k))
-                            ? DIAGONAL(&fit->here, k)
-                            : 1;
-    hold_active(fit);
-    factorise(&fit->factor, &fit->here, 0, fit->scale);
-    fit->decrement = solve_step(&fit->factor, fit->here.gradient, fit->step);
-    /* Values alone resolve an optimum less finely than gradients do. */
-    Noise noise = judge_noise(problem, fit);
-    return fit->decrement <=
-               TOLERANCE * noise.scatter + 2 * noise.cost + R(1e4) * noise.decrement &&
-           !fit->factor.is_indefinite;
-}
-
 /* Returns the status, or STATUS_NOT_RUN to go on. */
 INLINE int end_cycle(const Problem *problem, Search *search, Fit *fit, Options options)
 {
@@ -119,41 +77,26 @@ INLINE int end_cycle(const Problem *problem, Search *search, Fit *fit, Options o
     search->quiet_cycles = is_quiet ? search->quiet_cycles + 1 : 0;
     bool is_last = ++fit->iterations >= options.max_iterations;
     /* New directions need some cycles to become conjugate. */
-    if (search->quiet_cycles <= (search->renewals && IS_SMOOTH ? FREE : 0) && !is_last) {
+    if (search->quiet_cycles <= (search->review.renewals && IS_SMOOTH ? FREE : 0) && !is_last) {
         if (options.resets_to_identity && fit->iterations % (FREE + 1) == 0)
-            renew_directions(search, fit, 0);
+            renew_directions(&search->directions, fit, 0);
         return STATUS_NOT_RUN;
-    }
-    bool is_at_foot = false;
-    if (!IS_SMOOTH && !is_last) {
-        renew_directions(search, fit, search->renewals);
-        is_at_foot = follow_ridge(problem, fit, &search->directions, &search->cost, tolerance);
     }
     EACH (k, FREE)
         fit->moved[k] = fabs(fit->x[k] - search->origin[k]) + fabs(fit->moved[k]);
-    if (is_stationary(problem, fit, search->cost)) {
-        if (IS_SMOOTH)
-            polish(fit);
-        return STATUS_OK;
-    }
-    if (is_last)
-        return STATUS_MAX_ITERATIONS;
-    search->renewals =
-        search->judged_cost - search->cost > 40 * tolerance ? 1 : search->renewals + 1;
-    search->judged_cost = search->cost;
+    int status =
+        review_search(problem, fit, &search->review, &search->directions, &search->cost, is_last);
     search->quiet_cycles = 0;
-    if (search->renewals > MOST_RENEWALS)
-        return is_at_foot ? STATUS_OK : STATUS_STALLED;
-    renew_directions(search, fit, search->renewals);
-    return STATUS_NOT_RUN;
+    renew_directions(&search->directions, fit, search->review.renewals);
+    return status;
 }
 
 INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
 {
     Search search;
     PLACE(search.directions.rows, P * P, workspace);
-    search.quiet_cycles = search.renewals = 0;
-    search.judged_cost = INFINITY;
+    search.quiet_cycles = search.review.renewals = 0;
+    search.review.judged_cost = INFINITY;
     Phase phase = AT_START;
     real trial[P];
     int attempts = 0;
@@ -172,7 +115,7 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
                 fit->x[k] = trial[k];
             search.cost = cost;
             search.row = -1;
-            renew_directions(&search, fit, 0);
+            renew_directions(&search.directions, fit, 0);
         }
         if (phase == AT_EXTRAPOLATION &&
             (options.resets_to_identity || is_worth_a_row(&search, cost))) {

@@ -35,6 +35,43 @@ INLINE void renew_directions(Directions *directions, const Fit *fit, int turn)
     }
 }
 
+/* Values cannot tell a point on a bound from one a hair inside it. Moves such coordinates onto the
+ * bounds that the gradient presses them to, and returns whether there were any. */
+INLINE bool snap_to_bounds(Fit *fit, real tolerance)
+{
+    bool has_moved = false;
+    EACH (k, FREE) {
+        real slope = fit->here.gradient[k];
+        real bound = slope > 0 ? fit->box.lower[k] : fit->box.upper[k];
+        real gap = fabs(fit->x[k] - bound);
+        bool snaps = gap > 0 && gap * fabs(slope) <= tolerance &&
+                     gap * fabs(DIAGONAL(&fit->here, k)) < fabs(slope);
+        fit->x[k] = snaps ? bound : fit->x[k];
+        has_moved |= snaps;
+    }
+    return has_moved;
+}
+
+INLINE bool ends_at_optimum(const Problem *problem, Fit *fit, real *cost, real tolerance)
+{
+    real unsnapped[P];
+    EACH (k, FREE)
+        unsnapped[k] = fit->x[k];
+    _Pragma("unroll 1") for (int turn = 0;; turn++)
+    {
+        examine(problem, fit);
+        if (turn == 1 && !(fit->here.cost <= *cost + tolerance)) {
+            EACH (k, FREE)
+                fit->x[k] = unsnapped[k];
+            continue;
+        }
+        fit->here.cost = *cost = turn == 1 ? fit->here.cost : *cost;
+        bool is_optimal = is_stationary(problem, fit);
+        if (is_optimal || turn > 0 || !HAS_BOUNDS || !snap_to_bounds(fit, tolerance))
+            return is_optimal;
+    }
+}
+
 /* A search has stopped at fit->x. Returns the status, or STATUS_NOT_RUN for another search. */
 INLINE int review_search(const Problem *problem, Fit *fit, Review *review, Directions *directions,
                          real *cost, bool is_last)
@@ -45,9 +82,7 @@ INLINE int review_search(const Problem *problem, Fit *fit, Review *review, Direc
         renew_directions(directions, fit, review->renewals);
         is_at_foot = follow_ridge(problem, fit, directions, cost, tolerance);
     }
-    examine(problem, fit);
-    fit->here.cost = *cost;
-    if (is_stationary(problem, fit)) {
+    if (ends_at_optimum(problem, fit, cost, 100 * tolerance)) {
         if (IS_SMOOTH)
             polish(fit);
         return STATUS_OK;
