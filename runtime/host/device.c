@@ -10,14 +10,17 @@ enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NVIDIA_VENDOR_ID = 0x10de };
 
 #define QUERY(device, what, into) clGetDeviceInfo(device, what, sizeof(into), &(into), NULL)
 
+bool means_too_little_memory(cl_int status)
+{
+    return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+           status == CL_INVALID_BUFFER_SIZE;
+}
+
 bool opencl_succeeded(cl_int status, const char *call, char **error)
 {
-    bool is_memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                     status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE;
     if (status != CL_SUCCESS && error && !*error)
         *error = g_strdup_printf("the device failed: %s gave OpenCL status %d%s", call, status,
-                                 is_memory ? ", which means too little memory; try a smaller chunk"
-                                           : "");
+                                 means_too_little_memory(status) ? ", for too little memory" : "");
     return status == CL_SUCCESS;
 }
 
@@ -82,7 +85,19 @@ static double merit(cl_device_id device)
            (double)info.compute_units * megahertz;
 }
 
-static cl_device_id choose(const char *choice, char **error)
+/* Counts round the devices that are as good as the best. */
+static cl_device_id equal_of(cl_device_id best, const cl_device_id *devices, size_t count,
+                             size_t turn)
+{
+    cl_device_id equals[MAX_DEVICES] = {best};
+    size_t found = 1;
+    for (size_t k = 0; k < count && turn; k++)
+        if (devices[k] != best && merit(devices[k]) == merit(best))
+            equals[found++] = devices[k];
+    return equals[turn % found];
+}
+
+static cl_device_id choose(const char *choice, size_t turn, char **error)
 {
     cl_device_id devices[MAX_DEVICES], best = NULL;
     size_t count = find_devices(devices);
@@ -104,7 +119,7 @@ static cl_device_id choose(const char *choice, char **error)
             g_strdup_printf("there is no device `%s`: choose auto, gpu, cpu, or a number from 0 "
                             "to %zu that `modelc devices` lists",
                             choice, count - 1);
-    return best;
+    return best ? equal_of(best, devices, count, turn) : NULL;
 }
 
 static void release_program(void *program)
@@ -114,9 +129,14 @@ static void release_program(void *program)
 
 modelc_device *modelc_device_open(const char *choice, char **error)
 {
+    return modelc_device_open_in_turn(choice, 0, error);
+}
+
+modelc_device *modelc_device_open_in_turn(const char *choice, size_t turn, char **error)
+{
     if (error)
         *error = NULL;
-    cl_device_id id = choose(choice ? choice : "auto", error);
+    cl_device_id id = choose(choice ? choice : "auto", turn, error);
     if (!id)
         return NULL;
     cl_int status;

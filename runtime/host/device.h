@@ -43,6 +43,7 @@ typedef struct modelc_device {
     Lane lanes[MAX_LANES];
 } Device;
 
+bool means_too_little_memory(cl_int status);
 /* True if `status` is success. Otherwise sets `*error`, unless an earlier one is there. */
 bool opencl_succeeded(cl_int status, const char *call, char **error);
 
@@ -50,8 +51,11 @@ bool opencl_succeeded(cl_int status, const char *call, char **error);
 cl_program device_build(Device *device, const char *source, char **error);
 Lane *device_lane(Device *device, int number, char **error);
 /* Makes the buffer hold at least `bytes`. Growing loses what it held. */
-bool buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
-                    bool has_host_copy, char **error);
+cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
+                      bool has_host_copy);
+void buffer_release(const Lane *lane, Buffer *buffer);
+/* Releases all its buffers but those of results. */
+void lane_make_room(Lane *lane);
 void lane_release(Lane *lane);
 
 #endif

@@ -11,7 +11,7 @@ Lane *device_lane(Device *device, int number, char **error)
     return opencl_succeeded(status, "clCreateCommandQueue", error) ? lane : NULL;
 }
 
-static void buffer_release(const Lane *lane, Buffer *buffer)
+void buffer_release(const Lane *lane, Buffer *buffer)
 {
     if (buffer->host) {
         clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
@@ -24,12 +24,12 @@ static void buffer_release(const Lane *lane, Buffer *buffer)
     *buffer = (Buffer){0};
 }
 
-bool buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
-                    bool has_host_copy, char **error)
+cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
+                      bool has_host_copy)
 {
     enum { SMALLEST = 64 << 10 };
     if (buffer->memory && bytes <= buffer->bytes)
-        return true;
+        return CL_SUCCESS;
     /* Chunks of ragged problems vary a little in size. */
     bytes = MAX(bytes + (buffer->memory ? bytes / 4 : 0), SMALLEST);
     buffer_release(lane, buffer);
@@ -43,19 +43,25 @@ bool buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size
             clEnqueueMapBuffer(lane->queue, buffer->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                bytes, 0, NULL, NULL, &status);
     buffer->bytes = status == CL_SUCCESS ? bytes : 0;
-    return opencl_succeeded(status, "allocating a buffer", error);
+    return status;
+}
+
+void lane_make_room(Lane *lane)
+{
+    Buffers *sets[] = {&lane->first_pass, &lane->later_passes};
+    for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
+        buffer_release(lane, &sets[k]->inputs);
+        for (Work work = 0; work < WORK_COUNT; work++)
+            buffer_release(lane, &sets[k]->work[work]);
+    }
 }
 
 void lane_release(Lane *lane)
 {
     if (!lane->queue)
         return;
-    Buffers *sets[] = {&lane->first_pass, &lane->later_passes};
-    for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
-        buffer_release(lane, &sets[k]->inputs);
-        buffer_release(lane, &sets[k]->results);
-        for (Work work = 0; work < WORK_COUNT; work++)
-            buffer_release(lane, &sets[k]->work[work]);
-    }
+    lane_make_room(lane);
+    buffer_release(lane, &lane->first_pass.results);
+    buffer_release(lane, &lane->later_passes.results);
     clReleaseCommandQueue(lane->queue);
 }

@@ -71,19 +71,19 @@ void pass_destroy(Pass *pass)
     g_free(pass);
 }
 
-/* One chunk on its way. */
-typedef struct {
-    Pass *pass;
-    Device *device;
-    Lane *lane;
-    Buffers *buffers;
-    size_t count;
-    Options options;
-    cl_event event; /* Of the latest kernel, until it has been timed. */
-    char **error;
-} Trip;
+bool trip_succeeded(Trip *trip, cl_int status, const char *call)
+{
+    trip->lacks_memory |= !*trip->error && means_too_little_memory(status);
+    return opencl_succeeded(status, call, trip->error);
+}
 
-#define CALL(function, ...) opencl_succeeded(function(__VA_ARGS__), #function, trip->error)
+static bool reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy)
+{
+    cl_int status = buffer_reserve(trip->device, trip->lane, buffer, bytes, has_host_copy);
+    /* Only here can this status not be a kernel's fault. */
+    trip->lacks_memory |= status == CL_OUT_OF_RESOURCES || status == CL_MAP_FAILURE;
+    return trip_succeeded(trip, status, "allocating a buffer");
+}
 
 static size_t group_count(const Launch *launch, size_t problems)
 {
@@ -91,19 +91,19 @@ static size_t group_count(const Launch *launch, size_t problems)
     return launch->most_groups ? MIN(groups, launch->most_groups) : groups;
 }
 
-static bool reserve_work(const Trip *trip)
+static bool reserve_work(Trip *trip)
 {
     const KernelPlan *plan = &trip->pass->plan;
     for (Work work = 0; work < WORK_COUNT; work++) {
-        size_t bytes = work == WORK_DRAWS ? trip->count * plan->draw_bytes : 0;
+        size_t bytes = work == WORK_DRAWS ? trip->selection.count * plan->draw_bytes : 0;
         for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count;
              launch++) {
-            size_t users =
-                group_count(launch, trip->count) * (launch->most_groups ? 1 : launch->group);
+            size_t users = group_count(launch, trip->selection.count) *
+                           (launch->most_groups ? 1 : launch->group);
             bytes = MAX(bytes, users * launch->work_bytes[work]);
         }
-        if (bytes && !buffer_reserve(trip->device, trip->lane, &trip->buffers->work[work], bytes,
-                                     false, trip->error))
+        trip->work_bytes[work] = bytes;
+        if (bytes && !reserve(trip, &trip->buffers->work[work], bytes, false))
             return false;
     }
     return true;
@@ -112,7 +112,7 @@ static bool reserve_work(const Trip *trip)
 static cl_int set_arguments(const Trip *trip, cl_kernel kernel)
 {
     const Buffers *buffers = trip->buffers;
-    cl_int count = (cl_int)trip->count;
+    cl_int count = (cl_int)trip->selection.count;
     const struct {
         size_t bytes;
         const void *value;
@@ -141,9 +141,9 @@ static bool enqueue(Trip *trip, int number)
     cl_int status = CL_SUCCESS;
     if (!*kernel)
         *kernel = clCreateKernel(trip->pass->programs[number], launch->name, &status);
-    size_t items = group_count(launch, trip->count) * launch->group;
-    return opencl_succeeded(status, "clCreateKernel", trip->error) &&
-           opencl_succeeded(set_arguments(trip, *kernel), "clSetKernelArg", trip->error) &&
+    size_t items = group_count(launch, trip->selection.count) * launch->group;
+    return trip_succeeded(trip, status, "clCreateKernel") &&
+           trip_succeeded(trip, set_arguments(trip, *kernel), "clSetKernelArg") &&
            CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 1, NULL, &items, &launch->group,
                 0, NULL, &trip->event);
 }
@@ -175,7 +175,7 @@ static bool iterate(Trip *trip, int number, Seconds *seconds)
         options->first = options->last;
         options->last = (int)MIN(options->first + length, plan->iterations);
         double taken = enqueue(trip, number) ? await(trip, true, seconds) : -1;
-        if (taken < 0)
+        if (taken < 0 || !trip->attend(trip))
             return false;
         length *= MIN(wanted_seconds / taken, most_growth);
     }
@@ -186,7 +186,10 @@ static bool iterate(Trip *trip, int number, Seconds *seconds)
 static bool launch_all(Trip *trip, Seconds *seconds)
 {
     const KernelPlan *plan = &trip->pass->plan;
-    for (int k = 0; k < plan->launch_count; k++) {
+    int first = 0;
+    while (trip->options.last && !plan->launches[first].is_iterated)
+        first++;
+    for (int k = first; k < plan->launch_count; k++) {
         if (trip->event && await(trip, false, seconds) < 0)
             return false;
         if (!(plan->launches[k].is_iterated ? iterate(trip, k, seconds) : enqueue(trip, k)))
@@ -195,25 +198,28 @@ static bool launch_all(Trip *trip, Seconds *seconds)
     return true;
 }
 
-bool pass_run(Pass *pass, Device *device, Lane *lane, Buffers *buffers, const Columns *columns,
-              Selection selection, Seconds *seconds, char **error)
+bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds)
 {
-    const KernelPlan *plan = &pass->plan;
-    Trip *trip = &(Trip){pass, device, lane, buffers, selection.count, plan->options, NULL, error};
-    size_t sent = chunk_bytes(columns, selection, plan->is_double);
-    size_t received = PADDED_COUNT(selection.count) * plan->result_bytes;
-    bool has_run = buffer_reserve(device, lane, &buffers->inputs, sent, true, error) &&
-                   buffer_reserve(device, lane, &buffers->results, received, true, error) &&
-                   reserve_work(trip) &&
-                   chunk_pack(columns, selection, plan->is_double, buffers->inputs.host, error) &&
-                   CALL(clEnqueueWriteBuffer, lane->queue, buffers->inputs.memory, CL_FALSE, 0,
-                        sent, buffers->inputs.host, 0, NULL, NULL) &&
-                   launch_all(trip, seconds) &&
-                   CALL(clEnqueueReadBuffer, lane->queue, buffers->results.memory, CL_TRUE, 0,
-                        received, buffers->results.host, 0, NULL, NULL);
+    const KernelPlan *plan = &trip->pass->plan;
+    Buffer *inputs = &trip->buffers->inputs, *results = &trip->buffers->results;
+    cl_command_queue queue = trip->lane->queue;
+    size_t sent = chunk_bytes(columns, trip->selection, plan->is_double);
+    trip->result_bytes = PADDED_COUNT(trip->selection.count) * plan->result_bytes;
+    trip->options = plan->options;
+    bool has_run =
+        reserve(trip, inputs, sent, true) && reserve(trip, results, trip->result_bytes, true) &&
+        reserve_work(trip) &&
+        chunk_pack(columns, trip->selection, plan->is_double, inputs->host, trip->error) &&
+        CALL(clEnqueueWriteBuffer, queue, inputs->memory, CL_FALSE, 0, sent, inputs->host, 0, NULL,
+             NULL) &&
+        trip->restore(trip) && launch_all(trip, seconds) &&
+        CALL(clEnqueueReadBuffer, queue, results->memory, CL_TRUE, 0, trip->result_bytes,
+             results->host, 0, NULL, NULL);
     if (trip->event)
         has_run &= await(trip, false, seconds) >= 0;
     if (!has_run)
-        clFinish(lane->queue);
+        clFinish(queue);
+    if (trip->lacks_memory)
+        buffer_release(trip->lane, results);
     return has_run;
 }

@@ -50,8 +50,40 @@ typedef struct {
 Pass *pass_create(Device *device, KernelPlan plan, char **error);
 void pass_destroy(Pass *pass);
 
+/* Where a result lies among one problem's result bytes. */
+typedef struct {
+    size_t before, bytes;
+} ResultPlace;
+
+/* Some problems on their way through a pass. */
+typedef struct Trip Trip;
+struct Trip {
+    Pass *pass;
+    Device *device;
+    Lane *lane;
+    Buffers *buffers;
+    Selection selection;
+    const ResultPlace *places;
+    size_t place_count;
+    /* These two end the trip if they return false. The first may fill the buffers and set
+     * `options.last`, in place of the launches so far. The second follows each iterated launch. */
+    bool (*restore)(Trip *trip);
+    bool (*attend)(Trip *trip);
+    void *context;
+    char **error;
+
+    /* trip_run sets the rest. */
+    Options options;
+    size_t work_bytes[WORK_COUNT], result_bytes; /* What is in use of the buffers. */
+    cl_event event; /* Of the latest kernel, until it has been timed. */
+    bool lacks_memory;
+};
+
 /* Leaves the results in `buffers->results.host`, and adds the kernels' times to `seconds`. */
-bool pass_run(Pass *pass, Device *device, Lane *lane, Buffers *buffers, const Columns *columns,
-              Selection selection, Seconds *seconds, char **error);
+bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds);
+
+/* As opencl_succeeded. */
+bool trip_succeeded(Trip *trip, cl_int status, const char *call);
+#define CALL(function, ...) trip_succeeded(trip, function(__VA_ARGS__), #function)
 
 #endif

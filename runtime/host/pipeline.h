@@ -5,17 +5,13 @@
 
 #include "runtime/host/launch.h"
 
-/* Where a result lies among one problem's result bytes. */
-typedef struct {
-    size_t before, bytes;
-} ResultPlace;
-
 typedef struct {
     Device *device;
     Columns columns;
     const ResultPlace *results;
     size_t result_count, status_result;
     size_t chunk; /* 0 to choose. */
+    modelc_control control;
 
     /* Pass 0 fits every problem, and each later one those that the one before left unsettled. They
      * are made when first needed, by one thread at a time. */

@@ -161,6 +161,10 @@ static void describe(modelc_job *job)
     }
     job->task.results = places;
     job->report.method = compiled->method;
+    if (compiled->plan.iterations) {
+        job->report.draws = (size_t)compiled->plan.options.draws;
+        job->report.chain_bytes = plan_work_bytes(&compiled->plan) + compiled->plan.result_bytes;
+    }
     job->report.kernel_source = compiled->plan.launches[0].source;
 }
 
@@ -218,6 +222,11 @@ modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
                                char **error)
 {
     CREATE(PURPOSE_EVALUATE, evaluate);
+}
+
+void modelc_job_control(modelc_job *job, const modelc_control *control)
+{
+    job->task.control = *control;
 }
 
 const modelc_result *modelc_job_results(const modelc_job *job, size_t *count)

@@ -91,6 +91,9 @@ size_t modelc_device_list(modelc_device_info *devices, size_t capacity);
 /* `choice` is "auto" (or NULL), "gpu", "cpu", or a position in the list, from "0". A device keeps
  * built programs and transfer buffers, so later jobs on it start at once. */
 modelc_device *modelc_device_open(const char *choice, char **error);
+/* For processes that share a machine: where a word leaves a choice among equal devices, turns 0, 1,
+ * 2, ... take one after another, and then start again. */
+modelc_device *modelc_device_open_in_turn(const char *choice, size_t turn, char **error);
 const modelc_device_info *modelc_device_describe(const modelc_device *device);
 void modelc_device_free(modelc_device *device);
 
@@ -256,11 +259,14 @@ typedef struct {
     double run_seconds;
     double kernel_seconds; /* The sum over launches, as the device timed them. */
     double chain_seconds;  /* The part of that in which a sampler's chains advanced. */
+    size_t draws;          /* That each chain keeps; 0 unless it is a sampler. */
+    size_t chain_bytes;    /* What a checkpoint holds of one problem's chains. */
 } modelc_job_report;
 
 /* Receives the results of problems [first, first + count): arrays[k] holds count * length numbers
  * of result k until the call returns. Calls come in order of `first` and never overlap, but may be
- * on any thread. A false return stops the run. */
+ * on any thread. Meanwhile the report's counts and kernel times cover the calls so far, with this
+ * one. A false return stops the run. */
 typedef bool modelc_writer(void *context, size_t first, size_t count, const void *const *arrays);
 
 typedef struct {
@@ -329,6 +335,35 @@ typedef modelc_simulate_options modelc_eval_options;
 modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
                                const modelc_batch *batch, const modelc_eval_options *options,
                                char **error);
+
+/* How a job's runs are watched, shared out and saved. Zero is the default of every field. The
+ * callbacks may come on any thread, but one at a time. */
+typedef struct {
+    /* These two follow each chunk, and each launch of chains, which takes about 0.2 s. `done`
+     * counts problems, and fractions of those in mid-chain; it falls back if some must be redone
+     * more precisely. A cancelled run fails, and the job can be run again. */
+    void (*progress)(void *context, double done);
+    bool (*is_cancelled)(void *context);
+    /* Lets a run take only part of the batch. `*count` comes in as the number of problems that
+     * suits the device. Set the range to run next, after any earlier one, or return false for no
+     * more. */
+    bool (*claim)(void *context, size_t *first, size_t *count);
+    void *context;
+    unsigned sharers; /* How many jobs claim from this batch. */
+
+    /* A folder where a sampler saves chains that are under way: every `checkpoint_seconds`, and
+     * when it is cancelled. A file whose name starts "FIRST-COUNT-" is continued when that range is
+     * next claimed, even by a job with more draws. The caller must see that the model and inputs
+     * are the same, and remove the files. */
+    const char *chains_folder;
+    double checkpoint_seconds;
+    /* Also saves chains as they end, once the run has lasted so long. */
+    bool keeps_ends;
+    double keep_after_seconds;
+} modelc_control;
+
+/* For all later runs. The job copies `control`, and borrows what it points to. */
+void modelc_job_control(modelc_job *job, const modelc_control *control);
 
 const modelc_result *modelc_job_results(const modelc_job *job, size_t *count);
 bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char **error);
