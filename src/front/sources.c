@@ -14,7 +14,9 @@ enum { MAX_SOURCES = 256 };
 #define SUFFIX ".model"
 
 /* What every model can use without asking. */
-static const char *const PRELUDE[] = {"polynomial_tables", "special", "variates", "distributions"};
+static const char *const PRELUDE[] = {
+    "polynomial_tables", "special", "error_functions", "bessel",       "incomplete_gamma",
+    "polynomials",       "eigen",   "variates",        "distributions"};
 
 typedef struct {
     Arena *arena;

@@ -289,7 +289,7 @@ Node *simplify(Ir *ir, const Node *node)
     case IR_OPAQUE:
         return a->reads & READS_PARAMETERS ? NULL : a;
     case IR_SLOPE:
-        return b->reads & READS_PARAMETERS ? NULL : a;
+        return (b->reads & READS_PARAMETERS) && !ir_is_constant(c, 0) ? NULL : a;
     case IR_NEEDING:
         return b->reads ? NULL : a;
     default:
