@@ -15,8 +15,9 @@ enum { MAX_SOURCES = 256 };
 
 /* What every model can use without asking. */
 static const char *const PRELUDE[] = {
-    "polynomial_tables", "special", "error_functions", "bessel",       "incomplete_gamma",
-    "polynomials",       "eigen",   "variates",        "distributions"};
+    "polynomial_tables", "special",     "error_functions", "bessel",
+    "incomplete_gamma",  "polynomials", "eigen",           "interpolation",
+    "convolution",       "variates",    "distributions"};
 
 typedef struct {
     Arena *arena;
