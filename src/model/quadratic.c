@@ -233,6 +233,18 @@ static Argument *weighted_arguments(Builder *builder, const Factor *factor, Weig
     return arguments;
 }
 
+/* What sets the size of an argument's rounding error. In a square such as (f(x) - y)^2 that is
+ * f(x), which does not vanish with the difference. */
+static Node *rounded_part(const Factor *factor, Node *argument)
+{
+    if (!factor->is_square || argument->op != IR_ARGUMENT)
+        return argument;
+    Node *root = argument->operands[0];
+    if (root->op != IR_SUB && root->op != IR_ADD)
+        return argument;
+    return root->operands[root->operands[0]->reads & READS_PARAMETERS ? 0 : 1];
+}
+
 static void add_factor(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->ir;
@@ -249,7 +261,7 @@ static void add_factor(Builder *builder, const Factor *factor)
         is_small &= arguments[k].row.count <= LONGEST_UNROLLED;
         EACH_ITEM (Term, term, arguments[k].row)
             is_small &= is_placed(term);
-        Node *value = factor->arguments.items[k];
+        Node *value = rounded_part(factor, factor->arguments.items[k]);
         if (arguments[k].row.count)
             add_to(ir, &builder->magnitude,
                    weighted_sum(ir, factor, diagonal_weight(weights, k), value, value));

@@ -2,10 +2,12 @@
 their slopes, against mpmath."""
 
 import mpmath as mp
+import nibabel
 import numpy as np
 import pytest
 from library_support import COUNT, Probe, rounded
-from model_support import TYPES, fit
+from model_support import STATUSES, TYPES, fit
+from numpy.testing import assert_allclose
 from scipy import special
 
 
@@ -191,3 +193,18 @@ def test_limits_and_arguments_that_are_not_allowed(modelc, precision):
     results = fit(modelc, "\n".join(lines), "--precision", precision, **arrays)
     for name, values in expected.items():
         assert results[name][0] == pytest.approx(values, rel=1e-5, abs=0, nan_ok=True), name
+
+
+@pytest.mark.parametrize(("precision", "within"), [("single", 1e-4), ("double", 1e-9)])
+def test_the_watson_example_inverts_a_map(modelc, examples, precision, within):
+    k = np.r_[np.geomspace(1e-3, 1, 198), np.linspace(1, 63.9, 800)]
+    tau = np.r_[special.hyp1f1(1.5, 2.5, k) / special.hyp1f1(0.5, 1.5, k) / 3, 0.2, 1]
+    image = nibabel.Nifti1Image(tau.reshape(10, 10, 10).astype(TYPES[precision]), np.eye(4))
+    nibabel.save(image, "tau.nii.gz")
+    options = "--precision", precision, "-o", "watson/"
+    modelc.run("fit", examples / "watson.model", "tau=tau.nii.gz", *options)
+    found, status = (
+        nibabel.load(f"watson/{n}.nii.gz").get_fdata().ravel() for n in ("k", "status")
+    )
+    assert_allclose(found, np.r_[k, 0, 64], rtol=within, atol=within)
+    assert [STATUSES.split()[int(code)] for code in status] == ["ok"] * 998 + ["at_bound"] * 2
