@@ -53,7 +53,7 @@ SimulateOptions = structure(
 )  # fmt: skip
 Result = structure(
     name=c.c_char_p, subject=c.c_char_p, kind=c.c_int, type=c.c_int, rank=c.c_size_t,
-    shape=Shape, length=c.c_size_t,
+    shape=Shape, length=c.c_size_t, axes=c.c_char_p * 8,
 )  # fmt: skip
 Report = structure(
     method=c.c_int, precision=c.c_int, kernel_source=c.c_char_p, status_counts=c.c_size_t * 9,

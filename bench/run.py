@@ -8,11 +8,12 @@ from pathlib import Path
 import batches
 import chains
 import commands
+import functions
 import variates
 from library import SAMPLERS, Library
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["batches", "chains", "variates", "commands"]
+PARTS = ["batches", "chains", "variates", "functions", "commands"]
 
 
 def main() -> None:
@@ -37,6 +38,8 @@ def main() -> None:
         chains.compare(library, is_gpu, SAMPLERS)
     if "variates" in parts:
         variates.compare(library, is_gpu)
+    if "functions" in parts:
+        functions.compare(library, is_gpu)
     if "commands" in parts:
         commands.measure(options.program.resolve(), options.device, shared / "data")
 

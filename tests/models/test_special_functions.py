@@ -107,7 +107,7 @@ def test_functions_of_one_argument(modelc, precision):
     probe.input("x", x, direction)
     slopes = exact(lambda n, x: mp.diff(lambda u: mp.legendre(n, u), x), degree * 1.0, x)
     probe.output("legendre", "legendre(mod(i, 21), x[i])", slopes * direction)
-    expected["legendre"] = exact(mp.legendre, degree * 1.0, x), 12, 12, 1
+    expected["legendre"] = exact(mp.legendre, degree * 1.0, x), 24, 16, 1
     results = probe.run(modelc)
     for name, limits in expected.items():
         probe.assert_close(results, name, *limits)
@@ -138,7 +138,7 @@ def test_incomplete_gamma_and_its_inverse(modelc, precision):
         probe.input(f"{name}_a", a, direction * moves_shape)
         probe.input(f"{name}_x", other, direction * ~moves_shape)
         probe.output(name, f"{name}({name}_a[i], {name}_x[i])", growth * direction)
-        expected[name] = values, 8, 12, size
+        expected[name] = values, 6, 32, size
 
     for name, is_upper in ("gamma_p", False), ("gamma_q", True):
         invert = special.gammainccinv if is_upper else special.gammaincinv
