@@ -217,6 +217,18 @@ INLINE void factorise(Factor *f, const Quadratic *q, real damping, const real *s
     }
 }
 
+INLINE void factorise_covariance(Factor *factor, const Quadratic *covariance)
+{
+    real diagonal[P];
+    EACH (k, FREE) {
+        factor->is_held[k] = false;
+        diagonal[k] = DIAGONAL(covariance, k);
+    }
+    factor->weak_share = 0;
+    /* A little of the diagonal keeps every direction open. */
+    factorise(factor, covariance, 64 * EPSILON, diagonal);
+}
+
 /* Solves L z = v, and returns v' A^-1 v. */
 INLINE real solve_lower(const Factor *f, const real *v, wide *z)
 {

@@ -40,18 +40,6 @@ typedef struct {
     Position partner;       /* A second start. */
 } Approximation;
 
-INLINE void factorise_covariance(Factor *factor, const Quadratic *covariance)
-{
-    real diagonal[P];
-    EACH (k, FREE) {
-        factor->is_held[k] = false;
-        diagonal[k] = DIAGONAL(covariance, k);
-    }
-    factor->weak_share = 0;
-    /* A little of the diagonal keeps every direction open. */
-    factorise(factor, covariance, 64 * EPSILON, diagonal);
-}
-
 /* centre + spread L D^1/2 z, which has the factored covariance if z is standard normal. */
 INLINE void colour(const Factor *factor, const real *centre, real spread, const real *z,
                    real *point)
