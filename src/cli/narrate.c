@@ -21,7 +21,9 @@ static void narrate_grid(const bound_data *bound)
     fprintf(stderr, "%zu problem%s", grid->count, PLURAL(grid->count));
     if (grid->picked)
         fprintf(stderr, " in the mask, of %zu", grid->size);
-    if (bound->groups) {
+    if (bound->wide_headers) {
+        fprintf(stderr, ": the other columns of %s", grid->origin);
+    } else if (bound->groups) {
         g_autofree char *by = g_strjoinv(", ", (char **)bound->groups->by);
         fprintf(stderr, ": the rows of %s by %s", grid->origin, by);
     } else if (grid->image) {
@@ -53,8 +55,11 @@ static void add_binding(aligned_table *table, const bound_data *bound, const inp
                        : binding->role == MODELC_START             ? "start "
                                                                    : "fix ";
     aligned_add(table, "%s%s", role, declared);
+    const label_list *levels = labels_of_size(bound->levels, binding->variable->name);
     if (!binding->feed)
         aligned_add(table, "shared");
+    else if (levels)
+        aligned_add(table, "%u level%s", levels->texts->len, PLURAL(levels->texts->len));
     else if (binding->layout == MODELC_RAGGED)
         aligned_add(table, "%zu to %zu rows a problem", bound->groups->shortest,
                     bound->groups->longest);
@@ -79,6 +84,12 @@ void narrate_layout(const bound_data *bound)
             add_binding(&table, bound, binding);
     }
     aligned_print(&table, "  ", stderr);
+    for (size_t k = 0; k < bound->catalog->entries->len; k++) {
+        const data_table *read = ((catalog_entry *)bound->catalog->entries->pdata[k])->table;
+        if (read && read->has_title)
+            fprintf(stderr, "  %s starts on line %zu, below a title\n", read->path,
+                    read->first_line);
+    }
 }
 
 static bool draws_no_observations(const bound_data *bound)

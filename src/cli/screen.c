@@ -1,7 +1,6 @@
 #include "cli/screen.h"
 
 #include "cli/aligned.h"
-#include "data/columns.h"
 #include "data/rows.h"
 
 #include <inttypes.h>
@@ -121,10 +120,8 @@ static size_t element_end(const screen_sink *self, size_t first)
 static void add_element(const screen_sink *self, aligned_table *table, const GPtrArray *suffixes,
                         size_t first, size_t problem)
 {
-    const modelc_result *result = result_at(self, first);
-    extents shape = extents_of(result->shape, result->rank);
-    g_autofree char *name =
-        columns_element_name(result->subject, &shape, column_at(self, first)->element, "");
+    g_autofree char *name = row_element_name(&self->layout.set, result_at(self, first),
+                                             column_at(self, first)->element, "");
     add_keys(self, table, problem);
     aligned_add(table, "%s", name);
     for (size_t k = 0, end = element_end(self, first); k < suffixes->len; k++) {

@@ -1,6 +1,7 @@
 #include "data/arrange.h"
 
 #include "data/columns.h"
+#include "data/levels.h"
 #include "data/nifti.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ static bool report_unlabelled(char *const *by, const data_table *table, GError *
 
 static bool make_groups(bound_data *bound, GError **error)
 {
-    const data_table *table = bound->main_table;
+    const data_table *table = bound->wide_headers ? bound->wide_headers : bound->main_table;
     if (!table)
         return FAIL(error, "--by groups the rows of a table, but no table was given");
     if (!table->labels)
@@ -56,7 +57,8 @@ static bool has_row_axis(const input_binding *binding)
 static bool is_long_table(const bound_data *bound, const data_table *table)
 {
     for (size_t k = 0; k < bound->binding_count; k++)
-        if (bound->bindings[k].table == table && has_row_axis(&bound->bindings[k]))
+        if (bound->bindings[k].wide_table == table ||
+            (bound->bindings[k].table == table && has_row_axis(&bound->bindings[k])))
             return true;
     return false;
 }
@@ -111,6 +113,8 @@ static bool arrange_tables(bound_data *bound, GError **error)
             return false;
         binding->table = NULL;
     }
+    if (!levels_gather_rows(bound, error))
+        return false;
     for (size_t k = 0; k < bound->binding_count; k++) {
         input_binding *binding = &bound->bindings[k];
         if (binding->table && !arrange_row_axis(bound, binding, error))

@@ -3,6 +3,7 @@
 #define DATA_ARRAY_H
 
 #include "data/extents.h"
+#include "data/labels.h"
 #include "data/stream.h"
 
 typedef struct image_header image_header;
@@ -13,14 +14,16 @@ typedef struct {
     extents shape;
     double scale, offset; /* As in modelc_input. */
     bool is_column_major;
-    bool is_swapped;   /* Not in the machine's byte order. */
-    size_t blank_line; /* Of a table: the first empty line that was skipped between rows, or 0. */
+    bool is_swapped;    /* Not in the machine's byte order. */
+    size_t blank_line;  /* Of a table: the first empty line that was skipped between rows, or 0. */
+    label_list *labels; /* Of `level` data as read: the numbers are places among these. */
 
     /* The numbers are in one of three places. */
     void *values;
     bool owns_values;
     input_file *file;
     size_t file_offset;
+    size_t stored_size;  /* Not 0 if the file has half or extended precision, and not `type`. */
     byte_stream *stream; /* An image's voxels, which can be read once. */
     image_header *image;
 } data_array;
@@ -31,6 +34,9 @@ data_array *data_array_new(const char *origin, modelc_type type, const extents *
 data_array *data_array_of_doubles(const char *origin, const extents *shape, GError **error);
 /* The same, with every value missing. */
 data_array *data_array_of_missing(const char *origin, const extents *shape, GError **error);
+/* Reads from the file as if it held numbers of the array's type, `start` bytes after the first. */
+bool data_array_read(const data_array *array, size_t start, size_t size, void *into,
+                     GError **error);
 /* Puts `count` stored numbers in the machine's byte order. */
 void data_array_unswap(const data_array *array, void *numbers, size_t count);
 /* The values that `count` stored numbers stand for. */

@@ -18,6 +18,15 @@ bool is_drawn(const bound_data *bound, const input_binding *binding)
            (variable->is_observed || variable->kind == MODELC_PARAMETER);
 }
 
+table_quantity binding_quantity(const bound_data *bound, const input_binding *binding,
+                                const char *suffix)
+{
+    const modelc_variable *variable = binding->variable;
+    return (table_quantity){variable->name, suffix,
+                            labels_of_axes(bound->levels, variable->axes, variable->rank),
+                            binding->role == MODELC_START};
+}
+
 /* The b-values of `count` volumes: a bval file, else a shared list named b. */
 static data_array *find_b_values(const bound_data *bound, size_t count)
 {
@@ -127,6 +136,7 @@ bound_data *bind_data(const modelc_model *model, const bind_request *request, GE
         bound->bindings[k].variable = &variables[k];
     bound->catalog = catalog_new(request->by, request->wants_checksums);
     bound->inputs = g_array_new(false, false, sizeof(modelc_input));
+    bound->levels = g_ptr_array_new_with_free_func((GDestroyNotify)label_list_free);
     bound->grid = (problem_grid)GRID_OF_ONE;
     bound->is_simulation = request->is_simulation;
     bound->is_evaluation = request->is_evaluation;
@@ -152,6 +162,8 @@ void bound_data_free(bound_data *bound)
     for (size_t k = 0; k < bound->binding_count; k++)
         g_clear_pointer(&bound->bindings[k].feed, feed_free);
     g_clear_pointer(&bound->groups, groups_free);
+    g_clear_pointer(&bound->wide_headers, data_table_free);
+    g_ptr_array_unref(bound->levels);
     grid_clear(&bound->grid);
     catalog_free(bound->catalog);
     g_array_unref(bound->inputs);

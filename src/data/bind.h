@@ -3,6 +3,7 @@
 #define DATA_BIND_H
 
 #include "data/catalog.h"
+#include "data/columns.h"
 #include "data/feed.h"
 #include "data/groups.h"
 
@@ -28,9 +29,10 @@ typedef struct {
 /* One variable's input. */
 typedef struct {
     const modelc_variable *variable;
-    data_array *array;       /* NULL if it has none. */
-    const data_table *table; /* Set while the array's first axis is that table's rows. */
-    file_format format;      /* FORMAT_NONE if the array's axes are beyond doubt. */
+    data_array *array;            /* NULL if it has none. */
+    const data_table *table;      /* Set while the array's first axis is that table's rows. */
+    const data_table *wide_table; /* For NAME=:*. */
+    file_format format;           /* FORMAT_NONE if the array's axes are beyond doubt. */
     modelc_role role;
     modelc_layout layout;
     data_feed *feed;
@@ -41,7 +43,9 @@ typedef struct {
     input_binding *bindings; /* One for each variable, in the model's order. */
     size_t binding_count;
     const data_table *main_table;
-    row_groups *groups; /* NULL without --by. */
+    data_table *wide_headers; /* The labels of a wide table's problems, a row each, or NULL. */
+    row_groups *groups;       /* NULL without --by or a wide table. */
+    GPtrArray *levels;        /* A label_list for each size that `level` data give. */
     problem_grid grid;
     bool is_simulation, is_evaluation, needs_no_data;
 
@@ -52,6 +56,10 @@ typedef struct {
 
 /* Whether this parameter or these data are rightly not given. A simulation makes them up. */
 bool is_drawn(const bound_data *bound, const input_binding *binding);
+
+/* The columns that results have for the binding's variable. */
+table_quantity binding_quantity(const bound_data *bound, const input_binding *binding,
+                                const char *suffix);
 
 /* Borrows the model and the request's strings. Images are still being read when it returns. */
 bound_data *bind_data(const modelc_model *model, const bind_request *request, GError **error);

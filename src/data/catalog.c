@@ -79,18 +79,29 @@ input_catalog *catalog_new(char *const *by, bool wants_checksums)
     return catalog;
 }
 
-static bool read_entry(const input_catalog *catalog, catalog_entry *entry, GError **error)
+static file_format format_of_file(input_file *file)
+{
+    char start[8] = {0};
+    if (!file->is_unnamed || format_of(file->path) != FORMAT_TEXT ||
+        !input_file_read(file, 0, MIN(file->size, sizeof start - 1), start, NULL))
+        return format_of(file->path);
+    if (g_str_has_prefix(start, NPY_MAGIC))
+        return FORMAT_NPY;
+    return *start == '{' || *start == '[' ? FORMAT_JSON : FORMAT_TEXT;
+}
+
+static bool read_entry(const label_request *labels, catalog_entry *entry, GError **error)
 {
     const char *path = entry->file->path;
-    switch (format_of(path)) {
+    switch (entry->format) {
     case FORMAT_TEXT:
-        entry->table = read_csv_table(entry->file, catalog->by, error);
+        entry->table = read_csv_table(entry->file, labels, error);
         return entry->table != NULL;
     case FORMAT_JSON:
         entry->json = read_json(entry->file, error);
         if (!holds_json_records(entry->json))
             return entry->json != NULL;
-        entry->table = table_from_json(entry->json, path, catalog->by, error);
+        entry->table = table_from_json(entry->json, path, labels, error);
         g_clear_pointer(&entry->json, json_decref);
         return entry->table != NULL;
     case FORMAT_FOREIGN:
@@ -114,26 +125,29 @@ const catalog_entry *catalog_open(input_catalog *catalog, const char *path, GErr
         return NULL;
     catalog_entry *entry = g_new0(catalog_entry, 1);
     entry->file = file;
+    entry->format = format_of_file(file);
     g_ptr_array_add(catalog->entries, entry);
-    return read_entry(catalog, entry, error) ? entry : NULL;
+    return read_entry(&(label_request){.columns = catalog->by}, entry, error) ? entry : NULL;
 }
 
-static data_array *json_value_array(const catalog_entry *entry, const char *name, GError **error)
+data_table *catalog_relabel(const input_catalog *catalog, const data_table *table,
+                            const char *column, GError **error)
 {
-    if (!json_is_object(entry->json))
-        return array_from_json(entry->json, entry->file->path, error);
-    const json_t *value = json_object_get(entry->json, name);
-    if (!value)
-        return FAIL_NULL(error, "%s has no key `%s`", entry->file->path, name);
-    g_autofree char *origin = g_strconcat(entry->file->path, ":", name, NULL);
-    return array_from_json(value, origin, error);
+    catalog_entry *const *entry = (catalog_entry **)catalog->entries->pdata;
+    while ((*entry)->table != table)
+        entry++;
+    catalog_entry again = {.file = (*entry)->file, .format = (*entry)->format};
+    char *columns[] = {(char *)column, NULL};
+    read_entry(&(label_request){columns, .allows_empty = true}, &again, error);
+    json_decref(again.json);
+    return again.table;
 }
 
 static data_array *read_array(const catalog_entry *entry, const char *name, GError **error)
 {
     if (entry->table)
         return columns_all(entry->table, error);
-    switch (format_of(entry->file->path)) {
+    switch (entry->format) {
     case FORMAT_NPY:
         return npy_open(entry->file, error);
     case FORMAT_NIFTI:
@@ -143,7 +157,7 @@ static data_array *read_array(const catalog_entry *entry, const char *name, GErr
     case FORMAT_BVEC:
         return read_directions(entry->file, error);
     default:
-        return json_value_array(entry, name, error);
+        return json_entry_array(entry->json, entry->file->path, name, false, error);
     }
 }
 

@@ -23,6 +23,7 @@ file_format format_of(const char *path);
 /* A file as far as it has been read. */
 typedef struct {
     input_file *file;
+    file_format format;
     data_table *table; /* Of text, or JSON records. */
     json_t *json;      /* Other JSON. */
 } catalog_entry;
@@ -37,6 +38,9 @@ typedef struct {
 input_catalog *catalog_new(char *const *by, bool wants_checksums);
 /* Reads a table or JSON; only opens the other formats. */
 const catalog_entry *catalog_open(input_catalog *catalog, const char *path, GError **error);
+/* Reads a table again, with one column as its labels, which can be empty. For data_table_free. */
+data_table *catalog_relabel(const input_catalog *catalog, const data_table *table,
+                            const char *column, GError **error);
 /* A whole file as an array. Of a JSON object, the value of `name`. */
 data_array *catalog_array(input_catalog *catalog, const char *path, const char *name,
                           GError **error);

@@ -9,15 +9,28 @@
 data_array *columns_named(const data_table *table, const char *names, GError **error);
 /* The whole table as a matrix. */
 data_array *columns_all(const data_table *table, GError **error);
-/* Whether there is a column NAME, or columns NAME[0], NAME[1] or NAME[0,0], ... as results have,
- * with `suffix` at the end of each. */
-bool columns_hold(const data_table *table, const char *name, const char *suffix);
+
+/* A variable in the columns that results have: NAME, or NAME[0], NAME[1], NAME[LABEL,0], ... with
+ * `suffix` at the end of each. */
+typedef struct {
+    const char *name, *suffix;
+    axis_labels labels;
+    bool may_lack_labels; /* Their elements are then missing. */
+} table_quantity;
+
+bool columns_hold(const data_table *table, const table_quantity *quantity);
 /* Those columns, with an axis for each subscript. */
-data_array *columns_of_quantity(const data_table *table, const char *name, const char *suffix,
+data_array *columns_of_quantity(const data_table *table, const table_quantity *quantity,
                                 GError **error);
-/* "beta[0,1]" for the element of that row-major index, then `suffix`. */
-char *columns_element_name(const char *name, const extents *shape, size_t index,
-                           const char *suffix);
+/* The column's name for the element of that row-major index. */
+char *columns_element_name(const table_quantity *quantity, const extents *shape, size_t index);
+
+/* The names in "a,b,c", or that one if a column has it. */
+char **columns_split_names(const data_table *table, const char *names, GError **error);
+/* The one column of that name, which is then marked as taken. */
+const table_column *columns_take(const data_table *table, const char *name, GError **error);
+/* Fails, and says why, unless the column's cells can be used as numbers. */
+bool columns_check_numbers(const data_table *table, const table_column *column, GError **error);
 /* Reports that a column is missing, and which ones there are. Returns false. */
 bool columns_report_missing(const data_table *table, const char *name, GError **error);
 /* Says what columns a table has, for a message. */

@@ -1,83 +1,23 @@
 #include "data/csv_reader.h"
 
+#include "data/csv_layout.h"
+
 #include <csv.h>
 #include <string.h>
 
 typedef struct {
     data_table *table;
     struct csv_parser parser;
+    char separator;
     bool is_spaced;    /* Any run of spaces and tabs separates two cells. */
     bool after_return; /* The last thing read was the CR of what may be a CRLF. */
     bool has_quotes;   /* So a cell may span lines. */
+    bool is_between_rows;
     size_t line;
+    GString *marked;                       /* The line being read, if it starts with `#`. */
+    size_t marked_rows, first_marked_line; /* Such lines that were taken as data. */
     GError *error;
 } csv_reader;
-
-typedef struct {
-    const char *start, *end;
-} text_range;
-
-/* Takes a line off the front of `text`, without the spaces around it. */
-static text_range take_line(text_range *text)
-{
-    text_range line = {text->start, text->start};
-    while (line.end < text->end && *line.end != '\n' && *line.end != '\r')
-        line.end++;
-    bool is_crlf = text->end - line.end >= 2 && !memcmp(line.end, "\r\n", 2);
-    text->start = line.end + (line.end < text->end) + is_crlf;
-    while (line.start < line.end && g_ascii_isspace(*line.start))
-        line.start++;
-    while (line.start < line.end && g_ascii_isspace(line.end[-1]))
-        line.end--;
-    return line;
-}
-
-/* A spreadsheet's error value, such as #N/A or #DIV/0!, starts a row and not a comment. */
-static bool is_comment(text_range line)
-{
-    if (*line.start != '#')
-        return false;
-    g_autofree char *text = g_strndup(line.start, (size_t)(line.end - line.start));
-    return !g_regex_match_simple("^#(N/A\\b|[A-Z/0]+[!?])", text, G_REGEX_RAW, 0);
-}
-
-/* Skips blank lines and comments, and returns how many there were. */
-static size_t skip_preamble(text_range *text)
-{
-    for (size_t count = 0;; count++) {
-        text_range rest = *text, line = take_line(&rest);
-        if (text->start == text->end || (line.start < line.end && !is_comment(line)))
-            return count;
-        *text = rest;
-    }
-}
-
-static bool separates(char separator, text_range line)
-{
-    bool is_quoted = false;
-    for (const char *at = line.start; at < line.end; at++) {
-        is_quoted ^= *at == '"';
-        bool is_padding = *at == '\t' && at > line.start && strchr(",;", at[-1]);
-        if (*at == separator && !is_quoted && !is_padding)
-            return true;
-    }
-    return false;
-}
-
-/* Rarer separators come first, since a table of them can hold the commoner ones as text. */
-static char choose_separator(text_range text)
-{
-    text_range first = take_line(&text);
-    skip_preamble(&text);
-    text_range second = text.start < text.end ? take_line(&text) : first;
-    for (const char *choice = "\t;,"; *choice; choice++)
-        if (separates(*choice, first) && separates(*choice, second))
-            return *choice;
-    for (const char *choice = "\t;,"; *choice; choice++)
-        if (separates(*choice, first) || separates(*choice, second))
-            return *choice;
-    return separates(' ', first) && separates(' ', second) ? ' ' : ',';
-}
 
 static void take_cell(void *cell, size_t length, void *context)
 {
@@ -102,68 +42,187 @@ static void take_line_end(int character, void *context)
     reader->table->line = ++reader->line;
 }
 
-static bool parse_blocks(csv_reader *reader, byte_stream *stream, char *bytes, size_t size,
-                         GError **error)
+static void report_syntax(csv_reader *reader)
 {
-    struct csv_parser *parser = &reader->parser;
-    bool is_parsed = true;
-    while (size && is_parsed && !reader->error) {
+    int fault = csv_error(&reader->parser);
+    if (!reader->error)
+        SET_ERROR(&reader->error, "%s, line %zu: %s", reader->table->path, reader->line,
+                  fault == CSV_EPARSE
+                      ? "a quotation mark is unclosed, or inside a cell without being doubled"
+                      : csv_strerror(fault));
+}
+
+static void parse(csv_reader *reader, const char *bytes, size_t size)
+{
+    if (csv_parse(&reader->parser, bytes, size, take_cell, take_line_end, reader) != size)
+        report_syntax(reader);
+}
+
+static bool is_line_end(char character)
+{
+    return character == '\n' || character == '\r';
+}
+
+/* Parses text, and notes whether a row ends with it. A line end within quotes ends none. */
+static void parse_to_mark(csv_reader *reader, const char *start, const char *end)
+{
+    while (end > start && end[-1] == ' ')
+        end--;
+    if (end == start)
+        return;
+    parse(reader, start, (size_t)(end - start - 1));
+    size_t line = reader->table->line;
+    bool completes_crlf = reader->after_return && end[-1] == '\n' &&
+                          (end - start > 1 ? end[-2] == '\r' : reader->is_between_rows);
+    parse(reader, end - 1, 1);
+    reader->is_between_rows = reader->table->line != line || completes_crlf;
+}
+
+/* "#3" can be a label, in a row of the right width whose first column is not one of numbers. */
+static bool is_comment(const csv_reader *reader, text_range line)
+{
+    const data_table *table = reader->table;
+    if (!csv_starts_as_comment(line))
+        return false;
+    if (!table->columns || line.end - line.start == 1 || strchr(" #", line.start[1]) ||
+        (table->row_count && table->columns[0].values))
+        return true;
+    g_autoptr(GPtrArray) cells = csv_split_line(line, reader->separator);
+    return cells->len != table->column_count;
+}
+
+/* A comment never reaches the parser, to which its quotation marks would be faults. */
+static void end_marked_line(csv_reader *reader)
+{
+    GString *marked = reader->marked;
+    text_range line = {marked->str, marked->str + marked->len};
+    if (is_comment(reader, line)) {
+        reader->after_return = false;
+        data_table_skip_row(reader->table);
+    } else {
+        if (csv_starts_as_comment(line) && !reader->marked_rows++)
+            reader->first_marked_line = reader->line;
+        parse(reader, marked->str, marked->len);
+    }
+    g_string_truncate(marked, 0);
+    reader->is_between_rows = false;
+}
+
+static void parse_block(csv_reader *reader, const char *at, const char *end)
+{
+    while (at < end && !reader->error) {
+        if (reader->marked->len || (*at == '#' && reader->is_between_rows)) {
+            while (at < end && !is_line_end(*at))
+                g_string_append_c(reader->marked, *at++);
+            if (at < end)
+                end_marked_line(reader);
+            continue;
+        }
+        const char *mark = memchr(at + 1, '#', (size_t)(end - at - 1));
+        mark = mark ? mark : end;
+        parse_to_mark(reader, at, mark);
+        /* Spaces that indent a line mean nothing, but others may be within a cell. */
+        for (const char *space = mark; !reader->is_between_rows && space > at && space[-1] == ' ';)
+            parse(reader, --space, 1);
+        at = mark;
+    }
+}
+
+static void parse_blocks(csv_reader *reader, byte_stream *stream, char *bytes, size_t size)
+{
+    do {
         for (size_t k = 0; reader->is_spaced && k < size; k++)
             if (bytes[k] == '\t')
                 bytes[k] = ' ';
         reader->has_quotes |= memchr(bytes, '"', size) != NULL;
-        is_parsed = csv_parse(parser, bytes, size, take_cell, take_line_end, reader) == size;
-        if (!stream_next(stream, SIZE_MAX, &bytes, &size, error))
-            return false;
-    }
-    is_parsed = is_parsed && csv_fini(parser, take_cell, take_line_end, reader) == 0;
-    if (reader->error)
-        return FAIL(error, "%s", reader->error->message);
-    if (!is_parsed)
-        return FAIL(error, "%s, line %zu: %s", reader->table->path, reader->line,
-                    csv_error(parser) == CSV_EPARSE
-                        ? "a quotation mark is unclosed, or inside a cell without being doubled"
-                        : csv_strerror(csv_error(parser)));
+        parse_block(reader, bytes, bytes + size);
+    } while (!reader->error && stream_next(stream, SIZE_MAX, &bytes, &size, &reader->error) &&
+             size);
+    if (reader->marked->len && !reader->error)
+        end_marked_line(reader);
+    if (csv_fini(&reader->parser, take_cell, take_line_end, reader) != 0)
+        report_syntax(reader);
+}
+
+static bool check_rows(const csv_reader *reader, GError **error)
+{
+    const data_table *table = reader->table;
+    if (table->row_count == 0)
+        return FAIL(error, "%s has %s", table->path,
+                    table->columns ? "one row, which is not all numbers, and none below it"
+                                   : "no rows");
+    /* Where the first cell labels a group, such a row cannot slip into another's results. */
+    if (reader->marked_rows && reader->marked_rows < table->row_count && !table->columns[0].label)
+        return FAIL(error,
+                    "%s, line %zu starts with # and could be a comment or data; put a space after "
+                    "the #, or the cell in quotation marks",
+                    table->path, reader->first_marked_line);
     return true;
 }
 
-static data_table *read_table(input_file *file, char *const *by, bool prefers_spaces,
-                              GError **error)
+static bool take_commented_names(data_table *table, const csv_layout *layout, GError **error)
+{
+    table->line = layout->names_line;
+    for (size_t k = 0; k < layout->names->len; k++)
+        data_table_add_cell(table, layout->names->pdata[k], strlen(layout->names->pdata[k]));
+    return data_table_end_row(table, error);
+}
+
+static bool read_rows(data_table *table, byte_stream *stream, bool has_only_numbers, GError **error)
 {
     char *bytes;
     size_t size;
-    g_autoptr(byte_stream) stream = stream_open(file, error);
-    if (!stream || !stream_begin_text(stream, &bytes, &size, error))
-        return NULL;
-    g_autoptr(data_table) table = data_table_new(file->path, "line", by);
-    table->is_csv = true;
-    text_range text = {bytes, bytes + size};
-    table->line += skip_preamble(&text);
-    char separator = choose_separator(text);
-    if (prefers_spaces && separator == '\t')
-        separator = ' ';
+    if (!stream_begin_text(stream, &bytes, &size, error))
+        return false;
+    csv_layout layout = csv_layout_of((text_range){bytes, bytes + size}, stream_may_go_on(stream));
+    g_autoptr(GPtrArray) names = layout.names;
+    if (names && !has_only_numbers && !take_commented_names(table, &layout, error))
+        return false;
+    if (has_only_numbers && layout.separator == '\t')
+        layout.separator = ' ';
+    table->line = layout.line;
+    table->has_title = layout.has_title;
 
-    csv_reader reader = {.table = table, .line = table->line, .is_spaced = separator == ' '};
+    g_autoptr(GString) marked = g_string_new(NULL);
+    csv_reader reader = {.table = table,
+                         .separator = layout.separator,
+                         .is_spaced = layout.separator == ' ',
+                         .is_between_rows = true,
+                         .line = layout.line,
+                         .marked = marked};
     csv_init(&reader.parser,
              CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL | CSV_EMPTY_IS_NULL);
-    csv_set_delim(&reader.parser, (unsigned char)separator);
-    size_t skipped = (size_t)(text.start - bytes);
-    bool is_read = parse_blocks(&reader, stream, bytes + skipped, size - skipped, error);
+    csv_set_delim(&reader.parser, (unsigned char)layout.separator);
+    size_t skipped = (size_t)(layout.start - bytes);
+    parse_blocks(&reader, stream, bytes + skipped, size - skipped);
     csv_free(&reader.parser);
-    g_clear_error(&reader.error);
-    if (is_read && table->row_count == 0)
-        return FAIL_NULL(error, "%s has %s", file->path,
-                         table->columns ? "one row, which is not all numbers, and none below it"
-                                        : "no rows");
-    return is_read ? g_steal_pointer(&table) : NULL;
+    if (reader.error) {
+        g_propagate_error(error, reader.error);
+        return false;
+    }
+    table->could_be_split =
+        table->column_count == 1 && layout.separator != ',' && table->columns[0].comma.cell;
+    return check_rows(&reader, error);
 }
 
-data_table *read_csv_table(input_file *file, char *const *by, GError **error)
+static data_table *read_table(input_file *file, const label_request *labels, bool has_only_numbers,
+                              GError **error)
 {
-    return read_table(file, by, false, error);
+    g_autoptr(byte_stream) stream = stream_open(file, error);
+    g_autoptr(data_table) table = data_table_new(file->path, "line", labels);
+    table->is_csv = true;
+    if (!stream || !read_rows(table, stream, has_only_numbers, error))
+        return NULL;
+    data_table_finish(table);
+    return g_steal_pointer(&table);
+}
+
+data_table *read_csv_table(input_file *file, const label_request *labels, GError **error)
+{
+    return read_table(file, labels, false, error);
 }
 
 data_table *read_spaced_table(input_file *file, GError **error)
 {
-    return read_table(file, NULL, true, error);
+    return read_table(file, &(label_request){0}, true, error);
 }

@@ -4,8 +4,8 @@
 
 #include "data/table.h"
 
-/* `by` is as in data_table_new. The table has at least one row. */
-data_table *read_csv_table(input_file *file, char *const *by, GError **error);
+/* The table has at least one row. */
+data_table *read_csv_table(input_file *file, const label_request *labels, GError **error);
 /* The same for a file of numbers alone, where a tab is one more space and no cell is empty. */
 data_table *read_spaced_table(input_file *file, GError **error);
 

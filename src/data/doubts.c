@@ -50,7 +50,7 @@ void add_table_doubts(const data_table *table, GPtrArray *doubts)
             doubts,
             g_strdup_printf("%s, line %zu is empty and is skipped; write NA for a missing value",
                             table->path, table->blank_line));
-    if (table->total_line == data_table_line(table, table->row_count - 1))
+    if (table->labels && data_table_ends_in_total(table))
         g_ptr_array_add(doubts,
                         g_strdup_printf("%s, %s %zu looks like a total, but is read as data",
                                         table->path, table->line_word, table->total_line));

@@ -1,6 +1,7 @@
 #include "data/earlier.h"
 
 #include "data/columns.h"
+#include "data/levels.h"
 #include "data/nifti.h"
 #include "data/result_names.h"
 
@@ -8,6 +9,8 @@
 #include <string.h>
 
 #define MEAN_SUFFIX "_mean"
+
+static const table_quantity position_columns = {.name = POSITION_COLUMN, .suffix = ""};
 
 typedef struct {
     bound_data *bound;
@@ -70,7 +73,7 @@ static data_array *place_by_position(const earlier_run *run, const data_table *t
 {
     bound_data *bound = run->bound;
     const problem_grid *grid = &bound->grid;
-    g_autoptr(data_array) positions = columns_of_quantity(table, POSITION_COLUMN, "", error);
+    g_autoptr(data_array) positions = columns_of_quantity(table, &position_columns, error);
     if (!positions ||
         (run->gives_batch && !grid->origin && !span_positions(bound, table, positions, error)))
         return NULL;
@@ -104,7 +107,7 @@ static data_array *match_rows(const earlier_run *run, const data_table *table, d
                             groups_constants(bound->groups, table, rows, true, error));
     if (table->row_count == 1)
         return catalog_keep(bound->catalog, groups_constants(NULL, table, rows, true, error));
-    if (!bound->groups && columns_hold(table, POSITION_COLUMN, ""))
+    if (!bound->groups && columns_hold(table, &position_columns))
         return catalog_keep(bound->catalog, place_by_position(run, table, rows, error));
     if (run->gives_batch)
         return rows;
@@ -131,13 +134,14 @@ static data_array *from_folder(const earlier_run *run, const char *name, GError 
     return rows ? match_rows(run, labels->table, rows, error) : NULL;
 }
 
-static bool holds_estimate(const earlier_run *run, const modelc_variable *variable,
-                           const char *suffix)
+static bool holds_estimate(const earlier_run *run, const input_binding *binding, const char *suffix)
 {
+    const modelc_variable *variable = binding->variable;
+    table_quantity quantity = binding_quantity(run->bound, binding, suffix);
     if (variable->kind != MODELC_PARAMETER)
         return false;
     if (run->entry && run->entry->table)
-        return columns_hold(run->entry->table, variable->name, suffix);
+        return columns_hold(run->entry->table, &quantity);
     g_autofree char *name = g_strconcat(variable->name, suffix, NULL), *found = NULL;
     if (run->entry)
         return json_object_get(run->entry->json, name) != NULL;
@@ -149,16 +153,16 @@ static size_t count_estimates(const earlier_run *run, const char *suffix)
 {
     size_t count = 0;
     for (size_t k = 0; k < run->bound->binding_count; k++)
-        count += holds_estimate(run, run->bound->bindings[k].variable, suffix);
+        count += holds_estimate(run, &run->bound->bindings[k], suffix);
     return count;
 }
 
 /* `*is_matched` says that rows were matched to the problems. */
-static data_array *read_estimate(const earlier_run *run, const char *parameter, bool *is_matched,
-                                 GError **error)
+static data_array *read_estimate(const earlier_run *run, const input_binding *binding,
+                                 bool *is_matched, GError **error)
 {
     input_catalog *catalog = run->bound->catalog;
-    g_autofree char *name = g_strconcat(parameter, run->suffix, NULL);
+    g_autofree char *name = g_strconcat(binding->variable->name, run->suffix, NULL);
     if (!run->entry) {
         data_array *array = from_folder(run, name, error);
         *is_matched = array && !array->file && !array->image;
@@ -168,8 +172,8 @@ static data_array *read_estimate(const earlier_run *run, const char *parameter, 
     *is_matched = table != NULL;
     if (!table)
         return catalog_array(catalog, run->path, name, error);
-    data_array *rows =
-        catalog_keep(catalog, columns_of_quantity(table, parameter, run->suffix, error));
+    table_quantity quantity = binding_quantity(run->bound, binding, run->suffix);
+    data_array *rows = catalog_keep(catalog, columns_of_quantity(table, &quantity, error));
     return rows ? match_rows(run, table, rows, error) : NULL;
 }
 
@@ -183,12 +187,12 @@ static bool adopt(const earlier_run *run, input_binding *binding, GError **error
                     "give saved draws instead, or add --fix %s=SOURCE",
                     run->path, name, name);
     bool is_matched;
-    data_array *array = read_estimate(run, name, &is_matched, error);
-    if (!array)
-        return false;
-    size_t rank = binding->variable->rank;
-    binding->array = array;
     binding->role = gives_values(bound) ? MODELC_VALUE : MODELC_START;
+    binding->array = read_estimate(run, binding, &is_matched, error);
+    if (!binding->array || (!run->entry && !levels_match_folder(bound, binding, run->path, error)))
+        return false;
+    const data_array *array = binding->array;
+    size_t rank = binding->variable->rank;
     if (!array->image && (array->shape.rank == rank || array->shape.rank == 0))
         return true;
     size_t batch_rank = bound->grid.shape.rank;
@@ -217,7 +221,7 @@ bool take_earlier_estimates(bound_data *bound, const char *path, GError **error)
         return FAIL(error, "--from: %s holds none of the model's parameters", path);
     for (size_t k = 0; k < bound->binding_count; k++) {
         input_binding *binding = &bound->bindings[k];
-        if (!binding->array && holds_estimate(&run, binding->variable, run.suffix) &&
+        if (!binding->array && holds_estimate(&run, binding, run.suffix) &&
             !adopt(&run, binding, error))
             return false;
     }

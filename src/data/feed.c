@@ -18,7 +18,7 @@ typedef struct {
     const data_array *array;
     pick picks[TILE_PROBLEMS]; /* In order of index. */
     size_t count;
-    char window[WINDOW_SIZE];
+    _Alignas(double) char window[WINDOW_SIZE];
 } feed_tile;
 
 static bool counts_differently(const data_feed *feed)
@@ -55,7 +55,7 @@ data_feed *feed_open(data_array *array, const problem_grid *grid)
     feed->item_size = extents_bytes(&feed->item, modelc_type_size(array->type));
     feed->values = is_stored_in_order(feed) ? array->values : NULL;
     g_mutex_init(&feed->lock);
-    if (array->image)
+    if (array->stream)
         feed->loader = g_thread_new("image", load_image, feed);
     return feed;
 }
@@ -125,8 +125,7 @@ static bool gather(feed_tile *tile, size_t base, size_t size, char *into, size_t
         char *from = array->values ? (char *)array->values + start
                      : is_direct   ? into + picks[first].slot * stride
                                    : tile->window;
-        if (!array->values &&
-            !input_file_read(array->file, array->file_offset + start, span, from, error))
+        if (!array->values && !data_array_read(array, start, span, from, error))
             return false;
         for (size_t k = first; !is_direct && k < end; k++)
             copy_item(into + picks[k].slot * stride,
@@ -173,17 +172,15 @@ bool feed_read(void *context, size_t first, size_t count, void *into)
         memcpy(into, (const char *)feed->values + start, size);
         return true;
     }
-    if (array->image) {
+    if (array->image && !array->values) {
         await_loader(feed);
         if (feed->loaded)
             voxels_copy(array, feed->grid, feed->loaded, first, count, into);
         return feed->loaded != NULL;
     }
     GError *error = NULL;
-    bool is_read =
-        is_stored_in_order(feed)
-            ? input_file_read(array->file, array->file_offset + start, size, into, &error)
-            : read_scattered(feed, first, count, into, &error);
+    bool is_read = is_stored_in_order(feed) ? data_array_read(array, start, size, into, &error)
+                                            : read_scattered(feed, first, count, into, &error);
     if (is_read)
         data_array_unswap(array, into, count * extents_count(&feed->item));
     else if (!g_atomic_pointer_compare_and_exchange(&feed->error, NULL, error))
@@ -211,8 +208,7 @@ static bool cache_stored(data_array *array, size_t size, GError **error)
 {
     array->values = checked_alloc(1, size, array->origin, error);
     array->owns_values = true;
-    return array->values &&
-           input_file_read(array->file, array->file_offset, size, array->values, error);
+    return array->values && data_array_read(array, 0, size, array->values, error);
 }
 
 data_feed *feed_load(data_array *array, GError **error)

@@ -15,6 +15,11 @@ bool label_needs_apostrophe(const char *cell)
            !(number_parse(cell, strlen(cell), &number) && isfinite(number));
 }
 
+bool label_has_apostrophe(const char *cell)
+{
+    return *cell == '\'' && label_needs_apostrophe(cell + 1);
+}
+
 row_groups *groups_new(const data_table *table, char *const *by, GError **error)
 {
     size_t count = table->labels->len;
@@ -48,7 +53,7 @@ static uint32_t group_of_written_label(const row_groups *groups, const data_tabl
         return group_of_label(groups, label);
     g_auto(GStrv) cells = g_strsplit(label, LABEL_SEPARATOR, 0);
     for (char **cell = cells; *cell; cell++)
-        if (**cell == '\'' && label_needs_apostrophe(*cell + 1))
+        if (label_has_apostrophe(*cell))
             memmove(*cell, *cell + 1, strlen(*cell));
     g_autofree char *plain = g_strjoinv(LABEL_SEPARATOR, cells);
     uint32_t group = group_of_label(groups, plain);

@@ -33,5 +33,7 @@ void groups_free(row_groups *groups);
 
 /* Whether CSV results put an apostrophe before this cell, so that spreadsheets see no formula. */
 bool label_needs_apostrophe(const char *cell);
+/* Whether a cell starts with such an apostrophe. */
+bool label_has_apostrophe(const char *cell);
 
 #endif

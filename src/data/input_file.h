@@ -6,18 +6,23 @@
 
 #include <stdint.h>
 
+#define STANDARD_INPUT "-"
+
 typedef struct {
     char *path;
+    bool is_unnamed; /* Standard input or a pipe, so the path need not tell the format. */
     size_t size;
     int descriptor;
     GMutex lock;
     GArray *pieces; /* Checksums of what has been read, or NULL if none is wanted. */
 } input_file;
 
+/* A pipe is read to its end here. */
 input_file *input_file_open(const char *path, bool wants_checksum, GError **error);
 /* Reads exactly `size` bytes. */
 bool input_file_read(input_file *file, size_t offset, size_t size, void *into, GError **error);
-/* The CRC-32 of the whole file. Reads only the parts that have not been read yet. */
+/* The CRC-32 of the whole file. Reads only the parts that have not been read yet, so a second
+ * call reads nothing. Other threads may be reading. */
 bool input_file_checksum(input_file *file, uint32_t *checksum, GError **error);
 void input_file_free(input_file *file);
 

@@ -59,8 +59,22 @@ typedef struct {
     const char *origin;
     extents shape;
     size_t subscripts[EXTENTS_MAX_RANK];
-    double *next; /* NULL while only checking. */
+    double *next;       /* NULL while only checking. */
+    label_list *labels; /* Or NULL. */
 } json_walk;
+
+static bool to_place(label_list *labels, const json_t *value, double *place)
+{
+    if (json_is_string(value) || json_is_boolean(value))
+        *place = label_list_add(labels, json_is_string(value) ? json_string_value(value)
+                                        : json_is_true(value) ? "true"
+                                                              : "false");
+    else if (to_number(value, place))
+        *place = label_list_add_number(labels, *place, false);
+    else
+        return false;
+    return true;
+}
 
 static bool report_element(const json_walk *walk, size_t depth, const json_t *value, GError **error)
 {
@@ -80,9 +94,12 @@ static bool report_element(const json_walk *walk, size_t depth, const json_t *va
 static bool flatten(json_walk *walk, size_t depth, const json_t *value, GError **error)
 {
     if (depth == walk->shape.rank) {
-        double unused;
-        return to_number(value, walk->next ? walk->next++ : &unused) ||
-               report_element(walk, depth, value, error);
+        double unused, *number = walk->next ? walk->next++ : &unused;
+        if (!(walk->labels ? to_place(walk->labels, value, number) : to_number(value, number)))
+            return report_element(walk, depth, value, error);
+        return !walk->labels || !isinf(*number) ||
+               FAIL(error, "%s holds %.17g, which is too large for a label; give it as text",
+                    walk->origin, json_number_value(value));
     }
     if (!json_is_array(value) || json_array_size(value) != walk->shape.axes[depth])
         return report_element(walk, depth, value, error);
@@ -94,9 +111,10 @@ static bool flatten(json_walk *walk, size_t depth, const json_t *value, GError *
     return true;
 }
 
-data_array *array_from_json(const json_t *value, const char *origin, GError **error)
+data_array *array_from_json(const json_t *value, const char *origin, bool as_labels, GError **error)
 {
-    json_walk walk = {.origin = origin};
+    g_autoptr(label_list) labels = as_labels ? label_list_new(NULL) : NULL;
+    json_walk walk = {.origin = origin, .labels = labels};
     for (const json_t *inner = value; json_is_array(inner); inner = json_array_get(inner, 0)) {
         if (walk.shape.rank == EXTENTS_MAX_RANK)
             return FAIL_NULL(error, "%s has more than %zu axes", origin, EXTENTS_MAX_RANK);
@@ -109,8 +127,21 @@ data_array *array_from_json(const json_t *value, const char *origin, GError **er
     if (array) {
         walk.next = array->values;
         flatten(&walk, 0, value, NULL);
+        array->labels = g_steal_pointer(&labels);
     }
     return array;
+}
+
+data_array *json_entry_array(const json_t *root, const char *path, const char *name, bool as_labels,
+                             GError **error)
+{
+    if (!json_is_object(root))
+        return array_from_json(root, path, as_labels, error);
+    const json_t *value = json_object_get(root, name);
+    if (!value)
+        return FAIL_NULL(error, "%s has no key `%s`", path, name);
+    g_autofree char *origin = g_strconcat(path, ":", name, NULL);
+    return array_from_json(value, origin, as_labels, error);
 }
 
 bool holds_json_records(const json_t *root)
@@ -147,10 +178,10 @@ static bool add_record(data_table *table, const json_t *record, GError **error)
     return data_table_end_row(table, error);
 }
 
-data_table *table_from_json(const json_t *records, const char *path, char *const *by,
+data_table *table_from_json(const json_t *records, const char *path, const label_request *labels,
                             GError **error)
 {
-    g_autoptr(data_table) table = data_table_new(path, "record", by);
+    g_autoptr(data_table) table = data_table_new(path, "record", labels);
     json_t *first = json_array_get(records, 0);
     for (void *at = json_object_iter(first); at; at = json_object_iter_next(first, at))
         data_table_add_cell(table, json_object_iter_key(at), strlen(json_object_iter_key(at)));
@@ -163,5 +194,6 @@ data_table *table_from_json(const json_t *records, const char *path, char *const
     }
     if (!table->has_header || table->row_count == 0)
         return FAIL_NULL(error, "%s has no records of named values", path);
+    data_table_finish(table);
     return g_steal_pointer(&table);
 }

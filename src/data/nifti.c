@@ -104,13 +104,13 @@ static bool skip_to_voxels(data_array *array, const voxel_layout *layout, int ve
     if (!layout->is_one_file)
         return FAIL(error, "%s is a header without voxels; convert the pair of files to one .nii",
                     array->origin);
-    size_t limit = stream_size_limit(array->stream), size = modelc_type_size(array->type);
-    if (!(layout->voxel_offset >= 0 && layout->voxel_offset <= (double)limit))
+    if (!(layout->voxel_offset >= 0 && layout->voxel_offset <= (double)(SIZE_MAX / 2)))
         return FAIL(error, "%s is damaged: its header puts the voxels at byte %g", array->origin,
                     layout->voxel_offset);
     /* By the standard, a smaller offset means the first possible one. */
     size_t start = MAX((size_t)layout->voxel_offset, header_size(version) + EXTENSION_FLAG_SIZE);
-    if (start > limit || extents_bytes(&array->shape, size) > limit - start)
+    size_t size = extents_bytes(&array->shape, modelc_type_size(array->type));
+    if (size > SIZE_MAX - start || !stream_can_hold(array->stream, start + size))
         return FAIL(error, "%s ends early: it cannot hold the %s numbers that its header claims",
                     array->origin, SHOW_EXTENTS(&array->shape));
     return stream_read(array->stream, NULL, start - header_size(version), error);

@@ -9,6 +9,7 @@
 
 __extension__ typedef unsigned __int128 uint128;
 
+#define LONGEST_TYPED_NUMBER 128
 #define LARGEST_EXACT_POWER 22
 static const double powers_of_ten[LARGEST_EXACT_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
@@ -65,6 +66,33 @@ bool number_parse(const char *text, size_t length, double *value)
     char *end;
     *value = g_ascii_strtod(text, &end);
     return end == text + length && isfinite(*value);
+}
+
+bool number_parse_as_typed(const char *text, size_t length, double *value)
+{
+    static const struct {
+        const char *typed;
+        char plain;
+    } spellings[] = {
+        {",", '.'}, {"\u2212", '-'}, {"\u2013", '-'}, {"\u00a0", ' '}, {"\u202f", ' '}};
+    if (number_parse(text, length, value))
+        return true;
+    if (length >= LONGEST_TYPED_NUMBER || memchr(text, 0, length))
+        return false;
+    char plain[LONGEST_TYPED_NUMBER], *end = plain;
+    for (const char *at = text; *at; end++) {
+        size_t k = g_ascii_isdigit(*at) ? G_N_ELEMENTS(spellings) : 0;
+        while (k < G_N_ELEMENTS(spellings) &&
+               strncmp(at, spellings[k].typed, strlen(spellings[k].typed)) != 0)
+            k++;
+        bool is_plain = k == G_N_ELEMENTS(spellings);
+        *end = *(is_plain ? at : &spellings[k].plain);
+        at += is_plain ? 1 : strlen(spellings[k].typed);
+    }
+    *end = 0;
+    g_strstrip(plain);
+    /* "1," is the start of a list. */
+    return !g_str_has_suffix(plain, ".") && number_parse(plain, strlen(plain), value);
 }
 
 char *number_format_whole(char *into, uint64_t value)

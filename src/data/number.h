@@ -10,6 +10,8 @@
 
 /* Reads all of `text`, which has a NUL at `length`. A missing value ("", "NA", ...) is NaN. */
 bool number_parse(const char *text, size_t length, double *value);
+/* The same, but also takes a decimal comma, a typeset minus sign and no-break spaces as padding. */
+bool number_parse_as_typed(const char *text, size_t length, double *value);
 
 /* These write at most NUMBER_TEXT_SIZE bytes, with no NUL, and return the end. */
 char *number_format_whole(char *into, uint64_t value);

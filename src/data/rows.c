@@ -15,8 +15,19 @@ static void add_keys(row_layout *layout)
     for (size_t k = 0; groups && groups->by[k]; k++)
         g_ptr_array_add(layout->keys, g_strdup(groups->by[k]));
     for (size_t axis = 0; !groups && axis < rank; axis++)
-        g_ptr_array_add(layout->keys, columns_element_name(POSITION_COLUMN,
-                                                           &(extents){rank > 1, {rank}}, axis, ""));
+        g_ptr_array_add(layout->keys, columns_element_name(
+                                          &(table_quantity){.name = POSITION_COLUMN, .suffix = ""},
+                                          &(extents){rank > 1, {rank}}, axis));
+}
+
+char *row_element_name(const result_set *set, const modelc_result *result, size_t element,
+                       const char *suffix)
+{
+    (void)set;
+    extents shape = extents_of(result->shape, result->rank);
+    table_quantity quantity = {result->subject, suffix,
+                               .labels = labels_of_axes(NULL, result->axes, result->rank)};
+    return columns_element_name(&quantity, &shape, element);
 }
 
 static bool are_companions(const modelc_result *a, const modelc_result *b)
@@ -37,14 +48,13 @@ static size_t first_companion(const result_set *set, size_t index)
 static void add_columns(row_layout *layout, size_t first)
 {
     const modelc_result *results = layout->set.results, *leader = &results[first];
-    extents shape = extents_of(leader->shape, leader->rank);
     for (size_t element = 0; element < leader->length; element++) {
         for (size_t k = first; k < layout->set.count; k++) {
             if (!are_companions(leader, &results[k]))
                 continue;
             row_column column = {
-                columns_element_name(leader->subject, &shape, element, result_suffix(&results[k])),
-                k, element};
+                row_element_name(&layout->set, leader, element, result_suffix(&results[k])), k,
+                element};
             g_array_append_val(layout->columns, column);
         }
     }

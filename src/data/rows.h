@@ -20,6 +20,9 @@ typedef struct {
 bool row_layout_init(row_layout *layout, const result_set *set, GError **error);
 void row_layout_clear(row_layout *layout);
 
+/* "beta[0,1]" or "alpha[LABEL]" for an element of a result, then `suffix`. */
+char *row_element_name(const result_set *set, const modelc_result *result, size_t element,
+                       const char *suffix);
 /* Sets `text` to one key of a position: a label if there are groups, else a whole number. */
 void row_key(const row_layout *layout, size_t position, size_t key, GString *text);
 /* A cell of one of the problems that a sink takes. */

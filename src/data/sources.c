@@ -1,13 +1,16 @@
 #include "data/sources.h"
 
-#include "data/columns.h"
-#include "data/number.h"
+#include "data/headers.h"
+#include "data/label_reader.h"
+#include "data/levels.h"
+#include "data/literals.h"
+#include "data/wide.h"
 
 #include <string.h>
 
 static bool exists(const char *path)
 {
-    return g_file_test(path, G_FILE_TEST_EXISTS);
+    return !strcmp(path, STANDARD_INPUT) || g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 /* Whether an argument is NAME=SOURCE, and not a path such as run=1/data.csv. */
@@ -19,6 +22,11 @@ static bool is_assignment(const char *argument)
 static bool is_parameter(const input_binding *binding)
 {
     return binding->variable->kind == MODELC_PARAMETER;
+}
+
+static bool is_given(const input_binding *binding)
+{
+    return binding->array || binding->wide_table;
 }
 
 static input_binding *find_binding(const bound_data *bound, const char *name)
@@ -33,7 +41,7 @@ static input_binding *find_target(const bound_data *bound, const char *name, boo
                                   GError **error)
 {
     input_binding *binding = find_binding(bound, name);
-    if (binding && binding->array)
+    if (binding && is_given(binding))
         return FAIL_NULL(error, "`%s` is given twice", name);
     if (binding && is_parameter(binding) == wants_parameter)
         return binding;
@@ -52,31 +60,6 @@ static input_binding *find_target(const bound_data *bound, const char *name, boo
                      names->len ? names->str : "none");
 }
 
-/* "2.5" or "1,0,1" as doubles, or NULL for anything else. */
-static GArray *parse_literal(const char *source)
-{
-    g_auto(GStrv) cells = g_strsplit(source, ",", 0);
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
-    for (char **cell = cells; *cell; cell++) {
-        double value;
-        g_strstrip(*cell);
-        if (!**cell || !number_parse(*cell, strlen(*cell), &value))
-            return NULL;
-        g_array_append_val(values, value);
-    }
-    return g_steal_pointer(&values);
-}
-
-static data_array *literal_array(const input_binding *binding, const char *argument,
-                                 const GArray *values, GError **error)
-{
-    bool is_list = values->len > 1 || (binding->variable->rank == 1 && !is_parameter(binding));
-    data_array *array = data_array_of_doubles(argument, &(extents){is_list, {values->len}}, error);
-    if (array)
-        memcpy(array->values, values->data, values->len * sizeof(double));
-    return array;
-}
-
 /* Where FILE ends in FILE:COLUMN. Either part can hold colons. */
 static size_t path_length(const char *source)
 {
@@ -93,20 +76,37 @@ static size_t path_length(const char *source)
 static bool bind_columns(bound_data *bound, input_binding *binding, const data_table *table,
                          const char *names, GError **error)
 {
-    bool is_quantity = !data_table_find(table, names) && columns_hold(table, names, "");
+    if (!strcmp(names, WIDE_MARK)) {
+        binding->wide_table = table;
+        return !binding->variable->levels ||
+               FAIL(error, "`%s` holds labels, which cannot come from a wide table",
+                    binding->variable->name);
+    }
+    table_quantity quantity = binding_quantity(bound, binding, "");
+    quantity.name = names;
     binding->table = table;
-    binding->array =
-        catalog_keep(bound->catalog, is_quantity ? columns_of_quantity(table, names, "", error)
-                                                 : columns_named(table, names, error));
+    if (binding->variable->levels)
+        binding->array = labels_from_columns(bound->catalog, table, names, error);
+    else if (!data_table_find(table, names) && columns_hold(table, &quantity))
+        binding->array = catalog_keep(bound->catalog, columns_of_quantity(table, &quantity, error));
+    else
+        binding->array = catalog_keep(bound->catalog, columns_named(table, names, error));
     return binding->array != NULL;
 }
 
 static bool bind_file(bound_data *bound, input_binding *binding, const char *path, const char *key,
                       GError **error)
 {
-    binding->format = format_of(path);
-    binding->array = catalog_array(bound->catalog, path, key, error);
-    return binding->array != NULL;
+    const catalog_entry *entry = catalog_open(bound->catalog, path, error);
+    if (!entry)
+        return false;
+    const char *size = binding->variable->levels;
+    binding->format = entry->format;
+    binding->array = size ? labels_from_file(bound->catalog, path, key, size, error)
+                          : catalog_array(bound->catalog, path, key, error);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return binding->array && (size || entry->table || entry->json ||
+                              levels_match_folder(bound, binding, folder, error));
 }
 
 static bool bind_path(bound_data *bound, input_binding *binding, const char *source, GError **error)
@@ -129,9 +129,14 @@ static bool bind_path(bound_data *bound, input_binding *binding, const char *sou
         return bind_file(bound, binding, path, column, error);
     if (!entry->table)
         return FAIL(error, "%s is not a table, so it has no column `%s`", path, column);
-    if (!bound->main_table)
-        bound->main_table = entry->table;
     return bind_columns(bound, binding, entry->table, column, error);
+}
+
+/* A lone word is more likely a mistyped path than a label, unless it is a number. */
+static bool is_list_of_labels(const char *source, bool is_numbers)
+{
+    g_autofree char *path = g_strndup(source, path_length(source));
+    return is_numbers || (*path && !exists(path) && strchr(path, ','));
 }
 
 static bool bind_assignment(bound_data *bound, const char *argument, bool wants_parameter,
@@ -144,10 +149,14 @@ static bool bind_assignment(bound_data *bound, const char *argument, bool wants_
     if (!binding)
         return false;
     binding->role = role;
-    g_autoptr(GArray) values = parse_literal(parts[1]);
-    if (!values)
+    bool is_array = binding->variable->rank == 1 && !is_parameter(binding);
+    data_array *numbers = catalog_keep(bound->catalog, literal_array(parts[1], argument, is_array));
+    if (!binding->variable->levels && numbers)
+        binding->array = numbers;
+    else if (binding->variable->levels && is_list_of_labels(parts[1], numbers != NULL))
+        binding->array = labels_from_list(bound->catalog, parts[1], argument, is_array, error);
+    else
         return bind_path(bound, binding, parts[1], error);
-    binding->array = catalog_keep(bound->catalog, literal_array(binding, argument, values, error));
     return binding->array != NULL;
 }
 
@@ -165,21 +174,52 @@ static bool bind_from_folder(bound_data *bound, input_binding *binding, const ch
     return true;
 }
 
+/* Whether a header or key is at least `least` like the name of some other variable. */
+static bool suits_another(const bound_data *bound, const char *given, const char *name,
+                          header_likeness least)
+{
+    for (size_t k = 0; k < bound->binding_count; k++) {
+        const modelc_variable *other = bound->bindings[k].variable;
+        header_likeness likeness = header_compare(given, other->name);
+        if (strcmp(other->name, name) != 0 && likeness >= least &&
+            (other->kind == MODELC_DATA || likeness == HEADER_SAME))
+            return true;
+    }
+    return false;
+}
+
+/* A column `T` need not be the `t` that has a default. */
+static const table_column *find_column(const bound_data *bound, const data_table *table,
+                                       const modelc_variable *variable)
+{
+    const table_column *column = data_table_match(table, variable->name);
+    header_likeness likeness =
+        column ? header_compare(column->name, variable->name) : HEADER_UNLIKE;
+    bool is_doubtful =
+        variable->is_optional && likeness == HEADER_ALIKE && g_utf8_strlen(variable->name, -1) == 1;
+    return column && !is_doubtful && !column->is_taken &&
+                   !suits_another(bound, column->name, variable->name, likeness)
+               ? column
+               : NULL;
+}
+
 /* Binds a variable if the table, JSON object or folder at `path` has its name. */
 static bool bind_by_name(bound_data *bound, input_binding *binding, const char *path,
                          GError **error)
 {
     const char *name = binding->variable->name;
-    bool is_data = binding->variable->kind == MODELC_DATA;
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return bind_from_folder(bound, binding, path, error);
     const catalog_entry *entry = catalog_open(bound->catalog, path, error);
-    if (entry->table && is_data && columns_hold(entry->table, name, ""))
+    if (!entry)
+        return false;
+    if (!entry->table || binding->variable->kind != MODELC_DATA)
+        return !json_object_get(entry->json, name) || bind_file(bound, binding, path, name, error);
+    table_quantity quantity = binding_quantity(bound, binding, "");
+    const table_column *column = find_column(bound, entry->table, binding->variable);
+    if (columns_hold(entry->table, &quantity))
         return bind_columns(bound, binding, entry->table, name, error);
-    const table_column *similar = entry->table ? data_table_match(entry->table, name) : NULL;
-    if (similar && !binding->variable->is_optional && !find_binding(bound, similar->name))
-        return bind_columns(bound, binding, entry->table, similar->name, error);
-    return !json_object_get(entry->json, name) || bind_file(bound, binding, path, name, error);
+    return !column || bind_columns(bound, binding, entry->table, column->name, error);
 }
 
 static bool open_collection(bound_data *bound, const char *path, GError **error)
@@ -213,19 +253,21 @@ static bool bind_from_collections(bound_data *bound, input_binding *binding, con
     return true;
 }
 
-/* Whether a column or key such as "TR (s)" was probably meant for the variable `tr`. */
 static bool is_misspelt(const bound_data *bound, const char *given, const char *name)
 {
-    g_autofree char *bare = g_strndup(given, strcspn(given, "(["));
-    return !g_ascii_strcasecmp(g_strstrip(bare), name) && !find_binding(bound, given);
+    header_likeness likeness = header_compare(given, name);
+    return likeness != HEADER_UNLIKE && !suits_another(bound, given, name, likeness + 1);
 }
 
+/* A column or key that was probably meant for the variable. */
 static const char *find_misspelling(const bound_data *bound, const catalog_entry *entry,
                                     const char *name)
 {
-    for (size_t k = 0; entry->table && k < entry->table->column_count; k++)
-        if (is_misspelt(bound, entry->table->columns[k].name, name))
-            return entry->table->columns[k].name;
+    for (size_t k = 0; entry->table && k < entry->table->column_count; k++) {
+        const table_column *column = &entry->table->columns[k];
+        if (!column->is_taken && is_misspelt(bound, column->name, name))
+            return column->name;
+    }
     for (void *at = json_object_iter(entry->json); at; at = json_object_iter_next(entry->json, at))
         if (is_misspelt(bound, json_object_iter_key(at), name))
             return json_object_iter_key(at);
@@ -265,9 +307,65 @@ static bool bind_parameters(bound_data *bound, char *const *arguments, modelc_ro
     return true;
 }
 
-bool sources_collect(bound_data *bound, const bind_request *request, GError **error)
+static bool gives_labels(const bound_data *bound, const char *argument)
 {
-    g_autoptr(GPtrArray) collections = g_ptr_array_new();
+    g_autofree char *name = g_strndup(argument, strcspn(argument, "="));
+    const input_binding *binding = find_binding(bound, name);
+    return binding && binding->variable->levels;
+}
+
+/* Either the `level` data, or the other data and the sizes. */
+static bool bind_data_of_kind(bound_data *bound, char *const *arguments,
+                              const GPtrArray *collections, bool are_labels, GError **error)
+{
+    for (; arguments && *arguments; arguments++)
+        if (is_assignment(*arguments) && gives_labels(bound, *arguments) == are_labels &&
+            !bind_assignment(bound, *arguments, false, MODELC_VALUE, error))
+            return false;
+    for (size_t k = 0; k < bound->binding_count; k++) {
+        input_binding *binding = &bound->bindings[k];
+        if (is_given(binding) || is_parameter(binding) || !!binding->variable->levels != are_labels)
+            continue;
+        if (!bind_from_collections(bound, binding, collections, error))
+            return false;
+        if (!binding->array && binding->variable->kind == MODELC_DATA &&
+            !check_unbound(bound, binding, collections, error))
+            return false;
+    }
+    return true;
+}
+
+static bool has_wide_table(char *const *arguments)
+{
+    for (; arguments && *arguments; arguments++)
+        if (is_assignment(*arguments) && g_str_has_suffix(*arguments, ":" WIDE_MARK))
+            return true;
+    return false;
+}
+
+/* Makes the file of a NAME=FILE:COLUMN the main table, if it is one and there is none yet. */
+static bool offer_main_table(bound_data *bound, const char *argument, GError **error)
+{
+    const char *source = strchr(argument, '=') + 1;
+    g_autofree char *path = g_strndup(source, path_length(source));
+    if (bound->main_table || !source[strlen(path)] || !exists(path))
+        return true;
+    const catalog_entry *entry = catalog_open(bound->catalog, path, error);
+    if (entry)
+        bound->main_table = entry->table;
+    return entry != NULL;
+}
+
+static bool open_tables(bound_data *bound, const bind_request *request, GPtrArray *collections,
+                        GError **error)
+{
+    if (has_wide_table(request->data) || has_wide_table(request->fix) ||
+        has_wide_table(request->start)) {
+        if (request->by)
+            return FAIL(error,
+                        "a wide table has a problem in each column, so --by cannot group it");
+        bound->catalog->by = wide_label_columns;
+    }
     for (char *const *argument = request->data; argument && *argument; argument++) {
         if (is_assignment(*argument))
             continue;
@@ -276,20 +374,20 @@ bool sources_collect(bound_data *bound, const bind_request *request, GError **er
         g_ptr_array_add(collections, *argument);
     }
     for (char *const *argument = request->data; argument && *argument; argument++)
-        if (is_assignment(*argument) &&
-            !bind_assignment(bound, *argument, false, MODELC_VALUE, error))
+        if (is_assignment(*argument) && !offer_main_table(bound, *argument, error))
             return false;
+    return true;
+}
 
-    for (size_t k = 0; k < bound->binding_count; k++) {
-        input_binding *binding = &bound->bindings[k];
-        if (binding->array || is_parameter(binding))
-            continue;
-        if (!bind_from_collections(bound, binding, collections, error))
-            return false;
-        if (!binding->array && binding->variable->kind == MODELC_DATA &&
-            !check_unbound(bound, binding, collections, error))
-            return false;
-    }
-    return bind_parameters(bound, request->fix, MODELC_VALUE, error) &&
-           bind_parameters(bound, request->start, MODELC_START, error);
+bool sources_collect(bound_data *bound, const bind_request *request, GError **error)
+{
+    g_autoptr(GPtrArray) collections = g_ptr_array_new();
+    /* Labels come first, since they name the columns and order the files of other variables. */
+    return open_tables(bound, request, collections, error) &&
+           bind_data_of_kind(bound, request->data, collections, true, error) &&
+           levels_number(bound, error) &&
+           bind_data_of_kind(bound, request->data, collections, false, error) &&
+           levels_give_sizes(bound, error) &&
+           bind_parameters(bound, request->fix, MODELC_VALUE, error) &&
+           bind_parameters(bound, request->start, MODELC_START, error) && wide_bind(bound, error);
 }

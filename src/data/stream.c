@@ -6,6 +6,7 @@
 #define BLOCK_SIZE ((size_t)1 << 20)
 #define BLOCK_COUNT 8
 #define DEFLATE_BEST_RATIO 1032
+#define USUAL_RATIO 8
 /* ISA-L forgets a gzip header's flags between calls, so it is given a header in one piece. */
 #define HEADER_ROOM 4096
 
@@ -133,9 +134,26 @@ byte_stream *stream_open(input_file *file, GError **error)
     return stream;
 }
 
-size_t stream_size_limit(const byte_stream *stream)
+bool stream_can_hold(const byte_stream *stream, size_t size)
 {
-    return stream->file->size * (stream->inflater ? DEFLATE_BEST_RATIO : 1);
+    input_file *file = stream->file;
+    if (!stream->inflater)
+        return size <= file->size;
+    if (size / DEFLATE_BEST_RATIO > file->size)
+        return false;
+    uint32_t last_member_size;
+    if (size / USUAL_RATIO <= file->size ||
+        (input_file_read(file, file->size - sizeof last_member_size, sizeof last_member_size,
+                         &last_member_size, NULL) &&
+         GUINT32_FROM_LE(last_member_size) == (uint32_t)size))
+        return true;
+    g_autoptr(byte_stream) trial = stream_open(file, NULL);
+    return trial && stream_read(trial, NULL, size, NULL);
+}
+
+bool stream_may_go_on(const byte_stream *stream)
+{
+    return stream->used == BLOCK_SIZE;
 }
 
 bool stream_next(byte_stream *stream, size_t most, char **bytes, size_t *size, GError **error)

@@ -7,10 +7,13 @@
 typedef struct byte_stream byte_stream;
 
 byte_stream *stream_open(input_file *file, GError **error);
-/* No stream of this file can be longer. */
-size_t stream_size_limit(const byte_stream *stream);
+/* Whether the file's stream can be `size` bytes long. For gzip, a size that its last bytes do not
+ * confirm, and that is out of proportion to the file, is checked by inflating it. */
+bool stream_can_hold(const byte_stream *stream, size_t size);
 /* Lends up to `most` bytes, which the caller may change, until the next call. None at the end. */
 bool stream_next(byte_stream *stream, size_t most, char **bytes, size_t *size, GError **error);
+/* Whether bytes may follow those of a stream_next that asked for all there were. */
+bool stream_may_go_on(const byte_stream *stream);
 /* Reads exactly `size` bytes, or skips them if `into` is NULL. */
 bool stream_read(byte_stream *stream, void *into, size_t size, GError **error);
 /* Skips to the end, where gzip's checksum shows whether what was read is right. */

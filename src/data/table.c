@@ -1,5 +1,7 @@
 #include "data/table.h"
 
+#include "data/decimal_marks.h"
+#include "data/headers.h"
 #include "data/number.h"
 
 #include <string.h>
@@ -15,7 +17,9 @@ typedef struct {
 
 typedef struct table_builder {
     char *const *by;
+    bool allows_empty_labels;
     GPtrArray *first_row;
+    GHashTable *named;      /* From a header to its first column. */
     GPtrArray *label_cells; /* The label columns' `label`, in the order of `by`. */
     GStringChunk *label_texts;
     GString *label;
@@ -25,19 +29,22 @@ typedef struct table_builder {
     size_t blank_line;
 
     /* Of the row being read. */
+    bool is_comment;
     size_t cell_count;
     size_t filled_count; /* Cells up to the last one that is not empty. */
 } table_builder;
 
-data_table *data_table_new(const char *path, const char *line_word, char *const *by)
+data_table *data_table_new(const char *path, const char *line_word, const label_request *labels)
 {
     data_table *table = g_new0(data_table, 1);
     table->path = g_strdup(path);
     table->line_word = line_word;
     table->line = 1;
     table_builder *builder = table->builder = g_new0(table_builder, 1);
-    builder->by = by;
+    builder->by = labels->columns;
+    builder->allows_empty_labels = labels->allows_empty;
     builder->first_row = g_ptr_array_new_with_free_func(g_free);
+    builder->named = g_hash_table_new(g_str_hash, g_str_equal);
     builder->label_cells = g_ptr_array_new();
     builder->label_texts = g_string_chunk_new(65536);
     builder->label = g_string_new(NULL);
@@ -47,31 +54,26 @@ data_table *data_table_new(const char *path, const char *line_word, char *const 
 
 const table_column *data_table_find(const data_table *table, const char *name)
 {
-    for (size_t k = 0; table->has_header && k < table->column_count; k++)
-        if (!strcmp(table->columns[k].name, name))
-            return &table->columns[k];
-    return NULL;
+    return g_hash_table_lookup(table->builder->named, name);
 }
 
 const table_column *data_table_match(const data_table *table, const char *name)
 {
-    const table_column *exact = data_table_find(table, name), *similar = NULL;
-    size_t similar_count = 0;
-    for (size_t k = 0; table->has_header && k < table->column_count; k++) {
-        if (!g_ascii_strcasecmp(table->columns[k].name, name)) {
-            similar = &table->columns[k];
-            similar_count++;
-        }
+    const table_column *match = data_table_find(table, name);
+    header_likeness best = match ? HEADER_SAME : HEADER_UNLIKE;
+    for (size_t k = 0; best != HEADER_SAME && table->has_header && k < table->column_count; k++) {
+        header_likeness likeness = header_compare(table->columns[k].name, name);
+        if (likeness >= best)
+            match = likeness > best ? &table->columns[k] : NULL;
+        best = MAX(best, likeness);
     }
-    return similar_count == 1 ? similar : exact;
+    return match;
 }
 
 bool data_table_check_unique(const data_table *table, const table_column *column, GError **error)
 {
-    for (size_t k = (size_t)(column - table->columns) + 1; k < table->column_count; k++)
-        if (!strcmp(table->columns[k].name, column->name))
-            return FAIL(error, "%s has two columns named `%s`", table->path, column->name);
-    return true;
+    return !column->has_namesake ||
+           FAIL(error, "%s has two columns named `%s`", table->path, column->name);
 }
 
 size_t data_table_line(const data_table *table, size_t row)
@@ -81,6 +83,12 @@ size_t data_table_line(const data_table *table, size_t row)
     while (marks[k].row > row)
         k--;
     return marks[k].line + row - marks[k].row;
+}
+
+bool data_table_ends_in_total(const data_table *table)
+{
+    return table->row_count > 1 &&
+           table->total_line == data_table_line(table, table->row_count - 1);
 }
 
 static bool is_total(const char *cell)
@@ -106,7 +114,9 @@ void data_table_add_cell(data_table *table, const char *text, size_t length)
     table_column *column = &table->columns[index];
     if (column->label)
         g_string_append_len(g_string_truncate(column->label, 0), text, (gssize)length);
-    if (column->values && !number_parse(text, length, &column->values[table->row_count])) {
+    if (column->values && number_parse_as_typed(text, length, &column->values[table->row_count])) {
+        decimal_marks_note(table, column, text);
+    } else if (column->values) {
         g_clear_pointer(&column->values, g_free);
         column->bad_cell = g_utf8_make_valid(text, (gssize)MIN(length, SHOWN_CELL_SIZE));
         column->bad_line = table->line;
@@ -164,7 +174,7 @@ static bool check_label(const data_table *table, GError **error)
     for (size_t k = 0; k < builder->label_cells->len; k++) {
         const GString *cell = builder->label_cells->pdata[k];
         const char *fault = NULL;
-        if (cell->len == 0)
+        if (cell->len == 0 && !builder->allows_empty_labels)
             fault = "is empty, so the row belongs to no group";
         else if (!g_utf8_validate_len(cell->str, cell->len, NULL) ||
                  strstr(cell->str, LABEL_SEPARATOR))
@@ -187,6 +197,27 @@ static const char *joined_label(table_builder *builder)
     return builder->label->str;
 }
 
+static uint32_t remember_label(data_table *table, const char *label, uint32_t number)
+{
+    char *kept = g_string_chunk_insert(table->builder->label_texts, label);
+    if (!number) {
+        g_ptr_array_add(table->labels, kept);
+        number = table->labels->len;
+    }
+    g_hash_table_insert(table->label_numbers, kept, GUINT_TO_POINTER(number));
+    return number;
+}
+
+/* Takes a spelling that is new, and returns its label's number. */
+static uint32_t add_label(data_table *table, const char *spelling)
+{
+    g_autofree char *label = g_str_is_ascii(spelling) ? NULL : label_normalise(spelling);
+    if (!label || !strcmp(label, spelling))
+        return remember_label(table, spelling, 0);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(table->label_numbers, label));
+    return remember_label(table, spelling, number ? number : remember_label(table, label, 0));
+}
+
 static bool label_row(data_table *table, GError **error)
 {
     const char *label = joined_label(table->builder);
@@ -196,14 +227,10 @@ static bool label_row(data_table *table, GError **error)
         return true;
     }
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(table->label_numbers, label));
-    if (!number) {
-        if (!check_label(table, error))
-            return false;
-        char *kept = g_string_chunk_insert(table->builder->label_texts, label);
-        g_ptr_array_add(table->labels, kept);
-        number = table->labels->len;
-        g_hash_table_insert(table->label_numbers, kept, GUINT_TO_POINTER(number));
-    }
+    if (!number && !check_label(table, error))
+        return false;
+    if (!number)
+        number = add_label(table, label);
     *place = number - 1;
     return true;
 }
@@ -216,10 +243,11 @@ static bool add_row(data_table *table, GError **error)
         return FAIL(error, "%s, %s %zu has %zu cell%s, but %s %zu has %zu%s", table->path,
                     table->line_word, table->line, cells, PLURAL(cells), table->line_word,
                     table->first_line, table->column_count,
-                    table->row_count == 0 && cells > table->column_count
-                        ? ". Start a title line with #; write decimals with a point; name every "
-                          "column"
-                        : "");
+                    cells < table->column_count
+                        ? ". Start a note with #; write a missing value as NA"
+                    : table->row_count == 0 ? ". Start a title line with #; name every column; "
+                                              "put semicolons between decimal commas"
+                                            : ". Quote a cell that holds the separator");
     if (table->labels && !label_row(table, error))
         return false;
     if (table->line != builder->next_line)
@@ -237,9 +265,19 @@ static void inspect_first_row(data_table *table, char *const *cells, size_t coun
         double value;
         char counted[NUMBER_TEXT_SIZE];
         *number_format_whole(counted, k - skipped) = 0;
-        table->has_header |= !number_parse(cells[k], strlen(cells[k]), &value);
+        table->has_header |= !number_parse_as_typed(cells[k], strlen(cells[k]), &value);
         table->starts_by_counting &= k < skipped || !strcmp(cells[k], counted);
     }
+}
+
+static void name_column(data_table *table, table_column *column, char *name)
+{
+    column->name = name;
+    table_column *earlier = g_hash_table_lookup(table->builder->named, name);
+    if (earlier)
+        earlier->has_namesake = column->has_namesake = true;
+    else if (table->has_header)
+        g_hash_table_insert(table->builder->named, name, column);
 }
 
 static bool take_first_row(data_table *table, GError **error)
@@ -251,8 +289,8 @@ static bool take_first_row(data_table *table, GError **error)
     table->column_count = table->has_header ? builder->filled_count : builder->cell_count;
     table->columns = g_new0(table_column, table->column_count);
     for (size_t k = 0; k < table->column_count; k++)
-        table->columns[k].name =
-            table->has_header ? g_strdup(cells[k]) : g_strdup_printf("%zu", k + 1);
+        name_column(table, &table->columns[k],
+                    table->has_header ? g_strdup(cells[k]) : g_strdup_printf("%zu", k + 1));
     if (!find_label_columns(table, error) || !grow(table, error))
         return false;
     if (table->has_header) {
@@ -272,12 +310,24 @@ bool data_table_end_row(data_table *table, GError **error)
     /* A lone column can only write a missing value as "". */
     if (builder->filled_count || (is_lone_column && builder->cell_count == 1))
         is_read = table->columns ? add_row(table, error) : take_first_row(table, error);
-    else if (!builder->blank_line && (builder->cell_count || is_lone_column))
+    else if (!builder->blank_line && (builder->cell_count || is_lone_column) &&
+             !builder->is_comment)
         builder->blank_line = table->line;
     if (builder->first_row->len)
         g_ptr_array_set_size(builder->first_row, 0);
     builder->cell_count = builder->filled_count = 0;
+    builder->is_comment = false;
     return is_read;
+}
+
+void data_table_skip_row(data_table *table)
+{
+    table->builder->is_comment = true;
+}
+
+void data_table_finish(data_table *table)
+{
+    decimal_marks_settle(table);
 }
 
 void data_table_free(data_table *table)
@@ -287,10 +337,13 @@ void data_table_free(data_table *table)
         g_free(column->name);
         g_free(column->values);
         g_free(column->bad_cell);
+        g_free(column->point.cell);
+        g_free(column->comma.cell);
         if (column->label)
             g_string_free(column->label, true);
     }
     g_ptr_array_unref(table->builder->first_row);
+    g_hash_table_unref(table->builder->named);
     g_ptr_array_unref(table->builder->label_cells);
     g_string_chunk_free(table->builder->label_texts);
     g_string_free(table->builder->label, true);

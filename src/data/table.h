@@ -8,12 +8,23 @@
 /* Joins the cells of a label that spans several columns. */
 #define LABEL_SEPARATOR "\x1f"
 
+/* Points, or commas, in a column's numbers. */
+typedef struct {
+    char *cell; /* The first with that mark, or NULL. */
+    size_t line;
+    bool is_decimal; /* In some cell it cannot be a thousands separator. */
+} mark_use;
+
 typedef struct {
     char *name;
-    double *values;  /* NULL once a cell is not a number, */
-    char *bad_cell;  /* which is this one, */
-    size_t bad_line; /* on this line. */
-    GString *label;  /* The current row's cell, if the column is part of the label. */
+    bool has_namesake;
+    bool is_taken;     /* Some variable is bound to it. */
+    double *values;    /* NULL once a cell is not a number, */
+    char *bad_cell;    /* which is this one, */
+    size_t bad_line;   /* on this line. */
+    const char *fault; /* What is wrong with it, if it looks like a number. */
+    mark_use point, comma;
+    GString *label; /* The current row's cell, if the column is part of the label. */
 } table_column;
 
 typedef struct {
@@ -26,6 +37,8 @@ typedef struct {
     bool has_header;
     bool is_csv; /* So its labels may have the apostrophes of earlier results. */
     size_t first_line;
+    bool has_title;          /* Lines above the first were passed over as a title. */
+    bool could_be_split;     /* A lone column whose decimal commas could be separators. */
     bool starts_by_counting; /* No header, but the first row is 0, 1, 2, ... */
     size_t blank_line;       /* As in data_array. */
     size_t total_line;       /* The first line with a cell such as "Total", or 0. */
@@ -39,20 +52,29 @@ typedef struct {
     struct table_builder *builder;
 } data_table;
 
-/* `by` names the label columns, and may be NULL. */
-data_table *data_table_new(const char *path, const char *line_word, char *const *by);
+typedef struct {
+    char *const *columns; /* The names of those that make up a row's label, or NULL. */
+    bool allows_empty;
+} label_request;
+
+data_table *data_table_new(const char *path, const char *line_word, const label_request *labels);
 /* `text` has a NUL at `length`. The first row is the header, unless it holds only numbers. */
 void data_table_add_cell(data_table *table, const char *text, size_t length);
 bool data_table_end_row(data_table *table, GError **error);
+/* Says that the row being read, which has no cells, is a comment and not a blank row. */
+void data_table_skip_row(data_table *table);
+/* After the last row. */
+void data_table_finish(data_table *table);
 void data_table_free(data_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(data_table, data_table_free)
 
 size_t data_table_line(const data_table *table, size_t row);
+bool data_table_ends_in_total(const data_table *table);
 /* The first column of that name, or NULL. */
 const table_column *data_table_find(const data_table *table, const char *name);
-/* The same, else the only column whose name differs by letter case alone. */
+/* The same, else the one column whose header is most like the name, as header_compare sees it. */
 const table_column *data_table_match(const data_table *table, const char *name);
-/* Fails if a later column has the same name. */
+/* Fails if another column has the same name. */
 bool data_table_check_unique(const data_table *table, const table_column *column, GError **error);
 
 #endif

@@ -16,6 +16,18 @@ def test_types_and_byte_orders(modelc, kind):
     assert_means("out", y.astype(float))
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("kind", ["<f2", ">f2", "<g", ">g"])
+def test_half_and_extended_precision(modelc, kind, order):
+    halves = np.arange(65536, dtype="u2").view("f2")
+    halves = np.where(np.isfinite(halves), halves, np.nan)[:65532].reshape(-1, 2, 3)
+    save("y.npy", np.array(halves, kind, order=order))
+    modelc.run("fit", MATRIX, "y=y.npy", "--only", "copy", "--precision", "double", "-o", "out/")
+    whole = np.isfinite(halves).all(axis=(1, 2))
+    assert np.array_equal(np.load("out/copy.npy")[whole], halves[whole])
+    assert np.isnan(np.load("out/copy.npy")[np.isnan(halves)]).all()
+
+
 @pytest.mark.parametrize("version", [(2, 0), (3, 0)])
 def test_later_versions(modelc, version):
     with open("y.npy", "wb") as file:
@@ -102,7 +114,7 @@ BAD_FILES = {
     "4611686018427387909×4": GOOD.replace(b"(5, 4), }" + b" " * 18, b"(%d, 4), }" % (2**62 + 5)),
     "cannot be read": GOOD.replace(b"shape", b"shope"),
     "<c16": npy_bytes(np.ones(4, complex)),
-    "<f2": npy_bytes(np.ones(4, "f2")),
+    "<U1": npy_bytes(np.array(["a"])),
     "record array": npy_bytes(np.ones(4, [("a", "f8")])),
 }
 

@@ -1,6 +1,7 @@
 """NIfTI images, and the bval and bvec files that go with them."""
 
 import gzip
+import os
 import struct
 from pathlib import Path
 
@@ -127,6 +128,7 @@ def test_one_volume_is_not_a_series(modelc):
         ((40, "=h", 9), "9 axes"),
         ((42, "=3h", 30000, 30000, 30000), "cannot hold"),
         ((44, "=h", -2), "length -2"),
+        ((42, "=3h", 30, 30, 5), "cannot hold"),
         ((48, "=h", 5), "ends early"),
         ((70, "=h", 32), "COMPLEX64"),
         ((108, "=f", np.nan), "voxels at byte"),
@@ -145,6 +147,23 @@ def test_bad_headers(modelc, change, cause, pack):
 def test_bad_gzip(modelc, spoil, cause):
     modelc.write("y.nii.gz", spoil(Path(save_image("y.nii.gz", VOXELS)).read_bytes()))
     assert cause in modelc.refusal("fit", MEAN, "y=y.nii.gz")
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
+@pytest.mark.skipif(not os.environ.get("MODELC_TEST_LONG"), reason="reads 5 GB of a sparse file")
+def test_an_image_over_4_gb(modelc, kind):
+    shape = (700, 700, 640, 4)
+    header = kind(VOXELS.astype("f4"), AFFINE).header
+    header.set_data_shape(shape)
+    header.set_data_offset(1024)
+    with open("y.nii", "wb") as file:
+        header.write_to(file)
+    np.memmap("y.nii", "f4", "r+", 1024, shape, "F")[-1, -2, -3] = [1, 2, 3, 6]
+    mask = np.zeros(shape[:3], "u1", order="F")
+    mask[-1, -2, -3] = 1
+    done = modelc.run("fit", MEAN, "y=y.nii", "--mask", save_image("m.nii", mask))
+    row = dict(zip(*map(str.split, done.stdout.splitlines()), strict=True))
+    assert (row["problem[1]"], row["mu"], row["moment"]) == ("698", "3", "26")
 
 
 ECHO = """data b[n]

@@ -35,6 +35,19 @@ SAME_TABLE = {
     "trailing_commas.csv": CLEAN.replace("\n", ",\n"),
     "capitals.csv": CLEAN.replace("g,y", "G,Y"),
     "comment.csv": "# rates; 2 groups\n" + CLEAN,
+    "comments_between.csv": CLEAN.replace("b,10", '# a 12" plate, cracked\n  #\nb,10') + "#end",
+    "commented_header.txt": "# run 7\n#" + CLEAN.replace("a,", "a\t").replace("b,", "b\t"),
+    "title.csv": "Rates, by group, 2024\nLab: 5\n" + CLEAN,
+    "padded_title.csv": "Rates,,\nTemperature,25,\n,,\n" + CLEAN.replace("\n", ",note\n"),
+    "title_and_gap.csv": "Saved by,A. N. Other\n\n" + CLEAN,
+    "separator_hint.csv": "sep=;\n" + CLEAN.replace(",", ";"),
+    "decimal_commas.csv": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal_commas.tsv": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted_decimal_commas.csv": CLEAN.replace("2.5", '"2,500"').replace("10", '"10,0"'),
+    "bars.txt": CLEAN.replace(",", " | "),
+    "units.csv": CLEAN.replace("g,y", "G,Y (counts / s)"),
+    "bracketed_units.csv": CLEAN.replace("g,y", "g,y[mV]"),
+    "typeset.csv": CLEAN.replace("-", "\u2212").replace(",4", "\u00a0,4\u00a0"),
     "notes.csv": CLEAN.replace("\n", ',"two\nlines, ""quoted"""\n'),
     "missing.csv": CLEAN + "a,\na,NA\nb,nan\n",
     "exponents.csv": CLEAN.replace("2.5", "+25E-1").replace("10", ".1e2"),
@@ -59,17 +72,24 @@ def test_dialects_give_one_result(modelc, name):
         ("g,y\na,1\na,x2\n", ["line 3", "`y`", "`x2`"]),
         ("g,y\r\n\r\na,1\r\na,0x10\r\n", ["line 4", "`0x10`"]),
         ('g,y\n"a\nb",1\na,1e999\n', ["line 4", "`1e999`"]),
-        ("g;y\na;1,5\n", ["line 2", "decimal point"]),
+        ("g;y\na;2\na;1,500\n", ["line 3", "`1,500`", "thousands"]),
+        ("g;y\na;1,5\na;2.5\n", ["line 3", "both points and commas"]),
+        ("g;x;y\na;1,5;1.500\n", ["line 2", "`1.500`", "thousands"]),
+        ("g;y\na;1.234,5\n", ["line 2", "thousands"]),
+        ("g,y\n,mV\na,1\n", ["line 2", "`g` is empty"]),
+        ("g,y\nname,mV\na,1\n", ["line 2", "`mV`", "row of units"]),
+        ("y,g\n1,a\n\ny,g\n2,b\n2,b\n", ["line 4", "header appears twice"]),
+        ("k,g,y\nu,a,1\n#v,a,2\n", ["line 3", "comment or data"]),
+        ("g,y (mV),y (V)\na,1,2\n", ["'y=t.csv:y (mV)'"]),
         ("g,y\na,1,5\n", ["line 2 has 3 cells", "line 1 has 2"]),
         ("g,y\na,1\na\n", ["line 3 has 1 cell"]),
-        ("Rates\ng,y\na,1\n", ["line 2", "title"]),
+        ("Rates,2024\ng,y\na,1\n", ["`Rates`", "line 1"]),
         ("g,y\na,1\ng,y\n", ["line 3", "header appears twice"]),
         ('g,y\n"a,1\n', ["line 2", "quotation mark"]),
         ("g,y\na,1\n,2\n", ["line 3", "`g` is empty"]),
         ("g,y,y\na,1,2\n", ["two columns named `y`"]),
         ("g,z\na,1\n", ["`y`", "`g`, `z`"]),
         ("h,y\na,1\n", ["--by", "`g`", "`h`, `y`"]),
-        ("g,y,Shift (mm)\na,1,2\n", ["'shift=t.csv:Shift (mm)'"]),
         ("1,2\n3,4\n", ["no header"]),
         ("g,y\né,1\n".encode("latin-1"), ["line 2", "UTF-8"]),
         (CLEAN.encode("utf-16"), ["UTF-16"]),
@@ -85,7 +105,6 @@ def test_faults_are_named(modelc, text, causes):
     [
         ("A,1\n", "`a` and `A`"),
         ("b.,1\n", "`b` and `b.`"),
-        ("e\u0301,1\n\u00e9,1\n", "`\u00e9` and `e\u0301`"),
         ("Total,-2.5\n", "line 7"),
         ("total,1\ntotal,2\n", None),
     ],
@@ -100,7 +119,7 @@ def test_a_gap_in_a_lone_column_gets_a_warning(modelc):
     assert "line 3 is empty" in done.stderr
 
 
-@pytest.mark.parametrize("header", ["", "a,b,c,d"])
+@pytest.mark.parametrize("header", ["", "a,b,c,d", "Counts of plate 7", "Plate 7\na,b,c,d"])
 def test_each_row_of_a_whole_table_is_a_problem(modelc, header):
     y = counts(3, 4)
     np.savetxt("y.csv", y, delimiter=",", header=header, comments="")
@@ -121,6 +140,8 @@ def test_a_lone_column_or_row_is_one_problem(modelc, text):
         (",a,b\n0,1,2\n", "row numbers"),
         ("1,2,x\n4,5,6\n", "neither all numbers nor all names"),
         ("#DIV/0!,2,3\n4,5,6\n", "`#DIV/0!` is not a number"),
+        ("Counts\n1,2\n3,4\n", "decimal mark or a separator"),
+        ("a b\n1 0.5 0.7\n2 0.6 0.8\n", "name every column"),
         ("1,2,3\n,,\n4,5,6\n", "line 2 is empty"),
     ],
 )

@@ -1,0 +1,25 @@
+/* Reads `level` data. Each call returns an array of doubles that are places among its `labels`, or
+ * NaN, and that the catalog owns. */
+#ifndef DATA_LABEL_READER_H
+#define DATA_LABEL_READER_H
+
+#include "data/catalog.h"
+
+/* One column, or as a matrix the columns "a,b". */
+data_array *labels_from_columns(input_catalog *catalog, const data_table *table, const char *names,
+                                GError **error);
+/* A whole file, or the value of `name` in a JSON object. `size` counts the variable's labels. */
+data_array *labels_from_file(input_catalog *catalog, const char *path, const char *name,
+                             const char *size, GError **error);
+/* Labels with commas between them. */
+data_array *labels_from_list(input_catalog *catalog, const char *list, const char *origin,
+                             bool is_array, GError **error);
+
+/* "counties.labels.csv". */
+char *labels_file_name(const char *size);
+/* Sets `*labels`, for label_list_free, to those that a folder of results has for a size, or NULL.
+ */
+bool labels_from_folder(input_catalog *catalog, const char *folder, const char *size,
+                        label_list **labels, GError **error);
+
+#endif
