@@ -1,6 +1,7 @@
 /* The compiler's passes for a sampler and for a simulation, in order. */
 #include "api/compile.h"
 
+#include "api/compile_gibbs.h"
 #include "emit/emit.h"
 #include "model/sampling.h"
 
@@ -38,7 +39,7 @@ static modelc_method choose_sampler(Model *model, const modelc_sample_options *o
         method = options->random_scan || model->free_count > MOST_FOR_JOINT_MOVES
                      ? MODELC_METHOD_ADAPTIVE_RANDOM_WALK
                      : MODELC_METHOD_ADAPTIVE_INDEPENDENCE;
-    if (method >= MODELC_METHOD_COUNT || !SAMPLERS[method].file)
+    if (method >= MODELC_METHOD_COUNT || (!SAMPLERS[method].file && method != MODELC_METHOD_GIBBS))
         fail(model->diagnostics, (Span){0}, NULL, "that method is not a sampler");
     if (options->random_scan && method > MODELC_METHOD_SCAM)
         fail(model->diagnostics, (Span){0}, NULL,
@@ -122,18 +123,34 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
         model, (ResultChoice){request->only, request->only_count, request->result_bytes,
                               given->covariance, given->multivariate_ess, given->best,
                               given->save_draws ? options.chains : 0, options.draws});
-    Interface interface = build_sampler_interface(model, results, summing_for(request));
-    interface_set(arena, &interface, SAMPLERS[method].setting, SAMPLERS[method].value);
-    Layout layout = plan_layout(model, &interface, request, (Workload){.problems = options.chains});
+    GibbsPlan gibbs = {0};
+    Interface interface;
+    Layout layout;
+    if (method == MODELC_METHOD_GIBBS) {
+        gibbs = plan_gibbs(model, request, results, options.chains);
+        interface = gibbs.interface;
+        layout = gibbs.layout;
+    } else {
+        interface = build_sampler_interface(model, results, summing_for(request));
+        interface_set(arena, &interface, SAMPLERS[method].setting, SAMPLERS[method].value);
+        layout = plan_layout(model, &interface, request, (Workload){.problems = options.chains});
+    }
     Stages stages = stage_routines(model, &interface, &layout);
     options.rows = (int)interface.rows;
     options.scores_at =
         append_normal_scores(stages.reals, 2 * options.chains * (options.draws / 2));
-    const char *source = write_program(
-        model, &interface, &stages, &layout, request, "algebra.cl philox.cl random.cl record.cl",
-        arena_printf(arena,
-                     "optimum.cl levenberg_marquardt.cl chain.cl seam.cl %s sample.cl conclude.cl",
-                     SAMPLERS[method].file));
+    const char *source =
+        gibbs.blocks
+            ? write_program(model, &interface, &stages, &layout, request,
+                            "algebra.cl philox.cl random.cl record.cl " GIBBS_HELPERS,
+                            GIBBS_DRIVERS " conclude.cl")
+            : write_program(
+                  model, &interface, &stages, &layout, request,
+                  "algebra.cl philox.cl random.cl record.cl",
+                  arena_printf(
+                      arena,
+                      "optimum.cl levenberg_marquardt.cl chain.cl seam.cl %s sample.cl conclude.cl",
+                      SAMPLERS[method].file));
 
     size_t real_bytes = model->is_double ? 8 : 4;
     KernelPlan plan = plan_with(model, &stages, results);

@@ -44,7 +44,8 @@ const char *modelc_method_name(modelc_method method)
                                                            "scam",
                                                            "adaptive-metropolis",
                                                            "adaptive-independence",
-                                                           "t-walk"};
+                                                           "t-walk",
+                                                           "gibbs"};
     return (unsigned)method < MODELC_METHOD_COUNT ? NAMES[method] : NULL;
 }
 

@@ -183,6 +183,7 @@ typedef enum {
     MODELC_METHOD_ADAPTIVE_METROPOLIS,
     MODELC_METHOD_ADAPTIVE_INDEPENDENCE,
     MODELC_METHOD_T_WALK,
+    MODELC_METHOD_GIBBS,
     MODELC_METHOD_COUNT
 } modelc_method;
 
@@ -251,8 +252,11 @@ const char *modelc_status_name(unsigned code);
 typedef struct {
     modelc_method method;       /* The one chosen. MODELC_METHOD_AUTO if none is needed. */
     modelc_precision precision; /* Of the first pass; never MODELC_PRECISION_AUTO. */
-    const char *kernel_source;  /* The OpenCL C of the first pass. */
-    bool is_random;             /* Results depend on the seed. */
+    /* For the Gibbs sampler, a line for each block of a sweep: "a, b: multivariate normal\n". Else
+     * NULL. */
+    const char *blocks;
+    const char *kernel_source; /* The OpenCL C of the first pass. */
+    bool is_random;            /* Results depend on the seed. */
     size_t status_counts[MODELC_STATUS_COUNT];
     size_t redone; /* Problems that were run again in a higher precision. */
     double build_seconds;

@@ -1,0 +1,53 @@
+/* The compiler's passes that are particular to the Gibbs sampler, in order. */
+#include "api/compile_gibbs.h"
+
+#include "front/lower_standard.h"
+#include "model/sampling.h"
+#include "model/sweep.h"
+
+enum {
+    TRIANGLES_TO_CONCLUDE = 2,
+    /* So many chains fill a GPU, and teams would only repeat their sweeps. */
+    CHAINS_WITHOUT_TEAMS = 4096
+};
+
+static void add_generators(Model *model, Interface *interface, const Program *program)
+{
+    static const char *const NAMES[] = {"random_normal_between", "random_gamma", "random_beta"};
+    for (size_t k = 0; k < G_N_ELEMENTS(NAMES); k++)
+        interface_add(
+            model, interface, "The standard library's generator, with its arguments in x.",
+            arena_printf(model->arena, "real model_%s(const Problem *problem, const real *x)",
+                         NAMES[k]),
+            returning(model->ir, lower_standard_function(program, model, NAMES[k])), false);
+}
+
+static Layout lay_out(Model *model, Interface *interface, Request request, SweepNeeds needs,
+                      int chains)
+{
+    int64_t triangle = (int64_t)model->free_count * (model->free_count + 1) / 2;
+    interface->triangles =
+        (int)MAX((needs.matrices + triangle - 1) / triangle, TRIANGLES_TO_CONCLUDE);
+    if (!request.team && !needs.reads_observations &&
+        request.batch->count_before_masking * (size_t)chains >= CHAINS_WITHOUT_TEAMS)
+        request.team = 1;
+    Layout layout = plan_layout(model, interface, &request, (Workload){.problems = chains});
+    int64_t kept = needs.state + (layout.scratch_bytes ? 0 : needs.products);
+    layout.state_bytes = (kept * (model->is_double ? 8 : 4) + 15) / 16 * 16;
+    return layout;
+}
+
+GibbsPlan plan_gibbs(Model *model, const Request *request, Results results, int chains)
+{
+    Blocks blocks = find_blocks(model);
+    unstretch_blocks(model, blocks);
+    GibbsPlan plan = {.interface = build_sampler_interface(model, results, summing_for(request))};
+    SweepNeeds needs = add_sweep_routines(model, &plan.interface, blocks, results);
+    add_generators(model, &plan.interface, request->model->program);
+    plan.layout = lay_out(model, &plan.interface, *request, needs, chains);
+    GString *lines = arena_string(model->arena);
+    EACH_ITEM (Block, block, blocks)
+        g_string_append_printf(lines, "%s\n", describe_block(model->arena, block));
+    plan.blocks = lines->str;
+    return plan;
+}

@@ -1,0 +1,41 @@
+/* Lets the compiler call a function of the standard library that the model did not. */
+#include "front/lower_standard.h"
+
+#include "front/lowering.h"
+
+#include <string.h>
+
+static const Statement *standard_function(const Program *program, const char *name)
+{
+    EACH_ITEM (Statement *, item, program->statements) {
+        const Statement *statement = *item;
+        if (statement->kind == STATEMENT_FUNCTION && statement->span.source->is_standard &&
+            strcmp(statement->name, name) == 0)
+            return statement;
+    }
+    g_assert_not_reached();
+}
+
+Node *lower_standard_function(const Program *program, Model *model, const char *name)
+{
+    Ir *ir = model->ir;
+    const Statement *function = standard_function(program, name);
+    Lowering lowering = {.program = program,
+                         .model = model,
+                         .ir = ir,
+                         .arena = model->arena,
+                         .diagnostics = model->diagnostics,
+                         .values = NEW_ARRAY(model->arena, Value *, program->symbols.count),
+                         .is_reached = ir_bool(ir, true)};
+    for (int k = 0; k < function->arguments.count; k++)
+        bind_scalar(&lowering, function->arguments.items[k]->symbol,
+                    ir_unary(ir, IR_COORDINATE, ir_integer(ir, k)));
+    Node *returned = NULL;
+    EACH_ITEM (Statement *, statement, function->body) {
+        if ((*statement)->kind == STATEMENT_LET)
+            lower_let(&lowering, *statement);
+        if ((*statement)->kind == STATEMENT_RETURN)
+            returned = lower_scalar(&lowering, (*statement)->value);
+    }
+    return returned;
+}

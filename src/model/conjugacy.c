@@ -1,0 +1,296 @@
+#include "model/conjugacy.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    /* Parameters join in one normal block up to this size, as its cost grows with the cube. */
+    LARGEST_JOINED = 128,
+    /* A joint draw of more bounded elements would seldom lie within their bounds. */
+    LARGEST_BOUNDED_JOINED = 4
+};
+
+static bool is_named(const Factor *factor, const char *name)
+{
+    return factor->distribution && strcmp(factor->distribution, name) == 0;
+}
+
+static Node *argument(const Factor *factor, int k)
+{
+    Node *node = factor->arguments.items[k];
+    return node->op == IR_ARGUMENT ? node->operands[0] : node;
+}
+
+Deviation deviation_of(Ir *ir, const Factor *factor)
+{
+    bool is_logarithmic = is_named(factor, "lognormal");
+    if (!is_logarithmic && !is_named(factor, "normal"))
+        return (Deviation){NULL, NULL};
+    Node *variate = argument(factor, 0);
+    variate = is_logarithmic ? ir_unary(ir, IR_LOG, variate) : variate;
+    return (Deviation){
+        ir_convert(ir, ir_binary(ir, IR_SUB, variate, argument(factor, 1)), TYPE_REAL),
+        ir_convert(ir, argument(factor, 2), TYPE_REAL)};
+}
+
+#define K(value) ir_real(ir, value)
+#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
+#define ARGUMENT(k) argument(factor, k)
+
+/* The density as a function of the whole argument `k`. */
+static Exponents gamma_exponents(Ir *ir, const Factor *factor, int k)
+{
+    Node *whole = ARGUMENT(k), *residual = deviation_of(ir, factor).residual;
+    if (residual && k == 2)
+        return (Exponents){whole, K(-1), G(MUL, K(0.5), G(MUL, residual, residual)), -2};
+    if (is_named(factor, "gamma") && k == 0)
+        return (Exponents){whole, G(SUB, ARGUMENT(1), K(1)), ARGUMENT(2), 1};
+    if (is_named(factor, "gamma") && k == 2)
+        return (Exponents){whole, ARGUMENT(1), ARGUMENT(0), 1};
+    if (is_named(factor, "inverse_gamma") && k == 0)
+        return (Exponents){whole, G(SUB, K(-1), ARGUMENT(1)), ARGUMENT(2), -1};
+    if (is_named(factor, "inverse_gamma") && k == 2)
+        return (Exponents){whole, ARGUMENT(1), G(DIV, K(1), ARGUMENT(0)), 1};
+    if (is_named(factor, "exponential"))
+        return (Exponents){whole, K(k), ARGUMENT(1 - k), 1};
+    if (is_named(factor, "poisson") && k == 1)
+        return (Exponents){whole, ARGUMENT(0), K(1), 1};
+    return (Exponents){NULL};
+}
+
+static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
+{
+    Node *whole = ARGUMENT(k);
+    if (is_named(factor, "beta") && k == 0)
+        return (Exponents){whole, G(SUB, ARGUMENT(1), K(1)), G(SUB, ARGUMENT(2), K(1)), 0};
+    if (is_named(factor, "bernoulli") && k == 1)
+        return (Exponents){whole, ARGUMENT(0), G(SUB, K(1), ARGUMENT(0)), 0};
+    if (is_named(factor, "binomial") && k == 2)
+        return (Exponents){whole, ARGUMENT(0), G(SUB, ARGUMENT(1), ARGUMENT(0)), 0};
+    if (is_named(factor, "negative_binomial") && k == 2)
+        return (Exponents){whole, ARGUMENT(1), ARGUMENT(0), 0};
+    return (Exponents){NULL};
+}
+
+/* The one argument that reads the block, or -1. */
+static int reading_argument(const Block *block, const Factor *factor)
+{
+    int found = -1, count = 0;
+    for (int k = 0; k < factor->arguments.count; k++) {
+        if (!factor->arguments.items[k])
+            return -1;
+        if (degree_in(&block->subset, factor->arguments.items[k])) {
+            found = k;
+            count++;
+        }
+    }
+    return count == 1 ? found : -1;
+}
+
+/* What these distributions require of such an argument is its sign, or a place between 0 and 1. No
+ * value within the block's bounds changes that. */
+Exponents exponents_of(const Block *block, const Factor *factor)
+{
+    Ir *ir = block->subset.model->ir;
+    const Exponents none = {NULL};
+    int k = factor->distribution ? reading_argument(block, factor) : -1;
+    if (k < 0)
+        return none;
+    Monomial monomial = monomial_in(&block->subset, ARGUMENT(k));
+    if (block->kind == BLOCK_BETA)
+        return monomial.element == ARGUMENT(k) ? beta_exponents(ir, factor, k) : none;
+    Exponents whole = gamma_exponents(ir, factor, k);
+    if (!whole.element || !monomial.element || !isnormal(monomial.power))
+        return none;
+    Node *coefficient = coefficient_of(ir, whole.element, monomial.element);
+    return (Exponents){monomial.element, G(MUL, K(monomial.power), whole.first),
+                       G(MUL, whole.second, G(POW, coefficient, K(whole.power))),
+                       monomial.power * whole.power};
+}
+
+static bool is_normal(const Block *block)
+{
+    Model *model = block->subset.model;
+    EACH_ITEM (Factor, factor, model->factors) {
+        if (!factor_reads_subset(&block->subset, factor))
+            continue;
+        Deviation deviation = deviation_of(model->ir, factor);
+        if (!deviation.residual || degree_in(&block->subset, deviation.residual) == DEGREE_OTHER ||
+            degree_in(&block->subset, deviation.sd) || requirements_read(&block->subset, factor))
+            return false;
+    }
+    return true;
+}
+
+/* Whether no factor ties two elements of a normal block together. */
+static bool has_independent_elements(const Block *block)
+{
+    Model *model = block->subset.model;
+    EACH_ITEM (Factor, factor, model->factors) {
+        Nodes nodes = ir_collect(model->ir, deviation_of(model->ir, factor).residual);
+        int elements = 0;
+        EACH_ITEM (Node *, node, nodes) {
+            if (!degree_in(&block->subset, *node))
+                continue;
+            elements += (*node)->op == IR_PARAMETER;
+            if (elements > 1 || ir_binds_index(*node))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Also finds the power that all of a gamma block's factors must agree on. */
+static bool has_exponents(Block *block)
+{
+    EACH_ITEM (Factor, factor, block->subset.model->factors) {
+        if (!factor_reads_subset(&block->subset, factor))
+            continue;
+        Exponents exponents = exponents_of(block, factor);
+        if (!exponents.element || (block->power != 0 && exponents.power != block->power))
+            return false;
+        block->power = exponents.power;
+    }
+    return block->kind == BLOCK_BETA || block->power != 0;
+}
+
+static bool has_bound(const Node *bound)
+{
+    return bound && !(bound->op == IR_CONSTANT && isinf(bound->value.real));
+}
+
+static Block block_of(Model *model, BlockKind kind, Members members)
+{
+    Block block = {kind, members, subset_of(model, members), .is_elementwise = members.count == 1};
+    EACH_ITEM (Parameter *, member, members) {
+        block.size += (int)shape_length(&(*member)->shape);
+        block.is_truncated |=
+            kind == BLOCK_NORMAL && (has_bound((*member)->lower) || has_bound((*member)->upper));
+    }
+    return block;
+}
+
+/* Whether it can be its own coordinate, and change without moving any other parameter. */
+static bool is_plain(const Block *alone)
+{
+    const Parameter *parameter = alone->members.items[0];
+    EACH_ITEM (Parameter, other, alone->subset.model->parameters)
+        if (degree_in(&alone->subset, other->lower) || degree_in(&alone->subset, other->upper))
+            return false;
+    EACH_ITEM (Constraint, constraint, alone->subset.model->constraints)
+        if (degree_in(&alone->subset, constraint->slack))
+            return false;
+    unsigned reads = (parameter->lower ? parameter->lower->reads : 0) |
+                     (parameter->upper ? parameter->upper->reads : 0);
+    return !(reads & READS_PARAMETERS) && !parameter->is_integer && !parameter->wrapped &&
+           !parameter->is_hidden && !parameter->decoded && parameter->structure == STRUCTURE_NONE;
+}
+
+static Block classify(Model *model, Parameter *parameter)
+{
+    Members members = {0};
+    PUSH(model->arena, members, parameter);
+    Block block = block_of(model, BLOCK_NORMAL, members);
+    if (!is_plain(&block))
+        return block_of(model, BLOCK_METROPOLIS, members);
+    if (is_normal(&block)) {
+        block.is_elementwise = block.size == 1 || has_independent_elements(&block);
+        return block;
+    }
+    bool is_bounded_above = has_bound(parameter->upper);
+    bool has_support = parameter->lower && ir_is_constant(parameter->lower, 0) &&
+                       (!is_bounded_above || ir_is_constant(parameter->upper, 1));
+    block = block_of(model, is_bounded_above ? BLOCK_BETA : BLOCK_GAMMA, members);
+    return has_support && has_exponents(&block) ? block
+                                                : block_of(model, BLOCK_METROPOLIS, members);
+}
+
+static Block joined(Model *model, const Block *a, const Block *b)
+{
+    Members members = {0};
+    EACH_ITEM (Parameter *, member, a->members)
+        PUSH(model->arena, members, *member);
+    EACH_ITEM (Parameter *, member, b->members)
+        PUSH(model->arena, members, *member);
+    return block_of(model, a->kind, members);
+}
+
+static bool is_sociable(const Block *block)
+{
+    int bounded = 0;
+    EACH_ITEM (Parameter *, member, block->members)
+        if (has_bound((*member)->lower) || has_bound((*member)->upper))
+            bounded += (int)shape_length(&(*member)->shape);
+    return block->size <= LARGEST_JOINED && bounded <= LARGEST_BOUNDED_JOINED;
+}
+
+/* Correlated coefficients mix only if they are drawn together. */
+static void add_block(Model *model, Blocks *blocks, Block block)
+{
+    EACH_ITEM (Block, earlier, *blocks) {
+        if (earlier->kind != block.kind || block.kind == BLOCK_GAMMA || block.kind == BLOCK_BETA)
+            continue;
+        Block both = joined(model, earlier, &block);
+        if (block.kind == BLOCK_METROPOLIS || (is_sociable(&both) && is_normal(&both))) {
+            *earlier = both;
+            return;
+        }
+    }
+    PUSH(model->arena, *blocks, block);
+}
+
+/* Free coefficients come first: one draw takes them from any start to the data. */
+static int turn_of(const Block *block)
+{
+    return 2 * (int)block->kind + block->is_truncated;
+}
+
+Blocks find_blocks(Model *model)
+{
+    Blocks found = {0}, ordered = {0};
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && shape_length(&parameter->shape))
+            add_block(model, &found, classify(model, parameter));
+    for (int turn = 0; ordered.count < found.count; turn++)
+        EACH_ITEM (Block, block, found)
+            if (turn_of(block) == turn)
+                PUSH(model->arena, ordered, *block);
+    return ordered;
+}
+
+bool is_fully_conjugate(Model *model)
+{
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && classify(model, parameter).kind == BLOCK_METROPOLIS)
+            return false;
+    return true;
+}
+
+static const char *conditional_name(Arena *arena, const Block *block)
+{
+    switch (block->kind) {
+    case BLOCK_NORMAL:
+        return arena_printf(arena, "%s%snormal", block->is_truncated ? "truncated " : "",
+                            block->is_elementwise ? "" : "multivariate ");
+    case BLOCK_GAMMA: {
+        const char *name = block->power > 0 ? "gamma" : "inverse gamma";
+        return fabs(block->power) == 1
+                   ? name
+                   : arena_printf(arena, "%s in %s^%g", name, block->members.items[0]->name,
+                                  fabs(block->power));
+    }
+    case BLOCK_BETA:
+        return "beta";
+    default:
+        return "Metropolis steps";
+    }
+}
+
+const char *describe_block(Arena *arena, const Block *block)
+{
+    GString *text = arena_string(arena);
+    EACH_ITEM (Parameter *, member, block->members)
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "", (*member)->name);
+    g_string_append_printf(text, ": %s", conditional_name(arena, block));
+    return text->str;
+}
