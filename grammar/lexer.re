@@ -25,6 +25,7 @@ Token lex_token(Diagnostics *diagnostics, const Source *source, int offset)
         digit = [0-9];
         minus = [-\u2212\u2013];
         quote = ["\u201C\u201D];
+        name = letter (letter | digit | [\u2080-\u209C])*;
         mantissa = digit+ ("." digit*)? | "." digit+;
 
         "\x00"                                  { cursor = start; return (Token){0, SPAN}; }
@@ -32,9 +33,9 @@ Token lex_token(Diagnostics *diagnostics, const Source *source, int offset)
         "#" [^\r\n\x00]*                        { continue; }
         "\r\n" | "\n" | "\r"                    { TOKEN(NEWLINE); }
 
-        letter (letter | digit | [\u2080-\u209C])* { TOKEN(NAME); }
-        mantissa ([eE] [-+]? digit+)?              { TOKEN(NUMBER); }
-        quote [^"\u201D\r\n\x00]* quote            { TOKEN(STRING); }
+        name ("." name)*                        { TOKEN(NAME); }
+        mantissa ([eE] [-+]? digit+)?           { TOKEN(NUMBER); }
+        quote [^"\u201D\r\n\x00]* quote         { TOKEN(STRING); }
 
         "+"                        { TOKEN(PLUS); }
         minus                      { TOKEN(MINUS); }

@@ -54,6 +54,8 @@ statement(S) ::= WRAP(K) atom(L) ASSIGN expr(E).
     { S = ast_statement(p, STATEMENT_WRAP, K.span, L, E, NULL); }
 statement(S) ::= MINIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MINIMIZE, K.span, NULL, E, NULL); }
 statement(S) ::= MAXIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MAXIMIZE, K.span, NULL, E, NULL); }
+statement(S) ::= REQUIRE(K) expr(E) where(W).
+    { S = ast_statement(p, STATEMENT_REQUIRE, K.span, NULL, E, W); }
 statement(S) ::= assertion(S).
 statement(S) ::= assertion(S) COMMA STRING(T). { S = ast_with_text(p, S, T.span, true); }
 statement(S) ::= RETURN(K) expr(E).   { S = ast_statement(p, STATEMENT_RETURN, K.span, NULL, E, NULL); }
@@ -66,6 +68,17 @@ statement(S) ::= FN NAME(N) OPEN arguments(A) CLOSE function_body(B).
     { S = ast_definition(p, STATEMENT_FUNCTION, N, A, B); }
 statement(S) ::= DISTRIBUTION NAME(N) OPEN declaration(X) given(A) CLOSE block(B).
     { S = ast_definition(p, STATEMENT_DISTRIBUTION, N, ast_prepend(p, X, A), B); }
+statement(S) ::= DISTRIBUTION NAME(N) OPEN declaration(X) given(A) CLOSE ASSIGN call(D).
+    { S = ast_declared(ast_definition(p, STATEMENT_DISTRIBUTION, N, ast_prepend(p, X, A), NO_STATEMENTS),
+                       STATEMENT_DISTRIBUTION, D); }
+statement(S) ::= EXTERN FN NAME(N) OPEN arguments(A) CLOSE.          { S = ast_extern(p, N, A, NO_STATEMENTS); }
+statement(S) ::= EXTERN FN NAME(N) OPEN arguments(A) CLOSE block(B). { S = ast_extern(p, N, A, B); }
+statement(S) ::= TRANSFORM NAME(N) block(B).                         { S = ast_transform(p, N, NO_STATEMENTS, B); }
+statement(S) ::= TRANSFORM NAME(N) OPEN arguments(A) CLOSE block(B). { S = ast_transform(p, N, A, B); }
+statement(S) ::= COMPONENT NAME(N) OPEN arguments(A) CLOSE block(B).
+    { S = ast_definition(p, STATEMENT_COMPONENT, N, A, B); }
+statement(S) ::= PART NAME(N) ASSIGN call(E).
+    { S = ast_declared(ast_declaration(p, N, NO_EXPRS), STATEMENT_PART, E); }
 
 %type assertion {Statement *}
 assertion(S) ::= ASSERT(K) expr(E) where(W).
@@ -94,13 +107,21 @@ given(A) ::= BAR arguments(L). { A = L; }
 %type some_arguments {Statements}
 arguments(A) ::= . { A = NO_STATEMENTS; }
 arguments(A) ::= some_arguments(A).
-some_arguments(A) ::= declaration(D).                         { A = ast_add(p, NO_STATEMENTS, D); }
-some_arguments(A) ::= some_arguments(A) COMMA declaration(D). { A = ast_add(p, A, D); }
+some_arguments(A) ::= argument(D).                         { A = ast_add(p, NO_STATEMENTS, D); }
+some_arguments(A) ::= some_arguments(A) COMMA argument(D). { A = ast_add(p, A, D); }
+
+%type argument {Statement *}
+argument(D) ::= declaration(D).
+argument(D) ::= NAME(N) OPEN arguments(A) CLOSE.
+    { D = ast_definition(p, STATEMENT_CALLBACK, N, A, NO_STATEMENTS); }
 
 %type declaration {Statement *}
 declaration(D) ::= NAME(N).                                  { D = ast_declaration(p, N, NO_EXPRS); }
 declaration(D) ::= NAME(N) OPEN_SQUARE items(I) CLOSE_SQUARE. { D = ast_declaration(p, N, I); }
-declaration(D) ::= declaration(D) COLON NAME(K).  { D = ast_kind_clause(p, D, K); }
+declaration(D) ::= declaration(D) COLON NAME(K).  { D = ast_kind_clause(p, D, ast_name(p, K)); }
+declaration(D) ::= declaration(D) COLON call(K).  { D = ast_kind_clause(p, D, K); }
+declaration(D) ::= declaration(D) VIA call(E).    { D = ast_clause(p, D, &D->via, E); }
+declaration(D) ::= declaration(D) VIA NAME(N).    { D = ast_clause(p, D, &D->via, ast_call(p, N, NO_EXPRS, N)); }
 declaration(D) ::= declaration(D) GT sum(E).      { D = ast_bounds(p, D, E, NULL, true); }
 declaration(D) ::= declaration(D) GE sum(E).      { D = ast_bounds(p, D, E, NULL, false); }
 declaration(D) ::= declaration(D) LT sum(E).      { D = ast_bounds(p, D, NULL, E, true); }

@@ -49,8 +49,10 @@ INLINE Workspace open_workspace(global uchar *scratch, size_t item)
     (chunk[SECTION_POSITIONS] ? SECTION(chunk, ulong, SECTION_POSITIONS)[at]                       \
                               : chunk[SECTION_FIRST] + (at))
 
+#define OWN_TAPES (TAPE_BYTES ? sorting + get_global_id(0) * TAPE_BYTES : 0)
+
 #define OPEN_PROBLEM(problem, at)                                                                  \
     Cache cache;                                                                                   \
-    Problem problem = {team, table, whole_table, &cache};                                          \
+    Problem problem = {team, table, whole_table, &cache, OWN_TAPES};                               \
     model_open(&problem, chunk, at);                                                               \
     model_prepare(&problem)

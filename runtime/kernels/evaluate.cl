@@ -8,7 +8,7 @@ APART void evaluate_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong ite
     reals invalid = 0;
     for (int draw = 0; draw < DRAWS; draw++) {
         Cache cache;
-        Problem problem = {team, table, whole_table, &cache};
+        Problem problem = {team, table, whole_table, &cache, OWN_TAPES};
         problem.draw = draw;
 #if IS_RANDOM
         problem.key = problem_key(options, POSITION(at), draw);

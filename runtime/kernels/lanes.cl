@@ -60,10 +60,13 @@ typedef JOIN(long, WIDTH) integers;
 
 #define LANE_NUMBER(k, lane, type, p, at) (type)(k)
 #define LANE_AT(k, lane, type, p, at) (type)(p)[(at).lane]
+#define LANE_OWN(k, lane, type, p, at) (p)[(at).lane * WIDTH + k]
 #define LANE_BEFORE(k, lane, type, p, left) (type)(p)[min(k, (left)-1)]
 
 #define LOAD(p) JOIN(vload, WIDTH)(0, p)
 #define GATHER(types, type, p, at) ((types)(LANES(LANE_AT, type, p, at)))
+/* From an array of vectors, in which each lane reads only itself. */
+#define OWN_LANES(types, type, p, at) ((types)(LANES(LANE_OWN, type, p, at)))
 /* Lanes past the end repeat the last element, so nothing beyond a problem is read. */
 #define LOAD_SOME(types, type, p, left)                                                            \
     ((left) >= WIDTH ? to_##types(LOAD(p)) : (types)(LANES(LANE_BEFORE, type, p, left)))

@@ -54,6 +54,14 @@ static size_t common_rows(Diagnostics *diagnostics, const modelc_batch *batch)
     return rows;
 }
 
+static int64_t most_rows(const modelc_batch *batch)
+{
+    size_t most = 0;
+    for (size_t k = 0; k < batch->problem_count; k++)
+        most = MAX(most, batch->row_starts[k + 1] - batch->row_starts[k]);
+    return (int64_t)most;
+}
+
 static Input describe(Diagnostics *diagnostics, const modelc_input *given)
 {
     bool is_whole = given->type < MODELC_FLOAT32 && given->scale == 0;
@@ -115,8 +123,10 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
             input.values = read_shared(arena, diagnostics, &column, &input.input);
         else
             columns[bound.columns.column_count++] = column;
-        if (input.input.is_ragged)
+        if (input.input.is_ragged) {
             bound.columns.row_starts = batch->row_starts;
+            input.input.shape[0] = most_rows(batch);
+        }
         PUSH(arena, bound.inputs, input);
     }
     return bound;

@@ -24,6 +24,7 @@ Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
         fail(diagnostics, (Span){0}, "a model needs `param`, and `~`, `target +=` or `minimize`",
              "%s has nothing to %s", request->model->sources.items[0].path,
              model->purpose == PURPOSE_FIT ? "fit" : "sample");
+    apply_transforms(model);
     settle_data(model);
     if (!simulates) {
         find_squares(model);
@@ -94,7 +95,7 @@ static const char *const *input_types(Model *model, const Columns *columns)
 }
 
 const char *write_program(Model *model, const Interface *interface, const Stages *stages,
-                          const Layout *layout, const Request *request, const char *helpers,
+                          Layout *layout, const Request *request, const char *helpers,
                           const char *drivers)
 {
     return emit_program(&(Emission){model, interface, stages, layout,
@@ -116,5 +117,6 @@ Launch launch_of(const char *source, const char *name, const Layout *layout, int
 {
     return (Launch){source, name, (size_t)items, (size_t)layout->group,
                     .work_bytes = {[WORK_SCRATCH] = (size_t)layout->scratch_bytes,
+                                   [WORK_SORTING] = (size_t)layout->tape_bytes,
                                    [WORK_STATES] = (size_t)layout->state_bytes}};
 }

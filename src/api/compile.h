@@ -50,7 +50,7 @@ Summing summing_for(const Request *request);
 Layout plan_layout(Model *model, const Interface *interface, const Request *request,
                    Workload workload);
 const char *write_program(Model *model, const Interface *interface, const Stages *stages,
-                          const Layout *layout, const Request *request, const char *helpers,
+                          Layout *layout, const Request *request, const char *helpers,
                           const char *drivers);
 KernelPlan plan_with(const Model *model, const Stages *stages, Results results);
 Launch launch_of(const char *source, const char *name, const Layout *layout, int items);

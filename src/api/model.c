@@ -1,6 +1,7 @@
 /* Compiles a model as far as that can go without data, and describes it. */
 #include "api/internal.h"
 
+#include "front/linked.h"
 #include "front/lower.h"
 #include "front/syntax.h"
 
@@ -51,13 +52,18 @@ static void describe(modelc_model *model)
                                     .is_optional = true};
         if (symbol->kind != SYMBOL_SIZE) {
             bool is_data = symbol->kind == SYMBOL_DATA;
-            variable = (modelc_variable){symbol->name, is_data ? MODELC_DATA : MODELC_PARAMETER,
-                                         .is_integer = declaration->is_integer,
-                                         .is_optional = !is_data || declaration->value,
-                                         .is_observed = symbol->is_observed};
-            EACH_ITEM (Expr *, axis, declaration->items)
-                variable.axes[variable.rank++] = span_text(
-                    model->arena, ((*axis)->kind == EXPR_RANGE ? (*axis)->body : *axis)->span);
+            variable = (modelc_variable){
+                symbol->name,
+                is_data ? MODELC_DATA : MODELC_PARAMETER,
+                .is_integer = declaration->is_integer,
+                .is_optional = !is_data || declaration->value,
+                .is_observed = symbol->is_observed,
+                .levels = declaration->levels ? declaration->levels->symbol->name : NULL};
+            EACH_ITEM (Expr *, axis, declaration->items) {
+                const char *size = axis_name(symbol, (int)variable.rank);
+                Span written = ((*axis)->kind == EXPR_RANGE ? (*axis)->body : *axis)->span;
+                variable.axes[variable.rank++] = size ? size : span_text(model->arena, written);
+            }
         }
         PUSH(model->arena, model->variables, variable);
     }
@@ -79,6 +85,9 @@ static void load(Diagnostics *diagnostics, void *context)
                                ? source_from_text(arena, diagnostics, loading->name, loading->text)
                                : source_find(arena, diagnostics, loading->name);
     model->program = program_read(arena, diagnostics, source);
+    if (loading->options)
+        program_link(arena, diagnostics, model->program, loading->options->link,
+                     loading->options->link_count);
     const char *where = loading->options ? loading->options->where : NULL;
     Expr *filter = where ? parse_condition(arena, diagnostics,
                                            source_from_text(arena, diagnostics, "--where", where))

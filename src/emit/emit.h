@@ -9,7 +9,7 @@ typedef struct {
     const Model *model;
     const Interface *interface;
     const Stages *stages;
-    const Layout *layout;
+    Layout *layout; /* Writing the routines sets its `tape_bytes`. */
     /* By tag: the OpenCL type in which each problem's input arrives, or NULL for a shared one. */
     const char *const *input_types;
     int result_bytes; /* Of a stored real. */

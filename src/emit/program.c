@@ -55,7 +55,8 @@ static void append_problem_type(Arena *arena, GString *out, const Emission *emis
                                (*cached)->operands[0]->operands[0]->value.integer);
     g_string_append(out, "    char unused;\n} Cache;\n\ntypedef struct {\n    Team team;\n"
                          "    RealTable table;\n    WholeTable whole_table;\n"
-                         "    Cache *cache;\n    uint2 key;\n    int rows, draw;\n    struct {\n");
+                         "    Cache *cache;\n    global uchar *tapes;\n    uint2 key;\n    int "
+                         "rows, draw;\n    struct {\n");
     for (int tag = 0; tag < emission->model->inputs.count; tag++)
         if (!emission->model->inputs.items[tag].is_shared)
             g_string_append_printf(
@@ -99,6 +100,11 @@ const char *emit_program(const Emission *emission)
 {
     Arena *arena = emission->model->arena;
     GString *out = open_program(arena, emission->model->is_double, emission->layout);
+    /* First, so that none of our macros can reach it. */
+    if (emission->model->linked)
+        g_string_prepend(out, arena_printf(arena, "#define real %s\n%s#undef real\n\n",
+                                           emission->model->is_double ? "double" : "float",
+                                           emission->model->linked));
     append_settings(out, &(Setting){"RESULTS_ARE_DOUBLE", emission->result_bytes == 8}, 1);
     append_settings(out, emission->interface->settings.items, emission->interface->settings.count);
     append_files(arena, out, ALWAYS " output.cl");
@@ -108,6 +114,7 @@ const char *emit_program(const Emission *emission)
     write_routine(emission, &emission->stages->prepare, out);
     EACH_ITEM (Routine, routine, emission->interface->routines)
         write_routine(emission, routine, out);
+    append_settings(out, &(Setting){"TAPE_BYTES", emission->layout->tape_bytes}, 1);
     append_files(arena, out, emission->drivers);
     return out->str;
 }

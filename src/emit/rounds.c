@@ -1,10 +1,10 @@
-/* Writes the loop of an `iterate`. In a vector, lanes that are done keep their state while the
- * others go on. */
+/* Writes the loop of an `iterate` or a recurrence. In a vector, lanes that are done keep their
+ * state while the others go on. */
 #include "emit/writer.h"
 
 #include "ir/iterate.h"
 
-#define TEXT(...) arena_printf(writer->arena, __VA_ARGS__)
+#include <inttypes.h>
 
 static const char *state_type(const Part *part, bool as_vector)
 {
@@ -31,24 +31,86 @@ static const char *write_exits(Writer *writer, Scope *loop, Node *done)
     return going;
 }
 
-void write_rounds(Writer *writer, Scope *scope, Node *iterate)
+/* Opens a counted loop. Returns the lanes that go on, or NULL if all do. */
+static const char *write_count(Writer *writer, Scope *loop)
 {
-    Parts parts = iterate_parts(writer->arena, iterate);
-    Scope *loop = open_scope(writer, scope, iterate->operands[0]);
-    loop->is_vector = is_vector(scope, iterate);
-    loop->counter = new_name(writer, NULL, "round");
-    loop->states = NEW_ARRAY(writer->arena, const char *, parts.count);
-    for (int k = 0; k < parts.count; k++)
-        g_hash_table_add(writer->in_progress, iterate_sibling(writer->ir, iterate, k));
-    for (int k = 0; k < parts.count; k++) {
-        const char *start = write_as(writer, scope, parts.items[k].start, loop->is_vector).text;
-        loop->states[k] = new_name(writer, NULL, k ? "state" : "failure");
-        write_line(scope, "%s %s = %s;", state_type(&parts.items[k], loop->is_vector),
-                   loop->states[k], start);
+    Node *round = (Node *)loop->index, *extent = round->operands[0];
+    loop->extent = write_extent(writer, loop->parent, extent);
+    if (!is_vector(loop->parent, extent))
+        return NULL;
+    return TEXT("(%s)",
+                write_as(writer, loop, ir_binary(writer->ir, IR_LT, round, extent), true).text);
+}
+
+/* A tape keeps a condition as a real. */
+static Type taped_type(Type type)
+{
+    return type == TYPE_INTEGER ? type : TYPE_REAL;
+}
+
+static void write_to_tape(Writer *writer, Scope *scope, const Scope *loop, const Part *part, int k,
+                          const char *position)
+{
+    const char *value = loop->states[k];
+    if (part->start->type == TYPE_BOOL)
+        value =
+            loop->is_vector ? TEXT("%s ? (reals)(1) : (reals)(0)", value) : TEXT("(real)%s", value);
+    if (loop->is_vector)
+        write_line(scope, "JOIN(vstore, WIDTH)(%s, %s, %s);", value, position, loop->tapes[k]);
+    else
+        write_line(scope, "%s[%s] = %s;", loop->tapes[k], position, value);
+}
+
+/* It is private while the budget lasts. A reading that a condition discards can be of element 0
+ * before any round has set that. */
+static void declare_tape(Writer *writer, Scope *loop, const Node *tape, const Part *part)
+{
+    const Layout *layout = writer->emission->layout;
+    bool is_whole = taped_type(tape->type) == TYPE_INTEGER;
+    int64_t length = tape->operands[2]->value.integer * (loop->is_vector ? layout->width : 1);
+    int64_t bytes = (length * (is_whole || writer->emission->model->is_double ? 8 : 4) + 7) / 8 * 8;
+    const char *type = is_whole ? "long" : "real";
+    const char *name = loop->tapes[tape->tag] = new_name(writer, tape->hint, "tape");
+    if (writer->private_tape_bytes + bytes <= layout->most_private_tape_bytes) {
+        write_line(loop->parent, "%s %s[%" PRId64 "];", type, name, length);
+        writer->private_tape_bytes += bytes;
+    } else {
+        write_line(loop->parent, "global %s *%s = (global %s *)(problem->tapes + %" PRId64 "L);",
+                   type, name, type, writer->scratch_tape_bytes);
+        writer->scratch_tape_bytes += bytes;
     }
-    const char *going = write_exits(writer, loop, iterate->operands[2]);
+    write_to_tape(writer, loop->parent, loop, part, (int)tape->tag, "0");
+}
+
+static void find_earlier(Node *node, int64_t slot, GHashTable *seen, bool *is_read)
+{
+    if (!node || !(node->free & SLOT(slot)) || !g_hash_table_add(seen, node))
+        return;
+    if (node->op == IR_EARLIER && node->operands[0]->tag == slot)
+        is_read[state_part(node)] = true;
+    for (int k = 0; k < 3; k++)
+        find_earlier(node->operands[k], slot, seen, is_read);
+}
+
+static void declare_state(Writer *writer, Scope *loop, Node *iterate, Parts parts)
+{
+    bool *is_read_again = NEW_ARRAY(writer->arena, bool, parts.count);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    find_reductions(writer, loop, iterate->operands[1], 0, seen);
+    find_earlier(iterate->operands[1], loop->index->tag, seen, is_read_again);
+    for (int k = 0; k < parts.count; k++) {
+        const Part *part = &parts.items[k];
+        const char *start = write_as(writer, loop->parent, part->start, loop->is_vector).text;
+        loop->states[k] = new_name(writer, NULL, k ? "state" : "failure");
+        write_line(loop->parent, "%s %s = %s;", state_type(part, loop->is_vector), loop->states[k],
+                   start);
+        Node *tape = loop_sibling(writer->ir, iterate, IR_TAPE, k);
+        if (is_read_again[k] || g_hash_table_contains(writer->uses, tape))
+            declare_tape(writer, loop, tape, part);
+    }
+}
+
+static void write_next_state(Writer *writer, Scope *loop, Parts parts, const char *going)
+{
     const char **nexts = NEW_ARRAY(writer->arena, const char *, parts.count);
     for (int k = 0; k < parts.count; k++) {
         const char *next = write_as(writer, loop, parts.items[k].next, loop->is_vector).text;
@@ -64,9 +126,54 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
     for (int k = 0; k < parts.count; k++) {
         if (nexts[k])
             write_line(loop, "%s = %s;", loop->states[k], nexts[k]);
-        Node *sibling = iterate_sibling(writer->ir, iterate, k);
-        g_hash_table_insert(scope->names, sibling, (char *)loop->states[k]);
-        g_hash_table_remove(writer->in_progress, sibling);
+        if (loop->tapes[k])
+            write_to_tape(writer, loop, loop, &parts.items[k], k, loop->counter);
     }
-    close_scope(loop, TEXT("for (int %s = 0;; %s++)", loop->counter, loop->counter));
+}
+
+void write_rounds(Writer *writer, Scope *scope, Node *iterate)
+{
+    Parts parts = loop_parts(writer->arena, iterate);
+    Scope *loop = open_scope(writer, scope, iterate->operands[0]);
+    loop->is_vector = is_vector(scope, iterate);
+    loop->counter = new_name(writer, NULL, "round");
+    loop->states = NEW_ARRAY(writer->arena, const char *, parts.count);
+    loop->tapes = NEW_ARRAY(writer->arena, const char *, parts.count);
+    Nodes siblings = {0};
+    for (int k = 0; k < 2 * parts.count; k++)
+        PUSH(writer->arena, siblings,
+             loop_sibling(writer->ir, iterate, k % 2 ? IR_TAPE : IR_ITERATE, k / 2));
+    EACH_ITEM (Node *, sibling, siblings)
+        g_hash_table_add(writer->in_progress, *sibling);
+    declare_state(writer, loop, iterate, parts);
+    const char *going = is_counted(iterate) ? write_count(writer, loop)
+                                            : write_exits(writer, loop, iterate->operands[2]);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    find_reductions(writer, loop, iterate->operands[1], 0, seen);
+    write_next_state(writer, loop, parts, going);
+    EACH_ITEM (Node *, sibling, siblings) {
+        const char **names = (*sibling)->op == IR_TAPE ? loop->tapes : loop->states;
+        g_hash_table_insert(scope->names, *sibling, (char *)names[(*sibling)->tag]);
+        g_hash_table_remove(writer->in_progress, *sibling);
+    }
+    const char *goes_on = loop->extent ? TEXT(" %s < %s", loop->counter, loop->extent) : "";
+    close_scope(loop, TEXT("for (int %s = 0;%s; %s++)", loop->counter, goes_on, loop->counter));
+}
+
+Code spell_history(Writer *writer, Scope *scope, Node *node)
+{
+    Node *source = node->operands[0], *position = node->operands[1];
+    const char *tape = node->op == IR_ELEMENT
+                           ? write_value(writer, scope, source).text
+                           : binder_of(scope, source->tag)->tapes[state_part(node)];
+    Type type = taped_type(node->type);
+    const char *text;
+    if (!is_vector(scope, source))
+        text = spell_load(writer, scope, node->op, type, tape, position).text;
+    else if (!is_vector(scope, position))
+        text = TEXT("JOIN(vload, WIDTH)(%s, %s)", write_value(writer, scope, position).text, tape);
+    else
+        text = TEXT("OWN_LANES(%s, %s, %s)", type == TYPE_REAL ? "reals, real" : "integers, long",
+                    tape, write_value(writer, scope, position).text);
+    return (Code){node->type == TYPE_BOOL ? TEXT("(%s != 0)", text) : text, BINDS_TIGHTLY};
 }

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define TEXT(...) arena_printf(writer->arena, __VA_ARGS__)
-
 enum { LONGEST_INLINED = 56, INDENT = 4 };
 
 void write_line(Scope *scope, const char *format, ...)
@@ -66,20 +64,24 @@ const char *new_name(Writer *writer, const char *hint, const char *otherwise)
     return spell_name(writer->arena, hint, otherwise, ++writer->name_count);
 }
 
+const char *write_extent(Writer *writer, Scope *scope, Node *extent)
+{
+    const char *count = write_value(writer, scope, extent).text;
+    if (extent->op == IR_CONSTANT || extent->op == IR_SIZE)
+        return count;
+    if (is_vector(scope, extent))
+        count = TEXT("longest_lane(%s)", count);
+    if (extent->high > MAX_EXTENT)
+        count = TEXT("(int)clamp((long)(%s), 0L, %dL)", count, MAX_EXTENT);
+    const char *name = new_name(writer, NULL, "count");
+    write_line(scope, "const int %s = %s;", name, count);
+    return name;
+}
+
 static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kind)
 {
-    Node *extent = index->operands[0];
-    const char *count = write_value(writer, parent, extent).text;
-    if (is_vector(parent, extent))
-        count = TEXT("longest_lane(%s)", count);
-    if (extent->high > MAX_EXTENT && extent->op != IR_SIZE)
-        count = TEXT("(int)clamp((long)(%s), 0L, %dL)", count, MAX_EXTENT);
     Scope *loop = open_scope(writer, parent, index);
-    loop->extent = count;
-    if (extent->op != IR_CONSTANT && extent->op != IR_SIZE) {
-        loop->extent = new_name(writer, NULL, "count");
-        write_line(parent, "const int %s = %s;", loop->extent, count);
-    }
+    loop->extent = write_extent(writer, parent, index->operands[0]);
     loop->counter = new_name(writer, NULL, kind == LOOP_PLAIN ? "j" : "i");
     loop->is_vector = kind == LOOP_WIDE && writer->emission->layout->width > 1;
     return loop;
@@ -316,7 +318,7 @@ Code write_value(Writer *writer, Scope *scope, Node *node)
     if (needs_no_name(scope, node))
         return spell(writer, scope, node);
     Scope *home = home_of(scope, node);
-    if (node->op == IR_ITERATE && !g_hash_table_contains(home->names, node))
+    if (ir_is_loop(node) && !g_hash_table_contains(home->names, node))
         write_rounds(writer, home, node);
     const char *name = g_hash_table_lookup(home->names, node);
     if (name || ir_is_reduction(node))
@@ -398,11 +400,13 @@ static void count_step_uses(Writer *writer, Steps steps)
 void write_routine(const Emission *emission, const Routine *routine, GString *out)
 {
     Arena *arena = emission->model->arena;
-    Writer writer = {emission->model->ir, arena, emission, arena_map(arena), arena_map(arena), 0};
+    Writer writer = {emission->model->ir, arena, emission, arena_map(arena),
+                     .in_progress = arena_map(arena)};
     Scope *root = open_scope(&writer, NULL, NULL);
     count_step_uses(&writer, routine->steps);
     find_step_reductions(&writer, root, routine->steps, 0, arena_map(arena));
     write_steps(&writer, root, routine->steps);
+    emission->layout->tape_bytes = MAX(emission->layout->tape_bytes, writer.scratch_tape_bytes);
     g_string_append_printf(out, "\n/* %s */\nINLINE %s\n{\n%s}\n", routine->comment,
                            routine->header, root->text->str);
 }

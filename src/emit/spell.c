@@ -8,8 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#define TEXT(...) arena_printf(writer->arena, __VA_ARGS__)
-
 enum { LONGEST_HINT = 24 };
 
 const char *spell_name(Arena *arena, const char *hint, const char *otherwise, int64_t number)
@@ -190,27 +188,45 @@ static const char *first_offset(Writer *writer, Scope *scope, Node *offset)
         first_offset(writer, scope, offset->operands[1 - shared]));
 }
 
-static Code spell_load(Writer *writer, Scope *scope, Node *node, const char *array)
+Code spell_load(Writer *writer, Scope *scope, Op source, Type type, const char *array, Node *offset)
 {
-    Node *offset = node->operands[0];
-    const char *lane_type = node->type == TYPE_REAL ? "real" : "long";
-    if (!is_vector(scope, node)) {
+    const char *lane_type = type == TYPE_REAL ? "real" : "long";
+    if (!is_vector(scope, offset)) {
         const char *element = TEXT("%s[%s]", array, write_value(writer, scope, offset).text);
-        return (Code){node->op == IR_PROBLEM_INPUT ? TEXT("(%s)%s", lane_type, element) : element,
+        return (Code){source == IR_PROBLEM_INPUT ? TEXT("(%s)%s", lane_type, element) : element,
                       BINDS_TIGHTLY};
     }
-    const char *type = spell_type(node, true);
+    const char *types = type == TYPE_REAL ? "reals" : "integers";
     const Scope *loop = contiguous_loop(scope, offset);
     if (!loop)
-        return (Code){TEXT("GATHER(%s, %s, %s, %s)", type, lane_type, array,
+        return (Code){TEXT("GATHER(%s, %s, %s, %s)", types, lane_type, array,
                            write_value(writer, scope, offset).text),
                       BINDS_TIGHTLY};
     const char *first = TEXT("%s + %s", array, first_offset(writer, scope, offset));
-    if (node->op == IR_TABLE) /* Tables are padded. */
+    if (source == IR_TABLE) /* Tables are padded. */
         return (Code){TEXT("LOAD(%s)", first), BINDS_TIGHTLY};
-    return (Code){
-        TEXT("LOAD_SOME(%s, %s, %s, %s - %s)", type, lane_type, first, loop->extent, loop->counter),
-        BINDS_TIGHTLY};
+    return (Code){TEXT("LOAD_SOME(%s, %s, %s, %s - %s)", types, lane_type, first, loop->extent,
+                       loop->counter),
+                  BINDS_TIGHTLY};
+}
+
+/* A linked function takes numbers, so each lane calls it. */
+static Code spell_extern(Writer *writer, Scope *scope, Node *node)
+{
+    int lanes = is_vector(scope, node) ? writer->emission->layout->width : 1;
+    GString *calls = arena_string(writer->arena), *arguments = arena_string(writer->arena);
+    for (Node *list = node->operands[0]; list->op == IR_PAIR; list = list->operands[1]) {
+        Node *argument = list->operands[0];
+        const char *text = write_value(writer, scope, argument).text;
+        g_string_append(arguments, arguments->len ? ", " : "");
+        g_string_append(arguments, is_vector(scope, argument) ? TEXT("(%s).s$0", text) : text);
+    }
+    for (int lane = 0; lane < lanes; lane++)
+        g_string_append_printf(
+            calls, "%s(real)%s(%s)", lane ? ", " : "",
+            writer->emission->model->externs.items[node->tag],
+            fill_in(writer->arena, arguments->str, (const char *[]){TEXT("%x", lane)}));
+    return (Code){lanes > 1 ? TEXT("((reals)(%s))", calls->str) : calls->str, BINDS_TIGHTLY};
 }
 
 static const char *spell_form(Writer *writer, Scope *scope, Node *node)
@@ -271,15 +287,22 @@ Code spell(Writer *writer, Scope *scope, Node *node)
     case IR_SELECT:
         return spell_select(writer, scope, node);
     case IR_COORDINATE:
-        return spell_load(writer, scope, node, "x");
+        return spell_load(writer, scope, node->op, node->type, "x", node->operands[0]);
     case IR_TABLE:
-        return spell_load(writer, scope, node,
-                          node->tag ? TEXT("(%s + %" PRId64 ")", table, node->tag) : table);
+        return spell_load(writer, scope, node->op, node->type,
+                          node->tag ? TEXT("(%s + %" PRId64 ")", table, node->tag) : table,
+                          node->operands[0]);
+    case IR_ELEMENT:
+    case IR_EARLIER:
+        return spell_history(writer, scope, node);
+    case IR_EXTERN:
+        return spell_extern(writer, scope, node);
     case IR_PROBLEM_INPUT: {
         const char *name = writer->emission->model->inputs.items[node->tag].name;
         return spell_load(
-            writer, scope, node,
-            TEXT("problem->input.%s", spell_name(writer->arena, name, "input", node->tag)));
+            writer, scope, node->op, node->type,
+            TEXT("problem->input.%s", spell_name(writer->arena, name, "input", node->tag)),
+            node->operands[0]);
     }
     default:
         return op_table[node->op].spelling ? spell_operation(writer, scope, node)

@@ -4,6 +4,8 @@
 
 #include "emit/emit.h"
 
+#define TEXT(...) arena_printf(writer->arena, __VA_ARGS__)
+
 /* A loop, an `if`, or the routine itself. Its text joins its parent's when it closes, so a value
  * that is lifted out of it lands before it. */
 typedef struct Scope {
@@ -11,7 +13,8 @@ typedef struct Scope {
     const Node *index; /* That it binds, if it is a loop. */
     const char *counter, *extent;
     bool is_vector;
-    const char **states; /* The variables of an `iterate`. */
+    const char **states,
+        **tapes; /* The variables of an `iterate`, and the arrays that keep them. */
     int depth;
     GString *text;
     GHashTable *names; /* Of the nodes computed here. */
@@ -25,6 +28,7 @@ typedef struct {
     GHashTable *uses;        /* How often each node is an operand. */
     GHashTable *in_progress; /* The reductions whose loops are open. */
     int name_count;
+    int64_t private_tape_bytes, scratch_tape_bytes;
 } Writer;
 
 /* OpenCL text, and how tightly it binds. */
@@ -42,6 +46,8 @@ Code write_value(Writer *writer, Scope *scope, Node *node);
 const Scope *binder_of(const Scope *scope, int64_t slot);
 bool is_vector(const Scope *scope, const Node *node);
 
+/* How often a loop in `scope` runs, for its longest lane. */
+const char *write_extent(Writer *writer, Scope *scope, Node *extent);
 void write_line(Scope *scope, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Scope *open_scope(Writer *writer, Scope *parent, const Node *index);
 void close_scope(Scope *scope, const char *opening);
@@ -49,11 +55,16 @@ const char *new_name(Writer *writer, const char *hint, const char *otherwise);
 /* Notes the reductions under `node` that belong in `scope`. `inner` are the slots bound between. */
 void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen);
 
-/* rounds.c: names every part's final value in `scope`. */
+/* rounds.c: names every part's final value and tape in `scope`. */
 void write_rounds(Writer *writer, Scope *scope, Node *iterate);
+/* For IR_ELEMENT and IR_EARLIER. */
+Code spell_history(Writer *writer, Scope *scope, Node *node);
 
 /* spell.c */
 Code spell(Writer *writer, Scope *scope, Node *node);
+/* An element of `array`, or a vector of them, which is read from `source`: IR_TABLE and so on. */
+Code spell_load(Writer *writer, Scope *scope, Op source, Type type, const char *array,
+                Node *offset);
 /* `node` as a vector if `as_vector`, whether or not it varies. */
 Code write_as(Writer *writer, Scope *scope, Node *node, bool as_vector);
 const char *spell_type(const Node *node, bool as_vector);

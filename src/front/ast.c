@@ -179,13 +179,22 @@ Statement *ast_declared(Statement *declaration, StatementKind kind, Expr *value)
     return declaration;
 }
 
-Statement *ast_kind_clause(Parser *parser, Statement *declaration, Token kind)
+Statement *ast_kind_clause(Parser *parser, Statement *declaration, Expr *kind)
 {
-    const char *word = span_text(parser->arena, kind.span);
-    declaration->is_integer = strcmp(word, "int") == 0;
-    if (!declaration->is_integer && strcmp(word, "real") != 0)
-        fail(parser->diagnostics, kind.span, "the kinds are `int` and `real`",
-             "this version of modelc has no kind `%s`", word);
+    const char *word = kind->kind == EXPR_NAME ? kind->name : "";
+    bool is_level = strcmp(kind->name, "level") == 0;
+    if (is_level && (kind->items.count != 1 || kind->items.items[0]->kind != EXPR_NAME))
+        fail(parser->diagnostics, kind->span, "write `level(groups)`",
+             "`level` takes a name for the number of labels");
+    declaration->levels = is_level ? kind->items.items[0] : NULL;
+    declaration->is_integer = is_level || strcmp(word, "int") == 0;
+    declaration->structure = strcmp(word, "simplex") == 0   ? STRUCTURE_SIMPLEX
+                             : strcmp(word, "ordered") == 0 ? STRUCTURE_ORDERED
+                                                            : STRUCTURE_NONE;
+    if (!declaration->is_integer && !declaration->structure && strcmp(word, "real") != 0)
+        fail(parser->diagnostics, kind->span,
+             "the kinds are `int`, `real`, `level(SIZE)`, `simplex` and `ordered`",
+             "there is no kind `%s`", span_text(parser->arena, kind->span));
     return declaration;
 }
 
@@ -208,6 +217,7 @@ Statement *ast_clause(Parser *parser, Statement *declaration, Expr **clause, Exp
     const char *what = clause == &declaration->lower.limit   ? "lower bound"
                        : clause == &declaration->upper.limit ? "upper bound"
                        : clause == &declaration->prior       ? "prior"
+                       : clause == &declaration->via         ? "transform"
                        : clause == &declaration->start       ? "start"
                                                              : "step";
     if (*clause)
@@ -225,6 +235,46 @@ Statement *ast_definition(Parser *parser, StatementKind kind, Token name, Statem
     definition->arguments = arguments;
     definition->body = body;
     return definition;
+}
+
+Statement *ast_extern(Parser *parser, Token name, Statements arguments, Statements body)
+{
+    Exprs items = {0};
+    EACH_ITEM (Statement *, argument, arguments)
+        items = ast_append(parser, items, ast_name(parser, (Token){.span = (*argument)->span}));
+    Expr *call = ast_call(parser, name, items, name);
+    call->kind = EXPR_EXTERN;
+    Statement *returned = ast_statement(parser, STATEMENT_RETURN, name.span, NULL, call, NULL);
+    return ast_definition(parser, STATEMENT_FUNCTION, name, arguments,
+                          ast_prepend(parser, returned, body));
+}
+
+static Statement *transform_rule(Parser *parser, Token name, Statements body, const char *word)
+{
+    EACH_ITEM (Statement *, item, body) {
+        const Expr *left = (*item)->left;
+        if (body.count != 2 || (*item)->kind != STATEMENT_FIELD || left->kind != EXPR_CALL ||
+            strcmp(left->name, word) != 0 || left->items.count != 1 ||
+            left->items.items[0]->kind != EXPR_NAME)
+            continue;
+        Statement *argument =
+            ast_declaration(parser, (Token){.span = left->items.items[0]->span}, (Exprs){0});
+        Statement *returned =
+            ast_statement(parser, STATEMENT_RETURN, left->span, NULL, (*item)->value, NULL);
+        return ast_definition(parser, STATEMENT_FUNCTION, (Token){.span = left->name_span},
+                              ast_add(parser, (Statements){0}, argument),
+                              ast_add(parser, (Statements){0}, returned));
+    }
+    fail(parser->diagnostics, name.span, NULL,
+         "a transform has two lines: `encode(x) = ...` and `decode(u) = ...`");
+}
+
+Statement *ast_transform(Parser *parser, Token name, Statements arguments, Statements body)
+{
+    Statements rules =
+        ast_add(parser, (Statements){0}, transform_rule(parser, name, body, "encode"));
+    rules = ast_add(parser, rules, transform_rule(parser, name, body, "decode"));
+    return ast_definition(parser, STATEMENT_TRANSFORM, name, arguments, rules);
 }
 
 Statements ast_add(Parser *parser, Statements list, Statement *item)

@@ -22,7 +22,9 @@ typedef enum {
     EXPR_SUBSCRIPT, /* body[items] */
     EXPR_TUPLE,
     EXPR_ARRAY,
-    EXPR_RANGE /* name in body */
+    EXPR_RANGE,    /* name in body */
+    EXPR_FUNCTION, /* A function's name as an argument: `definition` takes `items`. */
+    EXPR_EXTERN    /* The linked function `name`, on `items`. */
 } ExprKind;
 
 typedef enum {
@@ -34,7 +36,10 @@ typedef enum {
     BUILTIN_POLYNOMIAL,
     BUILTIN_LOG_DENSITY,
     BUILTIN_DRAW,
-    BUILTIN_RANDOM
+    BUILTIN_RANDOM,
+    BUILTIN_REDUCE, /* These three take an operator and a neutral value before their indices. */
+    BUILTIN_SCAN,
+    BUILTIN_EXCLUSIVE_SCAN
 } Builtin;
 
 struct Expr {
@@ -59,6 +64,7 @@ typedef enum {
     STATEMENT_DATA,         /* data name[items] = value */
     STATEMENT_PARAM,        /* param name[items] clauses */
     STATEMENT_ARGUMENT,     /* name[items] clauses, in a function's or distribution's header */
+    STATEMENT_CALLBACK,     /* name(arguments), in a function's header */
     STATEMENT_LET,          /* let left = value */
     STATEMENT_OUTPUT,       /* output left = value */
     STATEMENT_SAMPLE,       /* left ~ value where condition */
@@ -68,8 +74,13 @@ typedef enum {
     STATEMENT_MINIMIZE,     /* minimize value */
     STATEMENT_MAXIMIZE,     /* maximize value */
     STATEMENT_ASSERT,       /* assert value, "text" */
+    STATEMENT_REQUIRE,      /* require value where condition */
+    STATEMENT_COMPONENT,    /* component name(arguments) { body } */
+    STATEMENT_PART,         /* part name = value; resolved, `arguments` are the component's */
+    STATEMENT_TRANSFORM,    /* transform name(arguments) { body }, of two functions */
     STATEMENT_FUNCTION,     /* fn name(arguments) { body } */
-    STATEMENT_DISTRIBUTION, /* distribution name(arguments) { body }; the variate comes first */
+    STATEMENT_DISTRIBUTION, /* distribution name(arguments) { body } or = value; the variate comes
+                               first */
     STATEMENT_USE_MODULE,   /* use text */
     STATEMENT_USE_FILE,     /* use "text" */
     STATEMENT_RETURN,       /* return value */
@@ -84,6 +95,7 @@ typedef enum {
     FIELD_CURVATURE,
     FIELD_START,
     FIELD_DRAW,
+    FIELD_MEAN,
     FIELD_COUNT
 } Field;
 
@@ -102,12 +114,15 @@ struct Statement {
     Expr *left, *value, *condition;
 
     bool is_integer;
+    Structure structure;
+    Expr *levels; /* The size that counts the labels of `level` data. */
     Bound lower, upper;
-    Expr *prior, *start, *step;
+    Expr *prior, *start, *step, *via;
 
     Statements arguments, body;
 
     Symbol *symbol;
+    bool is_recurrence;          /* A `let` that reads its own earlier elements. */
     Symbols indices;             /* The statement holds for every value of these. */
     Field field;                 /* Which one a field is, */
     int field_arguments[2];      /* and the positions of the arguments that it names. */
@@ -121,7 +136,8 @@ typedef enum {
     SYMBOL_PARAM,
     SYMBOL_VALUE, /* Of `let` or `output`, or an argument. */
     SYMBOL_INDEX,
-    SYMBOL_STATE /* Of an `iterate`. */
+    SYMBOL_STATE, /* Of an `iterate`, or the earlier elements of a recurrence. */
+    SYMBOL_PART
 } SymbolKind;
 
 typedef enum { CONSTANT_PI, CONSTANT_INF, CONSTANT_EPSILON, CONSTANT_TINY } Constant;
@@ -150,6 +166,7 @@ typedef struct {
     Statements statements;        /* Without the `use` statements, which have been spliced in. */
     Symbols symbols;              /* By id. */
     Statement *standard_normal;
+    const struct Linked *linked; /* OpenCL C for `extern fn`, or NULL. */
 
     /* The caller's filter on observations, or NULL. It runs over the first `filter_rank` axes of
      * the data `filtered`, by `filter_indices` or, if there are none, without subscripts. */
@@ -158,6 +175,13 @@ typedef struct {
     int filter_rank;
     Symbols filter_indices;
 } Program;
+
+typedef void Visitor(Expr *expr, void *context);
+/* Calls `visit` on `expr` and all its parts. */
+void visit_parts(Expr *expr, Visitor *visit, void *context);
+bool mentions(Expr *expr, const Symbol *symbol);
+/* The name of the size along an axis of an array, where the model has one. Else NULL. */
+const char *axis_name(const Symbol *array, int axis);
 
 /* A constant above this is a real, however it is written. */
 #define LARGEST_WHOLE_CONSTANT 0x1p53

@@ -22,7 +22,7 @@ static Node *refusing_rule(Rewrite *self, Node *node)
     return node;
 }
 
-static Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
+Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
 {
     Node *condition = lower_condition(lowering, expr);
     if (!expr)
@@ -96,7 +96,9 @@ static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call
     prior.kind = FACTOR_PRIOR;
     Parameter *whole = covers(&prior, parameter, variate) ? parameter : NULL;
     if (lowering->model->purpose == PURPOSE_SIMULATE && !parameter->fixed) {
-        draw_parameter(lowering, parameter, call, &prior, whole != NULL);
+        bool is_all = !prior.index && variate->kind == VALUE_ARRAY &&
+                      value_rank(variate) == parameter->shape.rank;
+        draw_parameter(lowering, parameter, call, &prior, whole || is_all);
         return;
     }
     apply_support(lowering, &prior, whole, density.lower, true);
@@ -147,6 +149,7 @@ static void lower_param(Lowering *lowering, const Statement *param)
         if (index)
             bind_scalar(lowering, index, shape_subscript(lowering->ir, shape, axis));
     }
+    parameter->structure = param->structure;
     parameter->lower = lower_bound(lowering, param, param->lower, shape, true);
     parameter->upper = lower_bound(lowering, param, param->upper, shape, false);
     parameter->restricts_jointly = parameter->lower || parameter->upper;
@@ -170,6 +173,7 @@ static void lower_param(Lowering *lowering, const Statement *param)
         fail(lowering->diagnostics, param->span, NULL,
              "the lower bound of `%s` is above the upper%s", param->name,
              param->prior ? ", counting those that its prior sets" : "");
+    lower_transform(lowering, param, parameter);
 }
 
 static bool reads_parameters(const Value *value)
@@ -263,9 +267,11 @@ static void add_outputs(Lowering *lowering, const Expr *pattern)
         return;
     }
     const Expr *name = pattern->kind == EXPR_SUBSCRIPT ? pattern->body : pattern;
-    Output output = {.name = name->name, .span = name->span};
+    Output output = {.name = name->symbol->name, .span = name->span};
     lowering->open = 0;
     Value *element = open_array(lowering, lower(lowering, name), &output.shape, name->span);
+    for (int axis = 0; axis < output.shape.rank; axis++)
+        output.shape.names[axis] = axis_name(name->symbol, axis);
     output.value = require_scalar(lowering, element, name);
     output.is_random =
         lowering->random_uses && ir_contains(lowering->ir, output.value, IR_RANDOM, ANY_TAG);
@@ -302,6 +308,12 @@ static void lower_statement(Lowering *lowering, const Statement *statement)
     case STATEMENT_MINIMIZE:
     case STATEMENT_MAXIMIZE:
         lower_term(lowering, statement);
+        break;
+    case STATEMENT_REQUIRE:
+        lower_require(lowering, statement);
+        break;
+    case STATEMENT_PART:
+        bind_call(lowering, statement->value, statement->arguments);
         break;
     case STATEMENT_ASSERT:
         lower_assert(lowering, statement);

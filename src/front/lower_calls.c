@@ -56,6 +56,21 @@ static void bind_argument(Lowering *lowering, const Statement *argument, Value *
     }
 }
 
+static Value **lower_arguments(Lowering *lowering, const Expr *call)
+{
+    Value **values = NEW_ARRAY(lowering->arena, Value *, call->items.count);
+    for (int k = 0; k < call->items.count; k++)
+        values[k] = lower(lowering, call->items.items[k]);
+    return values;
+}
+
+void bind_call(Lowering *lowering, const Expr *call, Statements arguments)
+{
+    Value **values = lower_arguments(lowering, call);
+    for (int k = 0; k < arguments.count; k++)
+        bind_argument(lowering, arguments.items[k], values[k], call->items.items[k]->span);
+}
+
 static void lower_lets(Lowering *lowering, const Statement *definition)
 {
     EACH_ITEM (Statement *, statement, definition->body)
@@ -97,16 +112,15 @@ static Node *add_slopes(Lowering *lowering, const Expr *call, Value **values, Va
 
 /* The body sees an argument with a declared derivative as a constant, and the declared slope is
  * added afterwards. Other arguments are differentiated as usual. */
-static Value *call_function(Lowering *lowering, const Expr *call)
+Value *apply_function(Lowering *lowering, const Expr *call, Value **values)
 {
     int count = call->items.count;
-    Value **values = NEW_ARRAY(lowering->arena, Value *, count);
     Value **frozen = NEW_ARRAY(lowering->arena, Value *, count);
     for (int k = 0; k < count; k++) {
-        frozen[k] = values[k] = lower(lowering, call->items.items[k]);
+        frozen[k] = values[k];
         /* A complaint from inside the standard library would use names that the user never saw. */
-        if (call->definition->span.source->is_standard &&
-            !call->definition->arguments.items[k]->items.count)
+        if (call->definition->span.source->is_standard && !call->span.source->is_standard &&
+            values[k]->kind != VALUE_FUNCTION && !call->definition->arguments.items[k]->items.count)
             require_scalar(lowering, values[k], call->items.items[k]);
     }
     const Expr *returned = NULL;
@@ -134,6 +148,14 @@ static Value *call_function(Lowering *lowering, const Expr *call)
     }
     leave(lowering, frame);
     return result;
+}
+
+static Value *call_function(Lowering *lowering, const Expr *call)
+{
+    Expr named = *call;
+    if (call->definition->kind == STATEMENT_CALLBACK)
+        named.definition = lowering->values[call->definition->symbol->id]->function;
+    return apply_function(lowering, &named, lower_arguments(lowering, call));
 }
 
 static Node *add_bound(Lowering *lowering, Nodes *conditions, Node *value, Bound bound,
@@ -172,9 +194,11 @@ static void lower_supports(Lowering *lowering, const Statement *definition, Dens
 static void lower_field(Lowering *lowering, const Statement *field, Density *density)
 {
     /* A user's is lowered once anyway, for its errors. */
-    if (field->field == FIELD_DRAW &&
-        (lowering->model->has_batch || field->span.source->is_standard))
+    if (field->field == FIELD_DRAW) {
+        if (!lowering->model->has_batch && !field->span.source->is_standard)
+            lower(lowering, field->value);
         return;
+    }
     Node *node = ir_convert(lowering->ir, lower_scalar(lowering, field->value), TYPE_REAL);
     Factor *factor = &density->factor;
     Weight weight = {field->field_arguments[0], field->field_arguments[1], node};
@@ -206,7 +230,7 @@ static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *var
         const Expr *expr = k ? call->items.items[k - 1] : written;
         values[k] = k ? lower(lowering, expr) : variate;
         Node *node = NULL;
-        if (!arguments.items[k]->items.count) {
+        if (values[k] && !arguments.items[k]->items.count) {
             node = ir_convert(ir, require_scalar(lowering, values[k], expr), TYPE_INTEGER);
             if (marks_arguments)
                 node = ir_make(ir, IR_ARGUMENT, node->type, k, node, NULL, NULL);
@@ -215,9 +239,11 @@ static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *var
         PUSH(lowering->arena, density->factor.arguments, node);
     }
     Frame frame = enter(lowering, call);
+    /* A variate that is still to be drawn takes its sizes from the arguments. */
     for (int k = 0; k < arguments.count; k++)
-        bind_argument(lowering, arguments.items[k], values[k],
-                      (k ? call->items.items[k - 1] : written)->span);
+        if (values[k])
+            bind_argument(lowering, arguments.items[k], values[k],
+                          (k ? call->items.items[k - 1] : written)->span);
     lower_supports(lowering, call->definition, density);
     return frame;
 }
@@ -226,7 +252,14 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
                       bool marks_arguments)
 {
     Density density;
-    Frame frame = enter_distribution(lowering, call, variate, written, marks_arguments, &density);
+    const Expr *base = call->definition->value;
+    Frame frame =
+        enter_distribution(lowering, call, variate, written, marks_arguments && !base, &density);
+    if (base) {
+        density = lower_density(lowering, base, variate, written, marks_arguments);
+        leave(lowering, frame);
+        return density;
+    }
     lower_lets(lowering, call->definition);
     EACH_ITEM (Statement *, field, call->definition->body)
         if ((*field)->kind == STATEMENT_FIELD)
@@ -241,36 +274,68 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
     return density;
 }
 
-Node *lower_draw(Lowering *lowering, const Expr *call)
+static Value *guarded_draw(Ir *ir, Value *drawn, Node *is_allowed, bool is_whole)
+{
+    if (drawn->kind == VALUE_ARRAY)
+        return value_array(ir, drawn->node, guarded_draw(ir, drawn->element, is_allowed, is_whole));
+    Node *node = ir_select(ir, is_allowed, drawn->node, ir_real(ir, NAN));
+    is_whole |= drawn->node->type != TYPE_REAL;
+    return value_scalar(ir, is_whole ? ir_unary(ir, IR_TO_INTEGER, node) : node);
+}
+
+static const Expr *draw_recipe(Lowering *lowering, const Expr *call)
+{
+    EACH_ITEM (Statement *, field, call->definition->body)
+        if ((*field)->kind == STATEMENT_FIELD && (*field)->field == FIELD_DRAW)
+            return (*field)->value;
+    fail(lowering->diagnostics, call->span, "a distribution can declare `draw = ...`",
+         "nothing can be drawn from `%s`", call->name);
+}
+
+/* The distribution's `let` lines may read the variate, though its recipe cannot. */
+static void bind_blank_variate(Lowering *lowering, const Statement *variate)
+{
+    Ir *ir = lowering->ir;
+    Value *blank = value_scalar(ir, ir_real(ir, NAN));
+    Slots outer = lowering->open;
+    for (int axis = variate->items.count; axis-- > 0;) {
+        const Expr *size = variate->items.items[axis];
+        if (size->kind == EXPR_NAME && !lowering->values[size->symbol->id])
+            fail(lowering->diagnostics, size->span, NULL,
+                 "no argument gives the size `%s`, so nothing can be drawn", size->name);
+        blank =
+            value_array(ir, open_index(lowering, lower_extent(lowering, size), size->span), blank);
+    }
+    lowering->open = outer;
+    lowering->values[variate->symbol->id] = blank;
+}
+
+Value *lower_draw(Lowering *lowering, const Expr *call)
 {
     Ir *ir = lowering->ir;
     const Statement *variate = call->definition->arguments.items[0];
-    const Expr *recipe = NULL;
-    EACH_ITEM (Statement *, field, call->definition->body)
-        if ((*field)->kind == STATEMENT_FIELD && (*field)->field == FIELD_DRAW)
-            recipe = (*field)->value;
-    if (!recipe || variate->items.count)
-        fail(lowering->diagnostics, call->span,
-             "a distribution of single numbers can declare `draw = ...`",
-             "nothing can be drawn from `%s`", call->name);
+    const Expr *base = call->definition->value, *recipe = base ? NULL : draw_recipe(lowering, call);
     Density density;
-    Frame frame = enter_distribution(lowering, call, value_scalar(ir, ir_real(ir, NAN)), call,
-                                     false, &density);
+    Frame frame = enter_distribution(lowering, call, NULL, call, false, &density);
     Node *is_allowed = ir_bool(ir, true), *is_reached = lowering->is_reached;
     EACH_ITEM (Node *, condition, density.factor.requirements)
         is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
-    for (int k = 1; k < density.factor.arguments.count; k++)
-        if (density.factor.arguments.items[k])
-            is_allowed = ir_binary(ir, IR_AND, is_allowed,
-                                   ir_is_finite(ir, density.factor.arguments.items[k]));
+    EACH_ITEM (Node *, argument, density.factor.arguments)
+        if (*argument)
+            is_allowed = ir_binary(ir, IR_AND, is_allowed, ir_is_finite(ir, *argument));
     lowering->is_reached = ir_binary(ir, IR_AND, is_reached, is_allowed);
+    bind_blank_variate(lowering, variate);
     lower_lets(lowering, call->definition);
-    Node *drawn = lower_scalar(lowering, recipe);
-    bool is_whole = variate->is_integer || drawn->type != TYPE_REAL;
-    drawn = ir_select(ir, is_allowed, drawn, ir_real(ir, NAN));
+    Value *drawn = base ? lower_draw(lowering, base) : lower(lowering, recipe);
+    const Value *element = drawn;
+    while (element->kind == VALUE_ARRAY)
+        element = element->element;
+    if (element->kind != VALUE_SCALAR || value_rank(drawn) != variate->items.count)
+        fail(lowering->diagnostics, (base ? base : recipe)->span, NULL,
+             "a draw must have the shape of `%s`", variate->name);
     lowering->is_reached = is_reached;
     leave(lowering, frame);
-    return is_whole ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
+    return base ? drawn : guarded_draw(ir, drawn, is_allowed, variate->is_integer);
 }
 
 static Node *lower_log_density(Lowering *lowering, const Expr *call)
@@ -314,14 +379,24 @@ static Node *lower_polynomial(Lowering *lowering, const Expr *call)
     return total;
 }
 
+static Node *lower_operand(Lowering *lowering, const Expr *call, int k)
+{
+    Ir *ir = lowering->ir;
+    if (!(op_table[call->op].traits & BITWISE))
+        return lower_scalar(lowering, call->items.items[k]);
+    Node *operand = lower_whole(lowering, call->items.items[k], "an operand of a bitwise function");
+    bool is_distance = k && (call->op == IR_SHIFT_LEFT || call->op == IR_SHIFT_RIGHT);
+    return is_distance ? ir_binary(ir, IR_CHECKED, operand, ir_integer(ir, 64)) : operand;
+}
+
 static Node *lower_operation(Lowering *lowering, const Expr *call)
 {
     Ir *ir = lowering->ir;
-    Node *result = lower_scalar(lowering, call->items.items[0]);
+    Node *result = lower_operand(lowering, call, 0);
     if (call->items.count == 1)
         result = ir_unary(ir, call->op, result);
     for (int k = 1; k < call->items.count; k++)
-        result = ir_binary(ir, call->op, result, lower_scalar(lowering, call->items.items[k]));
+        result = ir_binary(ir, call->op, result, lower_operand(lowering, call, k));
     return op_table[call->op].traits & WHOLE ? ir_unary(ir, IR_TO_INTEGER, result) : result;
 }
 
@@ -335,7 +410,7 @@ Value *lower_call(Lowering *lowering, const Expr *call)
     case BUILTIN_POLYNOMIAL:
         return value_scalar(lowering->ir, lower_polynomial(lowering, call));
     case BUILTIN_DRAW:
-        return value_scalar(lowering->ir, lower_draw(lowering, call->items.items[0]));
+        return lower_draw(lowering, call->items.items[0]);
     case BUILTIN_RANDOM:
         return value_scalar(lowering->ir, lower_random(lowering));
     case BUILTIN_LOG_DENSITY:

@@ -38,9 +38,32 @@ static Value *truncated_round(Lowering *lowering, Value *state, Node **done, con
         *done = ir_binary(ir, IR_AND, *done,
                           ir_unary(ir, IR_NOT, ir_binary(ir, IR_LT, truncation->upper, x)));
     Value **items = NEW_ARRAY(ir->arena, Value *, 2);
-    items[0] = value_scalar(ir, ir_convert(ir, lower_draw(lowering, truncation->call), TYPE_REAL));
+    items[0] =
+        value_scalar(ir, ir_convert(ir, lower_draw(lowering, truncation->call)->node, TYPE_REAL));
     items[1] = value_scalar(ir, ir_bool(ir, true));
     return value_tuple(ir, items, 2);
+}
+
+/* A multivariate draw does not depend on the shape's index, which picks from it. */
+static Node *drawn_element(Lowering *lowering, const Expr *call, const Shape *shape)
+{
+    if (!call->definition->arguments.items[0]->items.count)
+        return lower_draw(lowering, call)->node;
+    lowering->open = 0;
+    Value *drawn = lower_draw(lowering, call);
+    return element_of(lowering, drawn, shape, call);
+}
+
+/* Exponential draws, over their sum, are uniform on a simplex. */
+static Node *flat_simplex(Lowering *lowering, const Shape *shape)
+{
+    Ir *ir = lowering->ir;
+    Node *share = ir_unary(ir, IR_LOG, lower_random(lowering)),
+         *length = shape->extents[shape->rank - 1];
+    Node *other = ir_index(ir, 1, length);
+    Node *first = ir_binary(ir, IR_MUL, ir_binary(ir, IR_QUOTIENT, shape->index, length), length);
+    Node *each = ir_substitute(ir, share, shape->index, ir_binary(ir, IR_ADD, first, other));
+    return ir_binary(ir, IR_DIV, share, ir_sum(ir, other, each, ir_bool(ir, true)));
 }
 
 void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, const Factor *prior,
@@ -50,12 +73,23 @@ void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, 
     if (!is_whole || parameter->draw)
         fail(lowering->diagnostics, call->span, "give it a value with `--fix`",
              "`%s` can be drawn only from one prior on all its elements", parameter->name);
-    Node *drawn = lower_draw(lowering, call);
+    Node *drawn = drawn_element(lowering, call, &parameter->shape);
+    const Shape *shape = &parameter->shape;
+    parameter->is_drawn_alike = prior->index && !(parameter->lower && parameter->lower->free) &&
+                                !(parameter->upper && parameter->upper->free);
+    for (int k = 1; k < prior->arguments.count && prior->index; k++)
+        parameter->is_drawn_alike &=
+            prior->arguments.items[k] && !(prior->arguments.items[k]->free & shape->index->free);
+    if (parameter->structure == STRUCTURE_SIMPLEX && prior->index)
+        fail(lowering->diagnostics, call->span,
+             "give it a `dirichlet` prior, or a value with `--fix`",
+             "a simplex cannot be drawn element by element");
     if (parameter->is_integer != (drawn->type != TYPE_REAL))
         refuse_kind(lowering, call, parameter->name, parameter->is_integer);
     /* If no other parameter changes how much the bounds cut off, each element can be drawn alone.
      */
-    bool is_alone = is_outside_free(parameter->lower) && is_outside_free(parameter->upper);
+    bool is_alone = (prior->index || !shape->index) && is_outside_free(parameter->lower) &&
+                    is_outside_free(parameter->upper);
     for (int k = 1; k < prior->arguments.count; k++)
         is_alone &= prior->arguments.items[k] && is_outside_free(prior->arguments.items[k]);
     if (!parameter->restricts_jointly || !is_alone) {
@@ -76,6 +110,13 @@ void draw_flat_parameters(Lowering *lowering)
     EACH_ITEM (Parameter, parameter, lowering->model->parameters) {
         if (parameter->draw || parameter->fixed)
             continue;
+        lowering->open = 0;
+        if (parameter->shape.index)
+            open_index(lowering, parameter->shape.size, parameter->span);
+        if (parameter->structure == STRUCTURE_SIMPLEX) {
+            parameter->draw = flat_simplex(lowering, &parameter->shape);
+            continue;
+        }
         Node *lower = parameter->lower, *upper = parameter->upper;
         if (!lower || !upper || !is_outside_free(lower) || !is_outside_free(upper) ||
             parameter->is_integer)
@@ -83,9 +124,7 @@ void draw_flat_parameters(Lowering *lowering)
                  arena_printf(lowering->arena, "give it a prior, or a value with `--fix %s=VALUE`",
                               parameter->name),
                  "`%s` has no prior to be drawn from", parameter->name);
-        lowering->open = 0;
-        if (parameter->shape.index)
-            open_index(lowering, parameter->shape.size, parameter->span);
+        parameter->is_drawn_alike = !lower->free && !upper->free;
         Node *offset =
             ir_binary(ir, IR_MUL, ir_binary(ir, IR_SUB, upper, lower), lower_random(lowering));
         parameter->draw = ir_binary(ir, IR_ADD, lower, offset);
@@ -111,15 +150,36 @@ static Node *solve_for_data(Ir *ir, Node *left, Node **value)
     return left;
 }
 
-void draw_data(Lowering *lowering, const Statement *sample, const Value *variate, Node *index,
+/* Turns a statement about whole arrays into one about their elements. */
+static void spread_over_elements(Lowering *lowering, const Statement *sample, Node **index,
+                                 Value **variate, Value **drawn, Node **condition)
+{
+    Ir *ir = lowering->ir;
+    Value *is_used = value_scalar(ir, *condition);
+    Value **arrays[] = {variate, drawn, &is_used};
+    for (size_t k = 0; k < G_N_ELEMENTS(arrays) && *index; k++)
+        *arrays[k] = value_array(ir, *index, *arrays[k]);
+    lowering->open = 0;
+    Shape shape;
+    *variate = open_array(lowering, *variate, &shape, sample->span);
+    *drawn = value_scalar(ir, element_of(lowering, *drawn, &shape, sample->value));
+    *condition = (*index ? value_at(ir, is_used, shape_subscript(ir, &shape, 0)) : is_used)->node;
+    *index = shape.index;
+}
+
+void draw_data(Lowering *lowering, const Statement *sample, Value *variate, Node *index,
                Node *condition)
 {
     Ir *ir = lowering->ir;
-    while (variate->kind == VALUE_ARRAY)
-        variate = variate->element;
-    if (variate->kind != VALUE_SCALAR || !ir_contains(ir, variate->node, IR_DRAWN, ANY_TAG))
+    const Value *innermost = variate;
+    while (innermost->kind == VALUE_ARRAY)
+        innermost = innermost->element;
+    if (innermost->kind != VALUE_SCALAR || !ir_contains(ir, innermost->node, IR_DRAWN, ANY_TAG))
         return;
-    Node *drawn = lower_draw(lowering, sample->value), *value = ir_convert(ir, drawn, TYPE_REAL);
+    Value *whole = lower_draw(lowering, sample->value);
+    if (variate->kind == VALUE_ARRAY)
+        spread_over_elements(lowering, sample, &index, &variate, &whole, &condition);
+    Node *drawn = whole->node, *value = ir_convert(ir, drawn, TYPE_REAL);
     Node *element = solve_for_data(ir, variate->node, &value), *offset = element->operands[0];
     Datum *datum = element->op == IR_DRAWN ? &lowering->model->data.items[element->tag] : NULL;
     bool is_one = datum && !index && !offset->reads;

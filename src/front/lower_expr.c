@@ -64,6 +64,9 @@ Node *lower_condition(Lowering *lowering, const Expr *expr)
 static Value *lower_if(Lowering *lowering, const Expr *expr)
 {
     Expr **items = expr->items.items;
+    for (int k = 1; k < 3 && lowering->probed; k++)
+        if (mentions(items[k], lowering->probed) && !mentions(items[3 - k], lowering->probed))
+            return lower(lowering, items[3 - k]);
     Node *condition = lower_condition(lowering, items[0]);
     if (condition->op == IR_CONSTANT && lowering->model->has_batch)
         return lower(lowering, items[condition->value.integer ? 1 : 2]);
@@ -121,16 +124,30 @@ static Value *pick(Lowering *lowering, Value **items, int first, int last, Node 
     return low && high ? value_select(ir, is_low, low, high) : NULL;
 }
 
+Value *list_values(Lowering *lowering, Value **items, int count, Node *extent, Span span)
+{
+    Slots outer = lowering->open;
+    Node *index = open_index(lowering, extent, span);
+    Value *element = pick(lowering, items, 0, count, index);
+    lowering->open = outer;
+    return element ? value_array(lowering->ir, index, element) : NULL;
+}
+
 static Value *lower_literal(Lowering *lowering, const Expr *expr)
 {
-    Value **items = lower_items(lowering, expr);
-    Slots outer = lowering->open;
-    Node *index = open_index(lowering, ir_integer(lowering->ir, expr->items.count), expr->span);
-    Value *element = pick(lowering, items, 0, expr->items.count, index);
-    lowering->open = outer;
-    if (!element)
+    int count = expr->items.count;
+    Value *array = list_values(lowering, lower_items(lowering, expr), count,
+                               ir_integer(lowering->ir, count), expr->span);
+    if (!array)
         fail(lowering->diagnostics, expr->span, NULL, "the items of an array must have one shape");
-    return value_array(lowering->ir, index, element);
+    return array;
+}
+
+static Value *lower_function(Lowering *lowering, const Expr *expr)
+{
+    Value *value = NEW(lowering->arena, Value);
+    *value = (Value){VALUE_FUNCTION, .function = expr->definition};
+    return value;
 }
 
 static Value *lower_by_kind(Lowering *lowering, const Expr *expr)
@@ -147,7 +164,11 @@ static Value *lower_by_kind(Lowering *lowering, const Expr *expr)
     case EXPR_CALL:
         return lower_call(lowering, expr);
     case EXPR_REDUCTION:
-        return lower_reduction(lowering, expr);
+        return (expr->builtin >= BUILTIN_REDUCE ? lower_scan : lower_reduction)(lowering, expr);
+    case EXPR_FUNCTION:
+        return lower_function(lowering, expr);
+    case EXPR_EXTERN:
+        return lower_extern(lowering, expr);
     case EXPR_ITERATE:
         return lower_iterate(lowering, expr);
     case EXPR_SUBSCRIPT:
@@ -186,7 +207,7 @@ void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value)
         while (value->kind == VALUE_ARRAY)
             value = value->element;
         if (value->kind == VALUE_SCALAR && !value->node->hint)
-            value->node->hint = pattern->name;
+            value->node->hint = pattern->symbol->name;
         return;
     }
     if (value->kind != VALUE_TUPLE || value->items.count != pattern->items.count)
@@ -201,6 +222,10 @@ void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value)
 
 void lower_let(Lowering *lowering, const Statement *let)
 {
+    if (let->is_recurrence) {
+        bind_pattern(lowering, let->left->body, lower_recurrence(lowering, let));
+        return;
+    }
     Slots outer = lowering->open;
     Shape shape = open_domain(lowering, let->indices);
     lowering->open = outer;

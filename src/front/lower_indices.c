@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static Node *lower_whole(Lowering *lowering, const Expr *expr, const char *what)
+Node *lower_whole(Lowering *lowering, const Expr *expr, const char *what)
 {
     Node *node = ir_convert(lowering->ir, lower_scalar(lowering, expr), TYPE_INTEGER);
     if (node->type != TYPE_INTEGER)

@@ -103,14 +103,10 @@ static Shape lower_axes(Lowering *lowering, const Statement *declaration, const 
         }
         fallback = has_axis ? fallback->element : NULL;
         shape.extents[axis] = lower_extent(lowering, written);
+        shape.names[axis] = axis_name(declaration->symbol, axis);
     }
     open_shape(lowering, &shape, declaration->span);
     return shape;
-}
-
-static Node *element_offset(Ir *ir, const Shape *shape)
-{
-    return shape->index ? shape->index : ir_integer(ir, 0);
 }
 
 static Node *read_input(Lowering *lowering, const Statement *declaration, const Input *input,
@@ -203,7 +199,7 @@ static Node *add_datum(Lowering *lowering, const Statement *data, const Shape *s
         fail(lowering->diagnostics, data->span, NULL,
              "a simulation needs `%s` to have one size for all problems", data->name);
     Node *drawn =
-        ir_make(ir, IR_DRAWN, TYPE_REAL, model->data.count, element_offset(ir, shape), NULL, NULL);
+        ir_make(ir, IR_DRAWN, TYPE_REAL, model->data.count, shape_offset(ir, shape), NULL, NULL);
     PUSH(lowering->arena, model->data,
          (Datum){data->name, data->span, *shape, given ? given : ir_real(ir, NAN), NULL,
                  data->is_integer});
@@ -214,11 +210,36 @@ static Node *add_absent(Lowering *lowering, const Statement *data, const Shape *
 {
     Ir *ir = lowering->ir;
     Model *model = lowering->model;
-    Node *element = ir_make(ir, IR_DRAWN, TYPE_REAL, model->absent.count, element_offset(ir, shape),
-                            NULL, NULL);
+    Node *element =
+        ir_make(ir, IR_DRAWN, TYPE_REAL, model->absent.count, shape_offset(ir, shape), NULL, NULL);
     PUSH(lowering->arena, model->absent,
          (Datum){data->name, data->span, *shape, .is_integer = data->is_integer});
     return data->is_integer ? ir_unary(ir, IR_TO_INTEGER, element) : element;
+}
+
+/* Labels are numbered from 0. Unless their count is given, the highest one settles it. */
+static void settle_levels(Lowering *lowering, const Statement *data, const Input *input,
+                          const Shape *shape, Node *element)
+{
+    Ir *ir = lowering->ir;
+    const Symbol *size = data->levels->symbol;
+    if (!lowering->values[size->id]) {
+        double highest = -1;
+        for (int64_t k = 0; input && input->is_shared && k < input->length; k++)
+            highest =
+                fmax(highest, lowering->model->evaluator->inputs.items[tag_of(lowering, input)][k]);
+        bool is_known = highest >= 0 && highest < MAX_EXTENT;
+        settle_size(lowering, size, is_known ? ir_integer(ir, (int64_t)highest + 1) : NULL,
+                    is_known ? describe(lowering, input) : NULL);
+    }
+    Node *count = lower_extent(lowering, data->levels);
+    Check check = {data->span,
+                   arena_printf(lowering->arena, "`%s` must number its labels from 0 to %s - 1",
+                                data->name, size->name),
+                   shape->index, ir_bool(ir, true),
+                   ir_binary(ir, IR_EQ, ir_binary(ir, IR_MOD, element, count), element)};
+    if (input)
+        PUSH(lowering->arena, lowering->model->checks, check);
 }
 
 void lower_data(Lowering *lowering, const Statement *data)
@@ -241,7 +262,7 @@ void lower_data(Lowering *lowering, const Statement *data)
     if (!has_batch)
         element =
             ir_make(lowering->ir, IR_PROBLEM_INPUT, data->is_integer ? TYPE_INTEGER : TYPE_REAL,
-                    data->symbol->id, element_offset(lowering->ir, &shape), NULL, NULL);
+                    data->symbol->id, shape_offset(lowering->ir, &shape), NULL, NULL);
     else if (input)
         element = data->is_integer ? read_whole_numbers(lowering, data, input, &shape)
                                    : read_input(lowering, data, input, &shape, TYPE_REAL);
@@ -249,6 +270,8 @@ void lower_data(Lowering *lowering, const Statement *data)
         element = add_absent(lowering, data, &shape);
     if (is_drawn || (simulates && input && !input->is_shared))
         element = add_datum(lowering, data, &shape, element);
+    if (data->levels)
+        settle_levels(lowering, data, input, &shape, element);
     element->hint = data->name;
     bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
     lowering->values[data->symbol->id] =
@@ -272,7 +295,7 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
     if (start)
         parameter.given_start = read_input(lowering, param, start, shape, TYPE_REAL);
     Node *element = ir_make(lowering->ir, IR_PARAMETER, TYPE_REAL, model->parameters.count,
-                            element_offset(lowering->ir, shape), NULL, NULL);
+                            shape_offset(lowering->ir, shape), NULL, NULL);
     element->hint = param->name;
     parameter.is_integer = param->is_integer;
     if (param->is_integer && !fixed && model->has_batch && model->purpose == PURPOSE_FIT)

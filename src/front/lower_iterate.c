@@ -1,9 +1,7 @@
 /* Lowers `iterate` and random numbers. */
 #include "front/lowering.h"
 
-#include "ir/iterate.h"
-
-enum { UNIFORMS_A_BLOCK = 4 };
+enum { UNIFORMS_A_BLOCK = 4, MOST_PARTS = 256 };
 
 Node *lower_random(Lowering *lowering)
 {
@@ -23,33 +21,104 @@ Node *lower_random(Lowering *lowering)
                    element ? element : ir_integer(ir, 0), turn, NULL);
 }
 
-static void flatten(Lowering *lowering, const Value *value, Span span, Nodes *parts)
+/* Without a batch, one element stands for an array of unknown size. */
+static int element_count(Lowering *lowering, const Value *array, Span span)
 {
-    if (value->kind == VALUE_ARRAY)
-        fail(lowering->diagnostics, span, NULL,
-             "the state of `iterate` is a number or a tuple of numbers");
-    if (value->kind == VALUE_SCALAR)
-        PUSH(lowering->arena, *parts, value->node);
-    EACH_ITEM (Value *, item, value->items)
-        flatten(lowering, *item, span, parts);
+    const Node *extent = value_extent(array);
+    if (extent->op != IR_CONSTANT && !lowering->model->has_batch)
+        return 1;
+    if (extent->op != IR_CONSTANT || extent->value.integer < 1 ||
+        extent->value.integer > MOST_PARTS)
+        fail(lowering->diagnostics, span,
+             "a recurrence can have more indices, as in `let a[t, k] = ...`",
+             "an array in a loop's state needs one size for all problems, from 1 to %d",
+             MOST_PARTS);
+    return (int)extent->value.integer;
 }
 
-/* A value of the same form as `like`, whose numbers are taken from `parts`. */
-static Value *unflatten(Ir *ir, const Value *like, Node ***parts)
+static void add_numbers(Lowering *lowering, const Value *like, Value *value, Span span,
+                        Nodes *numbers)
 {
+    if (numbers->count > MOST_PARTS)
+        fail(lowering->diagnostics, span, NULL, "a loop's state can hold at most %d numbers",
+             MOST_PARTS);
     if (like->kind == VALUE_SCALAR)
-        return value_scalar(ir, *(*parts)++);
-    Value **items = NEW_ARRAY(ir->arena, Value *, like->items.count);
+        PUSH(lowering->arena, *numbers, value->node);
     for (int k = 0; k < like->items.count; k++)
-        items[k] = unflatten(ir, like->items.items[k], parts);
-    return value_tuple(ir, items, like->items.count);
+        add_numbers(lowering, like->items.items[k], value->items.items[k], span, numbers);
+    for (int k = 0; like->kind == VALUE_ARRAY && k < element_count(lowering, like, span); k++)
+        add_numbers(lowering, like->element,
+                    value_at(lowering->ir, value, ir_integer(lowering->ir, k)), span, numbers);
+}
+
+Nodes flatten(Lowering *lowering, const Value *like, Value *value, Span span)
+{
+    Nodes numbers = {0};
+    add_numbers(lowering, like, value, span, &numbers);
+    return numbers;
+}
+
+static Value *take_numbers(Lowering *lowering, const Value *like, Node ***numbers, Span span)
+{
+    Ir *ir = lowering->ir;
+    if (like->kind == VALUE_SCALAR)
+        return value_scalar(ir, *(*numbers)++);
+    bool is_array = like->kind == VALUE_ARRAY;
+    int count = is_array ? element_count(lowering, like, span) : like->items.count;
+    Value **items = NEW_ARRAY(ir->arena, Value *, count);
+    for (int k = 0; k < count; k++)
+        items[k] =
+            take_numbers(lowering, is_array ? like->element : like->items.items[k], numbers, span);
+    return is_array ? list_values(lowering, items, count, value_extent(like), span)
+                    : value_tuple(ir, items, count);
+}
+
+Value *unflatten(Lowering *lowering, const Value *like, Node **numbers, Span span)
+{
+    return take_numbers(lowering, like, &numbers, span);
+}
+
+Parts lower_parts(Lowering *lowering, Value *start, Node *round, Span span, RoundRule *rule,
+                  const void *context, Node **done)
+{
+    Ir *ir = lowering->ir;
+    Nodes starts = flatten(lowering, start, start, span);
+    Node **states = NEW_ARRAY(ir->arena, Node *, starts.count);
+    int first_use =
+        (lowering->random_uses + UNIFORMS_A_BLOCK - 1) / UNIFORMS_A_BLOCK * UNIFORMS_A_BLOCK;
+    Parts parts = {0};
+    /* A round can widen the state's types or make it read parameters. Then it is lowered again. */
+    for (bool varies = false, is_settled = false; !is_settled;) {
+        for (int k = 0; k < starts.count; k++)
+            varies |= (starts.items[k]->reads & READS_PARAMETERS) != 0;
+        for (int k = 0; k < starts.count; k++)
+            states[k] = ir_state(ir, round, k + 1, starts.items[k]->type, varies);
+        lowering->random_uses = first_use;
+        Value *next = rule(lowering, unflatten(lowering, start, states, span), done, context);
+        if (!value_select(ir, ir_bool(ir, true), start, next))
+            fail(lowering->diagnostics, span, NULL,
+                 "the next state must have the form of the first");
+        Nodes nexts = flatten(lowering, start, next, span);
+        parts = (Parts){0};
+        PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_state(ir, round, 0, TYPE_REAL, false)});
+        is_settled = true;
+        for (int k = 0; k < starts.count; k++) {
+            Node **first = &starts.items[k];
+            bool reads = (nexts.items[k]->reads & READS_PARAMETERS) != 0;
+            is_settled &= nexts.items[k]->type <= (*first)->type && (varies || !reads);
+            varies |= reads;
+            *first = ir_convert(ir, *first, nexts.items[k]->type);
+            PUSH(ir->arena, parts, (Part){*first, ir_convert(ir, nexts.items[k], (*first)->type)});
+        }
+    }
+    return parts;
 }
 
 /* Only a real can be NaN, so other types pass through one. */
-static Node *final_value(Ir *ir, Node *round, Parts parts, Node *done, int part)
+static Node *final_value(Ir *ir, Node *failure, int part)
 {
-    Node *value = ir_iterate(ir, round, parts, done, part);
-    Node *real = ir_binary(ir, IR_ADD, value, ir_iterate(ir, round, parts, done, 0));
+    Node *value = loop_sibling(ir, failure, IR_ITERATE, part);
+    Node *real = ir_binary(ir, IR_ADD, value, failure);
     if (value->type == TYPE_BOOL)
         return ir_binary(ir, IR_NE, ir_unary(ir, IR_TO_INTEGER, real), ir_integer(ir, 0));
     return value->type == TYPE_REAL ? real : ir_unary(ir, IR_TO_INTEGER, real);
@@ -59,59 +128,17 @@ Value *lower_rounds(Lowering *lowering, Value *start, Span span, RoundRule *rule
                     const void *context)
 {
     Ir *ir = lowering->ir;
-    Nodes starts = {0};
-    flatten(lowering, start, span, &starts);
     Slots outer = lowering->open;
     Node *round = open_index(lowering, ir_rounds(ir), span), *done = NULL;
-    Node **states = NEW_ARRAY(ir->arena, Node *, starts.count);
-    int first_use =
-        (lowering->random_uses + UNIFORMS_A_BLOCK - 1) / UNIFORMS_A_BLOCK * UNIFORMS_A_BLOCK;
-    Parts parts = {0};
-    /* A round can widen the state's types or make it read parameters. Then it is lowered again. */
-    for (bool varies = false, is_settled = false; !is_settled;) {
-        for (int k = 0; k < starts.count; k++)
-            states[k] = ir_state(ir, round, k + 1, starts.items[k]->type, varies);
-        lowering->random_uses = first_use;
-        Value *next = rule(lowering, unflatten(ir, start, &(Node **){states}), &done, context);
-        Nodes nexts = {0};
-        flatten(lowering, next, span, &nexts);
-        if (!value_select(ir, done, start, next))
-            fail(lowering->diagnostics, span, NULL,
-                 "the next state must have the form of the first");
-        parts = (Parts){0};
-        PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_state(ir, round, 0, TYPE_REAL, false)});
-        is_settled = true;
-        for (int k = 0; k < starts.count; k++) {
-            Node **first = &starts.items[k];
-            bool reads = (((*first)->reads | nexts.items[k]->reads) & READS_PARAMETERS) != 0;
-            is_settled &= nexts.items[k]->type <= (*first)->type && (varies || !reads);
-            varies |= reads;
-            *first = ir_convert(ir, *first, nexts.items[k]->type);
-            PUSH(ir->arena, parts, (Part){*first, ir_convert(ir, nexts.items[k], (*first)->type)});
-        }
-    }
+    Parts parts = lower_parts(lowering, start, round, span, rule, context, &done);
     lowering->open = outer;
     /* Both branches of an `if` are computed, so a loop in the other one must end at once. */
     done = ir_binary(ir, IR_OR, ir_unary(ir, IR_NOT, lowering->is_reached), done);
-    for (int k = 0; k < starts.count; k++)
-        states[k] = final_value(ir, round, parts, done, k + 1);
-    return unflatten(ir, start, &states);
-}
-
-static void refuse_moving_subscripts(Lowering *lowering, const Value *next, Span span)
-{
-    Nodes parts = {0};
-    flatten(lowering, next, span, &parts);
-    Slots round = SLOT(63 - __builtin_clzll(lowering->open));
-    EACH_ITEM (Node *, part, parts) {
-        Nodes nodes = ir_collect(lowering->ir, *part);
-        EACH_ITEM (Node *, node, nodes)
-            if ((*node)->op == IR_PARAMETER && ((*node)->free & round) &&
-                ir_free_index(*node, __builtin_ctzll(round))->operands[0]->op == IR_ROUNDS)
-                fail(lowering->diagnostics, span,
-                     "let the loop find the subscript, and use it afterwards",
-                     "the state of `iterate` cannot pick a parameter's element for the next state");
-    }
+    Node *failure = ir_loop(ir, IR_ITERATE, round, parts, done, 0);
+    Node **finals = NEW_ARRAY(ir->arena, Node *, parts.count);
+    for (int k = 1; k < parts.count; k++)
+        finals[k - 1] = final_value(ir, failure, k);
+    return unflatten(lowering, start, finals, span);
 }
 
 static Value *written_round(Lowering *lowering, Value *state, Node **done, const void *context)
@@ -119,7 +146,6 @@ static Value *written_round(Lowering *lowering, Value *state, Node **done, const
     const Expr *expr = context;
     bind_pattern(lowering, expr->items.items[0], state);
     Value *next = lower(lowering, expr->body);
-    refuse_moving_subscripts(lowering, next, expr->body->span);
     *done = lower_condition(lowering, expr->condition);
     return next;
 }
@@ -147,13 +173,14 @@ static Path find_path(PathSearch *search, Node *node)
     if (known)
         return known - 1;
     Path path = node->op == IR_PARAMETER ? PATH_SMOOTH : PATH_NONE;
-    for (int k = 0; k < (node->op == IR_SLOPE || node->op == IR_ITERATE ? 2 : 3); k++) {
+    for (int k = 0; k < (node->op == IR_SLOPE || ir_is_loop(node) ? 2 : 3); k++) {
         Path part = find_path(search, node->operands[k]);
         path = MAX(path, part);
     }
     if (node->type != TYPE_REAL && node->op != IR_PAIR)
         path = MIN(path, PATH_STEPPED);
-    if (node->op == IR_ITERATE && node->type == TYPE_REAL && node->tag && path == PATH_STEPPED)
+    if (node->op == IR_ITERATE && !is_counted(node) && node->type == TYPE_REAL && node->tag &&
+        path == PATH_STEPPED)
         fail(search->lowering->diagnostics, search->span,
              "put it in a function that declares its `derivative`, or use Newton's method",
              "this cannot be fitted: its `iterate` only compares parameters, as bisection does, so "

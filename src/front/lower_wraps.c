@@ -31,10 +31,10 @@ void lower_wrap(Lowering *lowering, const Statement *wrap)
     for (int k = 0; k < count; k++) {
         const Expr *name = is_tuple ? wrap->left->items.items[k] : wrap->left;
         Parameter *parameter = name->kind == EXPR_NAME ? parameter_named(lowering, name) : NULL;
-        if (!parameter || parameter->shape.rank || parameter->is_integer ||
+        if (!parameter || parameter->shape.rank || parameter->is_integer || parameter->decoded ||
             count > MOST_WRAPPED_TOGETHER)
             fail(lowering->diagnostics, name->span, "write `wrap psi = mod(psi, pi)`",
-                 "a wrap takes up to %d parameters, each a single real number",
+                 "a wrap takes up to %d parameters, each a single real number without a transform",
                  MOST_WRAPPED_TOGETHER);
         if (parameter->wrap_group)
             fail(lowering->diagnostics, name->span, NULL, "`%s` is already wrapped",

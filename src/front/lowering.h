@@ -4,6 +4,7 @@
 
 #include "front/lower.h"
 #include "front/value.h"
+#include "ir/iterate.h"
 
 typedef struct {
     const Program *program;
@@ -18,6 +19,7 @@ typedef struct {
     Slots open;                /* The indices in scope. */
     Node *indices[SLOT_COUNT]; /* Those, by slot. */
     Node *is_reached;          /* The conditions of the `if`s around what is being lowered. */
+    const Symbol *probed;      /* A recurrence whose form is being found from its first element. */
     int random_uses, wrap_groups;
     int derivative_order; /* How many more times a declared derivative can be needed. */
     int depth, steps;
@@ -31,9 +33,13 @@ Node *require_scalar(Lowering *lowering, const Value *value, const Expr *expr);
 Node *lower_condition(Lowering *lowering, const Expr *expr);
 void bind_scalar(Lowering *lowering, const Symbol *symbol, Node *node);
 void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value);
+/* An array of `items`, or NULL if they differ in shape. */
+Value *list_values(Lowering *lowering, Value **items, int count, Node *extent, Span span);
 void lower_let(Lowering *lowering, const Statement *let);
 
 /* lower_indices.c. Indices stay open until the caller restores `open`. */
+/* `what` names it in the complaint. */
+Node *lower_whole(Lowering *lowering, const Expr *expr, const char *what);
 Node *lower_extent(Lowering *lowering, const Expr *expr);
 Node *index_extent(Lowering *lowering, const Symbol *index);
 Node *open_index(Lowering *lowering, Node *extent, Span span);
@@ -51,6 +57,13 @@ Value *lower_reduction(Lowering *lowering, const Expr *expr);
 
 /* lower_calls.c */
 Value *lower_call(Lowering *lowering, const Expr *call);
+/* Inlines `call->definition` on these values of `call->items`. */
+Value *apply_function(Lowering *lowering, const Expr *call, Value **values);
+/* For a part or a transform, whose names stay bound. */
+void bind_call(Lowering *lowering, const Expr *call, Statements arguments);
+
+/* lower_extern.c */
+Value *lower_extern(Lowering *lowering, const Expr *call);
 
 typedef struct {
     Factor factor;
@@ -62,7 +75,7 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
                       bool marks_arguments);
 
 /* NaN if an argument is not allowed. */
-Node *lower_draw(Lowering *lowering, const Expr *call);
+Value *lower_draw(Lowering *lowering, const Expr *call);
 
 /* lower_iterate.c */
 Node *lower_random(Lowering *lowering);
@@ -71,10 +84,28 @@ Value *lower_iterate(Lowering *lowering, const Expr *expr);
 typedef Value *RoundRule(Lowering *lowering, Value *state, Node **done, const void *context);
 Value *lower_rounds(Lowering *lowering, Value *start, Span span, RoundRule *rule,
                     const void *context);
+/* The same in steps, for a round that is open. `done` is left NULL by a counted loop's rule. */
+Parts lower_parts(Lowering *lowering, Value *start, Node *round, Span span, RoundRule *rule,
+                  const void *context, Node **done);
+/* The numbers that make up `value`, which has the form of `like`. */
+Nodes flatten(Lowering *lowering, const Value *like, Value *value, Span span);
+Value *unflatten(Lowering *lowering, const Value *like, Node **numbers, Span span);
 /* An optimiser would take any point of such a loop for a stationary one. */
 void refuse_slopeless_rounds(Lowering *lowering, const Factor *factor);
 
+/* lower_recurrences.c */
+Value *lower_recurrence(Lowering *lowering, const Statement *let);
+/* `reduce`, `scan` and `exclusive_scan`. */
+Value *lower_scan(Lowering *lowering, const Expr *expr);
+
+/* lower_constraints.c */
+void lower_require(Lowering *lowering, const Statement *require);
+/* What `via`, `simplex` and `ordered` need. It moves `parameter`. */
+void lower_transform(Lowering *lowering, const Statement *param, Parameter *parameter);
+
 /* lower.c */
+/* A condition, which may be NULL, on data alone. `what` names it in the complaint. */
+Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what);
 /* The parameter that `left` is, or is an element of. Else NULL. */
 Parameter *parameter_named(Lowering *lowering, const Expr *left);
 /* `node` may be NULL. */
@@ -89,7 +120,7 @@ void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, 
                     bool is_whole);
 /* Those without a prior are uniform between their bounds. */
 void draw_flat_parameters(Lowering *lowering);
-void draw_data(Lowering *lowering, const Statement *sample, const Value *variate, Node *index,
+void draw_data(Lowering *lowering, const Statement *sample, Value *variate, Node *index,
                Node *condition);
 void refuse_undrawable(Lowering *lowering, const Statement *statement, Node *term);
 

@@ -66,9 +66,9 @@ static const char *suggest_keyword(Arena *arena, Token word, const char *const *
 
 static const char *fix_for_operand(Arena *arena, Fragment fragment)
 {
-    static const char *const STATEMENTS[] = {"data",     "param",  "let",    "output",
-                                             "minimize", "assert", "fn",     "distribution",
-                                             "maximize", "use",    "return", NULL};
+    static const char *const STATEMENTS[] = {
+        "data",     "param", "let",    "output",  "minimize",  "assert",    "fn", "distribution",
+        "maximize", "use",   "return", "require", "component", "transform", NULL};
     static const char *const CLAUSES[] = {"start", "step", NULL};
     const Token *previous = fragment.refused - 1;
     if (previous == fragment.first && previous->kind == TOKEN_NAME)
@@ -134,6 +134,10 @@ static const char *fix_for_form(Arena *arena, Fragment fragment)
     if (count_kind(fragment, TOKEN_ITERATE) > count_kind(fragment, TOKEN_UNTIL) &&
         is_in_parentheses(fragment))
         return "write `iterate(s = START: NEXT until DONE)`";
+    if (first->kind == TOKEN_PART)
+        return "write `part NAME = COMPONENT(ARGUMENTS)`";
+    if (first->kind == TOKEN_EXTERN)
+        return "write `extern fn NAME(ARGUMENTS)`";
     if (strcmp(span_text(arena, first->span), "for") == 0)
         return "there are no loops: `y[i] ~ ...` and `let a[i] = ...` hold for every `i`";
     if (previous == first && (first->kind == TOKEN_PARAM || first->kind == TOKEN_DATA))

@@ -6,6 +6,8 @@
 
 /* The file at `name` or, if there is none, the standard model of that name. */
 const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *name);
+/* `at` is what asked for it, if anything. */
+const Source *source_read(Arena *arena, Diagnostics *diagnostics, Span at, const char *path);
 const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const char *path,
                                const char *text);
 
@@ -13,5 +15,7 @@ const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const cha
 Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model);
 /* Links every name to its declaration and finds each statement's indices. `filter` may be NULL. */
 void program_resolve(Arena *arena, Diagnostics *diagnostics, Program *program, Expr *filter);
+
+void consider_keys(Suggestion *suggestion, GHashTable *table);
 
 #endif

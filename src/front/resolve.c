@@ -5,18 +5,7 @@
 
 static const char *const CONSTANT_NAMES[] = {"pi", "inf", "machine_epsilon", "machine_tiny"};
 
-static const struct {
-    const char *name;
-    StatementKind owner;
-    int fewest_arguments, most_arguments;
-} FIELDS[FIELD_COUNT] = {
-    {"derivative", STATEMENT_FUNCTION, 1, 1},    {"log_density", STATEMENT_DISTRIBUTION, 0, 0},
-    {"offset", STATEMENT_DISTRIBUTION, 0, 0},    {"information", STATEMENT_DISTRIBUTION, 1, 2},
-    {"curvature", STATEMENT_DISTRIBUTION, 1, 2}, {"start", STATEMENT_DISTRIBUTION, 0, 0},
-    {"draw", STATEMENT_DISTRIBUTION, 0, 0},
-};
-
-static noreturn void report_second(Resolver *resolver, const char *name, Span span, Span first)
+noreturn void report_second(Resolver *resolver, const char *name, Span span, Span first)
 {
     const char *file = first.source == span.source
                            ? ""
@@ -25,12 +14,22 @@ static noreturn void report_second(Resolver *resolver, const char *name, Span sp
          "`%s` is already declared, on line %d%s", name, span_line(first), file);
 }
 
-static Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span)
+int first_in_scope(const Resolver *resolver)
 {
+    return resolver->definition ? resolver->definition->first_local
+                                : resolver->instance.first_symbol;
+}
+
+Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span)
+{
+    if (strchr(name, '.'))
+        fail(resolver->diagnostics, span, "a name has only letters, digits and `_`",
+             "a dot is for the names inside a `part`");
     const Symbol *taken = symbol_find(resolver, name);
-    int first_in_scope = resolver->definition ? resolver->definition->first_local : 0;
-    if (taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope)
+    if (taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver))
         report_second(resolver, name, span, taken->span);
+    if (!resolver->definition && resolver->instance.prefix)
+        name = arena_printf(resolver->arena, "%s%s", resolver->instance.prefix, name);
     Symbol *symbol = symbol_create(resolver, kind, name, span);
     if (resolver->definition)
         PUSH(resolver->arena, resolver->locals, symbol);
@@ -39,24 +38,44 @@ static Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Sp
     return symbol;
 }
 
-/* A new name in brackets is a size. In a function's header, the model's own sizes do not count. */
-static void resolve_axes(Resolver *resolver, Statement *declaration)
+/* A new name is a size. In a header, the model's own sizes do not count. */
+static void resolve_size(Resolver *resolver, Statement *declaration, Expr *size)
 {
-    int first_in_scope = resolver->definition ? resolver->definition->first_local : 0;
+    int first = declaration->kind == STATEMENT_ARGUMENT ? first_in_scope(resolver) : 0;
+    const Symbol *known = size->kind == EXPR_NAME ? symbol_find(resolver, size->name) : NULL;
+    if (size->kind == EXPR_NAME && (!known || known->id < first))
+        declare(resolver, SYMBOL_SIZE, size->name, size->span)->declaration = declaration;
+    resolve_expr(resolver, size);
+}
+
+void resolve_axes(Resolver *resolver, Statement *declaration)
+{
     EACH_ITEM (Expr *, item, declaration->items) {
         bool names_index = (*item)->kind == EXPR_RANGE && declaration->kind == STATEMENT_PARAM;
-        Expr *axis = names_index ? (*item)->body : *item;
-        const Symbol *known = axis->kind == EXPR_NAME ? symbol_find(resolver, axis->name) : NULL;
-        if (axis->kind == EXPR_NAME && (!known || known->id < first_in_scope))
-            declare(resolver, SYMBOL_SIZE, axis->name, axis->span)->declaration = declaration;
-        resolve_expr(resolver, axis);
+        resolve_size(resolver, declaration, names_index ? (*item)->body : *item);
     }
 }
 
-static void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix)
+static void declare_input(Resolver *resolver, Statement *input, SymbolKind kind)
+{
+    input->symbol = declare(resolver, kind, input->name, input->name_span);
+    input->symbol->declaration = input;
+    input->name = input->symbol->name;
+}
+
+void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix)
 {
     if (clause)
         fail(resolver->diagnostics, clause->span, fix, "only a parameter takes this clause");
+}
+
+void refuse_kind(Resolver *resolver, const Statement *declaration)
+{
+    if (declaration->structure)
+        fail(resolver->diagnostics, declaration->span, NULL,
+             "only a parameter can be `simplex` or `ordered`");
+    if (declaration->levels && declaration->kind != STATEMENT_DATA)
+        fail(resolver->diagnostics, declaration->span, "write `: int`", "only data have labels");
 }
 
 static void resolve_data(Resolver *resolver, Statement *data)
@@ -64,14 +83,27 @@ static void resolve_data(Resolver *resolver, Statement *data)
     const char *fix = "to check data, write `assert x[i] > 0, \"x must be positive\"`";
     refuse_clause(resolver, data->lower.limit ? data->lower.limit : data->upper.limit, fix);
     refuse_clause(resolver, data->prior, "write `y[i] ~ ...` on a line of its own");
+    refuse_kind(resolver, data);
     resolve_axes(resolver, data);
+    if (data->levels)
+        resolve_size(resolver, data, data->levels);
+    if (data->levels && data->levels->symbol->kind != SYMBOL_SIZE)
+        fail(resolver->diagnostics, data->levels->span, "choose a new name",
+             "`%s` is not a size, so it cannot count labels", data->levels->name);
     resolve_expr(resolver, data->value);
-    data->symbol = declare(resolver, SYMBOL_DATA, data->name, data->name_span);
-    data->symbol->declaration = data;
+    declare_input(resolver, data, SYMBOL_DATA);
 }
 
 static void resolve_param(Resolver *resolver, Statement *param)
 {
+    if (param->levels)
+        refuse_kind(resolver, param);
+    if (param->structure && !param->items.count)
+        fail(resolver->diagnostics, param->span, "give it a size, as in `param w[3] : simplex`",
+             "only an array can be `simplex` or `ordered`");
+    if (param->via && (param->structure || param->is_integer))
+        fail(resolver->diagnostics, param->via->span, NULL,
+             "only plain real numbers take a transform");
     resolve_axes(resolver, param);
     EACH_ITEM (Expr *, item, param->items) {
         Symbol *index = (*item)->kind == EXPR_RANGE
@@ -79,8 +111,8 @@ static void resolve_param(Resolver *resolver, Statement *param)
                             : NULL;
         PUSH(resolver->arena, param->indices, index);
     }
-    Expr *clauses[] = {param->lower.limit, param->upper.limit, param->start, param->step,
-                       param->prior};
+    Expr *clauses[] = {param->lower.limit, param->upper.limit, param->start,
+                       param->step,        param->prior,       param->via};
     for (size_t k = 0; k < G_N_ELEMENTS(clauses); k++) {
         /* On a vector, an index needs no introduction: `param z[J] start y[j]`. */
         if (param->indices.count == 1 && !param->indices.items[0]) {
@@ -91,12 +123,13 @@ static void resolve_param(Resolver *resolver, Statement *param)
         }
         if (clauses[k] && clauses[k] == param->prior)
             resolve_distribution(resolver, param->prior);
+        else if (clauses[k] && clauses[k] == param->via)
+            resolve_defined_call(resolver, param->via, STATEMENT_TRANSFORM);
         else
             resolve_expr(resolver, clauses[k]);
     }
     resolver->locals.count = 0;
-    param->symbol = declare(resolver, SYMBOL_PARAM, param->name, param->name_span);
-    param->symbol->declaration = param;
+    declare_input(resolver, param, SYMBOL_PARAM);
 }
 
 static void declare_pattern(Resolver *resolver, Statement *statement, Expr *pattern)
@@ -113,16 +146,25 @@ static void declare_pattern(Resolver *resolver, Statement *statement, Expr *patt
     pattern->symbol->declaration = statement;
 }
 
-static void resolve_let(Resolver *resolver, Statement *let)
+/* While its value is resolved, an array's name stands for its earlier elements. */
+void resolve_let(Resolver *resolver, Statement *let)
 {
     int outer_locals = resolver->locals.count;
     bool is_array = let->left->kind == EXPR_SUBSCRIPT;
+    Expr *pattern = is_array ? let->left->body : let->left;
+    const Symbol *taken = pattern->kind == EXPR_NAME ? symbol_find(resolver, pattern->name) : NULL;
+    bool is_taken = taken && taken->id >= first_in_scope(resolver);
+    if (is_array && pattern->kind == EXPR_NAME && !is_taken) {
+        let->symbol = symbol_create(resolver, SYMBOL_STATE, pattern->name, pattern->span);
+        let->symbol->declaration = let;
+        PUSH(resolver->arena, resolver->locals, let->symbol);
+    }
     if (is_array)
         let->indices = declare_indices(resolver, let->left->items);
     resolve_expr(resolver, let->value);
     require_ranges(resolver, let->indices);
     resolver->locals.count = outer_locals;
-    declare_pattern(resolver, let, is_array ? let->left->body : let->left);
+    declare_pattern(resolver, let, pattern);
 }
 
 static void mark_observed(Expr *expr, G_GNUC_UNUSED void *context)
@@ -136,7 +178,8 @@ static void mark_observed(Expr *expr, G_GNUC_UNUSED void *context)
 static void mark_sources_of_observed(Symbols symbols)
 {
     for (int id = symbols.count; id-- > 0;)
-        if (symbols.items[id]->kind == SYMBOL_VALUE && symbols.items[id]->is_observed)
+        if (symbols.items[id]->kind == SYMBOL_VALUE && symbols.items[id]->is_observed &&
+            symbols.items[id]->declaration)
             visit_parts(symbols.items[id]->declaration->value, mark_observed, NULL);
 }
 
@@ -189,133 +232,9 @@ static void resolve_quantified(Resolver *resolver, Statement *statement)
     visit_parts(statement->left, mark_observed, NULL);
 }
 
-static int find_argument(Resolver *resolver, const Expr *name)
+void resolve_statement(Resolver *resolver, Statement *statement)
 {
-    const Statement *definition = resolver->definition;
-    for (int k = definition->kind == STATEMENT_DISTRIBUTION; k < definition->arguments.count; k++) {
-        const Statement *argument = definition->arguments.items[k];
-        if (name->kind == EXPR_NAME && strcmp(argument->name, name->name) == 0 &&
-            !argument->items.count)
-            return k;
-    }
-    fail(resolver->diagnostics, name->span, NULL, "expected one of the scalar arguments of `%s`",
-         definition->name);
-}
-
-static void identify_field(Resolver *resolver, Statement *field)
-{
-    const Expr *left = field->left;
-    bool in_function = resolver->definition->kind == STATEMENT_FUNCTION;
-    Suggestion suggestion = {.wanted = left->name ? left->name : ""};
-    for (field->field = 0; field->field < FIELD_COUNT; field->field++) {
-        if (FIELDS[field->field].owner != resolver->definition->kind)
-            continue;
-        if (strcmp(FIELDS[field->field].name, suggestion.wanted) == 0)
-            break;
-        suggestion_consider(&suggestion, FIELDS[field->field].name);
-    }
-    if (field->field == FIELD_COUNT || left->kind == EXPR_REDUCTION)
-        fail(resolver->diagnostics, left->span,
-             suggestion_text(resolver->arena, &suggestion, "to name a value, put `let` before it"),
-             "a %s cannot declare this", in_function ? "function" : "distribution");
-    int count = left->items.count;
-    if (count < FIELDS[field->field].fewest_arguments ||
-        count > FIELDS[field->field].most_arguments)
-        fail(resolver->diagnostics, left->span,
-             arena_printf(resolver->arena, "write `%s%s = ...`", left->name,
-                          FIELDS[field->field].most_arguments ? "(ARGUMENT)" : ""),
-             "`%s` has the wrong number of arguments", left->name);
-    for (int k = 0; k < 2 && count; k++)
-        field->field_arguments[k] = find_argument(resolver, left->items.items[MIN(k, count - 1)]);
-}
-
-static bool is_same_field(const Statement *a, const Statement *b)
-{
-    const int *first = a->field_arguments, *second = b->field_arguments;
-    return a->kind == b->kind && a->kind != STATEMENT_LET && a->field == b->field &&
-           MIN(first[0], first[1]) == MIN(second[0], second[1]) &&
-           MAX(first[0], first[1]) == MAX(second[0], second[1]);
-}
-
-/* Derivatives come last, because they may call the function itself. */
-static void resolve_body(Resolver *resolver, Statement *definition)
-{
-    bool is_function = definition->kind == STATEMENT_FUNCTION, has_value = false;
-    EACH_ITEM (Statement *, item, definition->body) {
-        Statement *statement = *item;
-        if (statement->kind == STATEMENT_LET) {
-            resolve_let(resolver, statement);
-            continue;
-        }
-        if (statement->kind == STATEMENT_FIELD)
-            identify_field(resolver, statement);
-        else if (statement->kind != STATEMENT_RETURN || !is_function)
-            fail(resolver->diagnostics, statement->span, "move it out, to before the definition",
-                 "this statement cannot stand inside `%s`", definition->name);
-        for (Statement **earlier = definition->body.items; earlier < item; earlier++)
-            if (is_same_field(*earlier, statement))
-                fail(resolver->diagnostics, statement->span, NULL,
-                     "`%s` already has this %s, on line %d", definition->name,
-                     statement->kind == STATEMENT_RETURN ? "`return`" : "field",
-                     span_line((*earlier)->span));
-        if (statement->kind == STATEMENT_FIELD && statement->field == FIELD_DERIVATIVE)
-            continue;
-        has_value |= is_function || statement->field == FIELD_LOG_DENSITY;
-        resolve_expr(resolver, statement->value);
-    }
-    if (!has_value)
-        fail(resolver->diagnostics, definition->span,
-             is_function ? "end it with `return VALUE`" : "add `log_density = ...`",
-             "`%s` has no value", definition->name);
-}
-
-static void resolve_header(Resolver *resolver, Statement *definition)
-{
-    EACH_ITEM (Statement *, argument, definition->arguments) {
-        resolve_axes(resolver, *argument);
-        (*argument)->symbol =
-            declare(resolver, SYMBOL_VALUE, (*argument)->name, (*argument)->name_span);
-    }
-    EACH_ITEM (Statement *, item, definition->arguments) {
-        Statement *argument = *item;
-        refuse_clause(resolver, argument->prior, NULL);
-        if (definition->kind == STATEMENT_FUNCTION || argument->items.count) {
-            const char *fix = "of arguments, only a distribution's scalar ones have bounds";
-            refuse_clause(resolver, argument->lower.limit, fix);
-            refuse_clause(resolver, argument->upper.limit, fix);
-        }
-        resolve_expr(resolver, argument->lower.limit);
-        resolve_expr(resolver, argument->upper.limit);
-    }
-}
-
-static void resolve_definition(Resolver *resolver, Statement *definition)
-{
-    bool is_function = definition->kind == STATEMENT_FUNCTION;
-    Definitions *definitions = is_function ? &resolver->functions : &resolver->distributions;
-    GHashTable *table =
-        definition->span.source->is_standard ? definitions->standard : definitions->users;
-    const Statement *earlier = g_hash_table_lookup(table, definition->name);
-    if (earlier)
-        report_second(resolver, definition->name, definition->span, earlier->span);
-    resolver->definition = definition;
-    definition->first_local = resolver->program->symbols.count;
-    resolve_header(resolver, definition);
-    resolve_body(resolver, definition);
-    g_hash_table_insert(table, (char *)definition->name, definition);
-    EACH_ITEM (Statement *, item, definition->body)
-        if ((*item)->kind == STATEMENT_FIELD && (*item)->field == FIELD_DERIVATIVE)
-            resolve_expr(resolver, (*item)->value);
-    definition->last_local = resolver->program->symbols.count;
-    resolver->definition = NULL;
-    resolver->locals.count = 0;
-    if (!is_function && definition->span.source->is_standard &&
-        strcmp(definition->name, "normal") == 0)
-        resolver->program->standard_normal = definition;
-}
-
-static void resolve_statement(Resolver *resolver, Statement *statement)
-{
+    PUSH(resolver->arena, resolver->program->statements, statement);
     switch (statement->kind) {
     case STATEMENT_DATA:
         resolve_data(resolver, statement);
@@ -329,8 +248,17 @@ static void resolve_statement(Resolver *resolver, Statement *statement)
         break;
     case STATEMENT_FUNCTION:
     case STATEMENT_DISTRIBUTION:
+    case STATEMENT_TRANSFORM:
+    case STATEMENT_COMPONENT:
         resolve_definition(resolver, statement);
         break;
+    case STATEMENT_PART:
+        resolve_part(resolver, statement);
+        break;
+    case STATEMENT_USE_MODULE:
+    case STATEMENT_USE_FILE:
+        fail(resolver->diagnostics, statement->span, "move it out, to before the component",
+             "`use` cannot stand inside a component");
     case STATEMENT_WRAP:
         resolve_expr(resolver, statement->left);
         resolve_expr(resolver, statement->value);
@@ -357,10 +285,14 @@ void program_resolve(Arena *arena, Diagnostics *diagnostics, Program *program, E
                          .program = program,
                          .globals = arena_name_map(arena),
                          .functions = {arena_name_map(arena), arena_name_map(arena)},
-                         .distributions = {arena_name_map(arena), arena_name_map(arena)}};
+                         .distributions = {arena_name_map(arena), arena_name_map(arena)},
+                         .transforms = {arena_name_map(arena), arena_name_map(arena)},
+                         .components = {arena_name_map(arena), arena_name_map(arena)},
+                         .written = program->statements};
+    program->statements = (Statements){0};
     for (size_t k = 0; k < G_N_ELEMENTS(CONSTANT_NAMES); k++)
         declare(&resolver, SYMBOL_CONSTANT, CONSTANT_NAMES[k], (Span){0});
-    EACH_ITEM (Statement *, statement, program->statements)
+    EACH_ITEM (Statement *, statement, resolver.written)
         resolve_statement(&resolver, *statement);
     mark_sources_of_observed(program->symbols);
     if (filter)

@@ -9,12 +9,21 @@ static const struct {
     Op op;
     int arguments;
 } BUILTINS[] = {
-    {"sum", BUILTIN_REDUCTION, IR_SUM, 1},       {"prod", BUILTIN_REDUCTION, IR_PRODUCT, 1},
-    {"min", BUILTIN_REDUCTION, IR_MINIMUM, 1},   {"max", BUILTIN_REDUCTION, IR_MAXIMUM, 1},
-    {"argmin", BUILTIN_REDUCTION, IR_ARGMIN, 1}, {"argmax", BUILTIN_REDUCTION, IR_ARGMAX, 1},
-    {"mean", BUILTIN_MEAN, IR_SUM, 1},           {"logsumexp", BUILTIN_LOGSUMEXP, IR_SUM, 1},
-    {"polynomial", BUILTIN_POLYNOMIAL, 0, 2},    {"log_density", BUILTIN_LOG_DENSITY, 0, 2},
-    {"random_uniform", BUILTIN_RANDOM, 0, 0},    {"draw", BUILTIN_DRAW, 0, 1},
+    {"sum", BUILTIN_REDUCTION, IR_SUM, 1},
+    {"prod", BUILTIN_REDUCTION, IR_PRODUCT, 1},
+    {"min", BUILTIN_REDUCTION, IR_MINIMUM, 1},
+    {"max", BUILTIN_REDUCTION, IR_MAXIMUM, 1},
+    {"argmin", BUILTIN_REDUCTION, IR_ARGMIN, 1},
+    {"argmax", BUILTIN_REDUCTION, IR_ARGMAX, 1},
+    {"mean", BUILTIN_MEAN, IR_SUM, 1},
+    {"logsumexp", BUILTIN_LOGSUMEXP, IR_SUM, 1},
+    {"polynomial", BUILTIN_POLYNOMIAL, 0, 2},
+    {"log_density", BUILTIN_LOG_DENSITY, 0, 2},
+    {"random_uniform", BUILTIN_RANDOM, 0, 0},
+    {"draw", BUILTIN_DRAW, 0, 1},
+    {"reduce", BUILTIN_REDUCE, 0, 0},
+    {"scan", BUILTIN_SCAN, 0, 0},
+    {"exclusive_scan", BUILTIN_EXCLUSIVE_SCAN, 0, 0},
 };
 
 /* What people bring from other languages. */
@@ -44,28 +53,17 @@ Symbol *symbol_find(const Resolver *resolver, const char *name)
     for (int k = resolver->locals.count; k-- > 0;)
         if (strcmp(resolver->locals.items[k]->name, name) == 0)
             return resolver->locals.items[k];
-    return g_hash_table_lookup(resolver->globals, name);
-}
-
-static void consider_keys(Suggestion *suggestion, GHashTable *table)
-{
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, table);
-    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);)
-        suggestion_consider(suggestion, key);
-}
-
-static void consider_definitions(Suggestion *suggestion, Definitions definitions)
-{
-    consider_keys(suggestion, definitions.standard);
-    consider_keys(suggestion, definitions.users);
-}
-
-static Statement *find_definition(Definitions definitions, const Expr *call)
-{
-    Statement *own =
-        call->span.source->is_standard ? NULL : g_hash_table_lookup(definitions.users, call->name);
-    return own ? own : g_hash_table_lookup(definitions.standard, call->name);
+    const Instance *instance = &resolver->instance;
+    Symbol *global = g_hash_table_lookup(resolver->globals, name);
+    if (!instance->component)
+        return global;
+    g_autofree char *own_name = g_strconcat(instance->prefix, name, NULL);
+    Symbol *own = g_hash_table_lookup(resolver->globals, own_name);
+    /* A standard component must mean the same in every model. */
+    bool is_visible = global && global->id < instance->component->first_local &&
+                      (!instance->component->span.source->is_standard ||
+                       global->kind == SYMBOL_CONSTANT || global->span.source->is_standard);
+    return own ? own : is_visible ? global : NULL;
 }
 
 static const char *habit_fix(const char *name)
@@ -78,19 +76,22 @@ static const char *habit_fix(const char *name)
 
 static void refuse_early_use(Resolver *resolver, const Expr *use)
 {
-    EACH_ITEM (Statement *, item, resolver->program->statements) {
+    EACH_ITEM (Statement *, item, resolver->written) {
         const Statement *later = *item;
         const Expr *left = later->kind == STATEMENT_LET || later->kind == STATEMENT_OUTPUT
                                ? (later->left->body ? later->left->body : later->left)
                                : NULL;
         bool is_definition =
-            later->kind == STATEMENT_FUNCTION || later->kind == STATEMENT_DISTRIBUTION;
+            later->kind == STATEMENT_FUNCTION || later->kind == STATEMENT_DISTRIBUTION ||
+            later->kind == STATEMENT_TRANSFORM || later->kind == STATEMENT_COMPONENT;
         if (g_strcmp0(left ? left->name : later->name, use->name) != 0 ||
             is_definition != (use->kind == EXPR_CALL) || later->span.source != use->span.source)
             continue;
         if (later->span.begin > use->span.begin)
             fail(resolver->diagnostics, use->name_span, "move that line up",
                  "`%s` is not declared until line %d", use->name, span_line(later->span));
+        if (resolver->instance.component && !is_definition)
+            continue;
         if (!is_definition || later == resolver->definition)
             fail(resolver->diagnostics, use->name_span, NULL,
                  "`%s` cannot be used in its own definition", use->name);
@@ -115,7 +116,7 @@ static noreturn void report_unknown_name(Resolver *resolver, const Expr *expr, c
 static noreturn void report_unknown_function(Resolver *resolver, const Expr *call)
 {
     Suggestion suggestion = {.wanted = call->name};
-    consider_definitions(&suggestion, resolver->functions);
+    consider_definitions(resolver, STATEMENT_FUNCTION, &suggestion);
     for (size_t k = 0; k < G_N_ELEMENTS(BUILTINS); k++)
         suggestion_consider(&suggestion, BUILTINS[k].name);
     for (Op op = 0; op < IR_OP_COUNT; op++)
@@ -125,7 +126,9 @@ static noreturn void report_unknown_function(Resolver *resolver, const Expr *cal
     const char *fix = habit_fix(call->name);
     if (symbol_find(resolver, call->name))
         fix = "a subscript goes in `[]`, and a product is written `a * (b)`";
-    else if (find_definition(resolver->distributions, call))
+    else if (find_definition(resolver, STATEMENT_COMPONENT, call))
+        fix = "a component is used as `part NAME = ...`";
+    else if (find_definition(resolver, STATEMENT_DISTRIBUTION, call))
         fix = "a distribution goes after `~`, or in `log_density(DISTRIBUTION, x)`";
     fail(resolver->diagnostics, call->name_span,
          fix ? fix : suggestion_text(resolver->arena, &suggestion, NULL), "unknown function `%s`",
@@ -181,36 +184,67 @@ static void resolve_items(Resolver *resolver, Exprs items, int first)
         resolve_expr(resolver, items.items[k]);
 }
 
+static void resolve_arguments(Resolver *resolver, Expr *call)
+{
+    require_defined_arguments(resolver, call);
+    Statement **declared =
+        call->definition->arguments.items + (call->definition->kind == STATEMENT_DISTRIBUTION);
+    for (int k = 0; k < call->items.count; k++) {
+        if (declared[k]->kind == STATEMENT_CALLBACK)
+            resolve_function_name(resolver, call->items.items[k], declared[k]->arguments.count);
+        else
+            resolve_expr(resolver, call->items.items[k]);
+    }
+}
+
+void resolve_defined_call(Resolver *resolver, Expr *call, StatementKind kind)
+{
+    call->definition = find_definition(resolver, kind, call);
+    if (!call->definition) {
+        refuse_early_use(resolver, call);
+        Suggestion suggestion = {.wanted = call->name};
+        consider_definitions(resolver, kind, &suggestion);
+        fail(resolver->diagnostics, call->name_span,
+             suggestion_text(resolver->arena, &suggestion, habit_fix(call->name)),
+             "unknown %s `%s`",
+             kind == STATEMENT_DISTRIBUTION ? "distribution"
+             : kind == STATEMENT_TRANSFORM  ? "transform"
+                                            : "component",
+             call->name);
+    }
+    resolve_arguments(resolver, call);
+}
+
 void resolve_distribution(Resolver *resolver, Expr *call)
 {
     if (call->kind != EXPR_CALL)
         fail(resolver->diagnostics, call->span,
              "write `log_density(normal(m, s), x)` or `draw(normal(m, s))`",
              "expected a distribution");
-    call->definition = find_definition(resolver->distributions, call);
-    if (!call->definition) {
-        refuse_early_use(resolver, call);
-        Suggestion suggestion = {.wanted = call->name};
-        consider_definitions(&suggestion, resolver->distributions);
-        fail(resolver->diagnostics, call->name_span,
-             suggestion_text(resolver->arena, &suggestion, habit_fix(call->name)),
-             "unknown distribution `%s`", call->name);
-    }
-    require_defined_arguments(resolver, call);
-    resolve_items(resolver, call->items, 0);
+    resolve_defined_call(resolver, call, STATEMENT_DISTRIBUTION);
+}
+
+static noreturn void report_form_of_scan(Resolver *resolver, const Expr *call)
+{
+    fail(resolver->diagnostics, call->span,
+         arena_printf(resolver->arena, "write `%s(FUNCTION, NEUTRAL, i: VALUE)`", call->name),
+         "`%s` takes an operator, its neutral value, and %s", call->name,
+         call->builtin == BUILTIN_REDUCE ? "indices" : "one index");
 }
 
 static void resolve_call(Resolver *resolver, Expr *call)
 {
-    call->definition = find_definition(resolver->functions, call);
+    call->definition = find_definition(resolver, STATEMENT_FUNCTION, call);
     if (call->definition) {
-        require_defined_arguments(resolver, call);
-    } else {
-        int arguments = find_builtin(call);
-        if (!call->builtin)
-            report_unknown_function(resolver, call);
-        require_arguments(resolver, call, arguments, NULL);
+        resolve_arguments(resolver, call);
+        return;
     }
+    int arguments = find_builtin(call);
+    if (!call->builtin)
+        report_unknown_function(resolver, call);
+    if (call->builtin >= BUILTIN_REDUCE)
+        report_form_of_scan(resolver, call);
+    require_arguments(resolver, call, arguments, NULL);
     bool takes_distribution = call->builtin == BUILTIN_LOG_DENSITY || call->builtin == BUILTIN_DRAW;
     if (takes_distribution)
         resolve_distribution(resolver, call->items.items[0]);
@@ -221,9 +255,8 @@ static void resolve_call(Resolver *resolver, Expr *call)
 static const Symbol *clashing_symbol(const Resolver *resolver, const char *name)
 {
     const Symbol *taken = symbol_find(resolver, name);
-    bool is_outside_definition =
-        resolver->definition && taken == g_hash_table_lookup(resolver->globals, name);
-    return taken && taken->kind != SYMBOL_CONSTANT && !is_outside_definition ? taken : NULL;
+    return taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver) ? taken
+                                                                                            : NULL;
 }
 
 Symbols declare_indices(Resolver *resolver, Exprs items)
@@ -257,8 +290,11 @@ static bool binds(const Expr *binder, const char *name)
         return binds(binder->items.items[0], name);
     if (binder->kind != EXPR_REDUCTION && binder->kind != EXPR_TUPLE)
         return g_strcmp0(binder->name, name) == 0;
-    EACH_ITEM (Expr *, item, binder->items)
-        if (binds(*item, name))
+    /* What comes before the indices of `reduce` and `scan` binds nothing. */
+    bool has_operator = binder->name && (strcmp(binder->name, "reduce") == 0 ||
+                                         g_str_has_suffix(binder->name, "scan"));
+    for (int k = has_operator ? 2 : 0; k < binder->items.count; k++)
+        if (binds(binder->items.items[k], name))
             return true;
     return false;
 }
@@ -308,13 +344,22 @@ void require_ranges(Resolver *resolver, Symbols indices)
 static void resolve_reduction(Resolver *resolver, Expr *expr)
 {
     find_builtin(expr);
-    if (expr->builtin != BUILTIN_REDUCTION && expr->builtin != BUILTIN_MEAN &&
+    bool has_operator = expr->builtin >= BUILTIN_REDUCE;
+    if (!has_operator && expr->builtin != BUILTIN_REDUCTION && expr->builtin != BUILTIN_MEAN &&
         expr->builtin != BUILTIN_LOGSUMEXP)
         fail(resolver->diagnostics, expr->name_span,
-             "the reductions are sum, mean, prod, min, max, argmin, argmax and logsumexp",
+             "the reductions are sum, mean, prod, min, max, argmin, argmax, logsumexp and reduce",
              "`%s` is not a reduction", expr->name);
     int outer_locals = resolver->locals.count;
-    expr->indices = declare_indices(resolver, expr->items);
+    Exprs binders = expr->items;
+    if (has_operator) {
+        if (binders.count < 3 || (binders.count > 3 && expr->builtin != BUILTIN_REDUCE))
+            report_form_of_scan(resolver, expr);
+        resolve_function_name(resolver, binders.items[0], 2);
+        resolve_expr(resolver, binders.items[1]);
+        binders = (Exprs){binders.items + 2, binders.count - 2};
+    }
+    expr->indices = declare_indices(resolver, binders);
     resolve_expr(resolver, expr->body);
     resolve_expr(resolver, expr->condition);
     require_ranges(resolver, expr->indices);
@@ -345,6 +390,29 @@ static void resolve_iterate(Resolver *resolver, Expr *expr)
     resolver->locals.count = outer_locals;
 }
 
+/* A recurrence's own size comes from its indices. */
+static bool can_give_range(const Symbol *array, const Symbol *index)
+{
+    if (array->kind == SYMBOL_STATE && array->declaration)
+        EACH_ITEM (Symbol *, own, array->declaration->indices)
+            if (*own == index)
+                return false;
+    return array->kind != SYMBOL_INDEX;
+}
+
+static void resolve_name(Resolver *resolver, Expr *expr)
+{
+    expr->symbol = symbol_find(resolver, expr->name);
+    if (!expr->symbol)
+        report_unknown_name(resolver, expr, "declare it with `data`, `param` or `let`");
+    if (expr->symbol->kind == SYMBOL_PART)
+        fail(resolver->diagnostics, expr->span,
+             arena_printf(resolver->arena, "name something in it, as in `%s.signal`", expr->name),
+             "`%s` is a part, and has no value of its own", expr->name);
+    if (expr->symbol->kind == SYMBOL_STATE && expr->symbol->declaration)
+        expr->symbol->declaration->is_recurrence = true;
+}
+
 static void resolve_subscript(Resolver *resolver, Expr *expr)
 {
     resolve_expr(resolver, expr->body);
@@ -359,7 +427,7 @@ static void resolve_subscript(Resolver *resolver, Expr *expr)
                              item->name, item->name));
         resolve_expr(resolver, item);
         if (item->kind == EXPR_NAME && item->symbol->kind == SYMBOL_INDEX &&
-            expr->body->kind == EXPR_NAME && expr->body->symbol->kind != SYMBOL_INDEX)
+            expr->body->kind == EXPR_NAME && can_give_range(expr->body->symbol, item->symbol))
             PUSH(resolver->arena, item->symbol->uses, (IndexUse){expr->body, axis, expr->span});
     }
 }
@@ -370,9 +438,7 @@ void resolve_expr(Resolver *resolver, Expr *expr)
         return;
     switch (expr->kind) {
     case EXPR_NAME:
-        expr->symbol = symbol_find(resolver, expr->name);
-        if (!expr->symbol)
-            report_unknown_name(resolver, expr, "declare it with `data`, `param` or `let`");
+        resolve_name(resolver, expr);
         break;
     case EXPR_CALL:
         resolve_call(resolver, expr);
@@ -392,15 +458,4 @@ void resolve_expr(Resolver *resolver, Expr *expr)
     default:
         resolve_items(resolver, expr->items, 0);
     }
-}
-
-void visit_parts(Expr *expr, Visitor *visit, void *context)
-{
-    if (!expr)
-        return;
-    visit(expr, context);
-    visit_parts(expr->body, visit, context);
-    EACH_ITEM (Expr *, item, expr->items)
-        visit_parts(*item, visit, context);
-    visit_parts(expr->condition, visit, context);
 }

@@ -9,17 +9,29 @@ typedef struct {
     GHashTable *standard, *users;
 } Definitions;
 
+/* A `part` whose component is being written out. */
+typedef struct Instance {
+    const char *prefix; /* "first." */
+    const Statement *component;
+    int first_symbol, depth;
+} Instance;
+
 typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
     Program *program;
     GHashTable *globals; /* By name. */
-    Definitions functions, distributions;
+    Definitions functions, distributions, transforms, components;
+    Statements written; /* The model as it was read; the program gets it with its parts in full. */
+    Statements local_definitions; /* Those inside functions and components, innermost last. */
+    Instance instance;
     Symbols locals;        /* Innermost last. */
     Statement *definition; /* The one being resolved, if any. */
-
 } Resolver;
 
+/* The id from which symbols belong to the innermost definition or part. */
+int first_in_scope(const Resolver *resolver);
+Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span);
 Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span);
 Symbol *symbol_find(const Resolver *resolver, const char *name);
 
@@ -33,11 +45,29 @@ void require_ranges(Resolver *resolver, Symbols indices);
 void resolve_expr(Resolver *resolver, Expr *expr);
 void resolve_distribution(Resolver *resolver, Expr *call);
 
+void resolve_statement(Resolver *resolver, Statement *statement);
+void resolve_let(Resolver *resolver, Statement *let);
+void resolve_axes(Resolver *resolver, Statement *declaration);
+void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix);
+/* Refuses what only a parameter can be. */
+void refuse_kind(Resolver *resolver, const Statement *declaration);
+noreturn void report_second(Resolver *resolver, const char *name, Span span, Span first);
+
+/* resolve_definitions.c */
+void resolve_header(Resolver *resolver, Statement *definition);
+void resolve_definition(Resolver *resolver, Statement *definition);
+/* Turns the name of a function of `count` arguments into an EXPR_FUNCTION. */
+void resolve_function_name(Resolver *resolver, Expr *name, int count);
+/* NULL if there is none. `kind` is that of the statement that defines it. */
+Statement *find_definition(Resolver *resolver, StatementKind kind, const Expr *call);
+void consider_definitions(Resolver *resolver, StatementKind kind, Suggestion *suggestion);
+/* A call of a distribution, a transform or a component. */
+void resolve_defined_call(Resolver *resolver, Expr *call, StatementKind kind);
+
+/* resolve_parts.c */
+void resolve_part(Resolver *resolver, Statement *part);
+
 /* Follows the model's own statements. */
 void resolve_filter(Resolver *resolver, Expr *filter);
-
-typedef void Visitor(Expr *expr, void *context);
-/* Calls `visit` on `expr` and all its parts. */
-void visit_parts(Expr *expr, Visitor *visit, void *context);
 
 #endif

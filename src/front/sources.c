@@ -38,7 +38,7 @@ const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const cha
     return source;
 }
 
-static const Source *read_file(Arena *arena, Diagnostics *diagnostics, Span at, const char *path)
+const Source *source_read(Arena *arena, Diagnostics *diagnostics, Span at, const char *path)
 {
     char *text = arena_own(arena, g_malloc0(MAX_SOURCE_BYTES + 2), g_free);
     FILE *file = fopen(path, "rb");
@@ -86,7 +86,7 @@ const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *na
     if (!g_file_test(name, G_FILE_TEST_EXISTS))
         fail(diagnostics, (Span){0}, suggest_standard(arena, name, NULL),
              "there is no model file or standard model named %s", name);
-    return read_file(arena, diagnostics, (Span){0}, name);
+    return source_read(arena, diagnostics, (Span){0}, name);
 }
 
 static const Source *find_used(Reader *reader, const Statement *use)
@@ -104,7 +104,7 @@ static const Source *find_used(Reader *reader, const Statement *use)
     const char *folder = arena_own(arena, g_path_get_dirname(use->span.source->path), g_free);
     if (!g_path_is_absolute(path) && strcmp(folder, ".") != 0)
         path = arena_own(arena, g_build_filename(folder, path, NULL), g_free);
-    return read_file(arena, reader->diagnostics, use->span, path);
+    return source_read(arena, reader->diagnostics, use->span, path);
 }
 
 static bool is_new(Reader *reader, const Source *source)

@@ -59,12 +59,14 @@ Statement *ast_statement(Parser *parser, StatementKind kind, Span first, Expr *l
 Statement *ast_with_text(Parser *parser, Statement *statement, Span text, bool is_quoted);
 Statement *ast_declaration(Parser *parser, Token name, Exprs items);
 Statement *ast_declared(Statement *declaration, StatementKind kind, Expr *value);
-Statement *ast_kind_clause(Parser *parser, Statement *declaration, Token kind);
+Statement *ast_kind_clause(Parser *parser, Statement *declaration, Expr *kind);
 Statement *ast_bounds(Parser *parser, Statement *declaration, Expr *lower, Expr *upper,
                       bool is_strict);
 Statement *ast_clause(Parser *parser, Statement *declaration, Expr **clause, Expr *value);
 Statement *ast_definition(Parser *parser, StatementKind kind, Token name, Statements arguments,
                           Statements body);
+Statement *ast_extern(Parser *parser, Token name, Statements arguments, Statements body);
+Statement *ast_transform(Parser *parser, Token name, Statements arguments, Statements body);
 Statements ast_add(Parser *parser, Statements list, Statement *item);
 Statements ast_prepend(Parser *parser, Statement *item, Statements list);
 

@@ -7,8 +7,6 @@
 
 typedef enum { ANYWHERE, AFTER_OPERAND, BEFORE_PARENTHESIS, IN_PARAM, OPENS_STATEMENT } Place;
 
-enum { NOT_AVAILABLE = -1 };
-
 static const struct {
     const char *word;
     Place place;
@@ -26,7 +24,7 @@ static const struct {
     {"iterate", BEFORE_PARENTHESIS, TOKEN_ITERATE},
     {"start", IN_PARAM, TOKEN_START},
     {"step", IN_PARAM, TOKEN_STEP},
-    {"via", IN_PARAM, NOT_AVAILABLE},
+    {"via", IN_PARAM, TOKEN_VIA},
     {"data", OPENS_STATEMENT, TOKEN_DATA},
     {"param", OPENS_STATEMENT, TOKEN_PARAM},
     {"let", OPENS_STATEMENT, TOKEN_LET},
@@ -43,11 +41,11 @@ static const struct {
     {"return", OPENS_STATEMENT, TOKEN_RETURN},
     {"jacobian", OPENS_STATEMENT, TOKEN_JACOBIAN},
     {"wrap", OPENS_STATEMENT, TOKEN_WRAP},
-    {"require", OPENS_STATEMENT, NOT_AVAILABLE},
-    {"transform", OPENS_STATEMENT, NOT_AVAILABLE},
-    {"component", OPENS_STATEMENT, NOT_AVAILABLE},
-    {"part", OPENS_STATEMENT, NOT_AVAILABLE},
-    {"extern", OPENS_STATEMENT, NOT_AVAILABLE},
+    {"require", OPENS_STATEMENT, TOKEN_REQUIRE},
+    {"transform", OPENS_STATEMENT, TOKEN_TRANSFORM},
+    {"component", OPENS_STATEMENT, TOKEN_COMPONENT},
+    {"part", OPENS_STATEMENT, TOKEN_PART},
+    {"extern", OPENS_STATEMENT, TOKEN_EXTERN},
 };
 
 typedef struct {
@@ -86,7 +84,8 @@ static bool can_open_statement(int keyword, int next)
     if (keyword == TOKEN_TARGET || keyword == TOKEN_JACOBIAN)
         return next == TOKEN_INCREASE;
     bool takes_expression = keyword == TOKEN_MINIMIZE || keyword == TOKEN_MAXIMIZE ||
-                            keyword == TOKEN_ASSERT || keyword == TOKEN_RETURN;
+                            keyword == TOKEN_ASSERT || keyword == TOKEN_RETURN ||
+                            keyword == TOKEN_REQUIRE;
     switch (next) {
     case TOKEN_NAME:
     case TOKEN_NUMBER:
@@ -113,6 +112,8 @@ static bool is_keyword_here(const Scanner *scanner, Place place, int keyword, Sp
     case IN_PARAM:
         return follows_operand && scanner->statement == TOKEN_PARAM;
     case OPENS_STATEMENT:
+        if (last_kind(scanner->tokens) == TOKEN_EXTERN)
+            return keyword == TOKEN_FN;
         return is_between_statements(scanner) &&
                can_open_statement(keyword,
                                   lex_token(scanner->diagnostics, word.source, word.end).kind);
@@ -124,16 +125,11 @@ static bool is_keyword_here(const Scanner *scanner, Place place, int keyword, Sp
 static int classify_word(const Scanner *scanner, Span word)
 {
     size_t length = (size_t)(word.end - word.begin);
-    for (size_t k = 0; k < G_N_ELEMENTS(KEYWORDS); k++) {
-        if (strlen(KEYWORDS[k].word) != length ||
-            memcmp(KEYWORDS[k].word, word.source->text + word.begin, length) != 0 ||
-            !is_keyword_here(scanner, KEYWORDS[k].place, KEYWORDS[k].kind, word))
-            continue;
-        if (KEYWORDS[k].kind == NOT_AVAILABLE)
-            fail(scanner->diagnostics, word, NULL, "this version of modelc has no `%s`",
-                 KEYWORDS[k].word);
-        return KEYWORDS[k].kind;
-    }
+    for (size_t k = 0; k < G_N_ELEMENTS(KEYWORDS); k++)
+        if (strlen(KEYWORDS[k].word) == length &&
+            memcmp(KEYWORDS[k].word, word.source->text + word.begin, length) == 0 &&
+            is_keyword_here(scanner, KEYWORDS[k].place, KEYWORDS[k].kind, word))
+            return KEYWORDS[k].kind;
     return TOKEN_NAME;
 }
 

@@ -5,13 +5,14 @@
 
 #include "ir/rewrite.h"
 
-typedef enum { VALUE_SCALAR, VALUE_TUPLE, VALUE_ARRAY } ValueKind;
+typedef enum { VALUE_SCALAR, VALUE_TUPLE, VALUE_ARRAY, VALUE_FUNCTION } ValueKind;
 
 typedef struct Value {
     ValueKind kind;
     Node *node;                 /* A scalar, or an array's index. */
     struct Value *element;      /* Of an array. */
     LIST(struct Value *) items; /* Of a tuple. */
+    struct Statement *function; /* That was given as an argument. */
     Slots free;
     int size; /* How many values it is made of. */
 } Value;

@@ -91,6 +91,7 @@ static unsigned own_reads(const Node *node)
 {
     switch (node->op) {
     case IR_STATE:
+    case IR_EARLIER:
         return node->tag % 2 ? READS_PARAMETERS : 0;
     case IR_SHARED_INPUT:
     case IR_TABLE:
@@ -100,7 +101,8 @@ static unsigned own_reads(const Node *node)
     case IR_DRAWN:
     case IR_STORED:
     case IR_CACHED:
-    case IR_IS_LIVE: /* Only the kernel has lanes. */
+    case IR_EXTERN: /* Only the kernel has linked functions, and lanes. */
+    case IR_IS_LIVE:
         return READS_PROBLEM;
     case IR_PARAMETER:
     case IR_COORDINATE:
@@ -219,6 +221,27 @@ Node *ir_index(Ir *ir, int slot, Node *extent)
     return ir_make(ir, IR_INDEX, TYPE_INTEGER, slot, extent, NULL, NULL);
 }
 
+static Node *pick_between(Ir *ir, Node *const *items, int first, int last, Node *index)
+{
+    if (last - first == 1)
+        return items[first];
+    int middle = (first + last) / 2;
+    return ir_select(ir, ir_binary(ir, IR_LT, index, ir_integer(ir, middle)),
+                     pick_between(ir, items, first, middle, index),
+                     pick_between(ir, items, middle, last, index));
+}
+
+Node *ir_pick(Ir *ir, Node *const *items, int count, Node *index)
+{
+    return index->op == IR_CONSTANT ? items[CLAMP(index->value.integer, 0, count - 1)]
+                                    : pick_between(ir, items, 0, count, index);
+}
+
+Node *ir_pair(Ir *ir, Node *first, Node *second)
+{
+    return ir_make(ir, IR_PAIR, TYPE_BOOL, 0, first, second, NULL);
+}
+
 Node *ir_convert(Ir *ir, Node *node, Type type)
 {
     if (node->type >= type)
@@ -300,7 +323,22 @@ bool ir_is_reduction(const Node *node)
 
 bool ir_binds_index(const Node *node)
 {
-    return ir_is_reduction(node) || node->op == IR_ITERATE;
+    return ir_is_reduction(node) || ir_is_loop(node);
+}
+
+bool ir_is_loop(const Node *node)
+{
+    return node->op == IR_ITERATE || node->op == IR_TAPE;
+}
+
+bool ir_is_state(const Node *node)
+{
+    return node->op == IR_STATE || node->op == IR_EARLIER;
+}
+
+bool ir_is_number(const Node *node)
+{
+    return node->op != IR_PAIR && node->op != IR_TAPE;
 }
 
 bool ir_is_annotation(const Node *node)

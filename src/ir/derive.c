@@ -17,6 +17,8 @@ struct Derivation {
     GHashTable *done;
     Derivation *outer; /* Inside an `iterate`: for what does not depend on */
     Slots round;       /* its round. */
+    Terms places;      /* For each, the loop has a derivative of every part but the first, */
+    int part_count;    /* after this many of its own. */
 };
 
 Derivation *derivation_create(Ir *ir, Op variable, int order)
@@ -65,7 +67,7 @@ static bool is_choice(const Node *node)
 static bool ends_region(const Derivation *derivation, const Node *node)
 {
     return node->op == derivation->variable || is_choice(node) || ir_binds_index(node) ||
-           node->op == IR_STATE || node->op == IR_RANDOM;
+           ir_is_state(node) || node->op == IR_ELEMENT || node->op == IR_RANDOM;
 }
 
 static bool have_one_place(const Term *a, const Term *b)
@@ -264,52 +266,136 @@ static Node *value_at_place(Ir *ir, Terms terms, const Term *place)
     return ir_real(ir, 0);
 }
 
-static Derivation *inside_rounds(Derivation *derivation, const Node *round)
+static Derivation *inside_rounds(Derivation *derivation, const Node *round, Terms places,
+                                 int part_count)
 {
-    Derivation *inner = NEW(derivation->ir->arena, Derivation);
-    *inner = *derivation;
-    inner->done = arena_map(derivation->ir->arena);
+    Derivation *inner = derivation_create(derivation->ir, derivation->variable, 1);
+    inner->first_slot = derivation->first_slot;
     inner->outer = derivation;
     inner->round = SLOT(round->tag);
+    inner->places = places;
+    inner->part_count = part_count;
     return inner;
 }
 
-/* The loop again, with one more part for the derivative of each, which follows the rounds. */
-static Node *with_slopes(Derivation *derivation, Node *iterate, const Term *place)
+static Terms derive_state(Derivation *derivation, const Node *state)
 {
     Ir *ir = derivation->ir;
-    Node *round = iterate->operands[0];
-    Parts parts = iterate_parts(ir->arena, iterate);
-    int count = parts.count;
-    Derivation *inner = inside_rounds(derivation, round);
-    for (int k = 1; k < count; k++) {
-        Terms *seed = NEW(ir->arena, Terms);
-        PUSH(ir->arena, *seed, *place);
-        seed->items[0].value = ir_state(ir, round, count + k - 1, TYPE_REAL, true);
-        g_hash_table_insert(inner->done, ir_state(ir, round, k, TYPE_REAL, true), seed);
+    while (derivation && derivation->round != SLOT(state->operands[0]->tag))
+        derivation = derivation->outer;
+    Terms terms = {0};
+    for (int k = 0; derivation && k < derivation->places.count; k++) {
+        Term term = derivation->places.items[k];
+        term.value =
+            state_of_part(ir, state, (k + 1) * (derivation->part_count - 1) + state_part(state));
+        PUSH(ir->arena, terms, term);
     }
-    for (int k = 1; k < count; k++) {
-        Part slope = {value_at_place(ir, derive(inner, parts.items[k].start), place),
-                      value_at_place(ir, derive(inner, parts.items[k].next), place)};
-        PUSH(ir->arena, parts, slope);
-    }
-    return ir_iterate(ir, round, parts, iterate->operands[2], count + (int)iterate->tag - 1);
+    return terms;
 }
 
-static Terms derive_iterate(Derivation *derivation, Node *iterate)
+/* A term whose place moves with the round becomes one over every place that it can have. */
+static Term anchored(const Derivation *inner, Term term)
+{
+    Ir *ir = inner->ir;
+    if (!(term_placement(&term) & inner->round))
+        return term;
+    Node *first = ir_integer(ir, (int64_t)term.position->low);
+    Node *count = ir_integer(ir, (int64_t)(term.position->high - term.position->low) + 1);
+    Node *spare = ir_index(ir, inner->first_slot + MAX_TERM_LOOPS - 1, count);
+    Node *is_there = ir_binary(ir, IR_EQ, term.position, ir_binary(ir, IR_ADD, first, spare));
+    Node *value = ir_select(ir, is_there, term.value, ir_real(ir, 0));
+    for (int k = 0; k < term.loop_count; k++)
+        value = ir_sum(ir, term.loops[k], value, ir_bool(ir, true));
+    Node *loop = ir_index(ir, inner->first_slot, count);
+    return (Term){
+        ir_binary(ir, IR_ADD, first, loop), ir_substitute(ir, value, spare, loop), {loop}, 1};
+}
+
+static Terms derive_in_round(Derivation *inner, Node *node)
+{
+    Terms moving = derive(inner, node), terms = {0};
+    EACH_ITEM (Term, term, moving)
+        add_term(inner->ir, &terms, anchored(inner, *term));
+    return terms;
+}
+
+/* The loop again, with parts for the derivatives at these places, which follow the rounds. Adds a
+ * term for each place, whose value is the derivative of part 1. */
+static void add_slopes(Derivation *derivation, const Node *loop, Terms places, Terms *slopes)
 {
     Ir *ir = derivation->ir;
-    Terms places = {0};
-    Parts parts = iterate->tag ? iterate_parts(ir->arena, iterate) : (Parts){0};
-    Derivation *inner = inside_rounds(derivation, iterate->operands[0]);
+    Parts parts = loop_parts(ir->arena, loop);
+    int count = parts.count;
+    Derivation *inner = inside_rounds(derivation, loop->operands[0], places, count);
+    EACH_ITEM (Term, place, places) {
+        for (int k = 1; k < count; k++) {
+            Part slope = {value_at_place(ir, derive_in_round(inner, parts.items[k].start), place),
+                          value_at_place(ir, derive_in_round(inner, parts.items[k].next), place)};
+            PUSH(ir->arena, parts, slope);
+        }
+    }
+    for (int k = 0; k < places.count; k++) {
+        Term term = places.items[k];
+        term.value = ir_loop(ir, IR_ITERATE, loop->operands[0], parts, loop->operands[2],
+                             (k + 1) * (count - 1) + 1);
+        PUSH(ir->arena, *slopes, term);
+    }
+}
+
+/* Single places share one loop. A place with indices of its own needs a loop inside those. */
+static Terms derive_first_part(Derivation *derivation, const Node *loop)
+{
+    Ir *ir = derivation->ir;
+    Terms places = {0}, single = {0}, slopes = {0};
+    Parts parts = loop_parts(ir->arena, loop);
+    Derivation *inner = inside_rounds(derivation, loop->operands[0], places, parts.count);
     EACH_ITEM (Part, part, parts) {
-        Terms direct = derive(inner, ir_binary(ir, IR_ADD, part->start, part->next));
+        Terms direct = derive_in_round(inner, ir_binary(ir, IR_ADD, part->start, part->next));
         EACH_ITEM (Term, term, direct)
             add_term(ir, &places, *term);
     }
-    EACH_ITEM (Term, place, places)
-        place->value = with_slopes(derivation, iterate, place);
-    return places;
+    EACH_ITEM (Term, place, places) {
+        if (place->loop_count)
+            add_slopes(derivation, loop, (Terms){place, 1}, &slopes);
+        else
+            PUSH(ir->arena, single, *place);
+    }
+    add_slopes(derivation, loop, single, &slopes);
+    return slopes;
+}
+
+static Terms derive_loop(Derivation *derivation, const Node *loop)
+{
+    Ir *ir = derivation->ir;
+    Terms terms = {0};
+    if (!loop->tag)
+        return terms;
+    /* What all parts share is remembered under the tape of part 0, which nothing else reads. */
+    Node *key = loop_sibling(ir, loop, IR_TAPE, 0);
+    Terms *first = g_hash_table_lookup(derivation->done, key);
+    if (!first) {
+        first = NEW(ir->arena, Terms);
+        *first = derive_first_part(derivation, loop);
+        g_hash_table_insert(derivation->done, key, first);
+    }
+    EACH_ITEM (Term, slope, *first) {
+        Term term = *slope;
+        term.value =
+            loop_sibling(ir, slope->value, loop->op, (int)(slope->value->tag + loop->tag) - 1);
+        PUSH(ir->arena, terms, term);
+    }
+    return terms;
+}
+
+static Terms derive_element(Derivation *derivation, const Node *element)
+{
+    Terms tapes = derive(derivation, element->operands[0]), terms = {0};
+    EACH_ITEM (Term, tape, tapes) {
+        Term term = *tape;
+        term.value = ir_element(derivation->ir, tape->value, element->operands[1]);
+        PUSH(derivation->ir->arena, terms, term);
+    }
+    return terms;
 }
 
 static Terms derive_new(Derivation *derivation, Node *node)
@@ -321,10 +407,14 @@ static Terms derive_new(Derivation *derivation, Node *node)
         PUSH(ir->arena, terms, (Term){.position = position, .value = ir_real(ir, 1)});
         return terms;
     }
-    if (node->op == IR_STATE || node->op == IR_RANDOM)
+    if (node->op == IR_RANDOM)
         return (Terms){0};
-    if (node->op == IR_ITERATE)
-        return derive_iterate(derivation, node);
+    if (ir_is_state(node))
+        return derive_state(derivation, node);
+    if (node->op == IR_ELEMENT)
+        return derive_element(derivation, node);
+    if (ir_is_loop(node))
+        return derive_loop(derivation, node);
     if (is_choice(node))
         return derive_choice(derivation, node);
     return ir_is_reduction(node) ? derive_reduction(derivation, node)

@@ -8,13 +8,19 @@
 struct Remembered {
     Number value;
     uint64_t at;
+    Number *tape;
+};
+
+struct RunningLoop {
+    int count;
+    Number *state, *history; /* The second has `count` parts for each round. */
 };
 
 static double real_value(Op op, double a, double b)
 {
     switch (op) {
 #define OPERATION(NAME, name, operands, signature, traits, spelling, value, ...)                   \
-    case IR_##NAME:                                                                                \
+    case IR_##NAME: /* NOLINT(bugprone-branch-clone) */                                            \
         return value;
 #define FORM(NAME, operands)
 #include "ir/operations.def"
@@ -47,6 +53,20 @@ static int64_t whole_value(Op op, int64_t a, int64_t b)
         return MAX(a, b);
     case IR_CHECKED:
         return MAX(MIN(a, b - 1), 0);
+    case IR_BIT_AND:
+        return a & b;
+    case IR_BIT_OR:
+        return a | b;
+    case IR_BIT_XOR:
+        return a ^ b;
+    case IR_BIT_NOT:
+        return ~a;
+    case IR_POPCOUNT:
+        return __builtin_popcountll((uint64_t)a);
+    case IR_SHIFT_LEFT:
+        return (int64_t)((uint64_t)a << (b & 63));
+    case IR_SHIFT_RIGHT:
+        return a >> (b & 63);
     case IR_AND:
     case IR_OR:
     case IR_NOT:
@@ -127,50 +147,86 @@ static Number reduce(Evaluator *evaluator, const Node *node)
     return node->op == IR_ARGMIN || node->op == IR_ARGMAX ? (Number){.integer = position} : total;
 }
 
-static Number iterate(Evaluator *evaluator, const Node *node)
+/* Sets every part to its start (0) or its next value (1). */
+static void set_parts(Evaluator *evaluator, const Node *list, int which, RunningLoop *loop)
 {
-    const Node *round = node->operands[0], *list;
-    int count = 0;
-    for (list = node->operands[1]; list->op == IR_PAIR; list = list->operands[1])
-        count++;
-    Number *state = g_new0(Number, 2 * (size_t)count + 1), *next = state + count;
-    const Number *shadowed_state = evaluator->states[round->tag];
-    int64_t shadowed = evaluator->indices[round->tag];
-    for (int rounds = 0;; rounds++) {
-        list = node->operands[1];
-        for (int k = 0; k < count; k++, list = list->operands[1])
-            next[k] = value_of(evaluator, list->operands[0]->operands[rounds > 0]);
-        memcpy(state, next, sizeof *state * (size_t)count);
-        evaluator->states[round->tag] = state;
+    Number *next = loop->state + loop->count;
+    for (int k = 0; k < loop->count; k++, list = list->operands[1])
+        next[k] = value_of(evaluator, list->operands[0]->operands[which]);
+    memcpy(loop->state, next, sizeof *next * (size_t)loop->count);
+}
+
+static void run_rounds(Evaluator *evaluator, const Node *node, RunningLoop *loop)
+{
+    const Node *round = node->operands[0];
+    int64_t extent = is_counted(node) ? value_of(evaluator, round->operands[0]).integer : INT64_MAX;
+    for (int64_t rounds = 0; rounds < extent; rounds++) {
         evaluator_set_index(evaluator, round, rounds);
-        if (value_of(evaluator, node->operands[2]).integer)
+        if (!is_counted(node) && value_of(evaluator, node->operands[2]).integer)
             break;
-        if (rounds == MAX_ROUNDS) {
-            state[0].real = NAN;
+        if (!is_counted(node) && rounds == MAX_ROUNDS) {
+            loop->state[0].real = NAN;
             break;
         }
+        set_parts(evaluator, node->operands[1], 1, loop);
+        if (loop->history)
+            memcpy(loop->history + rounds * loop->count, loop->state,
+                   sizeof *loop->state * (size_t)loop->count);
     }
-    Number result = state[node->tag];
-    g_free(state);
-    evaluator->states[round->tag] = shadowed_state;
+}
+
+static Number iterate(Evaluator *evaluator, const Node *node)
+{
+    const Node *round = node->operands[0];
+    RunningLoop loop = {0};
+    for (const Node *list = node->operands[1]; list->op == IR_PAIR; list = list->operands[1])
+        loop.count++;
+    size_t room = is_counted(node) ? (size_t)node->operands[2]->value.integer : 0;
+    loop.state = g_new0(Number, 2 * (size_t)loop.count + 1);
+    loop.history = g_new0(Number, room * (size_t)loop.count);
+    const RunningLoop *shadowed_loop = evaluator->loops[round->tag];
+    int64_t shadowed = evaluator->indices[round->tag];
+    set_parts(evaluator, node->operands[1], 0, &loop);
+    evaluator->loops[round->tag] = &loop;
+    run_rounds(evaluator, node, &loop);
+    Number result = loop.state[node->tag], **tape = &evaluator->remembered[node->id].tape;
+    if (node->op == IR_TAPE && !*tape)
+        *tape = NEW_ARRAY(evaluator->arena, Number, room);
+    for (size_t k = 0; k < room && node->op == IR_TAPE; k++)
+        (*tape)[k] = loop.history[k * (size_t)loop.count + (size_t)node->tag];
+    g_free(loop.state);
+    g_free(loop.history);
+    evaluator->loops[round->tag] = shadowed_loop;
     evaluator_set_index(evaluator, round, shadowed);
     return result;
+}
+
+static Number read_state(Evaluator *evaluator, const Node *node)
+{
+    const RunningLoop *loop = evaluator->loops[node->operands[0]->tag];
+    if (node->op == IR_STATE)
+        return loop->state[state_part(node)];
+    int64_t position = value_of(evaluator, node->operands[1]).integer;
+    return loop->history[position * loop->count + state_part(node)];
 }
 
 static Number compute(Evaluator *evaluator, const Node *node)
 {
     if (ir_is_reduction(node))
         return reduce(evaluator, node);
-    if (node->op == IR_ITERATE)
+    if (ir_is_loop(node))
         return iterate(evaluator, node);
-    if (node->op == IR_STATE)
-        return evaluator->states[node->operands[0]->tag][state_part(node)];
+    if (ir_is_state(node))
+        return read_state(evaluator, node);
     Number first = value_of(evaluator, node->operands[0]), second = {0};
     if (ir_is_annotation(node))
         return first;
     switch (node->op) {
     case IR_SELECT:
         return value_of(evaluator, node->operands[first.integer ? 1 : 2]);
+    case IR_ELEMENT:
+        second = value_of(evaluator, node->operands[1]);
+        return evaluator->remembered[node->operands[0]->id].tape[second.integer];
     case IR_COORDINATE:
         return (Number){.real = evaluator->coordinates[first.integer]};
     case IR_SHARED_INPUT:

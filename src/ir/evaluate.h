@@ -6,6 +6,7 @@
 #include "ir/ir.h"
 
 typedef struct Remembered Remembered;
+typedef struct RunningLoop RunningLoop;
 
 typedef struct {
     Arena *arena;
@@ -13,7 +14,7 @@ typedef struct {
     const double *coordinates;   /* If they change, call evaluator_forget. */
 
     int64_t indices[SLOT_COUNT];
-    const Number *states[SLOT_COUNT]; /* Of the `iterate` whose round is in that slot. */
+    const RunningLoop *loops[SLOT_COUNT]; /* By the slot of their round. */
     uint64_t changed_at[SLOT_COUNT];
     uint64_t clock, forgotten_at;
     Remembered *remembered;

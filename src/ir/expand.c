@@ -1,5 +1,7 @@
 #include "ir/expand.h"
 
+#include "ir/iterate.h"
+
 #include <math.h>
 
 enum { ALWAYS_UNROLLED = 4, MOST_UNROLLED_NODES = 3000 };
@@ -13,6 +15,18 @@ bool picks_coordinate(Ir *ir, Node *node, const Node *index)
     return false;
 }
 
+static bool is_short(Ir *ir, Node *loop)
+{
+    const Node *index = loop->operands[0], *extent = index->operands[0];
+    if (extent->op != IR_CONSTANT || extent->value.integer > LONGEST_UNROLLED)
+        return false;
+    int64_t size = 0;
+    Nodes nodes = ir_collect(ir, loop);
+    EACH_ITEM (Node *, node, nodes)
+        size += ((*node)->free & SLOT(index->tag)) != 0;
+    return size * extent->value.integer <= MOST_UNROLLED_NODES;
+}
+
 static bool is_worth_unrolling(Ir *ir, Node *reduction)
 {
     Node *index = reduction->operands[0], *extent = index->operands[0];
@@ -23,17 +37,71 @@ static bool is_worth_unrolling(Ir *ir, Node *reduction)
     if (!reduction->free && extent->value.integer > ALWAYS_UNROLLED &&
         !picks_coordinate(ir, reduction->operands[1], index))
         return false;
-    int64_t size = 0;
-    Nodes nodes = ir_collect(ir, reduction);
-    EACH_ITEM (Node *, node, nodes)
-        size += ((*node)->free & SLOT(index->tag)) != 0;
-    return size * extent->value.integer <= MOST_UNROLLED_NODES;
+    return is_short(ir, reduction);
+}
+
+/* A loop's parts at its start, and after each round so far. */
+typedef struct {
+    Ir *ir;
+    Nodes *parts;
+    int rounds;
+} History;
+
+static Node *read_history(void *context, const Node *state, Node *position)
+{
+    const History *history = context;
+    Nodes values = history->parts[state_part(state)];
+    if (!position || !history->rounds)
+        return values.items[history->rounds];
+    return ir_pick(history->ir, values.items + 1, history->rounds, position);
+}
+
+static const History *unrolled_loop(Rewrite *self, const Node *loop)
+{
+    Ir *ir = self->ir;
+    Node *key = loop_sibling(ir, loop, IR_ITERATE, 0), *round = loop->operands[0];
+    History *history = g_hash_table_lookup(self->context, key);
+    if (history)
+        return history;
+    Parts parts = loop_parts(ir->arena, loop);
+    history = NEW(ir->arena, History);
+    *history = (History){ir, NEW_ARRAY(ir->arena, Nodes, parts.count), 0};
+    for (int k = 0; k < parts.count; k++)
+        PUSH(ir->arena, history->parts[k], parts.items[k].start);
+    for (; history->rounds < round->operands[0]->value.integer; history->rounds++) {
+        Bindings bindings = {
+            .state_free = loop->free, .read_state = read_history, .context = history};
+        bindings_set(&bindings, round, ir_integer(ir, history->rounds));
+        bindings.round = SLOT(round->tag);
+        for (int k = 0; k < parts.count; k++) {
+            Node *next = rewrite(self, ir_substitute_all(ir, parts.items[k].next, &bindings));
+            PUSH(ir->arena, history->parts[k], next);
+        }
+    }
+    g_hash_table_insert(self->context, key, history);
+    return history;
+}
+
+/* `node` is a loop's final value, or an element of its tape. */
+static Node *unroll_rounds(Rewrite *self, Node *node)
+{
+    Node *loop = node->op == IR_ELEMENT ? node->operands[0] : node;
+    if (!ir_is_loop(loop) || !(loop->reads & (READS_PARAMETERS | READS_PROBLEM)) ||
+        !is_short(self->ir, loop))
+        return node;
+    const History *history = unrolled_loop(self, loop);
+    Nodes values = history->parts[loop->tag];
+    return node == loop || !history->rounds
+               ? values.items[history->rounds]
+               : ir_pick(self->ir, values.items + 1, history->rounds, node->operands[1]);
 }
 
 static Node *unroll_rule(Rewrite *self, Node *original)
 {
     Ir *ir = self->ir;
     Node *node = rewrite_operands(self, original);
+    if (node->op == original->op && (node->op == IR_ITERATE || node->op == IR_ELEMENT))
+        return unroll_rounds(self, node);
     if (!ir_is_reduction(original) || !ir_is_reduction(node) || !is_worth_unrolling(ir, node))
         return node;
     Node *index = node->operands[0], *neutral = ir_neutral(ir, node->op, node->type);
@@ -50,7 +118,7 @@ static Node *unroll_rule(Rewrite *self, Node *original)
 
 Rewrite *unrolling_create(Ir *ir)
 {
-    return rewrite_create(ir, unroll_rule, NULL);
+    return rewrite_create(ir, unroll_rule, arena_map(ir->arena));
 }
 
 /* Over ten times as fast as pow(), and the logarithm of data leaves the solver's loop. */

@@ -6,8 +6,8 @@
 
 enum { LONGEST_UNROLLED = 16 };
 
-/* Writes out short reductions term by term. Subscripts of parameters then become constants, so
- * that parameters and their derivatives can live in registers. */
+/* Writes out short reductions and loops term by term. Subscripts of parameters then become
+ * constants, so that parameters and their derivatives can live in registers. */
 Rewrite *unrolling_create(Ir *ir);
 /* Whether `node` uses `index` to pick a coordinate. */
 bool picks_coordinate(Ir *ir, Node *node, const Node *index);

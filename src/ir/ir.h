@@ -32,11 +32,12 @@ typedef enum {
 
 enum {
     COMMUTES = 1,
-    KINKED = 2,        /* Not smooth at points where an optimum can lie. */
-    SINGULAR = 4,      /* Can have an infinite value or slope at finite operands. */
-    WHOLE = 8,         /* Models see its result as an integer. */
-    PERIODIC = 16,     /* Reduces its argument, which vector libraries can get wrong. */
-    STANDARD_ONLY = 32 /* Hidden from users' models. */
+    KINKED = 2,         /* Not smooth at points where an optimum can lie. */
+    SINGULAR = 4,       /* Can have an infinite value or slope at finite operands. */
+    WHOLE = 8,          /* Models see its result as an integer. */
+    PERIODIC = 16,      /* Reduces its argument, which vector libraries can get wrong. */
+    STANDARD_ONLY = 32, /* Hidden from users' models. */
+    BITWISE = 64        /* Takes only integers. */
 };
 
 typedef struct {
@@ -106,6 +107,9 @@ Node *ir_binary(Ir *ir, Op op, Node *a, Node *b);
 Node *ir_ternary(Ir *ir, Op op, Node *a, Node *b, Node *c);
 Node *ir_select(Ir *ir, Node *condition, Node *if_true, Node *if_false);
 Node *ir_index(Ir *ir, int slot, Node *extent);
+/* Item `index` of `count`, found by halving. */
+Node *ir_pick(Ir *ir, Node *const *items, int count, Node *index);
+Node *ir_pair(Ir *ir, Node *first, Node *second);
 /* Only widens: truth to integer to real. */
 Node *ir_convert(Ir *ir, Node *node, Type type);
 /* `node` with other operands. */
@@ -126,6 +130,10 @@ bool ir_is_constant(const Node *node, double value);
 bool ir_is_reduction(const Node *node);
 /* Whether its first operand is an index that it binds in the other two. */
 bool ir_binds_index(const Node *node);
+bool ir_is_loop(const Node *node);
+bool ir_is_state(const Node *node);
+/* False for what only holds other nodes together, and so has no value to compute or keep. */
+bool ir_is_number(const Node *node);
 bool ir_is_annotation(const Node *node);
 double ir_constant_value(const Node *node);
 int ir_lowest_slot_outside(Slots taken);

@@ -15,30 +15,66 @@ int state_part(const Node *state)
     return (int)(state->tag / 2);
 }
 
-static Node *pair(Ir *ir, Node *first, Node *second)
+bool is_counted(const Node *loop)
 {
-    return ir_make(ir, IR_PAIR, TYPE_BOOL, 0, first, second, NULL);
+    return loop->operands[0]->operands[0]->op != IR_ROUNDS;
 }
 
-Node *ir_iterate(Ir *ir, Node *round, Parts parts, Node *done, int part)
+Node *ir_earlier(Ir *ir, const Node *state, Node *position)
+{
+    return ir_make(ir, IR_EARLIER, state->type, state->tag, state->operands[0], position, NULL);
+}
+
+Node *state_of_part(Ir *ir, const Node *state, int part)
+{
+    return ir_make(ir, state->op, TYPE_REAL, 2 * part + 1, state->operands[0], state->operands[1],
+                   NULL);
+}
+
+static bool finds_state(const Node *node, int64_t slot, GHashTable *seen)
+{
+    if (!node || !(node->free & SLOT(slot)) || !g_hash_table_add(seen, (Node *)node))
+        return false;
+    return (ir_is_state(node) && node->operands[0]->tag == slot) ||
+           finds_state(node->operands[0], slot, seen) ||
+           finds_state(node->operands[1], slot, seen) || finds_state(node->operands[2], slot, seen);
+}
+
+bool reads_state(const Node *node, int64_t slot)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    return finds_state(node, slot, seen);
+}
+
+Node *ir_loop(Ir *ir, Op op, Node *round, Parts parts, Node *end, int part)
 {
     g_assert(part >= 0 && part < parts.count);
     Node *list = ir_bool(ir, false);
     for (int k = parts.count; k-- > 0;)
-        list = pair(ir, pair(ir, parts.items[k].start, parts.items[k].next), list);
-    return ir_make(ir, IR_ITERATE, parts.items[part].start->type, part, round, list, done);
+        list = ir_pair(ir, ir_pair(ir, parts.items[k].start, parts.items[k].next), list);
+    return ir_make(ir, op, parts.items[part].start->type, part, round, list, end);
 }
 
-Parts iterate_parts(Arena *arena, const Node *iterate)
+Parts loop_parts(Arena *arena, const Node *loop)
 {
     Parts parts = {0};
-    for (const Node *list = iterate->operands[1]; list->op == IR_PAIR; list = list->operands[1])
+    for (const Node *list = loop->operands[1]; list->op == IR_PAIR; list = list->operands[1])
         PUSH(arena, parts, (Part){list->operands[0]->operands[0], list->operands[0]->operands[1]});
     return parts;
 }
 
-Node *iterate_sibling(Ir *ir, const Node *iterate, int part)
+Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part)
 {
-    return ir_iterate(ir, iterate->operands[0], iterate_parts(ir->arena, iterate),
-                      iterate->operands[2], part);
+    if (ir->is_too_large)
+        return ir_real(ir, 0);
+    const Node *list = loop->operands[1];
+    for (int k = 0; k < part; k++)
+        list = list->operands[1];
+    return ir_make(ir, op, list->operands[0]->operands[0]->type, part, loop->operands[0],
+                   loop->operands[1], loop->operands[2]);
+}
+
+Node *ir_element(Ir *ir, Node *tape, Node *position)
+{
+    return ir_make(ir, IR_ELEMENT, tape->type, 0, tape, position, NULL);
 }

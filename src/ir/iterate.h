@@ -1,8 +1,12 @@
-/* Loops that replace a state until a condition holds of it.
+/* Loops that replace a state, round by round.
  *
- * IR_ITERATE binds a round index, and lists a start and a next value for each part of the state.
- * Inside it, IR_STATE reads a part. There is one IR_ITERATE node for each part's final value. Part
- * 0 is a real that starts at 0, and becomes NaN if the loop fails or runs out of rounds. */
+ * A loop binds a round index, and lists a start and a next value for each part of the state. Inside
+ * it, IR_STATE reads a part, and IR_EARLIER what an earlier round made of it. Outside, there is an
+ * IR_ITERATE node for each part's final value, and an IR_TAPE node for all its values in turn. Part
+ * 0 is a real that starts at 0, and becomes NaN if the loop fails or runs out of rounds.
+ *
+ * A loop ends when its condition holds or, if it is counted, at its index's extent. Only a counted
+ * loop has tapes, and in place of the condition it has the most rounds that they need room for. */
 #ifndef IR_ITERATE_H
 #define IR_ITERATE_H
 
@@ -16,15 +20,25 @@ typedef struct {
 
 typedef LIST(Part) Parts;
 
-/* The extent of every round index. */
+/* The extent of a round index that is not counted. */
 Node *ir_rounds(Ir *ir);
+bool is_counted(const Node *loop);
+
 /* `varies` says whether the state reads parameters, which its own node could not tell. */
 Node *ir_state(Ir *ir, Node *round, int part, Type type, bool varies);
+/* The part that `state` reads, as it was after round `position`. */
+Node *ir_earlier(Ir *ir, const Node *state, Node *position);
+/* The same reading of another part, which is a real that varies. */
+Node *state_of_part(Ir *ir, const Node *state, int part);
 int state_part(const Node *state);
+/* Whether `node` reads the state of the loop whose round is in that slot. */
+bool reads_state(const Node *node, int64_t slot);
 
-Node *ir_iterate(Ir *ir, Node *round, Parts parts, Node *done, int part);
-Parts iterate_parts(Arena *arena, const Node *iterate);
-/* The same loop's node for another part. */
-Node *iterate_sibling(Ir *ir, const Node *iterate, int part);
+/* `op` is IR_ITERATE or IR_TAPE, and `end` the condition or the room. */
+Node *ir_loop(Ir *ir, Op op, Node *round, Parts parts, Node *end, int part);
+Parts loop_parts(Arena *arena, const Node *loop);
+/* The same loop's node for another part, or of the other kind. */
+Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part);
+Node *ir_element(Ir *ir, Node *tape, Node *position);
 
 #endif

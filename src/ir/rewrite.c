@@ -33,6 +33,7 @@ void bindings_set(Bindings *bindings, const Node *index, Node *value)
 {
     bindings->slots |= SLOT(index->tag);
     bindings->values[index->tag] = value;
+    bindings->round &= ~SLOT(index->tag);
 }
 
 Slots bindings_free_after(const Bindings *bindings, Slots free)
@@ -40,7 +41,7 @@ Slots bindings_free_after(const Bindings *bindings, Slots free)
     Slots after = free & ~bindings->slots;
     for (Slots left = free & bindings->slots; left; left &= left - 1)
         after |= bindings->values[__builtin_ctzll(left)]->free;
-    return after;
+    return free & bindings->round ? after | bindings->state_free : after;
 }
 
 typedef struct {
@@ -76,6 +77,9 @@ static Node *substitute_rule(Rewrite *self, Node *node)
         return rewrite(substitution->outer, node);
     if (node->op == IR_INDEX && (SLOT(node->tag) & substitution->bindings.slots))
         return substitution->bindings.values[node->tag];
+    const Bindings *bindings = &substitution->bindings;
+    if (ir_is_state(node) && (SLOT(node->operands[0]->tag) & bindings->round))
+        return bindings->read_state(bindings->context, node, rewrite(self, node->operands[1]));
     return ir_binds_index(node) ? substitute_in_reduction(self, node)
                                 : rewrite_operands(self, node);
 }

@@ -22,6 +22,11 @@ Node *rewrite_operands(Rewrite *self, Node *node);
 typedef struct {
     Slots slots;
     Node *values[SLOT_COUNT];
+    /* If one of them is a loop's round, what to put in place of a reading of its state. That has
+     * the position of an earlier round, or NULL, and gives a node in which `state_free` are. */
+    Slots round, state_free;
+    Node *(*read_state)(void *context, const Node *state, Node *position);
+    void *context;
 } Bindings;
 
 void bindings_set(Bindings *bindings, const Node *index, Node *value);

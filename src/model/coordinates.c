@@ -36,23 +36,18 @@ static bool is_measured_from_bounds(const Model *model, const Parameter *paramet
            (bounds.upper && (bounds.upper->reads & READS_PARAMETERS));
 }
 
-static Node *element_offset(Ir *ir, const Parameter *parameter)
-{
-    return parameter->shape.index ? parameter->shape.index : ir_integer(ir, 0);
-}
-
 Node *coordinate_position(Ir *ir, const Parameter *parameter)
 {
     return ir_binary(ir, IR_ADD, ir_integer(ir, parameter->position),
-                     element_offset(ir, parameter));
+                     shape_offset(ir, &parameter->shape));
 }
 
 Node *parameter_element(Model *model, const Parameter *parameter)
 {
-    if (parameter->fixed)
-        return parameter->fixed;
+    if (parameter->fixed || parameter->transformed)
+        return parameter->fixed ? parameter->fixed : parameter->transformed;
     return ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter - model->parameters.items,
-                   element_offset(model->ir, parameter), NULL, NULL);
+                   shape_offset(model->ir, &parameter->shape), NULL, NULL);
 }
 
 Box coordinate_box(Model *model, const Parameter *parameter)
@@ -230,7 +225,7 @@ static Node *arbitrary_unit(Ir *ir, const Parameter *parameter)
     return ir_binary(ir, IR_SUB, ir_real(ir, 1), ir_binary(ir, IR_MUL, ir_real(ir, 0.5), fraction));
 }
 
-static Node *finite_or(Ir *ir, Node *value, Node *otherwise)
+Node *finite_or(Ir *ir, Node *value, Node *otherwise)
 {
     return value ? ir_select(ir, ir_is_finite(ir, value), value, otherwise) : otherwise;
 }

@@ -21,6 +21,9 @@ Node *encoded_start(Model *model, const Parameter *parameter, Rewrite *starting)
 /* Writes parameters as their starts, for encoded_start. */
 Rewrite *starting_create(Model *model);
 
+/* `value`, which may be NULL, unless it is infinite or NaN. */
+Node *finite_or(Ir *ir, Node *value, Node *otherwise);
+
 typedef struct {
     Node *lower, *upper;
 } Box;

@@ -24,7 +24,7 @@ Tracer *tracer_create(Model *model, const Node *observation)
 static Traced sound(Ir *ir, Node *value)
 {
     Node *never = ir_bool(ir, false);
-    return (Traced){value, {never, never, never}};
+    return (Traced){value, {never, never, never, never, never}};
 }
 
 static void add_flaw(Ir *ir, Traced *traced, Flaw flaw, Node *condition)
@@ -66,8 +66,19 @@ static Node *take_deleted(Tracer *tracer, Traced *part, const Node *reduction)
     return deleted;
 }
 
-/* A summary of data skips what is missing. A reduction that reads parameters, or runs along one row
- * of something larger, needs every element. */
+/* The same for missing values, which a summary of data skips. A reduction that reads parameters, or
+ * runs along one row of something larger, needs every element. */
+static Node *take_missing(Tracer *tracer, Traced *element, const Traced *body,
+                          const Node *reduction)
+{
+    Node *never = ir_bool(tracer->model->ir, false), *is_missing = element->flaws[FLAW_MISSING];
+    Slots rows = tracer->observation | body->flaws[FLAW_MISSING]->free;
+    if ((reduction->reads & READS_PARAMETERS) || (reduction->free & rows))
+        return never;
+    element->flaws[FLAW_MISSING] = never;
+    return is_missing;
+}
+
 static Traced trace_reduction(Tracer *tracer, Node *node)
 {
     Ir *ir = tracer->model->ir;
@@ -80,11 +91,7 @@ static Traced trace_reduction(Tracer *tracer, Node *node)
     inherit(ir, &element, &condition, ir_bool(ir, true));
     inherit(ir, &element, &body, condition.value);
 
-    Slots rows = tracer->observation | body.flaws[FLAW_MISSING]->free;
-    if (!(node->reads & READS_PARAMETERS) && !(node->free & rows)) {
-        is_skipped = ir_binary(ir, IR_OR, is_skipped, element.flaws[FLAW_MISSING]);
-        element.flaws[FLAW_MISSING] = ir_bool(ir, false);
-    }
+    is_skipped = ir_binary(ir, IR_OR, is_skipped, take_missing(tracer, &element, &body, node));
     index = trace(tracer, index).value;
     Node *is_kept = ir_unary(ir, IR_NOT, is_skipped);
     Traced traced = sound(ir, ir_ternary(ir, node->op, index, body.value,
@@ -119,6 +126,8 @@ static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node
             add_flaw(ir, traced, FLAW_MISSING, ir_is_nan(ir, traced->value));
     } else if (node->op == IR_DRAWN) {
         add_flaw(ir, traced, FLAW_MISSING, ir_is_nan(ir, traced->value));
+    } else if (node->op == IR_EARLIER) {
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_EQ, operands[0], zero));
     } else if (node->op == IR_CHECKED) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_NE, traced->value, operands[0]));
     } else if (node->op == IR_TO_INTEGER) {
@@ -155,7 +164,7 @@ static Traced trace_iterate(Tracer *tracer, Node *node)
     Node *round = node->operands[0];
     Traced traced = sound(ir, NULL), done = trace(tracer, node->operands[2]);
     Node *is_undecided = split_flaws(ir, &traced, &done, round->free), *is_flawed = is_undecided;
-    Parts parts = iterate_parts(ir->arena, node);
+    Parts parts = loop_parts(ir->arena, node);
     EACH_ITEM (Part, part, parts) {
         Traced start = trace(tracer, part->start), next = trace(tracer, part->next);
         split_flaws(ir, &traced, &start, round->free);
@@ -167,7 +176,77 @@ static Traced trace_iterate(Tracer *tracer, Node *node)
     if (!ir_is_constant(is_flawed, false))
         is_done = ir_binary(ir, IR_OR, ir_is_nan(ir, failure),
                             ir_binary(ir, IR_AND, is_done, ir_unary(ir, IR_NOT, is_undecided)));
-    traced.value = ir_iterate(ir, round, parts, is_done, (int)node->tag);
+    traced.value = ir_loop(ir, IR_ITERATE, round, parts, is_done, (int)node->tag);
+    return traced;
+}
+
+/* Takes from `each`, and returns, the flaws that only the loop itself can find. */
+static Node *take_failures(Ir *ir, Traced *each, const Node *round)
+{
+    Node *fails = ir_bool(ir, false);
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+        Nodes clauses = ir_clauses(ir, each->flaws[flaw], IR_OR);
+        each->flaws[flaw] = ir_bool(ir, false);
+        EACH_ITEM (Node *, clause, clauses) {
+            Node **into = reads_state(*clause, round->tag) ? &fails : &each->flaws[flaw];
+            *into = ir_binary(ir, IR_OR, *into, *clause);
+        }
+    }
+    return fails;
+}
+
+/* A `reduce` has flaws as other reductions do. Those of a tape are left open in its round. */
+static Traced trace_counted(Tracer *tracer, Node *node)
+{
+    Ir *ir = tracer->model->ir;
+    Traced traced = trace(tracer, node->operands[0]), each = sound(ir, NULL);
+    Node *round = traced.value, *always = ir_bool(ir, true), *is_skipped = ir_bool(ir, false);
+    Parts parts = loop_parts(ir->arena, node);
+    EACH_ITEM (Part, part, parts) {
+        Traced start = trace(tracer, part->start), next = trace(tracer, part->next);
+        inherit(ir, &traced, &start, always);
+        inherit(ir, &each, &next, always);
+        *part = (Part){start.value, next.value};
+    }
+    Node *fails = take_failures(ir, &each, round);
+    if (node->op == IR_ITERATE) {
+        is_skipped = take_deleted(tracer, &each, node);
+        is_skipped = ir_binary(ir, IR_OR, is_skipped, take_missing(tracer, &each, &each, node));
+    }
+    parts.items[0].next = ir_select(ir, fails, ir_real(ir, NAN), parts.items[0].next);
+    for (int k = 0; k < parts.count; k++) {
+        Part *part = &parts.items[k];
+        bool varies = k && (node->operands[1]->reads & READS_PARAMETERS);
+        part->next = ir_select(ir, is_skipped, ir_state(ir, round, k, part->start->type, varies),
+                               part->next);
+    }
+    traced.value = ir_loop(ir, node->op, round, parts, node->operands[2], (int)node->tag);
+    if (!ir_is_constant(fails, false))
+        add_flaw(ir, &traced, FLAW_OUT_OF_RANGE,
+                 ir_is_nan(ir, loop_sibling(ir, traced.value, IR_ITERATE, 0)));
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+        Node *has_it = ir_binary(ir, IR_AND, ir_unary(ir, IR_NOT, is_skipped), each.flaws[flaw]);
+        add_flaw(ir, &traced, flaw, node->op == IR_TAPE ? has_it : ir_any(ir, round, has_it));
+    }
+    return traced;
+}
+
+/* An element has the flaws of all rounds up to its own. */
+static Traced trace_element(Tracer *tracer, Node *node)
+{
+    Ir *ir = tracer->model->ir;
+    Traced tape = trace(tracer, node->operands[0]), traced = trace(tracer, node->operands[1]);
+    Node *round = trace(tracer, node->operands[0]->operands[0]).value, *position = traced.value;
+    bool is_of_one_observation = (node->operands[0]->free & tracer->observation) != 0;
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+        Node *has_it = tape.flaws[flaw];
+        if (has_it->free & SLOT(round->tag))
+            has_it =
+                ir_binary(ir, IR_LE, ir_ternary(ir, IR_MINIMUM, round, round, has_it), position);
+        bool is_gap = flaw <= FLAW_EXCLUDED && !is_of_one_observation;
+        add_flaw(ir, &traced, is_gap ? flaw + FLAW_MISSING_EARLIER : flaw, has_it);
+    }
+    traced.value = ir_element(ir, tape.value, position);
     return traced;
 }
 
@@ -176,8 +255,10 @@ static Traced trace_new(Tracer *tracer, Node *node)
     Ir *ir = tracer->model->ir;
     if (ir_is_reduction(node))
         return trace_reduction(tracer, node);
-    if (node->op == IR_ITERATE)
-        return trace_iterate(tracer, node);
+    if (ir_is_loop(node))
+        return (is_counted(node) ? trace_counted : trace_iterate)(tracer, node);
+    if (node->op == IR_ELEMENT)
+        return trace_element(tracer, node);
     if (node->op == IR_KEPT_IF) {
         tracer->filter_rank = node->tag;
         Traced traced = trace(tracer, node->operands[0]);
@@ -187,11 +268,13 @@ static Traced trace_new(Tracer *tracer, Node *node)
     }
     const Parameter *parameter =
         node->op == IR_PARAMETER ? &tracer->model->parameters.items[node->tag] : NULL;
-    if (parameter && parameter->fixed)
-        return trace(tracer, parameter->shape.index
-                                 ? ir_substitute(ir, parameter->fixed, parameter->shape.index,
-                                                 node->operands[0])
-                                 : parameter->fixed);
+    Node *element = !parameter         ? NULL
+                    : parameter->fixed ? parameter->fixed
+                                       : parameter->transformed;
+    if (element && parameter->shape.index)
+        element = ir_substitute(ir, element, parameter->shape.index, node->operands[0]);
+    if (element)
+        return trace(tracer, element);
     Traced traced = sound(ir, NULL);
     Node *operands[3] = {NULL, NULL, NULL};
     for (int k = 0; k < op_table[node->op].operands; k++) {
@@ -221,7 +304,7 @@ Traced trace_guard(Tracer *tracer, Node *condition)
 {
     Ir *ir = tracer->model->ir;
     Traced traced = trace(tracer, condition);
-    for (Flaw flaw = FLAW_MISSING; flaw <= FLAW_EXCLUDED; flaw++)
+    for (Flaw flaw = FLAW_MISSING; flaw < FLAW_OUT_OF_RANGE; flaw++)
         traced.value =
             ir_binary(ir, IR_AND, traced.value, ir_unary(ir, IR_NOT, traced.flaws[flaw]));
     return traced;

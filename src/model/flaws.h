@@ -4,7 +4,14 @@
 
 #include "model/model.h"
 
-typedef enum { FLAW_MISSING, FLAW_EXCLUDED, FLAW_OUT_OF_RANGE, FLAW_COUNT } Flaw;
+typedef enum {
+    FLAW_MISSING,
+    FLAW_EXCLUDED,
+    FLAW_MISSING_EARLIER, /* The same two, in what a recurrence needs. */
+    FLAW_EXCLUDED_EARLIER,
+    FLAW_OUT_OF_RANGE,
+    FLAW_COUNT
+} Flaw;
 
 /* A value whose reductions skip what they should and whose fixed parameters are data, and the
  * conditions under which it cannot be used. */

@@ -18,9 +18,9 @@ static bool search_kinks(KinkSearch *search, Node *node)
     void *known;
     if (g_hash_table_lookup_extended(search->varies, node, NULL, &known))
         return known != NULL;
-    bool varies = node->op == IR_PARAMETER || node->op == IR_STATE;
+    bool varies = node->op == IR_PARAMETER || ir_is_state(node);
     /* The test that ends an `iterate` only decides how closely it has converged. */
-    for (int k = 0; k < (node->op == IR_SLOPE || node->op == IR_ITERATE ? 2 : 3); k++)
+    for (int k = 0; k < (node->op == IR_SLOPE || ir_is_loop(node) ? 2 : 3); k++)
         varies |= search_kinks(search, node->operands[k]);
     Op op = ir_is_reduction(node) ? ir_combiner(node->op) : node->op;
     search->has_kink |=

@@ -31,6 +31,11 @@ bool is_known_to_host(const Node *node)
     return !(node->reads & (READS_PROBLEM | READS_PARAMETERS));
 }
 
+Node *shape_offset(Ir *ir, const Shape *shape)
+{
+    return shape->index ? shape->index : ir_integer(ir, 0);
+}
+
 int64_t shape_length(const Shape *shape)
 {
     return shape->size->value.integer;
@@ -63,6 +68,11 @@ Factor factor_rewrite(Rewrite *self, Factor factor)
     factor.information = rewrite_weights(self, factor.information);
     factor.curvature = rewrite_weights(self, factor.curvature);
     return factor;
+}
+
+Node *constraint_holds(Ir *ir, const Constraint *constraint)
+{
+    return ir_binary(ir, constraint->is_strict ? IR_LT : IR_LE, ir_real(ir, 0), constraint->slack);
 }
 
 bool is_observed(const Factor *factor)

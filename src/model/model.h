@@ -18,9 +18,9 @@ typedef struct {
     bool is_integral; /* Every value is known to be a whole number. */
     bool may_miss;
     int rank;
-    int64_t shape[MAX_RANK];
-    int64_t length; /* Numbers a problem; if ragged, a row. */
-    int64_t draws;  /* If not 0, a problem has `length` numbers for each of so many draws. */
+    int64_t shape[MAX_RANK]; /* If it is ragged, the first is that of the longest problem. */
+    int64_t length;          /* Numbers a problem; if ragged, a row. */
+    int64_t draws; /* If not 0, a problem has `length` numbers for each of so many draws. */
 } Input;
 
 /* An array's elements are written as one function of `index`, which runs over all of them in
@@ -51,6 +51,7 @@ typedef struct {
     Node *transformed;       /* Its value, from its hidden parameter. */
     Node *stands_for;        /* Of a hidden one: the user's element that diagnostics follow. */
     bool is_hidden;
+    bool is_drawn_alike; /* Its elements are independent, with one distribution. */
     int wrap_group;
     bool is_integer, has_prior;
     bool restricts_jointly; /* A simulation must draw all parameters again until it keeps its
@@ -181,6 +182,7 @@ Node *shape_offset(Ir *ir, const Shape *shape);
 int64_t shape_length(const Shape *shape);
 /* Rewrites every node of the factor but its index. */
 Factor factor_rewrite(Rewrite *self, Factor factor);
+Node *constraint_holds(Ir *ir, const Constraint *constraint);
 bool is_observed(const Factor *factor);
 /* Adds a factor that is only `log_density`, or only the requirement `holds`, for each element. */
 void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind kind,
@@ -190,6 +192,8 @@ void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind k
 
 /* Writes `via`, `simplex` and `ordered` parameters in terms of their hidden ones. */
 void apply_transforms(Model *model);
+/* Whether a fit has a closed form for it. */
+bool is_noise_scale(Model *model, const Parameter *parameter);
 /* Puts fixed parameters' values in. Leaves out the observations that are missing or filtered,
  * checks subscripts and assertions, and sets `is_usable` and `observations`. */
 void settle_data(Model *model);

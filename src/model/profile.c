@@ -41,7 +41,7 @@ static bool factor_reads(Model *model, const Factor *factor, const Parameter *pa
     return found;
 }
 
-static bool is_noise_scale(Model *model, const Parameter *parameter)
+bool is_noise_scale(Model *model, const Parameter *parameter)
 {
     if (parameter->role != ROLE_FREE || parameter->shape.rank || parameter->has_prior ||
         parameter->wrapped || parameter->upper || !parameter->lower ||
@@ -49,6 +49,9 @@ static bool is_noise_scale(Model *model, const Parameter *parameter)
         return false;
     EACH_ITEM (Parameter, other, model->parameters)
         if (reads(model, other->lower, parameter) || reads(model, other->upper, parameter))
+            return false;
+    EACH_ITEM (Constraint, constraint, model->constraints)
+        if (reads(model, constraint->slack, parameter))
             return false;
     bool is_used = false;
     EACH_ITEM (Factor, factor, model->factors) {
@@ -119,7 +122,7 @@ static void require_observations(Model *model)
     }
     int64_t unknowns = 0;
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        if (parameter->role != ROLE_FIXED && !parameter->has_prior)
+        if (parameter->role != ROLE_FIXED && !parameter->transformed && !parameter->has_prior)
             unknowns += shape_length(&parameter->shape);
         if (parameter->role == ROLE_PROFILED)
             require_at_least(model, scale_residuals(model, parameter).freedom, 1);

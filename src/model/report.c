@@ -62,6 +62,8 @@ static void put_covariance(Report *report, const Result *result)
     Ir *ir = report->ir;
     int64_t first = 0;
     EACH_ITEM (Parameter, parameter, report->model->parameters) {
+        if (parameter->is_hidden)
+            continue;
         Node *index = parameter->shape.index, *row = ir_integer(ir, first);
         add_statement(
             ir, for_each_gradient(report, index, parameter_element(report->model, parameter)),

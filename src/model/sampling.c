@@ -109,7 +109,10 @@ static Steps record(Recorder *recorder, Results results)
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE)
             keep_rows(recorder, parameter->name, parameter->shape.index,
-                      decoded(recorder, parameter_element(model, parameter)), parameter->wrapped);
+                      decoded(recorder, parameter->stands_for
+                                            ? parameter->stands_for
+                                            : parameter_element(model, parameter)),
+                      parameter->wrapped);
     EACH_ITEM (Result, result, results) {
         bool needs_rows = result->kind == RESULT_SUMMARY || result->kind == RESULT_BEST;
         if (needs_rows && !g_hash_table_contains(recorder->rows, result->subject))

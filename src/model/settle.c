@@ -24,7 +24,7 @@ static Node *gather_rule(Rewrite *self, Node *node)
 static Rewrite *gathering_create(Model *model, Gathering *gathering, const Node *index)
 {
     Node *never = ir_bool(model->ir, false);
-    *gathering = (Gathering){tracer_create(model, index), {never, never, never}};
+    *gathering = (Gathering){tracer_create(model, index), {never, never, never, never, never}};
     return rewrite_create(model->ir, gather_rule, gathering);
 }
 
@@ -93,8 +93,8 @@ static void settle_check(Model *model, const Check *check)
     Rewrite *gather = gathering_create(model, &gathering, check->index);
     Node *holds = rewrite(gather, check->holds);
     Node *applies = trace_guard(gathering.tracer, check->condition).value;
-    applies = both(ir, applies, negation(ir, gathering.flaws[FLAW_EXCLUDED]));
-    applies = both(ir, applies, negation(ir, gathering.flaws[FLAW_MISSING]));
+    for (Flaw flaw = 0; flaw < FLAW_OUT_OF_RANGE; flaw++)
+        applies = both(ir, applies, negation(ir, gathering.flaws[flaw]));
     report_bad_subscript(model, check->index, both(ir, applies, gathering.flaws[FLAW_OUT_OF_RANGE]),
                          check->span);
     Node *fault = ir_binary(ir, IR_OR, negation(ir, holds), gathering.flaws[FLAW_OUT_OF_RANGE]);
@@ -134,6 +134,8 @@ static void settle_factor(Model *model, Factor *factor)
     else
         refuse_problem_if(model, factor->index, both(ir, is_used, is_missing));
     factor->condition = is_used;
+    for (Flaw gap = FLAW_MISSING_EARLIER; gap <= FLAW_EXCLUDED_EARLIER; gap++)
+        refuse_problem_if(model, factor->index, both(ir, is_used, gathering.flaws[gap]));
 
     Node *is_outside =
         ir_binary(ir, IR_OR, guard.flaws[FLAW_OUT_OF_RANGE], gathering.flaws[FLAW_OUT_OF_RANGE]);
@@ -163,7 +165,8 @@ static Node *settle_value(Model *model, Node *value, Node *index, Span span)
         return NULL;
     Ir *ir = model->ir;
     Traced traced = trace(tracer_create(model, index), value);
-    Node *is_missing = traced.flaws[FLAW_MISSING];
+    Node *is_missing =
+        ir_binary(ir, IR_OR, traced.flaws[FLAW_MISSING], traced.flaws[FLAW_MISSING_EARLIER]);
     report_bad_subscript(model, index,
                          both(ir, negation(ir, is_missing), traced.flaws[FLAW_OUT_OF_RANGE]), span);
     return ir_select(ir, ir_binary(ir, IR_OR, is_missing, traced.flaws[FLAW_OUT_OF_RANGE]),
@@ -205,7 +208,10 @@ static void settle_parameter(Model *model, Parameter *parameter)
     parameter->step = settle_value(model, parameter->step, index, parameter->span);
     parameter->wrapped = settle_value(model, parameter->wrapped, index, parameter->span);
     parameter->draw = settle_value(model, parameter->draw, index, parameter->span);
-    parameter->role = parameter->fixed ? ROLE_FIXED : ROLE_FREE;
+    parameter->stands_for = settle_value(model, parameter->stands_for, index, parameter->span);
+    parameter->role = parameter->fixed         ? ROLE_FIXED
+                      : parameter->transformed ? ROLE_TRANSFORMED
+                                               : ROLE_FREE;
     if (parameter->fixed) {
         const char *complaint = "is fixed at a value that is missing or outside its bounds";
         require_order(model, parameter, parameter->fixed, parameter->fixed, complaint);
@@ -220,6 +226,32 @@ static void settle_parameter(Model *model, Parameter *parameter)
     }
 }
 
+static void settle_constraint(Model *model, Constraint *constraint)
+{
+    Ir *ir = model->ir;
+    Node *index = constraint->index;
+    constraint->condition = trace_guard(tracer_create(model, index), constraint->condition).value;
+    Traced traced = trace(tracer_create(model, index), constraint->slack);
+    constraint->condition =
+        both(ir, constraint->condition, negation(ir, traced.flaws[FLAW_EXCLUDED]));
+    constraint->slack =
+        settle_value(model, ir_select(ir, constraint->condition, constraint->slack, ir_real(ir, 1)),
+                     index, constraint->span);
+    Node *holds = constraint_holds(ir, constraint);
+    if (!(holds->reads & READS_PARAMETERS)) {
+        forbid(model, index, negation(ir, holds), constraint->span,
+               "the values that are fixed do not meet this requirement");
+        constraint->condition = ir_bool(ir, false);
+        constraint->slack = ir_real(ir, 1);
+        return;
+    }
+    refuse_problem_if(model, index, both(ir, constraint->condition, traced.flaws[FLAW_MISSING]));
+    Factor wall = {FACTOR_PRIOR,          constraint->span, index,
+                   constraint->condition, ir_real(ir, 0),   .offset = ir_real(ir, 0)};
+    PUSH(model->arena, wall.requirements, holds);
+    PUSH(model->arena, model->factors, wall);
+}
+
 void settle_data(Model *model)
 {
     model->is_usable = ir_bool(model->ir, true);
@@ -230,6 +262,8 @@ void settle_data(Model *model)
         settle_factor(model, factor);
     EACH_ITEM (Parameter, parameter, model->parameters)
         settle_parameter(model, parameter);
+    EACH_ITEM (Constraint, constraint, model->constraints)
+        settle_constraint(model, constraint);
     EACH_ITEM (Datum, datum, model->data) {
         datum->value = settle_value(model, datum->value, datum->shape.index, datum->span);
         /* What is missing leaves an observation missing, which is no fault. */
@@ -242,4 +276,8 @@ void settle_data(Model *model)
     }
     EACH_ITEM (Output, output, model->outputs)
         output->value = settle_value(model, output->value, output->shape.index, output->span);
+    /* Last, since tracing the others reads these as they were written. */
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        parameter->transformed =
+            settle_value(model, parameter->transformed, parameter->shape.index, parameter->span);
 }

@@ -72,6 +72,10 @@ static Node *is_within_bounds(Model *model)
         is_outside = ir_binary(ir, IR_OR, is_outside, outside(ir, index, parameter->lower, value));
         is_outside = ir_binary(ir, IR_OR, is_outside, outside(ir, index, value, parameter->upper));
     }
+    EACH_ITEM (Constraint, constraint, model->constraints) {
+        Node *fails = ir_unary(ir, IR_NOT, constraint_holds(ir, constraint));
+        is_outside = ir_binary(ir, IR_OR, is_outside, ir_any(ir, constraint->index, fails));
+    }
     return ir_unary(ir, IR_NOT, is_outside);
 }
 

@@ -66,6 +66,8 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     layout.state_bytes = model->purpose == PURPOSE_SAMPLE ? (kept * real_bytes + 15) / 16 * 16 : 0;
     layout.is_nvidia = target.has_shuffle;
     layout.cache_bytes = target.is_gpu ? 1 << 10 : 16 << 10;
+    layout.most_private_tape_bytes =
+        (target.is_gpu ? 8 << 10 : 128 << 10) / (target.is_gpu ? 1 : layout.team);
     layout.caches_loads = !target.is_gpu;
     return layout;
 }

@@ -22,7 +22,8 @@ typedef struct {
     int64_t state_bytes;   /* Room for what a work-item keeps between launches. */
     int64_t scratch_bytes; /* For each work-item's matrices; 0 if they are private. */
     int64_t cache_bytes;   /* The most that a work-item may keep of its observations. */
-    bool caches_loads;     /* Even plain loads are worth keeping. */
+    int64_t most_private_tape_bytes, tape_bytes; /* For recurrences; the second is global memory. */
+    bool caches_loads;                           /* Even plain loads are worth keeping. */
 } Layout;
 
 typedef struct {

@@ -38,8 +38,8 @@ static Node *store_rule(Rewrite *self, Node *node)
     /* An index keeps its extent, so that it is the same index in every routine. */
     if (node->op == IR_INDEX || node->op == IR_SIZE)
         return node;
-    return !node->free && is_of_problem(node) && node->op != IR_PAIR ? store(self->context, node)
-                                                                     : rewrite_operands(self, node);
+    return !node->free && is_of_problem(node) && ir_is_number(node) ? store(self->context, node)
+                                                                    : rewrite_operands(self, node);
 }
 
 static bool is_worth_caching(const Staging *staging, Node *node)
@@ -93,7 +93,8 @@ static Node *cache_rule(Rewrite *self, Node *node)
     Node *index = caching->index;
     if (index && !(node->free & index->free))
         return rewrite(caching->outside, node);
-    if (index && node->free == index->free && node->type == TYPE_REAL && is_of_problem(node)) {
+    if (index && node->free == index->free && node->type == TYPE_REAL && ir_is_number(node) &&
+        is_of_problem(node)) {
         Node *cached = cache(staging, node, index);
         if (cached)
             return cached;

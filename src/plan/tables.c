@@ -1,5 +1,7 @@
 #include "plan/tables.h"
 
+#include "ir/iterate.h"
+
 enum { LARGEST_GRID = 1 << 22, LARGEST_TABLES = 1 << 28 };
 
 /* Below this share of its elements, a loop pays for reading them through a list. */
@@ -121,7 +123,8 @@ static Node *table_read(Ir *ir, const Node *like, int64_t start, Node *offset)
     return read;
 }
 
-/* NULL if an index has no constant extent, or the table would be much larger than the data. */
+/* NULL if an index has no constant extent, if only a loop knows the value, or if the table would be
+ * much larger than the data. */
 static Node *tabulate(Tabulation *tabulation, Node *node)
 {
     Ir *ir = tabulation->model->ir;
@@ -130,7 +133,7 @@ static Node *tabulate(Tabulation *tabulation, Node *node)
     int64_t length = 1;
     for (Slots left = node->free; left; left &= left - 1) {
         Node *index = ir_free_index(node, __builtin_ctzll(left)), *extent = index->operands[0];
-        if (extent->op != IR_CONSTANT || extent->value.integer < 1)
+        if (extent->op != IR_CONSTANT || extent->value.integer < 1 || reads_state(node, index->tag))
             return NULL;
         offset =
             ir_binary(ir, IR_ADD, offset, ir_binary(ir, IR_MUL, ir_integer(ir, length), index));
@@ -142,21 +145,24 @@ static Node *tabulate(Tabulation *tabulation, Node *node)
     return table_read(ir, node, fill_table(tabulation, node, indices, length), offset);
 }
 
-/* For subscripts that only the kernel knows. */
-static Node *read_whole_input(Rewrite *self, Node *node)
+/* For subscripts that only the kernel knows, of shared data or of a tape computed from them. */
+static Node *read_whole_array(Rewrite *self, Node *node)
 {
     Ir *ir = self->ir;
     Tabulation *tabulation = self->context;
-    int64_t length = tabulation->model->inputs.items[node->tag].length;
+    Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
+    int64_t length =
+        tape ? tape->operands[2]->value.integer : tabulation->model->inputs.items[node->tag].length;
     Node *index = ir_index(ir, 0, ir_integer(ir, length));
-    Node *element = ir_make(ir, node->op, node->type, node->tag, index, NULL, NULL);
+    Node *element = tape ? ir_element(ir, tape, index)
+                         : ir_make(ir, node->op, node->type, node->tag, index, NULL, NULL);
     Node *copy = g_hash_table_lookup(tabulation->copies, element);
     if (!copy) {
         copy = table_read(ir, node, fill_table(tabulation, element, (Nodes){&index, 1}, length),
                           index);
         g_hash_table_insert(tabulation->copies, element, copy);
     }
-    return ir_substitute(ir, copy, index, rewrite(self, node->operands[0]));
+    return ir_substitute(ir, copy, index, rewrite(self, node->operands[tape != NULL]));
 }
 
 Node *rewrite_factors(Rewrite *self, Node *body)
@@ -168,14 +174,14 @@ static Node *tabulate_rule(Rewrite *self, Node *node)
 {
     /* Arithmetic on indices alone makes addresses, whose form shows which loads are contiguous. */
     bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_binds_index(node);
-    Node *read =
-        is_known_to_host(node) && !is_address && node->op != IR_INDEX && node->op != IR_PAIR
-            ? tabulate(self->context, node)
-            : NULL;
+    Node *read = is_known_to_host(node) && !is_address && node->op != IR_INDEX && ir_is_number(node)
+                     ? tabulate(self->context, node)
+                     : NULL;
     if (read)
         return read;
-    if (node->op == IR_SHARED_INPUT)
-        return read_whole_input(self, node);
+    const Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
+    if (node->op == IR_SHARED_INPUT || (tape && !tape->free && is_known_to_host(tape)))
+        return read_whole_array(self, node);
     if (node->op != IR_SUM)
         return rewrite_operands(self, node);
     Node *operands[3] = {rewrite(self, node->operands[0]), rewrite_factors(self, node->operands[1]),

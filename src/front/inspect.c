@@ -1,0 +1,63 @@
+/* Questions about a syntax tree. */
+#include "front/ast.h"
+
+void visit_parts(Expr *expr, Visitor *visit, void *context)
+{
+    if (!expr)
+        return;
+    visit(expr, context);
+    visit_parts(expr->body, visit, context);
+    EACH_ITEM (Expr *, item, expr->items)
+        visit_parts(*item, visit, context);
+    visit_parts(expr->condition, visit, context);
+}
+
+static void forget_if_named(Expr *expr, void *context)
+{
+    const Symbol **sought = context;
+    *sought = expr->symbol == *sought ? NULL : *sought;
+}
+
+bool mentions(Expr *expr, const Symbol *symbol)
+{
+    visit_parts(expr, forget_if_named, &symbol);
+    return !symbol;
+}
+
+static const char *size_name(const Expr *size)
+{
+    const Symbol *symbol = size->kind == EXPR_NAME ? size->symbol : NULL;
+    if (!symbol || !symbol->declaration)
+        return NULL;
+    const Statement *declaration = symbol->declaration;
+    if (declaration->kind != STATEMENT_ARGUMENT)
+        return symbol->kind == SYMBOL_SIZE ? symbol->name : NULL;
+    if (symbol->kind != SYMBOL_SIZE)
+        return size_name(declaration->value);
+    /* A component's size is that of the array that its part was given. */
+    for (int axis = 0; axis < declaration->items.count; axis++)
+        if (declaration->items.items[axis]->symbol == symbol && declaration->value &&
+            declaration->value->kind == EXPR_NAME)
+            return axis_name(declaration->value->symbol, axis);
+    return NULL;
+}
+
+const char *axis_name(const Symbol *array, int axis)
+{
+    const Statement *declaration = array->declaration;
+    if (!declaration || array->kind == SYMBOL_SIZE)
+        return NULL;
+    if (axis < declaration->items.count) {
+        const Expr *item = declaration->items.items[axis];
+        return size_name(item->kind == EXPR_RANGE ? item->body : item);
+    }
+    if (array->kind != SYMBOL_VALUE)
+        return NULL;
+    if (axis >= declaration->indices.count)
+        return !declaration->indices.count && declaration->value->kind == EXPR_NAME
+                   ? axis_name(declaration->value->symbol, axis)
+                   : NULL;
+    const Symbol *index = declaration->indices.items[axis];
+    return index->range ? size_name(index->range)
+                        : axis_name(index->uses.items[0].array->symbol, index->uses.items[0].axis);
+}
