@@ -24,6 +24,15 @@ AS_IF([test ! -r "$RANDOM123_DIR/Random123/philox.h"],
       [AC_MSG_ERROR([Random123 is required (Debian: librandom123-dev)])])
 m4_include([src/data/libraries.m4])
 
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi@<:@=PACKAGE@:>@],
+    [build modelc-mpi with this pkg-config package, such as ompi-c or mpich; by default with mpi,
+     if it is found])], [], [with_mpi=check])
+AS_CASE([$with_mpi], [yes|check], [mpi_package=mpi], [mpi_package=$with_mpi])
+AS_IF([test "$with_mpi" != no],
+      [PKG_CHECK_MODULES([MPI], [$mpi_package], [have_mpi=yes],
+           [test "$with_mpi" = check || AC_MSG_ERROR([$mpi_package was not found; set MPI_CFLAGS and MPI_LIBS])])])
+AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

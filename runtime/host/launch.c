@@ -33,7 +33,8 @@ size_t plan_work_bytes(const KernelPlan *plan)
 {
     const Launch *first = &plan->launches[0];
     return plan->draw_bytes +
-           first->items * (first->work_bytes[WORK_SCRATCH] + first->work_bytes[WORK_STATES]);
+           first->items * (first->work_bytes[WORK_SCRATCH] + first->work_bytes[WORK_STATES] +
+                           first->work_bytes[WORK_SORTING]);
 }
 
 Pass *pass_create(Device *device, KernelPlan plan, char **error)

@@ -8,17 +8,48 @@
 #include <pthread.h>
 #include <signal.h>
 
+/* `timeout` and launchers can send one signal twice over. */
+#define ECHO_MICROSECONDS (G_USEC_PER_SEC / 2)
+
 static sigset_t awaited;
+static int is_deferring, noted;
+
+static void end_by(int number)
+{
+    staging_abandon_all();
+    signal(number, SIG_DFL);
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &awaited, NULL);
+}
 
 static void *await_signal(void *unused)
 {
     int number;
     sigwait(&awaited, &number);
-    staging_abandon_all();
-    signal(number, SIG_DFL);
-    raise(number);
-    pthread_sigmask(SIG_UNBLOCK, &awaited, NULL);
+    if (g_atomic_int_get(&is_deferring)) {
+        g_atomic_int_set(&noted, number);
+        for (gint64 first = g_get_monotonic_time();
+             g_get_monotonic_time() < first + ECHO_MICROSECONDS;)
+            sigwait(&awaited, &number);
+    }
+    end_by(number);
     return unused;
+}
+
+void defer_interrupts(bool defers)
+{
+    g_atomic_int_set(&is_deferring, defers);
+}
+
+bool check_interrupt(GError **error)
+{
+    return !g_atomic_int_get(&noted) || FAIL(error, "the run was interrupted");
+}
+
+void obey_interrupt(void)
+{
+    if (g_atomic_int_get(&noted))
+        end_by(noted);
 }
 
 void clean_up_on_interrupt(void)

@@ -1,22 +1,27 @@
 #include "cli/job.h"
 
+#include "cli/checkpoint.h"
 #include "cli/commands.h"
+#include "cli/crew.h"
+#include "cli/interrupt.h"
 #include "cli/messages.h"
+#include "cli/ranks.h"
 #include "cli/record.h"
+#include "cli/resume.h"
 #include "cli/settings.h"
 
 static bool is_quiet(const batch_job *job)
 {
-    return option_is_given(job->options, OPTION_QUIET);
+    return option_is_given(job->options, OPTION_QUIET) || ranks_follows(job);
 }
 
 static void *open_device(void *context)
 {
     batch_job *job = context;
-    const char *choice = option_text(job->options, OPTION_DEVICE);
-    if (!choice)
-        choice = g_getenv("MODELC_DEVICE");
-    job->device = modelc_device_open(choice && *choice ? choice : NULL, &job->device_error);
+    g_auto(GStrv) choices = device_choices(job->options);
+    size_t turn = ranks_turn(job);
+    job->device = modelc_device_open_in_turn(choices[turn % g_strv_length(choices)], turn,
+                                             &job->device_error);
     return NULL;
 }
 
@@ -32,7 +37,7 @@ static bool read_inputs(batch_job *job, GError **error)
                             .by = options->texts[OPTION_BY],
                             .mask = option_text(options, OPTION_MASK),
                             .from = option_text(options, OPTION_FROM),
-                            .wants_checksums = outputs_have_folder(&job->outputs),
+                            .wants_checksums = job->wants_checksums,
                             .wants_positions = job->kind != JOB_FIT,
                             .is_simulation = job->kind == JOB_SIMULATE,
                             .is_evaluation = job->kind == JOB_EVALUATE,
@@ -73,22 +78,12 @@ static bool spare_inputs(const batch_job *job, GError **error)
     return true;
 }
 
-/* A reader or writer that stopped the library knows why; the library does not. */
-static bool explain_failure(batch_job *job, char *message, GError **error)
-{
-    if (job->write_error)
-        g_propagate_error(error, g_steal_pointer(&job->write_error));
-    else if (bound_data_check(job->bound, error))
-        return take_library_error(message, error);
-    modelc_error_free(message);
-    return false;
-}
-
 static bool create_fit(batch_job *job, GError **error)
 {
     if (!is_quiet(job))
         narrate_layout(job->bound);
-    narrate_doubts(job->bound);
+    if (!ranks_follows(job))
+        narrate_doubts(job->bound);
     char *message = NULL;
     job->fit = create_with_settings(job, &message);
     return job->fit || explain_failure(job, message, error);
@@ -115,26 +110,13 @@ static bool save_kernel(const batch_job *job, GError **error)
     return g_file_set_contents(path, modelc_job_describe(job->fit)->kernel_source, -1, error);
 }
 
-static bool receive_results(void *context, size_t first, size_t count, const void *const *arrays)
-{
-    batch_job *job = context;
-    if (!is_quiet(job))
-        progress_update(&job->progress, first + count);
-    return outputs_write(&job->outputs, first, count, arrays, &job->write_error);
-}
-
 static bool run_fit(batch_job *job, GError **error)
 {
-    if (!outputs_begin(&job->outputs, job->bound, job->fit, error))
+    if (!resume_begin(job, error))
         return false;
     if (modelc_job_describe(job->fit)->is_random && !is_quiet(job))
         narrate_seed(modelc_job_describe(job->fit)->method, job->seed);
-    char *message = NULL;
-    modelc_destination destination = {.write = receive_results, .write_context = job};
-    job->progress = progress_begin(job->bound->grid.count);
-    bool is_run = modelc_job_run(job->fit, &destination, &message);
-    progress_end(&job->progress);
-    return is_run || explain_failure(job, message, error);
+    return crew_run(job, error);
 }
 
 static bool finish_results(batch_job *job, GError **error)
@@ -148,33 +130,65 @@ static bool finish_results(batch_job *job, GError **error)
         if (outlet->record && !write_run_record(job, outlet, error))
             return false;
     }
+    if (!outputs_seal(&job->outputs, error))
+        return false;
+    checkpoint_end(job);
     return outputs_commit(&job->outputs, error);
 }
 
 static int conclude(const batch_job *job)
 {
-    const modelc_job_report *report = modelc_job_describe(job->fit);
-    if (!is_quiet(job))
-        narrate_outcome(report, &job->bound->grid, modelc_device_describe(job->device));
+    const modelc_job_report *report = &job->report;
+    if (!is_quiet(job) && job->is_finished_already)
+        fprintf(stderr, "%s is finished already\n", option_text(job->options, OPTION_OUTPUT));
+    else if (!is_quiet(job))
+        narrate_outcome(report, &job->bound->grid, modelc_device_describe(job->device),
+                        job->devices->len);
     if (report->status_counts[MODELC_STATUS_OK] + report->status_counts[MODELC_STATUS_AT_BOUND])
         return EXIT_FINISHED;
     return complain(EXIT_NONE_OK, "no problem is ok%s", job->kind == JOB_FIT ? " or at_bound" : "");
 }
 
-static int run_steps(batch_job *job)
+static bool open_outputs(batch_job *job, GError **error)
+{
+    bool is_open = outputs_open(&job->outputs, job->options, error) && resume_find(job, error);
+    job->wants_checksums = outputs_have_folder(&job->outputs);
+    return ranks_agree(job, is_open);
+}
+
+static int lead(batch_job *job)
 {
     g_autoptr(GError) error = NULL;
-    if (!outputs_open(&job->outputs, job->options, &error) ||
-        !read_while_device_opens(job, &error) || !spare_inputs(job, &error) ||
-        !create_fit(job, &error) || !await_images(job, &error) || !save_kernel(job, &error) ||
-        !run_fit(job, &error) || !finish_results(job, &error))
-        return complain(EXIT_ERROR, "%s", error->message);
-    return conclude(job);
+    if (open_outputs(job, &error) && read_while_device_opens(job, &error) &&
+        spare_inputs(job, &error) && create_fit(job, &error) && await_images(job, &error) &&
+        resume_compare(job, &error) && save_kernel(job, &error) &&
+        (job->is_finished_already || (run_fit(job, &error) && finish_results(job, &error))))
+        return conclude(job);
+    complain(EXIT_ERROR, "%s", error->message);
+    resume_advise(job);
+    return EXIT_ERROR;
+}
+
+/* The leader reports every error, and its exit status is the job's. */
+static int follow(batch_job *job)
+{
+    g_autoptr(GError) error = NULL;
+    if (!ranks_agree(job, true))
+        return EXIT_FINISHED;
+    bool is_built = read_while_device_opens(job, &error) && create_fit(job, &error) &&
+                    await_images(job, &error);
+    ranks_follow(job, is_built ? NULL : error);
+    return EXIT_FINISHED;
 }
 
 static void clear_job(batch_job *job)
 {
+    ranks_close(job);
+    g_clear_pointer(&job->checkpoint, checkpoint_free);
     outputs_clear(&job->outputs);
+    json_decref(job->earlier);
+    g_free(job->chains_folder);
+    g_array_unref(job->devices);
     modelc_job_free(job->fit);
     g_clear_pointer(&job->bound, bound_data_free);
     modelc_device_free(job->device);
@@ -192,8 +206,19 @@ static uint64_t choose_seed(const command_options *options)
 
 int run_job(job_kind kind, const command_options *options, char *const *arguments)
 {
-    batch_job job = {kind, arguments, options, choose_seed(options), .timer = g_timer_new()};
-    int status = run_steps(&job);
+    batch_job job = {kind,
+                     arguments,
+                     options,
+                     choose_seed(options),
+                     .timer = g_timer_new(),
+                     .devices = g_array_new(false, false, sizeof(device_work))};
+    g_autoptr(GError) error = NULL;
+    int status = !check_long_run_options(options, &error)
+                     ? complain(EXIT_USAGE, "%s", error->message)
+                 : !ranks_open(&job, &error) ? complain(EXIT_ERROR, "%s", error->message)
+                 : ranks_follows(&job)       ? follow(&job)
+                                             : lead(&job);
     clear_job(&job);
+    obey_interrupt();
     return status;
 }

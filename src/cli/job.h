@@ -5,8 +5,18 @@
 #include "cli/narrate.h"
 #include "cli/options.h"
 #include "cli/outputs.h"
+#include "cli/relay.h"
 
 typedef enum { JOB_FIT, JOB_SAMPLE, JOB_SIMULATE, JOB_EVALUATE } job_kind;
+
+typedef struct run_checkpoint run_checkpoint;
+typedef struct rank_team rank_team;
+
+typedef struct {
+    int rank;
+    char name[sizeof((modelc_device_info){0}.name)];
+    size_t problems;
+} device_work;
 
 typedef struct {
     job_kind kind;
@@ -20,8 +30,20 @@ typedef struct {
     modelc_job *fit;
 
     job_outputs outputs;
-    GError *write_error;
-    progress_bar progress;
+    bool wants_checksums, may_replace;
+    size_t done; /* Problems that the outputs have, */
+    run_tally tally;
+    size_t resumed;           /* and those of them that an earlier process ran. */
+    modelc_job_report report; /* Of all devices and processes, after the run. */
+
+    json_t *earlier; /* The checkpoint or record that --resume found, or NULL. */
+    bool is_finished_already;
+    run_checkpoint *checkpoint; /* NULL unless -o names a folder. */
+    char *chains_folder;        /* The same. */
+
+    rank_team *ranks; /* NULL for a process on its own. */
+    unsigned sharers;
+    GArray *devices; /* The device_work of each, after the run. */
 
     GTimer *timer;
     double read_seconds, write_seconds;

@@ -136,7 +136,7 @@ size_t count_status(const modelc_job_report *report, const problem_grid *grid, u
 }
 
 void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
-                     const modelc_device_info *device)
+                     const modelc_device_info *device, size_t device_count)
 {
     const char *separator = "";
     for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++) {
@@ -149,32 +149,36 @@ void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
     fprintf(stderr, " (%s precision", option_choice(OPTION_PRECISION, report->precision));
     if (report->redone)
         fprintf(stderr, ", %zu redone more precisely", report->redone);
-    fprintf(stderr, ", %.2f s on %s)\n", report->run_seconds, device->name);
+    fprintf(stderr, ", %.2f s on %s", report->run_seconds, device->name);
+    if (device_count > 1)
+        fprintf(stderr, " and %zu more", device_count - 1);
+    fputs(")\n", stderr);
     if (report->status_counts[MODELC_STATUS_NOT_MIXED])
         fputs("Do not trust summaries that are not_mixed. More --warmup or --draws may help, "
               "or priors if the data leave a parameter free to run off.\n",
               stderr);
 }
 
-progress_bar progress_begin(size_t total)
+progress_bar progress_begin(size_t first, size_t total)
 {
-    progress_bar bar = {total, isatty(STDERR_FILENO), .started = g_get_monotonic_time()};
+    progress_bar bar = {first, total, isatty(STDERR_FILENO), .started = g_get_monotonic_time()};
     bar.due = bar.started + (bar.is_terminal ? TERMINAL_DELAY : LOG_INTERVAL);
     return bar;
 }
 
-void progress_update(progress_bar *bar, size_t done)
+void progress_update(progress_bar *bar, double done)
 {
     gint64 now = g_get_monotonic_time();
-    if (now < bar->due || done == bar->total)
+    if (now < bar->due || done >= (double)bar->total || done <= (double)bar->first)
         return;
     bar->due = now + (bar->is_terminal ? TERMINAL_INTERVAL : LOG_INTERVAL);
     bar->is_drawn = true;
-    double share = (double)done / (double)bar->total;
-    double left = (double)(now - bar->started) / G_TIME_SPAN_SECOND * (1 - share) / share;
+    double share = done / (double)bar->total;
+    double left = (double)(now - bar->started) / G_TIME_SPAN_SECOND * ((double)bar->total - done) /
+                  (done - (double)bar->first);
     g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '#');
     fprintf(stderr, "%s[%-*s] %2d%%  %zu of %zu, %.0f s left%s", bar->is_terminal ? ERASE_LINE : "",
-            BAR_WIDTH, filled, (int)(100 * share), done, bar->total, left,
+            BAR_WIDTH, filled, (int)(100 * share), (size_t)done, bar->total, left,
             bar->is_terminal ? "" : "\n");
 }
 

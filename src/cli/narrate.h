@@ -11,17 +11,17 @@ void narrate_seed(modelc_method sampler, uint64_t seed);
 /* With masked-out problems as not run. */
 size_t count_status(const modelc_job_report *report, const problem_grid *grid, unsigned code);
 void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
-                     const modelc_device_info *device);
+                     const modelc_device_info *device, size_t device_count);
 
 typedef struct {
-    size_t total;
+    size_t first, total;
     bool is_terminal, is_drawn;
     gint64 started, due; /* Microseconds. */
 } progress_bar;
 
-/* Nothing shows until a run has taken a while. */
-progress_bar progress_begin(size_t total);
-void progress_update(progress_bar *bar, size_t done);
+/* Nothing shows until a run has taken a while. `first` problems were done before it began. */
+progress_bar progress_begin(size_t first, size_t total);
+void progress_update(progress_bar *bar, double done);
 void progress_end(const progress_bar *bar);
 
 #endif

@@ -47,10 +47,10 @@ static bool relate_paths(job_outputs *outputs, GError **error)
     return true;
 }
 
-static bool stage(job_outlet *outlet, bool may_replace_folder, GError **error)
+static bool stage(job_outlet *outlet, bool can_be_resumed, GError **error)
 {
     if (outlet->path)
-        outlet->staging = staging_open(outlet->path, may_replace_folder, error);
+        outlet->staging = staging_open(outlet->path, can_be_resumed, error);
     return !outlet->path || outlet->staging;
 }
 
@@ -58,11 +58,36 @@ bool outputs_open(job_outputs *outputs, const command_options *options, GError *
 {
     job_outlet *results = &outputs->outlets[OUTLET_RESULTS];
     job_outlet *draws = &outputs->outlets[OUTLET_DRAWS];
-    bool is_forced = option_is_given(options, OPTION_FORCE);
     return choose_kind(results, options, OPTION_OUTPUT, error) &&
            choose_kind(draws, options, OPTION_SAVE_DRAWS, error) && relate_paths(outputs, error) &&
-           stage(results, is_forced, error) &&
-           (outputs->inner_name || stage(draws, is_forced, error));
+           stage(results, outputs_can_be_resumed(outputs), error) &&
+           (outputs->inner_name || stage(draws, outputs_can_be_resumed(outputs), error));
+}
+
+bool outputs_can_be_resumed(const job_outputs *outputs)
+{
+    return outputs->outlets[OUTLET_RESULTS].kind == TARGET_FOLDER;
+}
+
+/* Draws first, so that results which look finished have theirs. */
+#define ALL_STAGINGS(outputs)                                                                      \
+    (output_staging *[]){(outputs)->outlets[OUTLET_DRAWS].staging,                                 \
+                         (outputs)->outlets[OUTLET_RESULTS].staging},                              \
+        OUTLET_COUNT
+
+bool outputs_recover(job_outputs *outputs, GError **error)
+{
+    return staging_recover(ALL_STAGINGS(outputs), error);
+}
+
+bool outputs_check_folders(job_outputs *outputs, bool may_replace, GError **error)
+{
+    for (outlet_id id = 0; id < OUTLET_COUNT; id++) {
+        output_staging *staging = outputs->outlets[id].staging;
+        if (staging && !staging_check_folder(staging, may_replace, error))
+            return false;
+    }
+    return true;
 }
 
 static bool stages_folder(const job_outlet *outlet)
@@ -103,7 +128,7 @@ static result_set take_share(job_outlet *outlet, outlet_id id, const bound_data 
     const modelc_result *all = modelc_job_results(fit, &count);
     outlet->results = g_new(modelc_result, count);
     outlet->sources = g_new(size_t, count);
-    result_set set = {&bound->grid, bound->groups, outlet->results, 0};
+    result_set set = {&bound->grid, bound->groups, outlet->results, .count = 0};
     for (size_t k = 0; k < count; k++) {
         if ((all[k].kind == MODELC_RESULT_DRAWS) != (id == OUTLET_DRAWS))
             continue;
@@ -154,11 +179,24 @@ static bool begin_outlet(job_outputs *outputs, outlet_id id, const bound_data *b
 }
 
 bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_job *fit,
-                   GError **error)
+                   bool goes_on, GError **error)
 {
+    for (outlet_id id = 0; id < OUTLET_COUNT; id++) {
+        output_staging *staging = outputs->outlets[id].staging;
+        if (!staging || !staging->work)
+            continue;
+        staging->reopens = goes_on;
+        if (!goes_on && !staging_restart(staging, error))
+            return false;
+    }
     return begin_outlet(outputs, OUTLET_RESULTS, bound, fit, error) &&
            (!outputs->outlets[OUTLET_DRAWS].path ||
             begin_outlet(outputs, OUTLET_DRAWS, bound, fit, error));
+}
+
+void outputs_keep(job_outputs *outputs)
+{
+    staging_keep(ALL_STAGINGS(outputs));
 }
 
 static bool write_share(const job_outlet *outlet, size_t first, size_t count,
@@ -188,11 +226,14 @@ bool outputs_finish(job_outputs *outputs, GError **error)
            sink_finish(outputs->outlets[OUTLET_RESULTS].sink, error);
 }
 
+bool outputs_seal(job_outputs *outputs, GError **error)
+{
+    return staging_seal(ALL_STAGINGS(outputs), error);
+}
+
 bool outputs_commit(job_outputs *outputs, GError **error)
 {
-    output_staging *stagings[] = {outputs->outlets[OUTLET_DRAWS].staging,
-                                  outputs->outlets[OUTLET_RESULTS].staging};
-    return staging_commit(stagings, G_N_ELEMENTS(stagings), error);
+    return staging_commit(ALL_STAGINGS(outputs), error);
 }
 
 void outputs_clear(job_outputs *outputs)

@@ -27,19 +27,28 @@ typedef struct {
 
 /* Checks the paths, before anything is read. */
 bool outputs_open(job_outputs *outputs, const command_options *options, GError **error);
+/* Whether -o names a folder. */
+bool outputs_can_be_resumed(const job_outputs *outputs);
+/* Finishes a commit that was cut short. */
+bool outputs_recover(job_outputs *outputs, GError **error);
+bool outputs_check_folders(job_outputs *outputs, bool may_replace, GError **error);
 /* Whether a run.json is to be written. */
 bool outputs_have_folder(const job_outputs *outputs);
 /* Fails if they would replace `input`. */
 bool outputs_spare(const job_outputs *outputs, const char *input, GError **error);
 /* Fails if they cannot hold so many problems. */
 bool outputs_suit_grid(const job_outputs *outputs, const problem_grid *grid, GError **error);
+/* If it `goes_on`, the files of an earlier process are opened again. Otherwise they are dropped. */
 bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_job *fit,
-                   GError **error);
+                   bool goes_on, GError **error);
+/* Makes unfinished files outlast the process. */
+void outputs_keep(job_outputs *outputs);
 /* Passes on what a modelc_writer receives. */
 bool outputs_write(job_outputs *outputs, size_t first, size_t count, const void *const *arrays,
                    GError **error);
 /* Completes every file but the records. */
 bool outputs_finish(job_outputs *outputs, GError **error);
+bool outputs_seal(job_outputs *outputs, GError **error);
 bool outputs_commit(job_outputs *outputs, GError **error);
 void outputs_clear(job_outputs *outputs);
 

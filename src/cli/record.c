@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define FORMAT_VERSION 1
+#include <sys/stat.h>
 
 /* A path can be any bytes, but JSON is Unicode. */
 static json_t *text(const char *bytes)
@@ -43,17 +42,32 @@ static json_t *describe_model(const modelc_model *model)
     return description;
 }
 
-static json_t *describe_inputs(const input_catalog *catalog, GError **error)
+json_t *describe_input(input_file *file, bool wants_checksum, GError **error)
+{
+    uint32_t checksum = 0;
+    struct stat status = {0};
+    if (wants_checksum && !input_file_checksum(file, &checksum, error))
+        return NULL;
+    /* Unlike the time of modification, this one cannot be set back. */
+    fstat(file->descriptor, &status);
+    return json_pack("{so so so}", "path", text(file->path), "bytes", whole(file->size),
+                     wants_checksum ? "crc32" : "changed",
+                     wants_checksum ? json_sprintf("%08x", checksum)
+                                    : json_sprintf("%jd.%09ld", (intmax_t)status.st_ctim.tv_sec,
+                                                   status.st_ctim.tv_nsec));
+}
+
+json_t *describe_inputs(const input_catalog *catalog, size_t largest_for_checksum, GError **error)
 {
     json_auto_t *inputs = json_array();
     for (size_t k = 0; k < catalog->entries->len; k++) {
         input_file *file = ((catalog_entry *)catalog->entries->pdata[k])->file;
-        uint32_t checksum;
-        if (!input_file_checksum(file, &checksum, error))
+        bool wants_checksum =
+            file->pieces && (file->size <= largest_for_checksum || file->is_unnamed);
+        json_t *input = describe_input(file, wants_checksum, error);
+        if (!input)
             return NULL;
-        json_array_append_new(inputs, json_pack("{so so so}", "path", text(file->path), "bytes",
-                                                whole(file->size), "crc32",
-                                                json_sprintf("%08x", checksum)));
+        json_array_append_new(inputs, input);
     }
     return json_incref(inputs);
 }
@@ -101,9 +115,9 @@ static json_t *describe_outcome(const batch_job *job, const modelc_job_report *r
         json_array_append_new(statuses, json_pack("{si ss so}", "code", (int)code, "name",
                                                   modelc_status_name(code), "count",
                                                   whole(count_status(report, grid, code))));
-    return json_pack("{ss? ss so so}", "method", method, "precision",
+    return json_pack("{ss? ss so so so}", "method", method, "precision",
                      option_choice(OPTION_PRECISION, report->precision), "redone",
-                     whole(report->redone), "statuses", statuses);
+                     whole(report->redone), "resumed", whole(job->resumed), "statuses", statuses);
 }
 
 static json_t *list_files(const job_outlet *outlet)
@@ -125,36 +139,59 @@ static json_t *describe_timings(const batch_job *job, const modelc_job_report *r
                      job->write_seconds, "total", g_timer_elapsed(job->timer, NULL));
 }
 
-bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **error)
+static json_t *describe_devices(const GArray *devices)
 {
-    json_t *inputs = describe_inputs(job->bound->catalog, error);
-    if (!inputs)
-        return false;
+    json_t *list = json_array();
+    for (size_t k = 0; k < devices->len; k++) {
+        const device_work *work = &g_array_index(devices, device_work, k);
+        json_array_append_new(list, json_pack("{si so so}", "rank", work->rank, "name",
+                                              text(work->name), "problems", whole(work->problems)));
+    }
+    return list;
+}
+
+json_t *describe_run(const batch_job *job)
+{
     const modelc_job_report *report = modelc_job_describe(job->fit);
     const modelc_device_info *device = modelc_device_describe(job->device);
+    g_autofree char *kernel =
+        g_compute_checksum_for_string(G_CHECKSUM_MD5, report->kernel_source, -1);
     const struct {
         const char *key;
         json_t *value;
     } entries[] = {
-        {"format", text(RECORD_FORMAT)},
-        {"format_version", whole(FORMAT_VERSION)},
         {"command", texts(job->arguments)},
+        {"data", texts(job->options->operands + 1)},
         {"options", describe_options(job->options)},
         {"seed", describe_seed(job)},
-        {"inputs", inputs},
+        {"draws", report->draws ? whole(report->draws) : json_null()},
         {"batch", describe_batch(job->bound)},
         {"device", json_pack("{so so sb}", "name", text(device->name), "platform",
                              text(device->platform), "gpu", device->is_gpu)},
         {"versions",
          json_pack("{ss so}", "modelc", modelc_version(), "driver", text(device->driver))},
-        {"outcome", describe_outcome(job, report)},
-        {"timings", describe_timings(job, report)},
-        {"files", list_files(outlet)},
+        {"kernel", text(kernel)},
         {"model", describe_model(job->model)},
     };
-    json_auto_t *record = json_object();
+    json_t *run = json_object();
     for (size_t k = 0; k < G_N_ELEMENTS(entries); k++)
-        json_object_set_new(record, entries[k].key, entries[k].value);
+        json_object_set_new(run, entries[k].key, entries[k].value);
+    return run;
+}
+
+bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **error)
+{
+    json_t *inputs = describe_inputs(job->bound->catalog, SIZE_MAX, error);
+    if (!inputs)
+        return false;
+    json_auto_t *record =
+        json_pack("{ss si}", "format", RECORD_FORMAT, "format_version", RECORD_VERSION);
+    json_object_update_new(record, describe_run(job));
+    json_object_update_new(record, json_pack("{so so so so so}", "inputs", inputs, "devices",
+                                             describe_devices(job->devices), "outcome",
+                                             describe_outcome(job, &job->report), "timings",
+                                             describe_timings(job, &job->report), "files",
+                                             list_files(outlet)));
     char *dumped = json_dumps(record, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
     if (!dumped)
         return FAIL(error, "not enough memory for %s", outlet->record->target);

@@ -4,6 +4,13 @@
 
 #include "cli/job.h"
 
+#define RECORD_VERSION 1
+
+/* What decides a job's results, but for its inputs. Records and checkpoints hold it. */
+json_t *describe_run(const batch_job *job);
+/* Its checksum, or else the time when it last changed. */
+json_t *describe_input(input_file *file, bool wants_checksum, GError **error);
+json_t *describe_inputs(const input_catalog *catalog, size_t largest_for_checksum, GError **error);
 /* For a job whose other files are complete. */
 bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **error);
 

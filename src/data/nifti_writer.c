@@ -19,7 +19,6 @@ typedef struct {
 typedef struct {
     result_sink sink;
     image_map *maps;
-    size_t kept; /* Problems so far. */
 } image_sink;
 
 typedef struct {
@@ -134,14 +133,12 @@ static bool finish_images(result_sink *sink, GError **error)
 static bool take_voxels(result_sink *sink, size_t position, size_t count, const void *const *arrays,
                         GError **error)
 {
-    image_sink *self = (image_sink *)sink;
     (void)position;
     (void)error;
     for (size_t k = 0; arrays && k < sink->set.count; k++) {
-        size_t size = result_size(self->maps[k].result);
-        memcpy(self->maps[k].values + self->kept * size, arrays[k], count * size);
+        size_t size = result_size(&sink->set.results[k]);
+        memcpy(sink->held[k] + sink->received * size, arrays[k], count * size);
     }
-    self->kept += arrays ? count : 0;
     return true;
 }
 
@@ -152,6 +149,7 @@ static void free_images(result_sink *sink)
         g_free(self->maps[k].values);
         g_clear_error(&self->maps[k].error);
     }
+    g_free(sink->held);
     g_free(self->maps);
     g_free(self);
 }
@@ -171,7 +169,8 @@ static bool begin_map(image_map *map, size_t count, output_staging *staging, GEr
 result_sink *image_sink_new(const result_set *set, output_staging *staging, GError **error)
 {
     image_sink *self = g_new(image_sink, 1);
-    *self = (image_sink){.sink = {take_voxels, finish_images, free_images, .set = *set},
+    *self = (image_sink){.sink = {take_voxels, finish_images, free_images, .set = *set,
+                                  .held = g_new(char *, set->count)},
                          .maps = g_new0(image_map, set->count)};
     for (size_t k = 0; k < set->count; k++) {
         self->maps[k].result = &set->results[k];
@@ -179,6 +178,7 @@ result_sink *image_sink_new(const result_set *set, output_staging *staging, GErr
             free_images(&self->sink);
             return NULL;
         }
+        self->sink.held[k] = self->maps[k].values;
     }
     return &self->sink;
 }

@@ -35,7 +35,15 @@ static bool advance(result_sink *sink, size_t end, const void *const *arrays, GE
 {
     size_t position = sink->taken;
     sink->taken = end;
-    return end == position || sink->take(sink, position, end - position, arrays, error);
+    bool is_taken = end == position || sink->take(sink, position, end - position, arrays, error);
+    sink->received += arrays ? end - position : 0;
+    return is_taken;
+}
+
+void sink_skip(result_sink *sink, size_t count)
+{
+    sink->received = count;
+    sink->taken = count ? grid_position(sink->set.grid, count - 1) + 1 : 0;
 }
 
 bool sink_write(result_sink *sink, size_t first, size_t count, const void *const *arrays,

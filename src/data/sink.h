@@ -9,6 +9,7 @@ typedef struct {
     const row_groups *groups; /* Or NULL. */
     const modelc_result *results;
     size_t count;
+    const GPtrArray *levels; /* As in bound_data, or NULL. */
 } result_set;
 
 typedef struct result_sink result_sink;
@@ -22,12 +23,16 @@ struct result_sink {
     bool (*finish)(result_sink *sink, GError **error);
     void (*free)(result_sink *sink);
     result_set set;
-    size_t taken; /* Positions so far. */
+    size_t taken;    /* Positions so far. */
+    size_t received; /* The problems among them. */
+    char **held;     /* If it keeps results in memory until the end, each one's array. Else NULL. */
 };
 
 /* Passes on what a modelc_writer receives. */
 bool sink_write(result_sink *sink, size_t first, size_t count, const void *const *arrays,
                 GError **error);
+/* Goes on after so many problems, which its files or its held arrays have already. */
+void sink_skip(result_sink *sink, size_t count);
 /* After the last problem. */
 bool sink_finish(result_sink *sink, GError **error);
 void sink_free(result_sink *sink);

@@ -5,6 +5,7 @@
 
 #include "data/checked.h"
 #include "data/result_names.h"
+#include "data/work_folder.h"
 
 #include <stdio.h>
 
@@ -22,26 +23,38 @@ typedef struct {
     target_kind kind;
     char *path;
     char *scratch;
+    work_folder *work; /* Holds the scratch folder, if that can outlast the process. Else NULL. */
+    bool reopens;      /* Added files keep what an earlier process wrote in them. */
     bool is_new_folder;
     GPtrArray *files;
     GPtrArray *replaced; /* The names of earlier results, their record first. */
 } output_staging;
 
 /* Checks that a path of a known kind can be written. */
-output_staging *staging_open(const char *path, bool may_replace_folder, GError **error);
+output_staging *staging_open(const char *path, bool can_be_resumed, GError **error);
+/* Fails if the path is a folder whose files must stay. */
+bool staging_check_folder(output_staging *staging, bool may_replace, GError **error);
+/* Drops what an earlier process left in the work folder. */
+bool staging_restart(output_staging *staging, GError **error);
 /* Adds NAME or SUBFOLDER/NAME to a folder, or with a NULL name makes the one file of a table. */
 staged_file *staging_add(output_staging *staging, const char *name, GError **error);
 /* Fails if a commit would replace or remove `input`. */
 bool staging_spare(const output_staging *staging, const char *input, GError **error);
 bool staged_file_write(staged_file *file, const void *bytes, size_t size, GError **error);
 bool staged_file_seek(staged_file *file, size_t offset, GError **error);
-/* Moves nothing until the files of all are complete. Skips those that are NULL. */
+
+/* These skip the stagings that are NULL. The first makes their work folders outlast the process. */
+void staging_keep(output_staging *const *stagings, size_t count);
+/* Closes all files. From then on, those that can be resumed are as good as committed. */
+bool staging_seal(output_staging *const *stagings, size_t count, GError **error);
 bool staging_commit(output_staging *const *stagings, size_t count, GError **error);
-/* Removes whatever was not committed. */
+/* Commits what an earlier process had sealed. */
+bool staging_recover(output_staging *const *stagings, size_t count, GError **error);
+/* Removes whatever was not committed, unless its work folder is kept. */
 void staging_free(output_staging *staging);
 
-/* For a thread that is about to end the process: lets a commit under way finish, removes whatever
- * is not committed, and blocks all later staging. */
+/* For a thread that is about to end the process: lets a commit under way finish, removes what
+ * staging_free would, and blocks all later staging. */
 void staging_abandon_all(void);
 
 #endif

@@ -167,16 +167,16 @@ def long_run(modelc, output):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
-            while process.poll() is None and not any(Path().glob(".modelc-*/*")):
+            while process.poll() is None and not any(Path().glob("*unfinished*/*.[cj]s*")):
                 time.sleep(0.01)
             yield process
         finally:
             process.kill()
 
 
-@pytest.mark.parametrize(("number", "output"), [(signal.SIGINT, "out/"), (signal.SIGTERM, "r.csv")])
-def test_an_interrupted_run_leaves_nothing(modelc, number, output):
-    with long_run(modelc, output) as process:
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_to_a_table_leaves_nothing(modelc, number):
+    with long_run(modelc, "r.csv") as process:
         process.send_signal(number)
         assert process.wait() == -number
     assert os.listdir() == ["y.npy"]

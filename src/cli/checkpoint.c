@@ -1,0 +1,335 @@
+#include "cli/checkpoint.h"
+
+#include "cli/interrupt.h"
+#include "cli/record.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The results that a sink holds in memory, each with room for all problems. */
+#define HELD_FILE "held"
+#define DEFAULT_SECONDS 30
+/* Chains up to this size stay with the results of a long run, unasked. */
+#define KEPT_CHAIN_BYTES ((double)(256 << 20))
+/* Inputs up to this size, which grows with the run's time, are known by their checksums. */
+#define CHECKSUM_BYTES 4e6
+#define CHECKSUM_BYTES_A_SECOND 20e6
+
+struct run_checkpoint {
+    batch_job *job;
+    GPtrArray *files; /* The staged ones, of all outlets. */
+    FILE *held;
+    double earlier_seconds, saved_at;
+    bool is_frozen;
+
+    /* What the saving thread works on. */
+    GThread *saver;
+    int is_saving;
+    json_t *description;
+    size_t done, held_done;
+    GError *error;
+};
+
+static double interval_of(const batch_job *job)
+{
+    return option_is_given(job->options, OPTION_CHECKPOINT_EVERY)
+               ? (double)job->options->numbers[OPTION_CHECKPOINT_EVERY]
+               : DEFAULT_SECONDS;
+}
+
+static bool keeps_chains(const batch_job *job)
+{
+    double bytes = (double)modelc_job_describe(job->fit)->chain_bytes;
+    return option_is_given(job->options, OPTION_KEEP_CHAINS) ||
+           bytes * (double)job->bound->grid.count <= KEPT_CHAIN_BYTES;
+}
+
+void control_chains(const batch_job *job, modelc_control *control)
+{
+    control->chains_folder = job->chains_folder;
+    control->checkpoint_seconds = interval_of(job);
+    control->keeps_ends = keeps_chains(job);
+    control->keep_after_seconds =
+        option_is_given(job->options, OPTION_KEEP_CHAINS) ? 0 : interval_of(job);
+}
+
+static bool parse_snapshot_name(const char *name, problem_range *range)
+{
+    char *end;
+    range->first = g_ascii_strtoull(name, &end, 10);
+    range->count = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : 0;
+    return range->count > 0 && !strchr(name, '.');
+}
+
+/* Of two that start together, the shorter came later, when memory was short. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const problem_range *a = left, *b = right;
+    return a->first != b->first ? (a->first > b->first) - (a->first < b->first)
+                                : (a->count > b->count) - (a->count < b->count);
+}
+
+GArray *list_begun_chains(const batch_job *job)
+{
+    GArray *ranges = g_array_new(false, false, sizeof(problem_range));
+    g_autoptr(GDir) folder = job->chains_folder ? g_dir_open(job->chains_folder, 0, NULL) : NULL;
+    problem_range range;
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (parse_snapshot_name(name, &range))
+            g_array_append_val(ranges, range);
+    g_array_sort(ranges, compare_ranges);
+    return ranges;
+}
+
+/* Removes the snapshots of problems before `end`, and with `drops_litter` any half-written one. */
+static void drop_chains(const batch_job *job, size_t end, bool drops_litter)
+{
+    g_autoptr(GDir) folder = g_dir_open(job->chains_folder, 0, NULL);
+    problem_range range;
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(job->chains_folder, name, NULL);
+        if (parse_snapshot_name(name, &range) ? range.first + range.count <= end : drops_litter)
+            g_unlink(path);
+    }
+}
+
+static work_folder *work_of(const batch_job *job)
+{
+    return job->outputs.outlets[OUTLET_RESULTS].staging->work;
+}
+
+static bool report_errno(const batch_job *job, GError **error)
+{
+    return FAIL(error, "cannot write a checkpoint in %s: %s", work_of(job)->path,
+                g_strerror(errno));
+}
+
+/* Writes or reads problems [first, end). */
+static bool transfer_held(run_checkpoint *self, size_t first, size_t end, bool writes)
+{
+    const result_sink *sink = self->job->outputs.outlets[OUTLET_RESULTS].sink;
+    if (!sink->held || first == end)
+        return true;
+    g_autofree char *path = work_folder_file(work_of(self->job), HELD_FILE);
+    if (!self->held)
+        self->held = fopen(path, writes ? "wbe" : "r+be");
+    for (size_t k = 0, before = 0; self->held && k < sink->set.count; k++) {
+        size_t size = result_size(&sink->set.results[k]), count = end - first;
+        char *values = sink->held[k] + first * size;
+        if (fseeko(self->held, (off_t)(before + first * size), SEEK_SET) != 0 ||
+            (writes ? fwrite(values, size, count, self->held)
+                    : fread(values, size, count, self->held)) != count)
+            return false;
+        before += sink->set.grid->count * size;
+    }
+    self->held_done = end;
+    return self->held && (!writes || (fflush(self->held) == 0 && fsync(fileno(self->held)) == 0));
+}
+
+static json_t *describe_tally(const run_tally *tally)
+{
+    json_t *counts = json_array();
+    for (size_t code = 0; code < MODELC_STATUS_COUNT; code++)
+        json_array_append_new(counts, json_integer((json_int_t)tally->status_counts[code]));
+    return json_pack("{so sI sf sf}", "statuses", counts, "redone", (json_int_t)tally->redone,
+                     "kernel", tally->kernel_seconds, "chains", tally->chain_seconds);
+}
+
+static bool read_tally(json_t *description, run_tally *tally)
+{
+    json_t *counts;
+    json_int_t redone;
+    if (json_unpack(description, "{so sI sF sF}", "statuses", &counts, "redone", &redone, "kernel",
+                    &tally->kernel_seconds, "chains", &tally->chain_seconds) != 0)
+        return false;
+    tally->redone = (size_t)redone;
+    for (size_t code = 0; code < MODELC_STATUS_COUNT; code++)
+        tally->status_counts[code] = (size_t)json_integer_value(json_array_get(counts, code));
+    return true;
+}
+
+/* Flushes the files, and notes where each one stands. */
+static bool take_stock(run_checkpoint *self, GError **error)
+{
+    const batch_job *job = self->job;
+    json_auto_t *files = json_array();
+    for (size_t k = 0; k < self->files->len && job->done; k++) {
+        staged_file *file = self->files->pdata[k];
+        struct stat status;
+        if (fflush(file->stream) != 0 || fstat(fileno(file->stream), &status) != 0)
+            return FAIL(error, "cannot write %s: %s", file->target, g_strerror(errno));
+        json_array_append_new(files, json_pack("{sI sI}", "bytes", (json_int_t)status.st_size,
+                                               "position", (json_int_t)ftello(file->stream)));
+    }
+    self->done = job->done;
+    self->saved_at = g_timer_elapsed(job->timer, NULL);
+    json_t *progress =
+        json_pack("{sI sf sb so sO}", "done", (json_int_t)job->done, "seconds",
+                  self->earlier_seconds + self->saved_at, "replaces", job->may_replace, "tally",
+                  describe_tally(&job->tally), "parts", files);
+    return json_object_set_new(self->description, "progress", progress) == 0;
+}
+
+static bool write_description(run_checkpoint *self, GFileSetContentsFlags flags, GError **error)
+{
+    double seconds = self->earlier_seconds + self->saved_at;
+    json_t *inputs =
+        describe_inputs(self->job->bound->catalog,
+                        (size_t)(CHECKSUM_BYTES + CHECKSUM_BYTES_A_SECOND * seconds), error);
+    if (!inputs)
+        return false;
+    json_object_set_new(self->description, "inputs", inputs);
+    g_autofree char *path = work_folder_file(work_of(self->job), CHECKPOINT_FILE);
+    char *dumped = json_dumps(self->description, JSON_INDENT(2));
+    bool is_written = dumped ? g_file_set_contents_full(path, dumped, -1, flags, 0666, error)
+                             : report_errno(self->job, error);
+    free(dumped);
+    return is_written;
+}
+
+static void *save(void *context)
+{
+    run_checkpoint *self = context;
+    bool is_stored = transfer_held(self, self->held_done, self->done, true);
+    for (size_t k = 0; k < self->files->len && is_stored && self->done; k++)
+        is_stored = fdatasync(fileno(((staged_file *)self->files->pdata[k])->stream)) == 0;
+    if (!is_stored)
+        report_errno(self->job, &self->error);
+    else if (write_description(self, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                               &self->error)) {
+        outputs_keep(&self->job->outputs);
+        if (self->job->chains_folder && !keeps_chains(self->job))
+            drop_chains(self->job, self->done, false);
+    }
+    g_atomic_int_set(&self->is_saving, false);
+    return NULL;
+}
+
+static bool restore_file(staged_file *file, json_t *description)
+{
+    json_int_t bytes, position;
+    struct stat status;
+    return json_unpack(description, "{sI sI}", "bytes", &bytes, "position", &position) == 0 &&
+           fflush(file->stream) == 0 && fstat(fileno(file->stream), &status) == 0 &&
+           status.st_size >= bytes && ftruncate(fileno(file->stream), bytes) == 0 &&
+           fseeko(file->stream, position, SEEK_SET) == 0;
+}
+
+/* The sinks have written their headers again, over the same bytes. */
+static bool restore(run_checkpoint *self, const json_t *earlier)
+{
+    batch_job *job = self->job;
+    json_t *tally, *files;
+    json_int_t done;
+    if (json_unpack(json_object_get(earlier, "progress"), "{sI sF so so}", "done", &done, "seconds",
+                    &self->earlier_seconds, "tally", &tally, "parts", &files) != 0 ||
+        (size_t)done >= job->bound->grid.count || !read_tally(tally, &job->tally))
+        return false;
+    job->done = job->resumed = (size_t)done;
+    for (size_t k = 0; k < self->files->len; k++) {
+        staged_file *file = self->files->pdata[k];
+        if (done ? !restore_file(file, json_array_get(files, k))
+                 : ftruncate(fileno(file->stream), ftello(file->stream)) != 0)
+            return false;
+    }
+    for (outlet_id id = 0; id < OUTLET_COUNT; id++)
+        if (job->outputs.outlets[id].sink)
+            sink_skip(job->outputs.outlets[id].sink, job->done);
+    return transfer_held(self, 0, job->done, false);
+}
+
+bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
+{
+    if (!outputs_can_be_resumed(&job->outputs))
+        return true;
+    run_checkpoint *self = job->checkpoint = g_new(run_checkpoint, 1);
+    *self = (run_checkpoint){job, g_ptr_array_new(), .saved_at = g_timer_elapsed(job->timer, NULL),
+                             .description = json_pack("{ss si}", "format", CHECKPOINT_FORMAT,
+                                                      "format_version", CHECKPOINT_VERSION)};
+    json_object_update_new(self->description, describe_run(job));
+    for (outlet_id id = 0; id < OUTLET_COUNT; id++)
+        if (job->outputs.outlets[id].staging)
+            g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, NULL, NULL);
+    if (earlier)
+        return restore(self, earlier) ||
+               FAIL(error,
+                    "the files in %s are damaged; use --force in place of --resume to "
+                    "start again",
+                    work_of(job)->path);
+    /* This one only holds the seed, and is not worth a wait for the disk. */
+    return take_stock(self, error) &&
+           write_description(
+               self, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
+}
+
+bool checkpoint_await(batch_job *job, GError **error)
+{
+    run_checkpoint *self = job->checkpoint;
+    if (!self || !self->saver)
+        return true;
+    g_thread_join(g_steal_pointer(&self->saver));
+    if (!self->error)
+        return true;
+    self->is_frozen = true;
+    g_propagate_error(error, g_steal_pointer(&self->error));
+    return false;
+}
+
+/* A run that is resumed always has a problem left, so what a sink does last is never skipped. */
+static bool start_saving(run_checkpoint *self, GError **error)
+{
+    if (!checkpoint_await(self->job, error))
+        return false;
+    if (self->is_frozen || self->job->done == self->job->bound->grid.count)
+        return true;
+    self->is_frozen = !take_stock(self, error);
+    if (self->is_frozen)
+        return false;
+    self->is_saving = true;
+    self->saver = g_thread_new("checkpoint", save, self);
+    return true;
+}
+
+bool checkpoint_if_due(batch_job *job, GError **error)
+{
+    run_checkpoint *self = job->checkpoint;
+    return !self || g_timer_elapsed(job->timer, NULL) < self->saved_at + interval_of(job) ||
+           g_atomic_int_get(&self->is_saving) || start_saving(self, error);
+}
+
+void checkpoint_now(batch_job *job)
+{
+    if (!job->checkpoint || !checkpoint_await(job, NULL))
+        return;
+    if (!check_interrupt(NULL))
+        outputs_keep(&job->outputs);
+    if (work_of(job)->is_kept)
+        start_saving(job->checkpoint, NULL);
+}
+
+void checkpoint_freeze(batch_job *job)
+{
+    if (job->checkpoint)
+        job->checkpoint->is_frozen = true;
+}
+
+void checkpoint_end(const batch_job *job)
+{
+    if (!job->chains_folder)
+        return;
+    drop_chains(job, keeps_chains(job) ? 0 : SIZE_MAX, true);
+    g_rmdir(job->chains_folder);
+}
+
+void checkpoint_free(run_checkpoint *checkpoint)
+{
+    if (checkpoint->held)
+        fclose(checkpoint->held);
+    json_decref(checkpoint->description);
+    g_ptr_array_unref(checkpoint->files);
+    g_free(checkpoint);
+}

@@ -1,0 +1,61 @@
+/* Deals a batch's problems out to devices as they ask, and passes their results on in order. */
+#ifndef CLI_RELAY_H
+#define CLI_RELAY_H
+
+#include "api/modelc.h"
+#include "data/checked.h"
+
+/* What the library's report says of some problems. */
+typedef struct {
+    size_t status_counts[MODELC_STATUS_COUNT], redone;
+    double kernel_seconds, chain_seconds;
+} run_tally;
+
+void tally_add(run_tally *sum, const run_tally *part);
+
+typedef struct {
+    size_t first, count;
+} problem_range;
+
+/* The results of a range. `arrays` is as for a modelc_writer. */
+typedef struct {
+    problem_range range;
+    run_tally tally;
+    const void *const *arrays;
+} result_parcel;
+
+typedef struct {
+    size_t first, end; /* The problems to deal out. */
+    /* Ranges to deal out just as they are, in order of `first`. Borrowed; may be NULL. */
+    const GArray *begun;
+    const modelc_result *results;
+    size_t result_count;
+    /* Memory for results that are early. A device whose results do not fit waits for its turn. */
+    size_t early_bytes;
+    /* Calls come in order, and never overlap. */
+    bool (*write)(void *context, const result_parcel *parcel, GError **error);
+    void *context;
+} relay_plan;
+
+/* All but the first and last of these can be called on any thread. */
+typedef struct run_relay run_relay;
+
+run_relay *relay_new(const relay_plan *plan);
+/* As modelc_control's `claim`. */
+bool relay_claim(run_relay *relay, size_t *first, size_t *count);
+/* Whether the range's results could be delivered without waiting. */
+bool relay_has_room(run_relay *relay, problem_range range);
+/* False if the relay has stopped. Unless it `may_wait`, it finds room anyway. */
+bool relay_deliver(run_relay *relay, const result_parcel *parcel, bool may_wait);
+/* Takes over the error, and keeps the first. */
+void relay_stop(run_relay *relay, GError *error);
+bool relay_is_stopped(run_relay *relay);
+/* False, with the error, if it was stopped. */
+bool relay_free(run_relay *relay, GError **error);
+
+/* The bytes of `count` problems' results, and where each result starts among them at `bytes`. */
+size_t parcel_bytes(const modelc_result *results, size_t result_count, size_t count);
+const void **parcel_arrays(const modelc_result *results, size_t result_count, size_t count,
+                           const char *bytes);
+
+#endif

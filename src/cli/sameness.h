@@ -1,0 +1,18 @@
+/* Whether a description from describe_run is of the same run as a job. Errors say what differs. */
+#ifndef CLI_SAMENESS_H
+#define CLI_SAMENESS_H
+
+#include "cli/job.h"
+
+#include <jansson.h>
+
+/* The command, model, inputs and every option that bears on results, except the number of draws. */
+bool check_same_problems(const batch_job *job, const json_t *other, GError **error);
+bool check_same_draws(const batch_job *job, const json_t *other, GError **error);
+/* The number of draws, the device and the kernel, so that rounding is the same too. */
+bool check_same_arithmetic(const batch_job *job, const json_t *other, GError **error);
+/* Whether another device can share the job's batch. Warns if it is of another kind. */
+bool check_fellow_device(const batch_job *job, const char *name, modelc_precision precision,
+                         GError **error);
+
+#endif
