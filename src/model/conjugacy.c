@@ -177,13 +177,11 @@ static bool is_plain(const Block *alone)
     EACH_ITEM (Parameter, other, alone->subset.model->parameters)
         if (degree_in(&alone->subset, other->lower) || degree_in(&alone->subset, other->upper))
             return false;
-    EACH_ITEM (Constraint, constraint, alone->subset.model->constraints)
-        if (degree_in(&alone->subset, constraint->slack))
-            return false;
+
     unsigned reads = (parameter->lower ? parameter->lower->reads : 0) |
                      (parameter->upper ? parameter->upper->reads : 0);
     return !(reads & READS_PARAMETERS) && !parameter->is_integer && !parameter->wrapped &&
-           !parameter->is_hidden && !parameter->decoded && parameter->structure == STRUCTURE_NONE;
+           !parameter->is_hidden;
 }
 
 static Block classify(Model *model, Parameter *parameter)

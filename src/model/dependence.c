@@ -15,7 +15,7 @@ Subset subset_of(Model *model, Members members)
 /* Whether it reads parameters by some way other than its operands. */
 static bool hides_parameters(const Node *node)
 {
-    if (node->op == IR_STATE || node->op == IR_COORDINATE)
+    if (ir_is_state(node) || node->op == IR_COORDINATE)
         return false;
     for (int k = 0; k < 3; k++)
         if (node->operands[k] && (node->operands[k]->reads & READS_PARAMETERS))
@@ -27,11 +27,8 @@ static Degree find_degree(const Subset *subset, Node *node)
 {
     Degree a = degree_in(subset, node->operands[0]), b = degree_in(subset, node->operands[1]),
            c = degree_in(subset, node->operands[2]);
-    if (node->op == IR_PARAMETER) {
-        if (a || degree_in(subset, subset->model->parameters.items[node->tag].transformed))
-            return DEGREE_OTHER;
-        return subset->is_member[node->tag] ? DEGREE_AFFINE : DEGREE_CONSTANT;
-    }
+    if (node->op == IR_PARAMETER)
+        return a ? DEGREE_OTHER : subset->is_member[node->tag] ? DEGREE_AFFINE : DEGREE_CONSTANT;
     if (!a && !b && !c)
         return hides_parameters(node) ? DEGREE_OTHER : DEGREE_CONSTANT;
     if (node->type != TYPE_REAL)
