@@ -40,8 +40,12 @@ static const char *advice_on(const char *cell)
     return strpbrk(cell, "0123456789") ? "" : "; write a missing value as NA or leave it empty";
 }
 
+/* Whether the cell is in the first row below the header, and that row has no numbers. */
 static bool is_below_header(const data_table *table, const table_column *column)
 {
+    for (size_t k = 0; k < table->column_count; k++)
+        if (table->columns[k].values && !isnan(table->columns[k].values[0]))
+            return false;
     return table->is_csv && column->bad_line == data_table_line(table, 0);
 }
 

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define SAMPLE_ROWS 200
+#define LONGEST_NAME 200
 /* Rarer separators win a tie, since a table of them can hold the commoner ones as text. */
 #define SEPARATORS "\t;|, "
 
@@ -25,6 +26,7 @@ typedef struct {
     char *kinds;          /* Of each cell. */
     size_t filled, reach; /* Cells that are not empty, and cells up to the last of those. */
     size_t numbers, texts;
+    bool has_units; /* Its cells are not those that the separator alone gives. */
 } sample_row;
 
 typedef struct {
@@ -117,6 +119,11 @@ static char kind_of(const char *cell)
     return isnan(value) ? MISSING : NUMBER;
 }
 
+static bool is_word(const char *cell)
+{
+    return kind_of(cell) == TEXT && !strchr("0123456789+-.([", *cell);
+}
+
 static void describe_row(sample_row *row)
 {
     row->kinds = g_malloc0(row->cells->len + 1);
@@ -127,6 +134,23 @@ static void describe_row(sample_row *row)
         row->texts += kind == TEXT;
         row->reach = kind == EMPTY ? row->reach : k + 1;
     }
+}
+
+/* Between spaces, "conc (mM)" is one name and not two. */
+static void attach_units(sample_row *row)
+{
+    GPtrArray *joined = g_ptr_array_new_with_free_func(g_free);
+    bool is_open = false;
+    for (size_t k = 0; k < row->cells->len; k++) {
+        const char *cell = row->cells->pdata[k];
+        is_open |= k && (*cell == '(' || *cell == '[');
+        g_autofree char *name = is_open ? g_ptr_array_steal_index(joined, joined->len - 1) : NULL;
+        g_ptr_array_add(joined, name ? g_strjoin(" ", name, cell, NULL) : g_strdup(cell));
+        is_open &= !strpbrk(cell, ")]") && strlen(joined->pdata[joined->len - 1]) < LONGEST_NAME;
+    }
+    row->has_units = joined->len < row->cells->len;
+    g_ptr_array_unref(row->cells);
+    row->cells = joined;
 }
 
 static void clear_row(void *item)
@@ -152,6 +176,8 @@ static GArray *read_rows(text_range text, bool is_cut, char separator)
         sample_row row = next;
         row.start = text.start;
         row.cells = take_row(&text, separator, &next.line);
+        if (separator == ' ' && row.cells->len && is_word(row.cells->pdata[0]))
+            attach_units(&row);
         describe_row(&row);
         if (row.filled && !(is_cut && text.start == text.end && rows->len)) {
             g_array_append_val(rows, row);
@@ -258,8 +284,11 @@ static bool has_bare_title(const table_sample *sample, size_t index)
 {
     const sample_row *row = row_at(sample, index);
     bool has_title = !row->texts && row->filled > 2;
-    for (size_t k = 0; has_title && k < index; k++)
-        has_title = row_at(sample, k)->texts && row_at(sample, k)->filled == 1;
+    for (size_t k = 0; has_title && k < index; k++) {
+        const sample_row *above = row_at(sample, k);
+        bool is_apart = sample->separator == ' ' && above->section < row->section;
+        has_title = above->texts && (above->filled == 1 || (is_apart && !fits(sample, above)));
+    }
     return has_title;
 }
 
@@ -275,11 +304,9 @@ static size_t find_first_row(const table_sample *sample)
 
 static bool are_names(const GPtrArray *cells, size_t count)
 {
-    for (size_t k = 0; k < cells->len; k++) {
-        const char *cell = cells->pdata[k];
-        if (kind_of(cell) != TEXT || g_ascii_isdigit(*cell) || strchr("+-.", *cell))
+    for (size_t k = 0; k < cells->len; k++)
+        if (!is_word(cells->pdata[k]))
             return false;
-    }
     return cells->len == count;
 }
 
@@ -300,6 +327,35 @@ static GPtrArray *find_commented_names(const table_sample *sample, const sample_
     return NULL;
 }
 
+/* Without brackets, such a row could as well hold words for missing values. */
+static bool is_units_row(const sample_row *row)
+{
+    for (size_t k = 0; k < row->cells->len; k++)
+        if (!g_regex_match_simple("^(\\(.*\\)|\\[.*\\]|)$", row->cells->pdata[k], G_REGEX_RAW, 0))
+            return false;
+    return row->cells->len > 1;
+}
+
+static csv_layout lay_out(const table_sample *sample)
+{
+    size_t first = find_first_row(sample);
+    const sample_row *row = row_at(sample, first);
+    csv_layout layout = {sample->separator, row->start, row->line, .has_title = first > 0};
+    bool is_header = first + 1 < sample->end && names_numbers(sample, row);
+    bool has_units_row = is_header && first + 2 < sample->end && names_numbers(sample, row + 1) &&
+                         is_units_row(row + 1);
+    if (has_units_row || (is_header && row->has_units)) {
+        layout.names = g_ptr_array_ref(row->cells);
+        layout.names_line = row->line;
+        layout.start = row[1 + has_units_row].start;
+        layout.line = row[1 + has_units_row].line;
+    } else if (sample->end) {
+        layout.names = find_commented_names(sample, row);
+        layout.names_line = row->comment_line;
+    }
+    return layout;
+}
+
 csv_layout csv_layout_of(text_range text, bool is_cut)
 {
     table_sample best = take_sample(text, is_cut, *SEPARATORS);
@@ -311,16 +367,8 @@ csv_layout csv_layout_of(text_range text, bool is_cut)
             best = other;
     }
     csv_layout layout = {.separator = best.separator, .start = text.start, .line = 1};
-    if (best.rows->len) {
-        size_t first = find_first_row(&best);
-        const sample_row *row = row_at(&best, first);
-        layout = (csv_layout){best.separator,
-                              row->start,
-                              row->line,
-                              first > 0,
-                              best.end ? find_commented_names(&best, row) : NULL,
-                              row->comment_line};
-    }
+    if (best.rows->len)
+        layout = lay_out(&best);
     g_array_unref(best.rows);
     return layout;
 }

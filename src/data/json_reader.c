@@ -5,45 +5,69 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-    byte_stream *stream;
+/* Parsed, it takes about ten times as much memory. */
+#define LONGEST_TEXT ((size_t)1 << 30)
+
+static GString *read_text(input_file *file, GError **error)
+{
     char *bytes;
     size_t size;
-    GError *error;
-} json_source;
+    g_autoptr(byte_stream) stream = stream_open(file, error);
+    if (!stream || !stream_begin_text(stream, &bytes, &size, error))
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    while (size) {
+        g_string_append_len(text, bytes, (gssize)size);
+        if (text->len > LONGEST_TEXT)
+            return FAIL_NULL(error,
+                             "%s has more than %zu MB of JSON; save large arrays as NPY or CSV",
+                             file->path, LONGEST_TEXT >> 20);
+        if (!stream_next(stream, SIZE_MAX, &bytes, &size, error))
+            return NULL;
+    }
+    return g_steal_pointer(&text);
+}
 
-static size_t supply_text(void *buffer, size_t capacity, void *context)
+/* Stan and Python write NaN and Infinity bare, which JSON itself does not allow. */
+static GString *quote_special_numbers(const GString *text)
 {
-    json_source *source = context;
-    if (source->error || (!source->size && !stream_next(source->stream, SIZE_MAX, &source->bytes,
-                                                        &source->size, &source->error)))
-        return (size_t)-1;
-    size_t size = MIN(capacity, source->size);
-    memcpy(buffer, source->bytes, size);
-    source->bytes += size;
-    source->size -= size;
-    return size;
+    GString *quoted = g_string_sized_new(text->len);
+    bool is_in_string = false;
+    for (const char *at = text->str, *end = at + text->len; at < end;) {
+        const char *word = at + (*at == '-');
+        size_t length = 1 + (is_in_string && *at == '\\' && at + 1 < end);
+        bool is_special = !is_in_string && (*word == 'N' || *word == 'I');
+        while (is_special && g_ascii_isalpha(at[length]))
+            length++;
+        is_in_string ^= *at == '"';
+        g_string_append_len(quoted, "\"", is_special);
+        g_string_append_len(quoted, at, (gssize)length);
+        g_string_append_len(quoted, "\"", is_special);
+        at += length;
+    }
+    return quoted;
+}
+
+static json_t *parse_text(const GString *text, json_error_t *fault)
+{
+    return json_loadb(text->str, text->len,
+                      JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, fault);
 }
 
 json_t *read_json(input_file *file, GError **error)
 {
-    g_autoptr(byte_stream) stream = stream_open(file, error);
-    json_source source = {.stream = stream};
-    if (!stream || !stream_begin_text(stream, &source.bytes, &source.size, error))
+    g_autoptr(GString) text = read_text(file, error);
+    if (!text)
         return NULL;
     json_error_t fault;
-    json_t *root = json_load_callback(
-        supply_text, &source, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL,
-        &fault);
-    if (source.error) {
-        json_decref(root);
-        g_propagate_error(error, source.error);
-        return NULL;
+    json_t *root = parse_text(text, &fault);
+    if (!root) {
+        g_autoptr(GString) quoted = quote_special_numbers(text);
+        root = parse_text(quoted, &fault);
     }
     if (!root)
-        SET_ERROR(error, "%s, line %d, column %d is not valid JSON: %s%s", file->path, fault.line,
-                  fault.column, fault.text,
-                  strstr(fault.text, "'NaN'") ? "; write null or \"NaN\" for a missing value" : "");
+        SET_ERROR(error, "%s, line %d, column %d is not valid JSON: %s", file->path, fault.line,
+                  fault.column, fault.text);
     return root;
 }
 

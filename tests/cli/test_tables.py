@@ -46,6 +46,7 @@ SAME_TABLE = {
     "quoted_decimal_commas.csv": CLEAN.replace("2.5", '"2,500"').replace("10", '"10,0"'),
     "bars.txt": CLEAN.replace(",", " | "),
     "units.csv": CLEAN.replace("g,y", "G,Y (counts / s)"),
+    "row_of_units.csv": CLEAN.replace("g,y", "g,y\n,(mV)"),
     "bracketed_units.csv": CLEAN.replace("g,y", "g,y[mV]"),
     "typeset.csv": CLEAN.replace("-", "\u2212").replace(",4", "\u00a0,4\u00a0"),
     "notes.csv": CLEAN.replace("\n", ',"two\nlines, ""quoted"""\n'),
@@ -173,14 +174,16 @@ def test_a_key_gives_a_size_but_a_column_does_not(modelc):
 
 
 def test_json_can_hold_missing_values(modelc):
-    (row,) = modelc.fit(MEAN, modelc.write("d.json", '\ufeff{"y": [1, null, "NaN", 6]}'))
+    (row,) = modelc.fit(
+        MEAN, modelc.write("d.json", '\ufeff{"I\\"": -Infinity, "y": [1, null, "NaN", NaN, 6]}')
+    )
     assert (float(row["mu"]), row["n_obs"]) == (pytest.approx(3.5), "2")
 
 
 @pytest.mark.parametrize(
     ("text", "causes"),
     [
-        ('{"y": [1,\n NaN]}', ["line 2", "null"]),
+        ('{"y": [1,\n 2,]}', ["line 2", "not valid JSON"]),
         ('{"y": [[1, 2], [3]]}', ["y[1]", "array of 2"]),
         ('{"y": [1, "two"]}', ["y[1]", "two"]),
         ('{"y": [1], "y": [2]}', ["duplicate"]),

@@ -39,6 +39,7 @@ def test_decimal_commas_with_a_byte_order_mark_and_crlf(modelc):
         "Plate 7\n\ny\n1,5\n2\n5,5\n",
         "x;y\n0,5;1,500\n1;4,500\n",
         "x y\n0,5 1,5\n1 4,5\n",
+        "x [s]  y (counts / s)\n0 1\n1 5\n",
         "# x y\n0 1\n#0 9\n1 5\n",
         "#,y\n1,1\n2,5\n",
         "id,y\n#1,1\n#2,5\n",
