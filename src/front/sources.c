@@ -14,10 +14,22 @@ enum { MAX_SOURCES = 256 };
 #define SUFFIX ".model"
 
 /* What every model can use without asking. */
-static const char *const PRELUDE[] = {
-    "polynomial_tables", "special",     "error_functions", "bessel",
-    "incomplete_gamma",  "polynomials", "eigen",           "interpolation",
-    "convolution",       "variates",    "distributions"};
+static const char *const PRELUDE[] = {"polynomial_tables",
+                                      "special",
+                                      "error_functions",
+                                      "bessel",
+                                      "incomplete_gamma",
+                                      "polynomials",
+                                      "eigen",
+                                      "interpolation",
+                                      "splines",
+                                      "convolution",
+                                      "cholesky",
+                                      "quadrature",
+                                      "ode",
+                                      "variates",
+                                      "distributions",
+                                      "multivariate"};
 
 typedef struct {
     Arena *arena;

@@ -1,12 +1,13 @@
 """Interpolation and convolution, with their slopes, against SciPy and NumPy."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 from library_support import COUNT, Probe, rounded
 from model_support import TYPES, noise
 from scipy import interpolate, signal
 
-DEGREES = {"linear": 1}
+DEGREES = {"linear": 1, "spline": 3}
 
 
 def along_axes(table, position, degree, differentiated=None):
@@ -54,7 +55,7 @@ def test_uneven_knots(modelc, precision):
     probe.data("knots", knots)
     probe.input("values", values, change)
     probe.input("x", x, 1)
-    for name, degree, ends in [("interpolate", 1, None)]:
+    for name, degree, ends in ("interpolate", 1, None), ("interpolate_spline", 3, "natural"):
         curve, moved = (
             interpolate.make_interp_spline(knots, v, degree, bc_type=ends) for v in (values, change)
         )
@@ -66,6 +67,23 @@ def test_uneven_knots(modelc, precision):
     for name, found in expected.items():
         probe.assert_close(results, name, found, 4, 12, 3, 3)
     assert np.isnan(results["disordered"])
+
+
+@mp.workdps(100)
+def decayed(times, level, rate, power):
+    """The integral of level(s) (s - t)^power exp(rate (s - t)), by antiderivatives."""
+    rate, total = mp.mpf(rate) + mp.mpf(1e-19), 0
+
+    def moment(degree, s):
+        terms = (mp.ff(degree, k) * s ** (degree - k) / (-rate) ** k for k in range(degree + 1))
+        return mp.exp(rate * s) * mp.fsum(terms) / rate
+
+    for k in np.flatnonzero(np.diff(times)):
+        first, last = mp.mpf(times[k]) - times[-1], mp.mpf(times[k + 1]) - times[-1]
+        rise = (mp.mpf(level[k + 1]) - level[k]) / (last - first)
+        for degree, weight in (power, level[k] - rise * first), (power + 1, rise):
+            total += weight * (moment(degree, last) - moment(degree, first))
+    return float(total)
 
 
 @pytest.mark.parametrize("precision", TYPES)
@@ -94,6 +112,22 @@ def test_convolutions(modelc, precision):
         )
         size = function(abs(x) + abs(dx), abs(kernel) + abs(dk))
         expected[name] = function(x, kernel), 2, 2, size, size
+    times = rounded(np.cumsum(np.r_[2, 0, np.geomspace(1e-5, 30, 19)]), precision)
+    level, rates = (
+        rounded(1 + abs(noise(21)), precision),
+        rounded([0, 1e-4, 0.3, 40, -0.02], precision),
+    )
+    probe.data("times", times)
+    probe.data("level", level)
+    probe.input("rate", rates, 1)
+    values, slopes = (
+        np.array(
+            [[decayed(times[: j + 1], level, rate, power) for j in range(21)] for rate in rates]
+        )
+        for power in (0, 1)
+    )
+    probe.output("decayed", "convolve_exponential(times, level, rate[i])[j]", slopes)
+    expected["decayed"] = values, 6, 12, values + 1e-9, 1e-6 - slopes
     results = probe.run(modelc)
     for name, limits in expected.items():
         probe.assert_close(results, name, *limits)
