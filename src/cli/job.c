@@ -9,6 +9,7 @@
 #include "cli/record.h"
 #include "cli/resume.h"
 #include "cli/settings.h"
+#include "cli/text_file.h"
 
 static bool is_quiet(const batch_job *job)
 {
@@ -101,13 +102,7 @@ static bool await_images(batch_job *job, GError **error)
 static bool save_kernel(const batch_job *job, GError **error)
 {
     const char *path = option_text(job->options, OPTION_SAVE_KERNEL);
-    if (!path)
-        return true;
-    /* The file is renamed into place, which would put it over a device such as /dev/stdout. */
-    if (g_file_test(path, G_FILE_TEST_EXISTS) &&
-        (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || g_file_test(path, G_FILE_TEST_IS_SYMLINK)))
-        return FAIL(error, "cannot write %s: it is not an ordinary file", path);
-    return g_file_set_contents(path, modelc_job_describe(job->fit)->kernel_source, -1, error);
+    return !path || write_text_file(path, modelc_job_describe(job->fit)->kernel_source, error);
 }
 
 static bool run_fit(batch_job *job, GError **error)

@@ -31,7 +31,7 @@ typedef enum {
 static const struct {
     const char *name;
     const char *placeholder, *help;
-    const char *choices[4];
+    const char *choices[5];
     unsigned methods; /* Those that it applies to, if it belongs to methods. */
     option_kind kind;
     char letter;
@@ -43,7 +43,7 @@ static const struct {
     OPTION(FIX, "fix", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Hold a parameter"),
     OPTION(START, "start", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Start a parameter"),
     OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Take parameters from an earlier run"),
-    OPTION(PROBLEMS, "problems", TAKES_COUNT, "N", "Simulate N problems"),
+    OPTION(PROBLEMS, "problems", TAKES_COUNT, "N", "For a batch of N problems"),
     OPTION(METHOD, "method", TAKES_CHOICE, "METHOD", "The method"),
     OPTION(STARTS, "starts", TAKES_COUNT, "N", "Keep the best fit of N starts",
            .methods = OPTIMISERS),
@@ -92,6 +92,13 @@ static const struct {
            .methods = SAMPLERS),
     OPTION(TEAM, "team", TAKES_POWER_OF_TWO, "N", "N work-items a problem"),
     OPTION(SAVE_KERNEL, "save-kernel", TAKES_TEXT, "FILE", "Write the OpenCL C that runs"),
+    OPTION(FUNCTIONS, "functions", TAKES_NOTHING, NULL,
+           "The model's functions alone, with no method"),
+    OPTION(TARGET, "target", TAKES_CHOICE, "KIND", "The devices to write for",
+           {"portable", "cpu", "gpu", "nvidia"}),
+    OPTION(PREFIX, "prefix", TAKES_TEXT, "NAME", "Start every name with NAME_"),
+    OPTION(KEEP_DRAWS, "keep-draws", TAKES_NOTHING, NULL, "Add a sampler's draws to the results"),
+    OPTION(FACTS, "facts", TAKES_TEXT, "FILE.json", "Write the arguments and launch sizes as JSON"),
 };
 
 const char *option_name(option_id option)
@@ -274,7 +281,9 @@ bool options_parse(command_options *options, const command_syntax *syntax, char 
     gboolean flags[OPTION_COUNT] = {0}, wants_help = false;
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         bool is_flag = described[option].kind == TAKES_NOTHING;
-        if (syntax->accepted & ACCEPTS(option) || syntax->methods & described[option].methods)
+        bool is_offered =
+            syntax->accepted & ACCEPTS(option) || syntax->methods & described[option].methods;
+        if (is_offered && !(syntax->refused & ACCEPTS(option)))
             add_option(context, syntax, option,
                        is_flag ? (void *)&flags[option] : (void *)&options->texts[option], kept);
     }

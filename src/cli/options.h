@@ -45,6 +45,11 @@ typedef enum {
     OPTION_LAUNCH_LENGTH,
     OPTION_TEAM,
     OPTION_SAVE_KERNEL,
+    OPTION_FUNCTIONS,
+    OPTION_TARGET,
+    OPTION_PREFIX,
+    OPTION_KEEP_DRAWS,
+    OPTION_FACTS,
     OPTION_COUNT
 } option_id;
 
@@ -61,6 +66,7 @@ typedef struct {
     const char *summary;
     uint64_t accepted;
     unsigned methods; /* What --method can name. Their own options are accepted too. */
+    uint64_t refused; /* But for these. */
     size_t fewest_operands, most_operands;
 } command_syntax;
 

@@ -8,10 +8,10 @@
         (options)->texts[OPTION_ONLY] ? g_strv_length((options)->texts[OPTION_ONLY]) : 0,          \
     .chunk = (options)->numbers[OPTION_CHUNK], .team = (unsigned)(options)->numbers[OPTION_TEAM]
 
-static modelc_job *create_fit(const batch_job *job, char **message)
+modelc_fit_options fit_settings(const command_options *options)
 {
-    const uint64_t *numbers = job->options->numbers;
-    modelc_fit_options settings = {COMMON_SETTINGS(job->options),
+    const uint64_t *numbers = options->numbers;
+    modelc_fit_options settings = {COMMON_SETTINGS(options),
                                    .method = (modelc_method)numbers[OPTION_METHOD],
                                    .errors = (modelc_errors)numbers[OPTION_ERRORS],
                                    .covariance = numbers[OPTION_COVARIANCE],
@@ -20,16 +20,15 @@ static modelc_job *create_fit(const batch_job *job, char **message)
                                    .line_patience = (unsigned)numbers[OPTION_LINE_PATIENCE],
                                    .reset = (modelc_reset)numbers[OPTION_RESET],
                                    .starts = (unsigned)numbers[OPTION_STARTS]};
-    return modelc_fit_create(job->model, job->device, &job->bound->batch, &settings, message);
+    return settings;
 }
 
-static modelc_job *create_sampler(const batch_job *job, char **message)
+modelc_sample_options sample_settings(const command_options *options, uint64_t seed)
 {
-    const command_options *options = job->options;
     const uint64_t *numbers = options->numbers;
     modelc_sample_options settings = {COMMON_SETTINGS(options),
                                       .method = (modelc_method)numbers[OPTION_METHOD],
-                                      .seed = job->seed,
+                                      .seed = seed,
                                       .chains = (unsigned)numbers[OPTION_CHAINS],
                                       .warmup = (unsigned)numbers[OPTION_WARMUP],
                                       .skips_warmup = option_is_given(options, OPTION_WARMUP) &&
@@ -42,20 +41,21 @@ static modelc_job *create_sampler(const batch_job *job, char **message)
                                       .best = numbers[OPTION_BEST],
                                       .save_draws = option_is_given(options, OPTION_SAVE_DRAWS),
                                       .launch_length = (unsigned)numbers[OPTION_LAUNCH_LENGTH]};
-    return modelc_sample_create(job->model, job->device, &job->bound->batch, &settings, message);
-}
-
-static modelc_job *create_without_solver(const batch_job *job, char **message)
-{
-    modelc_simulate_options settings = {COMMON_SETTINGS(job->options), .seed = job->seed};
-    return (job->kind == JOB_EVALUATE ? modelc_eval_create : modelc_simulate_create)(
-        job->model, job->device, &job->bound->batch, &settings, message);
+    return settings;
 }
 
 modelc_job *create_with_settings(const batch_job *job, char **message)
 {
-    if (job->kind == JOB_FIT)
-        return create_fit(job, message);
-    return job->kind == JOB_SAMPLE ? create_sampler(job, message)
-                                   : create_without_solver(job, message);
+    const modelc_batch *batch = &job->bound->batch;
+    if (job->kind == JOB_FIT) {
+        modelc_fit_options settings = fit_settings(job->options);
+        return modelc_fit_create(job->model, job->device, batch, &settings, message);
+    }
+    if (job->kind == JOB_SAMPLE) {
+        modelc_sample_options settings = sample_settings(job->options, job->seed);
+        return modelc_sample_create(job->model, job->device, batch, &settings, message);
+    }
+    modelc_simulate_options settings = {COMMON_SETTINGS(job->options), .seed = job->seed};
+    return (job->kind == JOB_EVALUATE ? modelc_eval_create : modelc_simulate_create)(
+        job->model, job->device, batch, &settings, message);
 }

@@ -4,6 +4,8 @@
 
 #include "cli/job.h"
 
+modelc_fit_options fit_settings(const command_options *options);
+modelc_sample_options sample_settings(const command_options *options, uint64_t seed);
 /* Calls the modelc_..._create that the kind of job needs. */
 modelc_job *create_with_settings(const batch_job *job, char **message);
 

@@ -1,0 +1,9 @@
+#ifndef CLI_TEXT_FILE_H
+#define CLI_TEXT_FILE_H
+
+#include "data/checked.h"
+
+/* The file appears whole or not at all. */
+bool write_text_file(const char *path, const char *text, GError **error);
+
+#endif
