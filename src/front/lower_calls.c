@@ -194,7 +194,7 @@ static void lower_supports(Lowering *lowering, const Statement *definition, Dens
 static void lower_field(Lowering *lowering, const Statement *field, Density *density)
 {
     /* A user's is lowered once anyway, for its errors. */
-    if (field->field == FIELD_DRAW) {
+    if (field->field == FIELD_DRAW || field->field == FIELD_MEAN) {
         if (!lowering->model->has_batch && !field->span.source->is_standard)
             lower(lowering, field->value);
         return;
