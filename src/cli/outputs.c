@@ -2,6 +2,7 @@
 
 #include "cli/screen.h"
 #include "data/draws_writer.h"
+#include "data/labels_writer.h"
 #include "data/nifti_writer.h"
 #include "data/npy_writer.h"
 #include "data/shared_writer.h"
@@ -128,7 +129,8 @@ static result_set take_share(job_outlet *outlet, outlet_id id, const bound_data 
     const modelc_result *all = modelc_job_results(fit, &count);
     outlet->results = g_new(modelc_result, count);
     outlet->sources = g_new(size_t, count);
-    result_set set = {&bound->grid, bound->groups, outlet->results, .count = 0};
+    result_set set = {&bound->grid, bound->groups, outlet->results, .count = 0,
+                      .levels = bound->levels};
     for (size_t k = 0; k < count; k++) {
         if ((all[k].kind == MODELC_RESULT_DRAWS) != (id == OUTLET_DRAWS))
             continue;
@@ -143,6 +145,9 @@ static result_sink *new_results_sink(const job_outlet *outlet, const result_set 
 {
     if (!outlet->path)
         return screen_sink_new(set, error);
+    if (outlet->kind == TARGET_FOLDER &&
+        !write_level_labels(set->levels, outlet->staging, "", error))
+        return NULL;
     if (outlet->kind == TARGET_FOLDER)
         return set->grid->image ? image_sink_new(set, outlet->staging, error)
                                 : npy_sink_new(set, outlet->staging, error);

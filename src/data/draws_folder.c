@@ -1,5 +1,6 @@
 #include "data/draws_writer.h"
 
+#include "data/labels_writer.h"
 #include "data/npy_writer.h"
 
 #include <stdlib.h>
@@ -115,7 +116,8 @@ result_sink *draws_folder_sink_new(const result_set *set, output_staging *stagin
                            .files = g_new(draws_file, set->count)};
     if (arrange_problems(self, staging, subfolder, error) &&
         begin_files(self, staging, subfolder, error) &&
-        npy_add_labels(set, staging, subfolder, error))
+        npy_add_labels(set, staging, subfolder, error) &&
+        write_level_labels(set->levels, staging, subfolder, error))
         return &self->sink;
     free_folder(&self->sink);
     return NULL;

@@ -64,6 +64,7 @@ static modelc_result one_draw_of(const modelc_result *draws, size_t row_count)
                             draws->rank - LEADING_AXES,
                             .length = draws->length / row_count};
     memcpy(result.shape, draws->shape + LEADING_AXES, result.rank * sizeof(size_t));
+    memcpy(result.axes, draws->axes + LEADING_AXES, result.rank * sizeof *result.axes);
     return result;
 }
 
@@ -81,7 +82,8 @@ result_sink *draws_table_sink_new(const result_set *set, staged_file *file, GErr
     for (size_t k = 0; k < set->count; k++)
         self->columns[COUNTERS + k] = one_draw_of(&set->results[k], rows);
     self->table = table_sink_new(
-        &(result_set){.grid = &self->rows, .results = self->columns, .count = columns},
+        &(result_set){
+            .grid = &self->rows, .results = self->columns, .count = columns, .levels = set->levels},
         &csv_dialect, file, error);
     if (self->table)
         return &self->sink;

@@ -23,10 +23,9 @@ static void add_keys(row_layout *layout)
 char *row_element_name(const result_set *set, const modelc_result *result, size_t element,
                        const char *suffix)
 {
-    (void)set;
     extents shape = extents_of(result->shape, result->rank);
     table_quantity quantity = {result->subject, suffix,
-                               .labels = labels_of_axes(NULL, result->axes, result->rank)};
+                               .labels = labels_of_axes(set->levels, result->axes, result->rank)};
     return columns_element_name(&quantity, &shape, element);
 }
 
