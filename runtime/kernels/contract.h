@@ -40,6 +40,7 @@ typedef struct {
     int chains, warmup, draws, thin, scans_at_random;
     int first, last;   /* The iterations of this launch. */
     int rows;          /* Of draws, for each problem. */
+    int ranked_rows;   /* The rest get only a mean and an sd, which need no sorting. */
     int scores_at;     /* Where the normal scores of half ranks start in the table. */
     int has_next_pass; /* What is marked unsettled will be done again. */
 } Options;

@@ -216,7 +216,7 @@ INLINE void load(Split *split, global const real *row, Options options, bool is_
 }
 
 INLINE void summarise_row(Split *split, global real *row, Options options,
-                          global const real *scores)
+                          global const real *scores, bool is_ranked)
 {
     Team team = split->team;
     int count = options.chains * options.draws;
@@ -229,7 +229,7 @@ INLINE void summarise_row(Split *split, global real *row, Options options,
         summaries[k] = NAN;
     summaries[SUMMARY_MEAN] = origin + mean;
     summaries[SUMMARY_SD] = sqrt(variance);
-    if (isfinite(mean)) {
+    if (is_ranked && isfinite(mean)) {
         /* Quantiles take all draws, so chains of odd length are sorted again without their middles.
          */
         for (int pass = 0; pass <= options.draws % 2; pass++) {
@@ -277,7 +277,8 @@ APART void summarise_rows(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item,
     split.spare = second;
     size_t stride = options.chains * options.draws + SUMMARY_COUNT;
     for (ulong row = item / TEAM; row < (ulong)count * options.rows; row += teams)
-        summarise_row(&split, draws + row * stride, options, table + options.scores_at);
+        summarise_row(&split, draws + row * stride, options, table + options.scores_at,
+                      row % options.rows < options.ranked_rows);
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void

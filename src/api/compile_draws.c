@@ -137,6 +137,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     }
     Stages stages = stage_routines(model, &interface, &layout);
     options.rows = (int)interface.rows;
+    options.ranked_rows = (int)interface.ranked_rows;
     options.scores_at =
         append_normal_scores(stages.reals, 2 * options.chains * (options.draws / 2));
     const char *source =

@@ -287,8 +287,10 @@ static const char *conditional_name(Arena *arena, const Block *block)
 const char *describe_block(Arena *arena, const Block *block)
 {
     GString *text = arena_string(arena);
-    EACH_ITEM (Parameter *, member, block->members)
-        g_string_append_printf(text, "%s%s", text->len ? ", " : "", (*member)->name);
+    EACH_ITEM (Parameter *, member, block->members) {
+        const Parameter *written = (*member)->is_hidden ? *member - 1 : *member;
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "", written->name);
+    }
     g_string_append_printf(text, ": %s", conditional_name(arena, block));
     return text->str;
 }

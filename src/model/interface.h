@@ -20,7 +20,8 @@ typedef struct {
     LIST(Setting) settings; /* Macros for the solvers. */
     int triangles;          /* How many matrices over the coordinates the solver keeps. */
     int64_t covariance_size;
-    int64_t rows; /* Of a sampler's draws. */
+    int64_t rows;        /* Of a sampler's draws. */
+    int64_t ranked_rows; /* The first so many need more than a mean and an sd. */
     bool has_hessians;
 } Interface;
 

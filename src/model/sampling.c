@@ -131,6 +131,19 @@ static Steps record(Recorder *recorder, Results results)
     return recorder->steps;
 }
 
+/* The status needs the parameters' ranks in any case. */
+static int64_t ranked_rows(const Recorder *recorder, Results results)
+{
+    int64_t count = recorder->model->free_count;
+    EACH_ITEM (Result, result, results) {
+        size_t row = GPOINTER_TO_SIZE(g_hash_table_lookup(recorder->rows, result->subject)) - 1;
+        if (result->kind == RESULT_SUMMARY && result->summary != SUMMARY_MEAN &&
+            result->summary != SUMMARY_SD)
+            count = MAX(count, (int64_t)row + result->length);
+    }
+    return count;
+}
+
 static Steps summarise(Recorder *recorder, Results results)
 {
     Model *model = recorder->model;
@@ -178,6 +191,7 @@ Interface build_sampler_interface(Model *model, Results results, Summing summing
         "void model_summarise(const Record *record, const Outcome *outcome, const Output *out)",
         summarise(&recorder, results), false);
     interface.rows = recorder.row_count;
+    interface.ranked_rows = ranked_rows(&recorder, results);
     interface_set(model->arena, &interface, "ROWS", interface.rows);
     interface_set(model->arena, &interface, "WANTS_BEST",
                   find_result(results, RESULT_BEST) != NULL);
