@@ -56,6 +56,7 @@ statement(S) ::= MINIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MINIMIZE,
 statement(S) ::= MAXIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MAXIMIZE, K.span, NULL, E, NULL); }
 statement(S) ::= REQUIRE(K) expr(E) where(W).
     { S = ast_statement(p, STATEMENT_REQUIRE, K.span, NULL, E, W); }
+statement(S) ::= STARTS(K) expr(E).   { S = ast_statement(p, STATEMENT_STARTS, K.span, NULL, E, NULL); }
 statement(S) ::= assertion(S).
 statement(S) ::= assertion(S) COMMA STRING(T). { S = ast_with_text(p, S, T.span, true); }
 statement(S) ::= RETURN(K) expr(E).   { S = ast_statement(p, STATEMENT_RETURN, K.span, NULL, E, NULL); }

@@ -3,8 +3,20 @@
 
 #define P (FREE > 0 ? FREE : 1)
 #define COORDINATES (P + PROFILED)
+#if IS_MATRIX_FREE /* Only the diagonal is kept, and all else goes to one spare place. */
+#define TRIANGLE (P + 1)
+#define LOWER(row, column) ((row) == (column) ? (row) : P)
+#define FACTORED 1
+#else
 #define TRIANGLE (P * (P + 1) / 2)
 #define LOWER(row, column) ((row) * ((row) + 1) / 2 + (column))
+#define FACTORED P
+#endif
+#if NEWTON_PASS && EXTENDED
+#define MAY_BE_INDEFINITE 1
+#else
+#define MAY_BE_INDEFINITE HAS_HESSIANS
+#endif
 
 /* Small problems are unrolled, so that their arrays become registers. */
 #if FREE <= 10 && !EXTENDED && !USES_SCRATCH
@@ -82,6 +94,9 @@ typedef struct {
     real magnitude; /* The weighted sum of squared predictions, from which rounding is judged. */
     real gradient[P];
     MATRIX(curvature, TRIANGLE);
+#if IS_LBFGS
+    bool is_diagonal; /* The rest of the curvature is not wanted. */
+#endif
 } Quadratic;
 
 #define DIAGONAL(q, k) narrow(AT((q)->curvature, LOWER(k, k)))
@@ -129,6 +144,12 @@ INLINE void add_outer_product(Quadratic *q, const real *u, const real *v, real w
         if (u[a] == 0)
             continue;
         wide scaled = wide_product(widen(weight), widen(u[a]));
+#if IS_LBFGS
+        if (q->is_diagonal) {
+            AT(q->curvature, LOWER(a, a)) += scaled * v[a];
+            continue;
+        }
+#endif
         EACH_BELOW (b, a + 1)
             AT(q->curvature, LOWER(a, b)) =
                 wide_add_product(AT(q->curvature, LOWER(a, b)), scaled, widen(v[b]));
@@ -177,7 +198,7 @@ INLINE void sum_over_team(Team team, Quadratic *q)
  * has eaten is raised to a floor, so solving never fails; the flags say how far to trust it. */
 typedef struct {
     MATRIX(lower, TRIANGLE);
-    wide per_pivot[P];
+    wide per_pivot[FACTORED];
     bool is_held[P], is_weak[P];
     bool has_weak, is_indefinite;
     real weak_share; /* Of its diagonal element, below which a pivot is weak. */
@@ -211,7 +232,7 @@ INLINE void factorise(Factor *f, const Quadratic *q, real damping, const real *s
         bool is_free = !(HAS_BOUNDS && f->is_held[a]);
         f->is_weak[a] = is_free && !(narrow(pivot) > fmax(doubt, least));
         f->has_weak |= f->is_weak[a];
-        f->is_indefinite |= HAS_HESSIANS && is_free && narrow(pivot) < -doubt;
+        f->is_indefinite |= MAY_BE_INDEFINITE && is_free && narrow(pivot) < -doubt;
         pivot = narrow(pivot) > least ? pivot : widen(fmax(least, -narrow(pivot)));
         f->per_pivot[a] = is_free ? wide_reciprocal(pivot) : widen((real)0);
     }

@@ -53,14 +53,36 @@ INLINE int judge(const Problem *problem, Fit *fit, int status)
                          : is_on_bound   ? STATUS_AT_BOUND
                                          : STATUS_OK);
 #if DOUBLE
-    bool is_unsettled = !EXTENDED && !HAS_HESSIANS && !has_flat && status > STATUS_AT_BOUND &&
-                        (fit->factor.has_weak || status == STATUS_STALLED);
+    bool is_unsettled =
+        !EXTENDED && !HAS_HESSIANS && !IS_LBFGS && status > STATUS_AT_BOUND &&
+        (NEWTON_PASS || (!has_flat && (fit->factor.has_weak || status == STATUS_STALLED)));
 #else
     real unit = HAS_KNOWN_NOISE ? 1 : noise.scatter;
     bool is_unsettled = status > STATUS_AT_BOUND || !(noise.decrement < R(0.01) * unit) ||
                         !(unit > R(1e-25) && noise.scatter < R(1e30));
 #endif
     return status | (is_unsettled ? STATUS_UNSETTLED : 0);
+}
+
+/* J'J can be singular, or far from the Hessian, where a sum of squares has a sound minimum above
+ * zero. So in the last pass, an objective that J'J has failed gets its Hessian. */
+INLINE int settle(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
+{
+    for (;;) {
+        Workspace room = *workspace;
+        Options allowed = options;
+        if (NEWTON_PASS && EXTENDED && !fit->uses_hessian)
+            allowed.max_iterations -= options.max_iterations / 2;
+        int status = find_optimum(problem, fit, &room, allowed);
+        if (status >= STATUS_BAD_START)
+            return status | (DOUBLE ? 0 : STATUS_UNSETTLED);
+        status = judge(problem, fit, status);
+        if (!(NEWTON_PASS && EXTENDED) || status <= STATUS_AT_BOUND || fit->uses_hessian)
+            return status;
+        fit->uses_hessian = true;
+        /* In a valley of minima, the Hessian is as far from singular as the fit is from exact. */
+        fit->factor.weak_share = 10 * TOLERANCE;
+    }
 }
 
 /* Errors need the curvature of their own kind, without any coordinate that is on a bound. */
@@ -91,13 +113,9 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
     OPEN_PROBLEM(problem, at);
     Fit fit = {0};
     open_fit(&problem, &fit, &workspace);
-    int status = model_is_usable(&problem) ? find_optimum(&problem, &fit, &workspace, options)
-                                           : STATUS_BAD_DATA;
-    bool has_estimate = status < STATUS_BAD_START;
-    if (has_estimate)
-        status = judge(&problem, &fit, status);
-    else if (status == STATUS_BAD_START && !DOUBLE)
-        status |= STATUS_UNSETTLED;
+    int status =
+        model_is_usable(&problem) ? settle(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
+    bool has_estimate = (status & ~STATUS_UNSETTLED) < STATUS_BAD_START;
 
     real cost = fit.here.cost;
     Errors errors = {&fit.factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1};

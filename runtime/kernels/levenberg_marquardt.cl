@@ -182,7 +182,7 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
     EACH (k, FREE)
         trial[k] = fit->x[k];
     for (;;) {
-        model_quadratic(problem, trial, &there);
+        find_quadratic(problem, fit, trial, &there);
         bool is_finite = is_finite_quadratic(&there, &fit->box, trial);
         if (!has_started && !is_finite) {
             if (!try_another_start(fit, ++attempts, trial))

@@ -1,5 +1,8 @@
 /* Nelder and Mead's method, and Subplex: searches by simplex, until one ends at an optimum. */
 
+/* A search that creeps gains more from a new simplex. */
+#define LONGEST_SEARCH (200 * (FREE + 1))
+
 #if !IS_SUBPLEX
 INLINE void search(const Problem *problem, Fit *fit, Simplex *simplex, real *x, real *cost,
                    real *edges, int most_iterations)
@@ -39,7 +42,8 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
             EACH (k, FREE)
                 edges[k] = first_reach(fit, x, k);
         real cost = NAN;
-        search(problem, fit, &simplex, x, &cost, edges, options.max_iterations);
+        search(problem, fit, &simplex, x, &cost, edges,
+               min(fit->iterations + LONGEST_SEARCH, options.max_iterations));
         if (cost < least) {
             least = cost;
             EACH (k, FREE)

@@ -8,12 +8,13 @@ typedef struct {
     real x[COORDINATES];
     Box box;
     Quadratic here;
-    Factor factor;  /* Of `here`, undamped when the optimiser returns. */
-    real scale[P];  /* The largest curvature seen along each coordinate. */
-    real step[P];   /* What `factor` proposes. */
-    real moved[P];  /* By the latest iteration. */
-    real decrement; /* g' A^-1 g: twice the gain that `step` promises. */
+    Factor factor;        /* Of `here`, undamped when the optimiser returns. */
+    real scale[P];        /* The largest curvature seen along each coordinate. */
+    real step[P];         /* What `factor` proposes. */
+    real moved[FACTORED]; /* By the latest iteration. */
+    real decrement;       /* g' A^-1 g: twice the gain that `step` promises. */
     int iterations;
+    bool uses_hessian; /* In place of J'J. */
 } Fit;
 
 /* `fit` must be all zeros. */
@@ -23,6 +24,17 @@ INLINE void open_fit(const Problem *problem, Fit *fit, Workspace *workspace)
     PLACE(fit->factor.lower, TRIANGLE, workspace);
     fit->factor.weak_share = weak_share(model_observations(problem));
     model_start(problem, &fit->box, fit->x);
+}
+
+INLINE void find_quadratic(const Problem *problem, const Fit *fit, const real *x, Quadratic *q)
+{
+#if NEWTON_PASS && EXTENDED
+    if (fit->uses_hessian) {
+        model_hessian(problem, x, q);
+        return;
+    }
+#endif
+    model_quadratic(problem, x, q);
 }
 
 INLINE real clamped(const Box *box, int k, real value)
@@ -102,7 +114,7 @@ INLINE Noise judge_noise(const Problem *problem, const Fit *fit)
 /* Finds the quadratic at fit->x, and the step to its minimum. */
 INLINE void examine(const Problem *problem, Fit *fit)
 {
-    model_quadratic(problem, fit->x, &fit->here);
+    find_quadratic(problem, fit, fit->x, &fit->here);
     EACH (k, FREE)
         fit->scale[k] = DIAGONAL(&fit->here, k) > 0 && isfinite(DIAGONAL(&fit->here, k))
                             ? DIAGONAL(&fit->here, k)

@@ -53,9 +53,10 @@ INLINE void move_to_start(const Problem *problem, Fit *fit, int number)
     fit->decrement = 0;
     if (number == 0)
         return;
-    model_later_start(problem, fit->x, periods);
+    model_later_start(problem, number % NAMED_STARTS, fit->x, periods);
     EACH (k, FREE)
-        fit->x[k] = scatter_coordinate(&fit->box, k, fit->x[k], periods[k], number);
+        if (number >= NAMED_STARTS)
+            fit->x[k] = scatter_coordinate(&fit->box, k, fit->x[k], periods[k], number);
 }
 
 /* Costs that agree as closely as fits do leave the earlier start in place, unless it ended worse.
@@ -76,6 +77,8 @@ INLINE int find_optimum(const Problem *problem, Fit *best, Workspace *workspace,
 {
     Fit fit = {0};
     open_fit(problem, &fit, workspace);
+    fit.uses_hessian = best->uses_hessian;
+    fit.factor.weak_share = best->factor.weak_share;
     int best_status = STATUS_BAD_START;
     _Pragma("unroll 1") for (int number = 0; number < STARTS; number++)
     {

@@ -3,7 +3,7 @@
 
 #include "model/starts.h"
 
-enum { DEFAULT_ITERATIONS = 1000, DEFAULT_LINE_PATIENCE = 30 };
+enum { DEFAULT_ITERATIONS = 1000, DEFAULT_LINE_PATIENCE = 30, MOST_FOR_NEWTON_PASS = 50 };
 
 typedef struct {
     const char *files;
@@ -15,7 +15,7 @@ static const Optimiser OPTIMISERS[MODELC_METHOD_COUNT] = {
     [MODELC_METHOD_LM] = {"levenberg_marquardt.cl"},
     [MODELC_METHOD_POWELL] = {"line_search.cl ridge.cl review.cl powell.cl", 100},
     [MODELC_METHOD_NELDER_MEAD] = {"ridge.cl review.cl simplex.cl nelder_mead.cl", 2000, 2},
-    [MODELC_METHOD_SUBPLEX] = {"ridge.cl review.cl simplex.cl subplex.cl nelder_mead.cl", 10000, 2},
+    [MODELC_METHOD_SUBPLEX] = {"ridge.cl review.cl simplex.cl subplex.cl nelder_mead.cl", 2000, 2},
 };
 
 static int allowance(unsigned patience, unsigned otherwise, const Model *model)
@@ -54,6 +54,20 @@ static modelc_method choose_optimiser(Model *model, const modelc_fit_options *op
     return method;
 }
 
+/* An objective that is a sum of squares falls back on its Hessian in the last pass. */
+static void add_newton_pass(Model *model, Interface *interface, const Request *request)
+{
+    bool has_pass = model->objective_sign && model->free_count <= MOST_FOR_NEWTON_PASS;
+    interface_set(model->arena, interface, "NEWTON_PASS", has_pass);
+    if (has_pass && request->tier == TIER_EXTENDED)
+        interface_add(model, interface, "The cost, its gradient and its Hessian.",
+                      "void model_hessian(const Problem *problem, const real *x, Quadratic *q)",
+                      build_quadratic(model, decode_factors(model, SCALE_WHILE_FITTING),
+                                      CURVATURE_EXACT, SUMMING_EXTENDED)
+                          .steps,
+                      true);
+}
+
 Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
     const modelc_fit_options *options = &request->fit;
@@ -69,8 +83,10 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
         (InterfaceChoice){is_by_values || !is_smooth(model),
                           options->errors == MODELC_ERRORS_HESSIAN, summing_for(request)});
     add_later_starts(model, &interface, options->starts);
+    add_newton_pass(model, &interface, request);
     interface.triangles += optimiser->more_triangles;
     interface_set(arena, &interface, "IS_SUBPLEX", method == MODELC_METHOD_SUBPLEX);
+    interface_set(arena, &interface, "IS_LBFGS", method == MODELC_METHOD_LBFGS);
     Layout layout =
         plan_layout(model, &interface, request, (Workload){1, .is_uneven = is_by_values});
     Stages stages = stage_routines(model, &interface, &layout);

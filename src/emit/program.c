@@ -66,6 +66,8 @@ static void append_problem_type(Arena *arena, GString *out, const Emission *emis
     EACH_ITEM (Node *, stored, emission->stages->stored)
         g_string_append_printf(out, "    %s %s;\n", spell_type(*stored, false),
                                spell_name(arena, (*stored)->hint, "stored", (*stored)->tag));
+    if (emission->model->constraints.count)
+        g_string_append(out, "    const real *penalty;\n");
     g_string_append(out, "} Problem;\n");
 }
 

@@ -237,6 +237,8 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
     switch (node->op) {
     case IR_SIZE:
         return "problem->rows";
+    case IR_START_NUMBER:
+        return "start_number";
     case IR_KNOWN_COST:
         return "cost";
     case IR_STORED:
@@ -288,6 +290,9 @@ Code spell(Writer *writer, Scope *scope, Node *node)
         return spell_select(writer, scope, node);
     case IR_COORDINATE:
         return spell_load(writer, scope, node->op, node->type, "x", node->operands[0]);
+    case IR_PENALTY:
+        return spell_load(writer, scope, node->op, node->type, "problem->penalty",
+                          node->operands[0]);
     case IR_TABLE:
         return spell_load(writer, scope, node->op, node->type,
                           node->tag ? TEXT("(%s + %" PRId64 ")", table, node->tag) : table,

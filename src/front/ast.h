@@ -74,6 +74,7 @@ typedef enum {
     STATEMENT_MINIMIZE,     /* minimize value */
     STATEMENT_MAXIMIZE,     /* maximize value */
     STATEMENT_ASSERT,       /* assert value, "text" */
+    STATEMENT_STARTS,       /* starts value */
     STATEMENT_REQUIRE,      /* require value where condition */
     STATEMENT_COMPONENT,    /* component name(arguments) { body } */
     STATEMENT_PART,         /* part name = value; resolved, `arguments` are the component's */
@@ -140,7 +141,13 @@ typedef enum {
     SYMBOL_PART
 } SymbolKind;
 
-typedef enum { CONSTANT_PI, CONSTANT_INF, CONSTANT_EPSILON, CONSTANT_TINY } Constant;
+typedef enum {
+    CONSTANT_PI,
+    CONSTANT_INF,
+    CONSTANT_EPSILON,
+    CONSTANT_TINY,
+    CONSTANT_START_NUMBER
+} Constant;
 
 /* An index alone in brackets: it is subscript `axis` of the array `array`. */
 typedef struct {

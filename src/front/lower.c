@@ -312,6 +312,9 @@ static void lower_statement(Lowering *lowering, const Statement *statement)
     case STATEMENT_REQUIRE:
         lower_require(lowering, statement);
         break;
+    case STATEMENT_STARTS:
+        lower_starts(lowering, statement);
+        break;
     case STATEMENT_PART:
         bind_call(lowering, statement->value, statement->arguments);
         break;
@@ -339,6 +342,7 @@ static Lowering lower_statements(const Program *program, Model *model, Value *fi
                          .derivative_order = HIGHEST_DERIVATIVE};
     EACH_ITEM (Statement *, statement, program->statements)
         lower_statement(&lowering, *statement);
+    settle_start_number(&lowering);
     EACH_ITEM (Factor, factor, model->factors) {
         if (model->has_batch && model->purpose == PURPOSE_FIT)
             refuse_slopeless_rounds(&lowering, factor);

@@ -11,6 +11,8 @@ static const double TINY_SINGLE = 1e-30, TINY_DOUBLE = 1e-290;
 
 static Node *constant(Lowering *lowering, Constant which)
 {
+    if (which == CONSTANT_START_NUMBER)
+        return lower_start_number(lowering);
     bool is_double = lowering->model->is_double;
     const double values[] = {G_PI, INFINITY, is_double ? DBL_EPSILON : FLT_EPSILON,
                              is_double ? TINY_DOUBLE : TINY_SINGLE};

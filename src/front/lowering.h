@@ -21,6 +21,7 @@ typedef struct {
     Node *is_reached;          /* The conditions of the `if`s around what is being lowered. */
     const Symbol *probed;      /* A recurrence whose form is being found from its first element. */
     int random_uses, wrap_groups;
+    bool reads_start_number;
     int derivative_order; /* How many more times a declared derivative can be needed. */
     int depth, steps;
 } Lowering;
@@ -102,6 +103,12 @@ Value *lower_scan(Lowering *lowering, const Expr *expr);
 void lower_require(Lowering *lowering, const Statement *require);
 /* What `via`, `simplex` and `ordered` need. It moves `parameter`. */
 void lower_transform(Lowering *lowering, const Statement *param, Parameter *parameter);
+
+/* lower_starts.c */
+void lower_starts(Lowering *lowering, const Statement *starts);
+Node *lower_start_number(Lowering *lowering);
+/* After the last statement. */
+void settle_start_number(Lowering *lowering);
 
 /* lower.c */
 /* A condition, which may be NULL, on data alone. `what` names it in the complaint. */

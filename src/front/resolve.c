@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-static const char *const CONSTANT_NAMES[] = {"pi", "inf", "machine_epsilon", "machine_tiny"};
+static const char *const CONSTANT_NAMES[] = {"pi", "inf", "machine_epsilon", "machine_tiny",
+                                             "start_number"};
 
 noreturn void report_second(Resolver *resolver, const char *name, Span span, Span first)
 {
@@ -259,6 +260,7 @@ void resolve_statement(Resolver *resolver, Statement *statement)
     case STATEMENT_USE_FILE:
         fail(resolver->diagnostics, statement->span, "move it out, to before the component",
              "`use` cannot stand inside a component");
+    case STATEMENT_STARTS:
     case STATEMENT_WRAP:
         resolve_expr(resolver, statement->left);
         resolve_expr(resolver, statement->value);

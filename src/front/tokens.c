@@ -42,6 +42,7 @@ static const struct {
     {"jacobian", OPENS_STATEMENT, TOKEN_JACOBIAN},
     {"wrap", OPENS_STATEMENT, TOKEN_WRAP},
     {"require", OPENS_STATEMENT, TOKEN_REQUIRE},
+    {"starts", OPENS_STATEMENT, TOKEN_STARTS},
     {"transform", OPENS_STATEMENT, TOKEN_TRANSFORM},
     {"component", OPENS_STATEMENT, TOKEN_COMPONENT},
     {"part", OPENS_STATEMENT, TOKEN_PART},

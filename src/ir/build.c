@@ -107,6 +107,8 @@ static unsigned own_reads(const Node *node)
     case IR_PARAMETER:
     case IR_COORDINATE:
     case IR_KNOWN_COST:
+    case IR_START_NUMBER:
+    case IR_PENALTY:
     case IR_RANDOM: /* Like a parameter, it changes from draw to draw. */
         return READS_PARAMETERS;
     default:

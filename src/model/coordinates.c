@@ -257,24 +257,43 @@ static Node *start_value(Rewrite *starting, const Parameter *parameter)
                   parameter->upper ? rewrite(starting, parameter->upper) : ir_real(ir, INFINITY)};
     Node *start = default_start(ir, parameter, bounds);
     start = finite_or(ir, rewrite(starting, parameter->start), start);
-    start = finite_or(ir, parameter->given_start, start);
+    start = finite_or(ir, rewrite(starting, parameter->given_start), start);
     Node *width = ir_binary(ir, IR_SUB, bounds.upper, bounds.lower);
     return moved_inside(ir, moved_inside(ir, start, bounds.lower, width, true), bounds.upper, width,
                         false);
 }
 
+typedef struct {
+    const Model *model;
+    bool is_first;
+} Starting;
+
 static Node *start_rule(Rewrite *self, Node *node)
 {
+    const Starting *starting = self->context;
+    if (node->op == IR_START_NUMBER && starting->is_first)
+        return ir_integer(self->ir, 0);
     if (node->op != IR_PARAMETER)
         return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
-    const Model *model = self->context;
-    const Parameter *parameter = &model->parameters.items[node->tag];
+    const Parameter *parameter = &starting->model->parameters.items[node->tag];
     return at_offset(self, parameter, start_value(self, parameter), node);
+}
+
+static Rewrite *create_starting(Model *model, bool is_first)
+{
+    Starting *starting = NEW(model->arena, Starting);
+    *starting = (Starting){model, is_first};
+    return rewrite_create(model->ir, start_rule, starting);
 }
 
 Rewrite *starting_create(Model *model)
 {
-    return rewrite_create(model->ir, start_rule, model);
+    return create_starting(model, true);
+}
+
+Rewrite *later_starting_create(Model *model)
+{
+    return create_starting(model, false);
 }
 
 Node *encoded_start(Model *model, const Parameter *parameter, Rewrite *starting)

@@ -20,6 +20,8 @@ Rewrite *decoding_create(Model *model, ScaleUse scale_use);
 Node *encoded_start(Model *model, const Parameter *parameter, Rewrite *starting);
 /* Writes parameters as their starts, for encoded_start. */
 Rewrite *starting_create(Model *model);
+/* The same for any start, so `start_number` stays. */
+Rewrite *later_starting_create(Model *model);
 
 /* `value`, which may be NULL, unless it is infinite or NaN. */
 Node *finite_or(Ir *ir, Node *value, Node *otherwise);

@@ -67,12 +67,21 @@ static double period_of(const PeriodSearch *search, const Parameter *parameter)
     return period;
 }
 
+static bool names_its_starts(Model *model)
+{
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && parameter->start &&
+            ir_contains(model->ir, parameter->start, IR_START_NUMBER, ANY_TAG))
+            return true;
+    return false;
+}
+
 static Steps later_start(Model *model)
 {
     Ir *ir = model->ir;
     Steps steps = {0};
     PeriodSearch search = find_periods(model);
-    Rewrite *starting = starting_create(model);
+    Rewrite *starting = later_starting_create(model);
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_FREE)
             continue;
@@ -95,8 +104,13 @@ void add_later_starts(Model *model, Interface *interface, unsigned wanted)
     if (count == 1)
         return;
     interface->triangles += 2;
+    interface_set(model->arena, interface, "NAMED_STARTS",
+                  !names_its_starts(model) ? 1
+                  : model->starts          ? model->starts
+                                           : count);
     interface_add(model, interface,
-                  "What a later start is scattered around, and each angle's period.",
-                  "void model_later_start(const Problem *problem, real *x, real *periods)",
+                  "A later start before it is scattered, and each angle's period.",
+                  "void model_later_start(const Problem *problem, long start_number, real *x, "
+                  "real *periods)",
                   later_start(model), false);
 }

@@ -69,3 +69,25 @@ def test_matrices_in_scratch_memory_follow_the_best_start(modelc):
     assert_status(results)
     assert_allclose(results["a"], a, rtol=1e-6)
     assert_allclose(results["b_se"], 1 / np.sqrt(1 + (2 + a) ** 2), rtol=1e-6)
+
+
+def test_a_model_names_its_own_starts(modelc):
+    model = """
+        data at
+        data tries : int = 3
+        starts tries
+        component Peak(guess) {
+          param place start guess
+        }
+        part first = Peak([0, 500, -700][start_number])
+        param narrow start 40
+        let wells = exp(-first.place^2) + 2 * exp(-(first.place - at)^2)
+        maximize wells * exp(-(narrow - 40.5)^2)
+    """
+    at = [500.5, -700.5, 900]
+    results = fit(modelc, model, at=at)
+    assert_status(results)
+    assert_allclose(results["first.place"], [500.5, -700.5, 0], atol=1e-6)
+    results = fit(modelc, model, "--start", "first.place=900.3", at=at)
+    assert_allclose(results["first.place"], at)
+    assert_allclose(fit(modelc, model, "--starts", 1, at=at)["first.place"], 0, atol=1e-6)
