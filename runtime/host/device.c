@@ -6,7 +6,6 @@
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NVIDIA_VENDOR_ID = 0x10de };
 
 /* The fast-math options would void the tests for NaN and infinity that statuses rest on. */
-#define BUILD_OPTIONS "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero -w"
 
 #define QUERY(device, what, into) clGetDeviceInfo(device, what, sizeof(into), &(into), NULL)
 

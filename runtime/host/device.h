@@ -8,6 +8,8 @@
 #include <CL/cl.h>
 #include <glib.h>
 
+#define BUILD_OPTIONS "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero -w"
+
 typedef struct {
     cl_mem memory;
     cl_mem pinned; /* Host memory that the device reaches at full speed, */

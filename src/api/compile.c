@@ -2,6 +2,7 @@
 #include "api/compile.h"
 
 #include "emit/emit.h"
+#include "emit/standalone.h"
 #include "front/lower.h"
 
 Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
@@ -16,13 +17,13 @@ Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
     return model;
 }
 
-Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
+void settle_model(Model *model, const Request *request)
 {
-    Model *model = lower_model(arena, diagnostics, request);
     bool simulates = model->purpose == PURPOSE_SIMULATE;
     if (!simulates && (!model->factors.count || !model->parameters.count))
-        fail(diagnostics, (Span){0}, "a model needs `param`, and `~`, `target +=` or `minimize`",
-             "%s has nothing to %s", request->model->sources.items[0].path,
+        fail(model->diagnostics, (Span){0},
+             "a model needs `param`, and `~`, `target +=` or `minimize`", "%s has nothing to %s",
+             request->model->sources.items[0].path,
              model->purpose == PURPOSE_FIT ? "fit" : "sample");
     apply_transforms(model);
     settle_data(model);
@@ -31,6 +32,12 @@ Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
         assign_coordinates(model);
     }
     model_check_size(model, (Span){0});
+}
+
+Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
+{
+    Model *model = lower_model(arena, diagnostics, request);
+    settle_model(model, request);
     return model;
 }
 
@@ -84,13 +91,11 @@ Layout plan_layout(Model *model, const Interface *interface, const Request *requ
 
 static const char *const *input_types(Model *model, const Columns *columns)
 {
-    static const char *const NAMES[] = {"char", "uchar", "short", "ushort", "int",
-                                        "uint", "long",  "ulong", "float",  "double"};
     const char **types = NEW_ARRAY(model->arena, const char *, model->inputs.count);
     const Column *column = columns->columns;
     for (int tag = 0; tag < model->inputs.count; tag++)
         if (!model->inputs.items[tag].is_shared)
-            types[tag] = NAMES[sent_type(column++, model->is_double)];
+            types[tag] = device_type_name(sent_type(column++, model->is_double));
     return types;
 }
 
@@ -98,9 +103,11 @@ const char *write_program(Model *model, const Interface *interface, const Stages
                           Layout *layout, const Request *request, const char *helpers,
                           const char *drivers)
 {
+    GHashTable *lines =
+        request->standalone ? quote_model(request->standalone, model, interface) : NULL;
     return emit_program(&(Emission){model, interface, stages, layout,
                                     input_types(model, &request->batch->columns),
-                                    request->result_bytes, helpers, drivers});
+                                    request->result_bytes, helpers, drivers, lines});
 }
 
 KernelPlan plan_with(const Model *model, const Stages *stages, Results results)

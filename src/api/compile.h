@@ -7,6 +7,8 @@
 
 typedef enum { TIER_SINGLE, TIER_DOUBLE, TIER_EXTENDED, TIER_COUNT } Tier;
 
+typedef struct Standalone Standalone;
+
 typedef struct {
     const modelc_model *model;
     const Device *device;
@@ -26,6 +28,7 @@ typedef struct {
     Tier tier;
     bool has_next_pass;
     int result_bytes;
+    Standalone *standalone; /* If the program is for a file of its own. */
 } Request;
 
 /* It lives in the compilation's arena. */
@@ -42,8 +45,14 @@ Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Reques
 
 /* The steps that they share. */
 Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
-/* Lowers it, and brings it into the form that solvers need. */
+/* Brings it into the form that solvers need. */
+void settle_model(Model *model, const Request *request);
+/* Both of those. */
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
+void require_team_size(Diagnostics *diagnostics, unsigned team);
+modelc_result describe_result(const Result *result);
+/* Adds the model's lines to the routines' comments. Returns the line of each of its names. */
+GHashTable *quote_model(Standalone *standalone, const Model *model, const Interface *interface);
 Target target_of(const Device *device);
 Summing summing_for(const Request *request);
 /* `workload` comes with the teams for one problem in `problems`. */

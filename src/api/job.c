@@ -75,12 +75,17 @@ static Pass *get_pass(void *context, int number, char **error)
     return job->passes[tier];
 }
 
+void require_team_size(Diagnostics *diagnostics, unsigned team)
+{
+    if (team > LARGEST_TEAM || (team & (team - 1)))
+        fail(diagnostics, (Span){0}, NULL, "a team's size must be a power of two, up to %d",
+             LARGEST_TEAM);
+}
+
 static void keep_options(Diagnostics *diagnostics, modelc_job *job)
 {
     Request *options = &job->request;
-    if (options->team > LARGEST_TEAM || (options->team & (options->team - 1)))
-        fail(diagnostics, (Span){0}, NULL, "a team's size must be a power of two, up to %d",
-             LARGEST_TEAM);
+    require_team_size(diagnostics, options->team);
     const char **only = NEW_ARRAY(job->arena, const char *, options->only_count);
     for (size_t k = 0; k < options->only_count; k++)
         only[k] = arena_printf(job->arena, "%s", options->only[k]);
@@ -119,7 +124,7 @@ static void prepare(Diagnostics *diagnostics, void *context)
     job->report.precision = is_double ? MODELC_PRECISION_DOUBLE : MODELC_PRECISION_SINGLE;
 }
 
-static modelc_result describe_result(const Result *result)
+modelc_result describe_result(const Result *result)
 {
     static const modelc_result_kind KINDS[] = {
         [RESULT_ESTIMATE] = MODELC_RESULT_ESTIMATE,     [RESULT_ERROR] = MODELC_RESULT_ERROR,

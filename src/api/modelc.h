@@ -374,6 +374,87 @@ bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char
 const modelc_job_report *modelc_job_describe(const modelc_job *job);
 void modelc_job_free(modelc_job *job);
 
+/* Standalone OpenCL C. docs/emit.md says how a host runs it. */
+
+typedef enum {
+    MODELC_TARGET_PORTABLE,
+    MODELC_TARGET_CPU,
+    MODELC_TARGET_GPU,
+    MODELC_TARGET_NVIDIA /* Builds on nothing else. */
+} modelc_target;
+
+/* "portable", "cpu", ... NULL for what is not a target. */
+const char *modelc_target_name(modelc_target target);
+
+/* Zero is the default of every field. */
+typedef struct {
+    /* One of these, or neither for the model's functions alone. A seed is the kernels' argument. */
+    const modelc_fit_options *fit;
+    const modelc_sample_options *sample;
+    modelc_precision precision; /* Of the functions alone. */
+    modelc_target target;
+    const char *prefix; /* Of every name that the file defines. */
+    size_t problems;    /* To lay the work out for. Default: the batch's, or else a million. */
+} modelc_emit_options;
+
+typedef enum {
+    MODELC_ARGUMENT_VALUE, /* A number. The others are buffers. */
+    MODELC_ARGUMENT_INPUT,
+    MODELC_ARGUMENT_RESULT,
+    MODELC_ARGUMENT_TABLE,
+    MODELC_ARGUMENT_WORK
+} modelc_argument_kind;
+
+typedef struct {
+    const char *identifier; /* In the source. */
+    const char *name;       /* Of an input or a result, as a job has it. */
+    const char *meaning;
+    modelc_argument_kind kind;
+    modelc_type type;
+    size_t rank;
+    size_t shape[MODELC_MAX_RANK];   /* For one problem. */
+    size_t bytes, bytes_per_problem; /* It has bytes + count * bytes_per_problem. */
+    const void *values;              /* Of a table. */
+} modelc_argument;
+
+typedef struct {
+    const char *name;
+    size_t items;        /* For each problem. */
+    size_t group;        /* The local size. */
+    size_t most_groups;  /* Or 0. */
+    unsigned iterations; /* If not 0, it takes them in ranges. */
+} modelc_kernel;
+
+typedef struct {
+    const char *name, *declaration, *meaning;
+} modelc_function;
+
+/* Where a parameter is among the functions' values. */
+typedef struct {
+    const char *name;
+    size_t first;
+    size_t rank;
+    size_t shape[MODELC_MAX_RANK];
+} modelc_place;
+
+typedef struct {
+    const char *source, *build_options;
+    modelc_method method;
+    modelc_precision precision;
+    modelc_target target;
+    const modelc_argument *arguments; /* Of every kernel, or of the first function. */
+    const modelc_kernel *kernels;     /* In order of launch. */
+    const modelc_function *functions;
+    const modelc_place *parameters;
+    size_t argument_count, kernel_count, function_count, parameter_count, coordinate_count;
+} modelc_emission;
+
+/* Needs no device. The batch's shared inputs go into the source. Those that it has for each problem
+ * give only a shape and a type, and become arguments, as do the data that it lacks. */
+modelc_emission *modelc_emit(const modelc_model *model, const modelc_batch *batch,
+                             const modelc_emit_options *options, char **error);
+void modelc_emission_free(modelc_emission *emission);
+
 #ifdef __cplusplus
 }
 #endif

@@ -6,6 +6,7 @@ enum { EXIT_FINISHED, EXIT_ERROR, EXIT_USAGE, EXIT_NONE_OK };
 
 int command_check(char **arguments);
 int command_devices(char **arguments);
+int command_emit(char **arguments);
 int command_eval(char **arguments);
 int command_fit(char **arguments);
 int command_sample(char **arguments);

@@ -16,6 +16,7 @@ static const struct {
     {"sample", command_sample, "Draw from every problem's posterior, and summarise the draws"},
     {"simulate", command_simulate, "Draw parameters from their priors, then data"},
     {"eval", command_eval, "Compute outputs, predictions and log densities at given parameters"},
+    {"emit", command_emit, "Write OpenCL C that runs a model without modelc"},
     {"check", command_check, "Report the errors in a model"},
     {"devices", command_devices, "List the OpenCL devices"},
 };

@@ -130,6 +130,7 @@ static void keep_whole(Evaluating *evaluating, Result *result, Node *written)
     Traced traced = trace(tracer_create(model, result->index), written);
     Node *fails =
         ir_binary(model->ir, IR_OR, traced.flaws[FLAW_MISSING], traced.flaws[FLAW_OUT_OF_RANGE]);
+    fails = ir_binary(model->ir, IR_OR, fails, traced.flaws[FLAW_MISSING_EARLIER]);
     result->value = ir_select(model->ir, fails, ir_integer(model->ir, 0), traced.value);
     result->is_whole = true;
     g_hash_table_insert(evaluating->failures, (char *)result->name, fails);

@@ -1,0 +1,252 @@
+/* Compiles a model for a kind of device, into a file that needs nothing else. */
+#include "api/emit.h"
+
+#include "front/lower.h"
+
+#include <string.h>
+
+enum { USUAL_PROBLEMS = 1000000, LONGEST_PREFIX = 64, LONGEST_QUOTED_LINE = 120 };
+
+static const struct {
+    const char *name;
+    Device device;
+} TARGETS[] = {
+    /* What every OpenCL 1.2 GPU, and in practice every CPU, can do. */
+    {"portable",
+     {.info = {.is_gpu = true, .compute_units = 8}, .largest_group = 64, .local_bytes = 16 << 10}},
+    {"cpu",
+     {.info = {.compute_units = 8},
+      .vector_bytes = 64,
+      .largest_group = 256,
+      .local_bytes = 32 << 10}},
+    {"gpu",
+     {.info = {.is_gpu = true, .compute_units = 64},
+      .largest_group = 256,
+      .local_bytes = 32 << 10}},
+    {"nvidia",
+     {.info = {.is_gpu = true, .compute_units = 132},
+      .has_shuffle = true,
+      .largest_group = 1024,
+      .local_bytes = 48 << 10}}};
+
+const char *modelc_target_name(modelc_target target)
+{
+    return (size_t)target < G_N_ELEMENTS(TARGETS) ? TARGETS[target].name : NULL;
+}
+
+static const char *quote_line(Arena *arena, Span span)
+{
+    const char *text = span.source->text, *start = text + span.begin;
+    while (start > text && start[-1] != '\n')
+        start--;
+    start += strspn(start, " \t");
+    const char *end = start + strcspn(start, "#\n");
+    const char *line = as_comment(arena, start, MIN(end, start + LONGEST_QUOTED_LINE));
+    return arena_printf(arena, "line %d: %s%s", span_line(span), line,
+                        end > start + LONGEST_QUOTED_LINE ? " ..." : "");
+}
+
+GHashTable *quote_model(Standalone *standalone, const Model *model, const Interface *interface)
+{
+    Arena *arena = standalone->arena;
+    const Program *program = standalone->request.model->program;
+    const Source *own = program->sources.items[0];
+    standalone->model = model;
+    GString *terms = arena_string(arena);
+    GHashTable *quoted = arena_name_map(arena), *lines = arena_map(arena);
+    EACH_ITEM (Factor, factor, model->factors) {
+        const char *line = factor->span.source == own ? quote_line(arena, factor->span) : NULL;
+        if (line && g_hash_table_add(quoted, (char *)line))
+            g_string_append_printf(terms, "\n *   %s", line);
+    }
+    EACH_ITEM (Routine, routine, interface->routines)
+        if (routine->is_hot)
+            routine->comment = arena_printf(arena, "%s%s", routine->comment, terms->str);
+    EACH_ITEM (Symbol *, item, program->symbols)
+        if ((*item)->span.source == own && (*item)->kind != SYMBOL_INDEX)
+            g_hash_table_insert(lines, (char *)(*item)->name,
+                                (char *)quote_line(arena, (*item)->span));
+    return lines;
+}
+
+typedef struct {
+    Standalone *standalone;
+    const modelc_batch *given;
+    const modelc_emit_options *options;
+} Emitting;
+
+static const char *checked_prefix(Arena *arena, Diagnostics *diagnostics, const char *prefix)
+{
+    if (!prefix || !*prefix)
+        return "";
+    CodeToken word = code_token(prefix);
+    if (!g_ascii_isalpha(*prefix) || *word.end || strlen(prefix) > LONGEST_PREFIX)
+        fail(diagnostics, (Span){0}, NULL,
+             "a prefix starts with a letter, and has at most %d letters, digits and underscores",
+             LONGEST_PREFIX);
+    return arena_printf(arena, "%s%s", prefix, g_str_has_suffix(prefix, "_") ? "" : "_");
+}
+
+#define TAKE_OPTIONS(request, PURPOSE, member, options)                                            \
+    (request)->purpose = PURPOSE;                                                                  \
+    (request)->member = *(options);                                                                \
+    (request)->precision = (options)->precision;                                                   \
+    (request)->only = (options)->only;                                                             \
+    (request)->only_count = (options)->only_count;                                                 \
+    (request)->team = (options)->team
+
+static void take_options(Diagnostics *diagnostics, Request *request,
+                         const modelc_emit_options *options)
+{
+    if (!modelc_target_name(options->target) || (options->fit && options->sample))
+        fail(diagnostics, (Span){0}, NULL, "a file has one known target, and one method");
+    request->device = &TARGETS[options->target].device;
+    request->purpose = PURPOSE_SAMPLE;
+    request->precision = options->precision;
+    if (options->fit) {
+        TAKE_OPTIONS(request, PURPOSE_FIT, fit, options->fit);
+    } else if (options->sample) {
+        TAKE_OPTIONS(request, PURPOSE_SAMPLE, sample, options->sample);
+    }
+    require_team_size(diagnostics, request->team);
+}
+
+/* The data that the batch lacks, with the shapes that its sizes give them. */
+static Model *find_absent_data(Arena *arena, Diagnostics *diagnostics, const Request *request,
+                               const modelc_batch *batch)
+{
+    BoundBatch bound = bind_batch(arena, diagnostics, request->model, batch);
+    if (bound.columns.row_starts)
+        fail(diagnostics, (Span){0}, "pad the shorter ones with NaN",
+             "the problems of a standalone file must all have one size");
+    Model *model = model_create(arena, diagnostics);
+    model->has_batch = model->needs_no_data = true;
+    model->purpose = request->purpose;
+    EACH_ITEM (BoundInput, input, bound.inputs)
+        model_add_input(model, input->input, input->values);
+    lower_program(request->model->program, model);
+    return model;
+}
+
+static BoundBatch bind_with_absent(const Emitting *emitting, Diagnostics *diagnostics,
+                                   const Model *lacking, modelc_type real, modelc_type whole)
+{
+    Arena *arena = emitting->standalone->arena;
+    const modelc_batch *given = emitting->given;
+    LIST(modelc_input) inputs = {0};
+    size_t problems = USUAL_PROBLEMS;
+    for (size_t k = 0; k < given->input_count; k++) {
+        PUSH(arena, inputs, given->inputs[k]);
+        modelc_input *input = &inputs.items[k];
+        if (input->layout == MODELC_RAGGED)
+            input->shape[0] = given->row_starts[1];
+        if (input->layout != MODELC_SHARED) {
+            input->layout = MODELC_PER_PROBLEM;
+            problems = MAX(given->problem_count, given->count_before_masking);
+        }
+    }
+    EACH_ITEM (Datum, datum, lacking->absent) {
+        modelc_input input = {datum->name, .layout = MODELC_PER_PROBLEM,
+                              .type = datum->is_integer ? whole : real,
+                              .rank = (size_t)datum->shape.rank};
+        for (int axis = 0; axis < datum->shape.rank; axis++) {
+            if (datum->shape.extents[axis]->op != IR_CONSTANT)
+                fail(diagnostics, datum->span, "give the data that its size depends on",
+                     "`%s` must have one size for all problems", datum->name);
+            input.shape[axis] = (size_t)datum->shape.extents[axis]->value.integer;
+        }
+        PUSH(arena, inputs, input);
+    }
+    modelc_batch batch = {.count_before_masking = emitting->options->problems
+                                                      ? emitting->options->problems
+                                                      : MAX(problems, 1),
+                          .inputs = inputs.items,
+                          .input_count = (size_t)inputs.count};
+    return bind_batch(arena, diagnostics, emitting->standalone->request.model, &batch);
+}
+
+static void settle_inputs(const Emitting *emitting, Diagnostics *diagnostics)
+{
+    Standalone *standalone = emitting->standalone;
+    Request *request = &standalone->request;
+    const Model *lacking =
+        find_absent_data(standalone->arena, diagnostics, request, emitting->given);
+    BoundBatch *batch = NEW(standalone->arena, BoundBatch);
+    /* Data that are still to come are no reason for double precision. */
+    *batch = bind_with_absent(emitting, diagnostics, lacking, MODELC_FLOAT32, MODELC_INT16);
+    bool is_double = request->precision == MODELC_PRECISION_AUTO
+                         ? needs_double(diagnostics, request->model, batch)
+                         : request->precision == MODELC_PRECISION_DOUBLE;
+    *batch = bind_with_absent(emitting, diagnostics, lacking,
+                              is_double ? MODELC_FLOAT64 : MODELC_FLOAT32, MODELC_INT32);
+    request->batch = batch;
+    request->tier = is_double ? TIER_DOUBLE : TIER_SINGLE;
+    request->result_bytes = is_double ? 8 : 4;
+    standalone->emission.precision = is_double ? MODELC_PRECISION_DOUBLE : MODELC_PRECISION_SINGLE;
+}
+
+static const char *host_tables(const Standalone *standalone)
+{
+    Arena *arena = standalone->arena;
+    GString *text = arena_string(arena);
+    EACH_ITEM (modelc_argument, table, standalone->arguments) {
+        if (table->kind != MODELC_ARGUMENT_TABLE)
+            continue;
+        const char *type = table->type == MODELC_INT64 ? "int64_t" : device_type_name(table->type);
+        g_string_append(text, define_table(arena,
+                                           arena_printf(arena, "static const %s %s%s_values", type,
+                                                        standalone->prefix, table->identifier),
+                                           table));
+    }
+    return text->str;
+}
+
+static void emit(Diagnostics *diagnostics, void *context)
+{
+    const Emitting *emitting = context;
+    const modelc_emit_options *options = emitting->options;
+    Standalone *standalone = emitting->standalone;
+    modelc_emission *emission = &standalone->emission;
+    Arena *arena = standalone->arena;
+    const char *prefix = standalone->prefix = checked_prefix(arena, diagnostics, options->prefix);
+    take_options(diagnostics, &standalone->request, options);
+    settle_inputs(emitting, diagnostics);
+    GString *program = arena_string(arena), *file = arena_string(arena);
+    (options->fit || options->sample ? emit_kernels : emit_functions)(standalone, diagnostics,
+                                                                      program);
+
+    emission->target = options->target;
+    emission->build_options = BUILD_OPTIONS;
+    emission->arguments = standalone->arguments.items;
+    emission->argument_count = (size_t)standalone->arguments.count;
+    const modelc_model *model = standalone->request.model;
+    write_preface(arena, emission, prefix, model->sources.items, (size_t)model->sources.count,
+                  file);
+    const char *tables = host_tables(standalone);
+    if (*tables)
+        g_string_append_printf(file, "#ifndef %sHOST_TABLES\n%s\n#else\n\n%s\n#endif\n", prefix,
+                               program->str, tables);
+    else
+        g_string_append(file, program->str);
+    emission->source = file->str;
+}
+
+modelc_emission *modelc_emit(const modelc_model *model, const modelc_batch *batch,
+                             const modelc_emit_options *options, char **error)
+{
+    Standalone *standalone = g_new0(Standalone, 1);
+    standalone->arena = arena_create();
+    standalone->request = (Request){model, .standalone = standalone};
+    Emitting emitting = {standalone, batch, options ? options : &(modelc_emit_options){0}};
+    if (attempt(emit, &emitting, error))
+        return &standalone->emission;
+    modelc_emission_free(&standalone->emission);
+    return NULL;
+}
+
+void modelc_emission_free(modelc_emission *emission)
+{
+    if (emission)
+        arena_destroy(((Standalone *)emission)->arena);
+    g_free(emission);
+}
