@@ -40,6 +40,7 @@ static const struct {
     OPTION(BY, "by", TAKES_NAMES, "COLUMN,...", "One problem for each group of rows"),
     OPTION(MASK, "mask", TAKES_TEXT, "FILE", "Run only the problems where FILE is not 0"),
     OPTION(WHERE, "where", TAKES_TEXTS, "CONDITION", "Use only the observations where it holds"),
+    OPTION(LINK, "link", TAKES_TEXTS, "FILE.cl", "OpenCL C that defines an `extern fn`"),
     OPTION(FIX, "fix", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Hold a parameter"),
     OPTION(START, "start", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Start a parameter"),
     OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Take parameters from an earlier run"),
@@ -319,9 +320,13 @@ modelc_model *options_load_model(const command_options *options, GError **error)
     char **conditions = options->texts[OPTION_WHERE];
     g_autofree char *inner = conditions ? g_strjoinv(") and (", conditions) : NULL;
     g_autofree char *all = conditions && conditions[1] ? g_strconcat("(", inner, ")", NULL) : NULL;
-    char *message = NULL;
-    modelc_model *model = modelc_model_load(
-        options->operands[0], &(modelc_model_options){.where = all ? all : inner}, &message);
+    char **link = options->texts[OPTION_LINK], *message = NULL;
+    modelc_model *model =
+        modelc_model_load(options->operands[0],
+                          &(modelc_model_options){.where = all ? all : inner,
+                                                  .link = (const char *const *)link,
+                                                  .link_count = link ? g_strv_length(link) : 0},
+                          &message);
     if (!model)
         take_library_error(message, error);
     return model;

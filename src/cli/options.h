@@ -11,6 +11,7 @@ typedef enum {
     OPTION_BY,
     OPTION_MASK,
     OPTION_WHERE,
+    OPTION_LINK,
     OPTION_FIX,
     OPTION_START,
     OPTION_FROM,
