@@ -335,7 +335,10 @@ Code write_value(Writer *writer, Scope *scope, Node *node)
         !(as_vector && node->type == TYPE_INTEGER))
         return code;
     name = new_name(writer, node->hint, "v");
-    write_line(home, "const %s %s = %s;", spell_type(node, as_vector), name, code.text);
+    GHashTable *lines = writer->emission->lines;
+    const char *line = lines ? g_hash_table_lookup(lines, node->hint) : NULL;
+    write_line(home, "const %s %s = %s;%s", spell_type(node, as_vector), name, code.text,
+               line ? TEXT(" /* %s */", line) : "");
     g_hash_table_insert(home->names, node, (char *)name);
     return (Code){name, BINDS_TIGHTLY};
 }

@@ -223,6 +223,8 @@ static void lower_sample(Lowering *lowering, const Statement *sample)
     if (variate->kind == VALUE_SCALAR)
         PUSH(lowering->arena, factor->requirements, ir_is_finite(lowering->ir, variate->node));
     PUSH(lowering->arena, lowering->model->factors, *factor);
+    if (lowering->model->purpose == PURPOSE_EVALUATE)
+        lower_prediction(lowering, sample, variate);
 }
 
 static void lower_term(Lowering *lowering, const Statement *statement)

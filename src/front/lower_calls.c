@@ -283,11 +283,35 @@ static Value *guarded_draw(Ir *ir, Value *drawn, Node *is_allowed, bool is_whole
     return value_scalar(ir, is_whole ? ir_unary(ir, IR_TO_INTEGER, node) : node);
 }
 
+static const Expr *find_field(const Statement *definition, Field wanted)
+{
+    EACH_ITEM (Statement *, field, definition->body)
+        if ((*field)->kind == STATEMENT_FIELD && (*field)->field == wanted)
+            return (*field)->value;
+    return NULL;
+}
+
+Value *lower_mean(Lowering *lowering, const Expr *call, Value *variate, const Expr *written)
+{
+    const Expr *base = call->definition->value, *formula = find_field(call->definition, FIELD_MEAN);
+    if (!base && !formula)
+        return NULL;
+    Density density;
+    Frame frame = enter_distribution(lowering, call, variate, written, false, &density);
+    lower_lets(lowering, call->definition);
+    Value *mean = base ? lower_mean(lowering, base, variate, written) : lower(lowering, formula);
+    if (formula && value_rank(mean) != value_rank(variate))
+        fail(lowering->diagnostics, formula->span, NULL, "a mean must have the shape of `%s`",
+             call->definition->arguments.items[0]->name);
+    leave(lowering, frame);
+    return mean;
+}
+
 static const Expr *draw_recipe(Lowering *lowering, const Expr *call)
 {
-    EACH_ITEM (Statement *, field, call->definition->body)
-        if ((*field)->kind == STATEMENT_FIELD && (*field)->field == FIELD_DRAW)
-            return (*field)->value;
+    const Expr *recipe = find_field(call->definition, FIELD_DRAW);
+    if (recipe)
+        return recipe;
     fail(lowering->diagnostics, call->span, "a distribution can declare `draw = ...`",
          "nothing can be drawn from `%s`", call->name);
 }

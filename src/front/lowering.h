@@ -75,6 +75,8 @@ typedef struct {
 Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
                       bool marks_arguments);
 
+/* NULL if the distribution declares none. */
+Value *lower_mean(Lowering *lowering, const Expr *call, Value *variate, const Expr *written);
 /* NaN if an argument is not allowed. */
 Value *lower_draw(Lowering *lowering, const Expr *call);
 
@@ -130,6 +132,9 @@ void draw_flat_parameters(Lowering *lowering);
 void draw_data(Lowering *lowering, const Statement *sample, Value *variate, Node *index,
                Node *condition);
 void refuse_undrawable(Lowering *lowering, const Statement *statement, Node *term);
+
+/* lower_predictions.c. It closes the statement's indices. */
+void lower_prediction(Lowering *lowering, const Statement *sample, const Value *variate);
 
 /* lower_inputs.c */
 void lower_data(Lowering *lowering, const Statement *data);
