@@ -35,6 +35,7 @@ def test_factors_solutions_and_densities(modelc, precision, size):
     cases = {
         "cholesky(A[i])[j, k]": (lower, lower @ (np.tril(whitened) - np.eye(size) * whitened / 2)),
         "solve_symmetric(A[i], x[i])[j]": (solved, np.matvec(inverse, dx - pushed)),
+        "inverse_symmetric(A[i])[j, k]": (inverse, -inverse @ change @ inverse),
         "log_determinant(A[i])": (np.linalg.slogdet(matrices)[1], trace),
         "log_density(multi_normal(zero, A[i]), x[i])": (
             density,
@@ -71,8 +72,10 @@ def test_fit_of_a_mean_and_covariance(modelc):
         y[i] ~ multi_normal(centre, [[variance[0], shared], [shared, variance[1]]])
     """
     y = noise(2, 60, 2) @ [[1, 0.8], [0, 2]] + [3, -1]
+    y[0, 7, 1] = np.nan
     results = fit(modelc, model, y=y)
     assert_status(results)
+    assert_allclose(results["centre"][0], np.delete(y[0], 7, axis=0).mean(axis=0), 1e-6)
     covariance = np.cov(y[1].T, bias=True)
     assert_allclose(results["centre"][1], y[1].mean(axis=0), 1e-6)
     assert_allclose(results["centre_se"][1], np.sqrt(np.diag(covariance) / 60), 1e-5)

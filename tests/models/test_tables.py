@@ -4,7 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from library_support import COUNT, Probe, rounded
-from model_support import TYPES, noise
+from model_support import TYPES, noise, run
 from scipy import interpolate, signal
 
 DEGREES = {"linear": 1, "spline": 3}
@@ -131,3 +131,32 @@ def test_convolutions(modelc, precision):
     results = probe.run(modelc)
     for name, limits in expected.items():
         probe.assert_close(results, name, *limits)
+
+
+def test_a_missing_value_is_never_taken_for_zero(modelc):
+    """A summary of data skips missing values, but the sums inside the library must not."""
+    cases = [
+        "linear_1d([1, 2, 4], gap)",
+        "spline_1d([1, 2, 4], gap)",
+        "spline_1d([1, 2, gap], 0.5)",
+        "spline_2d([[1, 2], [3, 5]], 0.5, gap)",
+        "interpolate_spline(gap, [0, 1, 2], [1, 2, 4])",
+        "convolve([1, 2, 4], [1, gap])[2]",
+        "convolve_periodic([1, gap, 4], [1, 2])[2]",
+        "convolve_2d([[1, 2], [gap, 5]], [[1, 2], [3, 4]])[1, 1]",
+        "convolve_exponential([0, 1, 2], [gap, 1, 1], 1)[2]",
+        "gauss_legendre(partly, 0, 1, 5)",
+        "integrate(partly, 0, 1)",
+        "ode(rate, [1], 0, [1])[0, 0]",
+        "solve_lower([[1, 0], [gap, 1]], [1, 1])[1]",
+        "log_determinant([[1, 0], [gap, 1]])",
+        "eigenvalues([[1, 0, 0], [0, 2, 0], [gap, 0, 3]])[0]",
+        "log_density(dirichlet([gap, 1]), [0.5, 0.5])",
+        "log_density(dirichlet([2, 1, 1]), [0.5, 0.5, gap - 0.5])",
+        "log_density(multi_normal([0, gap], [[1, 0], [0, 1]]), [0, 0])",
+    ]
+    lines = ["data gap", "fn partly(x) = if x < 0.5 then gap else 1", "fn rate(t, y) = [gap]"]
+    lines += [f"output case{k} = {case}" for k, case in enumerate(cases)]
+    results = run(modelc, "eval", "\n".join(lines), (), {"gap": [0.5, np.nan]})
+    for k, case in enumerate(cases):
+        assert list(np.isfinite(results[f"case{k}"])) == [True, False], case
