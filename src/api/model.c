@@ -37,6 +37,14 @@ bool attempt(void (*work)(Diagnostics *diagnostics, void *context), void *contex
     return !message;
 }
 
+static const char *line_at(Arena *arena, Span span)
+{
+    const char *text = span.source->text, *break_before = g_strrstr_len(text, span.begin, "\n");
+    const char *line = break_before ? break_before + 1 : text;
+    line += strspn(line, " \t");
+    return arena_printf(arena, "%.*s", (int)strcspn(line, "\r\n"), line);
+}
+
 static void describe(modelc_model *model)
 {
     EACH_ITEM (const Source *, source, model->program->sources)
@@ -65,6 +73,7 @@ static void describe(modelc_model *model)
                 variable.axes[variable.rank++] = size ? size : span_text(model->arena, written);
             }
         }
+        variable.declaration = line_at(model->arena, declaration->name_span);
         PUSH(model->arena, model->variables, variable);
     }
 }
@@ -84,7 +93,8 @@ static void load(Diagnostics *diagnostics, void *context)
     const Source *source = loading->text
                                ? source_from_text(arena, diagnostics, loading->name, loading->text)
                                : source_find(arena, diagnostics, loading->name);
-    model->program = program_read(arena, diagnostics, source);
+    model->program =
+        program_read(arena, diagnostics, source, loading->options ? loading->options->noise : NULL);
     if (loading->options)
         program_link(arena, diagnostics, model->program, loading->options->link,
                      loading->options->link_count);

@@ -36,6 +36,8 @@ typedef struct {
     /* Paths of OpenCL C files that define the model's `extern fn`. They are trusted code. */
     const char *const *link;
     size_t link_count;
+    /* A standard noise, such as "rician", in place of the one that the model uses. */
+    const char *noise;
 } modelc_model_options;
 
 /* `name` is the path of a model file or, if there is no such file, a standard model's name. */
@@ -67,10 +69,38 @@ typedef struct {
     bool is_observed; /* Data on the left of `~`. */
     /* For `level` data: the size that counts its labels. Its input holds their numbers, from 0. */
     const char *levels;
+    const char *declaration; /* The line that declares it, with any comment. */
 } modelc_variable;
 
 /* Everything that an input can name, in order of declaration. */
 const modelc_variable *modelc_model_variables(const modelc_model *model, size_t *count);
+
+/* The standard library */
+
+typedef struct modelc_library modelc_library;
+
+typedef enum {
+    MODELC_ENTRY_MODEL,
+    MODELC_ENTRY_NOISE,
+    MODELC_ENTRY_MODULE,
+    MODELC_ENTRY_COMPONENT,
+    MODELC_ENTRY_TRANSFORM,
+    MODELC_ENTRY_DISTRIBUTION,
+    MODELC_ENTRY_FUNCTION
+} modelc_entry_kind;
+
+typedef struct {
+    modelc_entry_kind kind;
+    const char *name;      /* "dmri/tensor", "noise/rician", "logit". */
+    const char *signature; /* As it is asked for: "dmri/tensor", "rician", "logit(p)". */
+    const char *summary;   /* One line. */
+    const char *module;    /* What a model must `use` to have this definition, or NULL. */
+    const char *text;      /* The whole file, or the definition. */
+} modelc_entry;
+
+modelc_library *modelc_library_open(char **error);
+const modelc_entry *modelc_library_entries(const modelc_library *library, size_t *count);
+void modelc_library_free(modelc_library *library);
 
 /* Devices */
 

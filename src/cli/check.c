@@ -6,7 +6,7 @@ static const command_syntax syntax = {
     .name = "check",
     .operands = "MODEL",
     .summary = "Reports the errors in a model, and prints nothing if there are none.",
-    .accepted = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK),
+    .accepted = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_NOISE) | ACCEPTS(OPTION_LINK),
     .fewest_operands = 1,
     .most_operands = 1};
 

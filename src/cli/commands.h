@@ -9,6 +9,7 @@ int command_devices(char **arguments);
 int command_emit(char **arguments);
 int command_eval(char **arguments);
 int command_fit(char **arguments);
+int command_list(char **arguments);
 int command_sample(char **arguments);
 int command_simulate(char **arguments);
 

@@ -41,6 +41,7 @@ static const struct {
     OPTION(MASK, "mask", TAKES_TEXT, "FILE", "Run only the problems where FILE is not 0"),
     OPTION(WHERE, "where", TAKES_TEXTS, "CONDITION", "Use only the observations where it holds"),
     OPTION(LINK, "link", TAKES_TEXTS, "FILE.cl", "OpenCL C that defines an `extern fn`"),
+    OPTION(NOISE, "noise", TAKES_TEXT, "NAME", "A standard model's noise; see `modelc list`"),
     OPTION(FIX, "fix", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Hold a parameter"),
     OPTION(START, "start", TAKES_ASSIGNMENTS, "NAME=SOURCE", "Start a parameter"),
     OPTION(FROM, "from", TAKES_TEXT, "RESULTS", "Take parameters from an earlier run"),
@@ -324,6 +325,7 @@ modelc_model *options_load_model(const command_options *options, GError **error)
     modelc_model *model =
         modelc_model_load(options->operands[0],
                           &(modelc_model_options){.where = all ? all : inner,
+                                                  .noise = option_text(options, OPTION_NOISE),
                                                   .link = (const char *const *)link,
                                                   .link_count = link ? g_strv_length(link) : 0},
                           &message);

@@ -12,6 +12,7 @@ typedef enum {
     OPTION_MASK,
     OPTION_WHERE,
     OPTION_LINK,
+    OPTION_NOISE,
     OPTION_FIX,
     OPTION_START,
     OPTION_FROM,

@@ -1,7 +1,7 @@
 /* Finds the text of a model and of the modules and files that it uses. */
 #include "front/program.h"
 
-#include "base/embedded.h"
+#include "front/standard.h"
 #include "front/syntax.h"
 
 #include <errno.h>
@@ -10,32 +10,12 @@
 
 enum { MAX_SOURCES = 256 };
 
-#define STANDARD_PREFIX "stdlib/"
-#define SUFFIX ".model"
-
-/* What every model can use without asking. */
-static const char *const PRELUDE[] = {"polynomial_tables",
-                                      "special",
-                                      "error_functions",
-                                      "bessel",
-                                      "incomplete_gamma",
-                                      "polynomials",
-                                      "eigen",
-                                      "interpolation",
-                                      "splines",
-                                      "convolution",
-                                      "cholesky",
-                                      "quadrature",
-                                      "ode",
-                                      "variates",
-                                      "distributions",
-                                      "multivariate"};
-
 typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
     Program *program;
     GHashTable *included;
+    const Source *noise; /* Takes the place of any standard noise, unless it is NULL. */
 } Reader;
 
 const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const char *path,
@@ -66,33 +46,9 @@ const Source *source_read(Arena *arena, Diagnostics *diagnostics, Span at, const
     return source_from_text(arena, diagnostics, path, text);
 }
 
-static const Source *find_standard(Arena *arena, const char *name)
-{
-    const char *path = arena_printf(arena, STANDARD_PREFIX "%s" SUFFIX, name);
-    const char *text = embedded_text(path);
-    if (!text)
-        return NULL;
-    Source *source = NEW(arena, Source);
-    *source = (Source){path, text, true};
-    return source;
-}
-
-static const char *suggest_standard(Arena *arena, const char *name, const char *otherwise)
-{
-    Suggestion suggestion = {.wanted = name};
-    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (!g_str_has_prefix(file->path, STANDARD_PREFIX))
-            continue;
-        const char *candidate = file->path + strlen(STANDARD_PREFIX);
-        int length = (int)(strlen(candidate) - strlen(SUFFIX));
-        suggestion_consider(&suggestion, arena_printf(arena, "%.*s", length, candidate));
-    }
-    return suggestion_text(arena, &suggestion, otherwise);
-}
-
 const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *name)
 {
-    const Source *standard = find_standard(arena, name);
+    const Source *standard = source_standard(arena, name);
     if (standard && !g_file_test(name, G_FILE_TEST_IS_REGULAR))
         return standard;
     if (!g_file_test(name, G_FILE_TEST_EXISTS))
@@ -105,12 +61,12 @@ static const Source *find_used(Reader *reader, const Statement *use)
 {
     Arena *arena = reader->arena;
     if (use->kind == STATEMENT_USE_MODULE) {
-        const Source *module = find_standard(arena, use->text);
+        const Source *module = source_standard(arena, use->text);
         if (!module)
             fail(reader->diagnostics, use->span,
                  suggest_standard(arena, use->text, "for a file, write `use \"FILE.model\"`"),
                  "there is no standard module `%s`", use->text);
-        return module;
+        return reader->noise && noise_name(use->text) ? reader->noise : module;
     }
     const char *path = use->text;
     const char *folder = arena_own(arena, g_path_get_dirname(use->span.source->path), g_free);
@@ -146,16 +102,22 @@ static void include(Reader *reader, const Source *source)
     }
 }
 
-Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model)
+Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model,
+                      const char *noise)
 {
-    Reader reader = {arena, diagnostics, NEW(arena, Program), arena_name_map(arena)};
-    for (size_t k = 0; k < G_N_ELEMENTS(PRELUDE); k++) {
-        const Source *module = find_standard(arena, PRELUDE[k]);
+    Reader reader = {arena, diagnostics, NEW(arena, Program), arena_name_map(arena),
+                     noise ? source_noise(arena, diagnostics, noise) : NULL};
+    for (size_t k = 0; PRELUDE[k]; k++) {
+        const Source *module = source_standard(arena, PRELUDE[k]);
         is_new(&reader, module);
         include(&reader, module);
     }
     PUSH(arena, reader.program->sources, model);
     is_new(&reader, model);
     include(&reader, model);
+    if (reader.noise && is_new(&reader, reader.noise))
+        fail(diagnostics, (Span){0},
+             "to allow it, write `use noise/normal` and then `y[i] ~ noise(SIGNAL)`",
+             "%s has no choice of noise", model->path);
     return reader.program;
 }

@@ -1,0 +1,21 @@
+/* The files of the standard library, by name: "dmri/tensor". */
+#ifndef FRONT_STANDARD_H
+#define FRONT_STANDARD_H
+
+#include "base/diagnostic.h"
+
+typedef LIST(const char *) Names;
+
+/* What every model can use without asking, in order. It ends with NULL. */
+extern const char *const PRELUDE[];
+
+Names standard_names(Arena *arena);
+/* NULL if there is none. */
+const Source *source_standard(Arena *arena, const char *name);
+const char *suggest_standard(Arena *arena, const char *name, const char *otherwise);
+
+/* "rician" for "noise/rician", and NULL for a module that is not a noise. */
+const char *noise_name(const char *module);
+const Source *source_noise(Arena *arena, Diagnostics *diagnostics, const char *noise);
+
+#endif
