@@ -24,9 +24,11 @@
 #define EACH_BELOW(k, end)                                                                         \
     EACH (k, FREE)                                                                                 \
         if (k < (end))
+#define EACH_BETWEEN(k, first, end) EACH_BELOW (k, end) /* There, `first` is 0. */
 #else
 #define EACH(k, count) for (int k = 0; k < (count); k++)
 #define EACH_BELOW EACH
+#define EACH_BETWEEN(k, first, end) for (int k = (first); k < (end); k++)
 #endif
 
 /* A `wide` number holds curvature. Forming J'J squares the condition number, so the last pass keeps
@@ -200,6 +202,9 @@ typedef struct {
     MATRIX(lower, TRIANGLE);
     wide per_pivot[FACTORED];
     bool is_held[P], is_weak[P];
+#if CONSTRAINTS
+    bool is_pinned[P]; /* Read by an active constraint. */
+#endif
     bool has_weak, is_indefinite;
     real weak_share; /* Of its diagonal element, below which a pivot is weak. */
 } Factor;
@@ -254,10 +259,13 @@ INLINE void factorise_covariance(Factor *factor, const Quadratic *covariance)
 INLINE real solve_lower(const Factor *f, const real *v, wide *z)
 {
     real total = 0;
+    int first = 0; /* A parameter's own slope opens with zeros. */
+    while (FREE > 32 && first < FREE && v[first] == 0)
+        first++;
     EACH (a, FREE) {
         wide value = widen(HAS_BOUNDS && f->is_held[a] ? 0 : v[a]);
-        EACH_BELOW (k, a)
-            value = wide_add_product(value, -AT(f->lower, LOWER(a, k)), z[k]);
+        EACH_BETWEEN(k, first, a)
+        value = wide_add_product(value, -AT(f->lower, LOWER(a, k)), z[k]);
         z[a] = value;
         total += narrow(value) * (narrow(value) * narrow(f->per_pivot[a]));
     }

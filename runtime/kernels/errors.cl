@@ -4,6 +4,7 @@ typedef struct {
     const Factor *factor;
     bool exist;                      /* Only at an optimum. */
     real variance;                   /* What the inverse curvature is multiplied by. */
+    real doubt;                      /* The relative error of a curvature from differences. */
     real scale_errors[PROFILED + 1]; /* Of the profiled scales, which are independent. */
     real slope[COORDINATES];         /* The gradient of the value in hand. */
 #if COVARIANCE_SIZE
@@ -38,6 +39,9 @@ INLINE real error_parts(const Errors *errors, real *parts)
         parts[k] = narrow(z[k]) * sqrt(narrow(f->per_pivot[k]) * errors->variance);
         doubtful += f->is_weak[k] ? narrow(z[k]) * (narrow(z[k]) * narrow(f->per_pivot[k])) : 0;
         is_pinned |= HAS_BOUNDS && f->is_held[k] && errors->slope[k] != 0;
+#if CONSTRAINTS
+        is_pinned |= f->is_pinned[k] && errors->slope[k] != 0;
+#endif
     }
     EACH (k, FREE + PROFILED)
         varies |= errors->slope[k] != 0;

@@ -86,7 +86,7 @@ INLINE int settle(const Problem *problem, Fit *fit, Workspace *workspace, Option
 }
 
 /* Errors need the curvature of their own kind, without any coordinate that is on a bound. */
-INLINE bool prepare_errors(const Problem *problem, Fit *fit)
+INLINE bool prepare_errors(const Problem *problem, Fit *fit, real *doubt)
 {
     bool is_stale = HAS_ERROR_CURVATURE, was_weak[P];
     EACH (k, FREE) {
@@ -97,7 +97,11 @@ INLINE bool prepare_errors(const Problem *problem, Fit *fit)
     }
     if (!is_stale)
         return !fit->factor.is_indefinite;
-#if HAS_ERROR_CURVATURE
+#if ERRORS_BY_DIFFERENCES
+    *doubt = hessian_by_differences(problem, fit);
+    if (!(*doubt <= GREATEST_DOUBT))
+        return false;
+#elif HAS_ERROR_CURVATURE
     model_error_curvature(problem, fit->x, &fit->here);
 #endif
     factorise(&fit->factor, &fit->here, 0, fit->scale);
@@ -113,18 +117,23 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
     OPEN_PROBLEM(problem, at);
     Fit fit = {0};
     open_fit(&problem, &fit, &workspace);
+#if CONSTRAINTS
+    problem.penalty = fit.penalty;
+#endif
     int status =
         model_is_usable(&problem) ? settle(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
     bool has_estimate = (status & ~STATUS_UNSETTLED) < STATUS_BAD_START;
 
     real cost = fit.here.cost;
-    Errors errors = {&fit.factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1};
+    Errors errors = {&fit.factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1, NAN};
 #if COVARIANCE_SIZE
     PLACE(errors.kept, COVARIANCE_SIZE * COORDINATES, &workspace);
 #endif
     model_profile(&problem, cost, fit.x, &errors);
     if (WANTS_ERRORS && errors.exist)
-        errors.exist = prepare_errors(&problem, &fit);
+        errors.exist = prepare_errors(&problem, &fit, &errors.doubt);
+    if (ERRORS_BY_DIFFERENCES && !DOUBLE && !(errors.doubt <= R(1e-3)))
+        status |= STATUS_UNSETTLED;
     Output out = {results,      at,     PADDED_COUNT(count), problem.team.member == 0,
                   has_estimate, status, fit.iterations};
     model_report(&problem, cost, fit.x, &errors, &out);

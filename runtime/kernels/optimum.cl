@@ -15,6 +15,11 @@ typedef struct {
     real decrement;       /* g' A^-1 g: twice the gain that `step` promises. */
     int iterations;
     bool uses_hessian; /* In place of J'J. */
+    real pull;         /* The size of the constraints' terms in the cost. */
+    bool is_outside;   /* A constraint fails. */
+#if CONSTRAINTS
+    real penalty[2 * CONSTRAINTS + 1];
+#endif
 } Fit;
 
 /* `fit` must be all zeros. */
@@ -105,7 +110,8 @@ INLINE Noise judge_noise(const Problem *problem, const Fit *fit)
     real size = fit->here.magnitude, count = fmax(model_observations(problem), 1);
     EACH (k, FREE)
         size += fit->factor.is_held[k] ? 0 : fabs(DIAGONAL(&fit->here, k)) * fit->x[k] * fit->x[k];
-    real scatter = model_scatter(problem, fit->here.cost), spread = count * scatter;
+    real scatter = model_scatter(problem, fit->here.cost), spread = count * scatter + fit->pull;
+    size += fit->pull;
     Noise noise = {scatter, 4 * EPSILON * EPSILON * (FREE + 1) * size + SMALLEST,
                    16 * EPSILON * (fabs(fit->here.cost) + spread + sqrt(spread) * sqrt(size))};
     return noise;

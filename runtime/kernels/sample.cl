@@ -30,8 +30,8 @@ APART void begin_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
     place_mover(&chain.mover, &workspace);
     Fit fit = {0};
     open_fit(&problem, &fit, &workspace);
-    int status =
-        model_is_usable(&problem) ? minimise(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
+    int status = model_is_usable(&problem) ? find_optimum(&problem, &fit, &workspace, options)
+                                           : STATUS_BAD_DATA;
     chain.observations = model_observations(&problem);
     chain.status = status == STATUS_BAD_START && !DOUBLE ? status | STATUS_UNSETTLED : status;
     if (status < STATUS_BAD_START) {

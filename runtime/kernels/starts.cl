@@ -1,8 +1,12 @@
 /* A whole search for the optimum: the best of STARTS fits. The starts depend on nothing but the
  * problem's own first one, and a larger number of starts includes every smaller one's. */
 
+#if !CONSTRAINTS
+#define minimise_within minimise
+#endif
+
 #if STARTS == 1
-#define find_optimum minimise
+#define find_optimum minimise_within
 #else
 
 /* In (0, 1). Each coordinate runs through the golden-ratio sequence, which leaves no wide gap, in
@@ -66,6 +70,8 @@ INLINE bool is_better(const Problem *problem, const Fit *fit, int status, const 
 {
     if (status >= STATUS_BAD_START || best_status >= STATUS_BAD_START)
         return status < best_status;
+    if (fit->is_outside != best->is_outside)
+        return best->is_outside;
     Noise noise = judge_noise(problem, status < best_status ? fit : best);
     real doubt = TOLERANCE * noise.scatter + fmin(noise.cost + noise.decrement, noise.scatter);
     bool is_sounder = status < best_status ||
@@ -84,7 +90,7 @@ INLINE int find_optimum(const Problem *problem, Fit *best, Workspace *workspace,
     {
         Workspace room = *workspace;
         move_to_start(problem, &fit, number);
-        int status = minimise(problem, &fit, &room, options);
+        int status = minimise_within(problem, &fit, &room, options);
         if (!is_better(problem, &fit, status, best, best_status))
             continue;
         best_status = status;

@@ -4,6 +4,7 @@
 #include "api/compile_gibbs.h"
 #include "emit/emit.h"
 #include "model/sampling.h"
+#include "model/starts.h"
 
 #include <math.h>
 
@@ -122,7 +123,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     Results results = list_results(
         model, (ResultChoice){request->only, request->only_count, request->result_bytes,
                               given->covariance, given->multivariate_ess, given->best,
-                              given->save_draws ? options.chains : 0, options.draws});
+                              given->save_draws ? options.chains : 0, .draws = options.draws});
     GibbsPlan gibbs = {0};
     Interface interface;
     Layout layout;
@@ -133,6 +134,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     } else {
         interface = build_sampler_interface(model, results, summing_for(request));
         interface_set(arena, &interface, SAMPLERS[method].setting, SAMPLERS[method].value);
+        add_later_starts(model, &interface, 0);
         layout = plan_layout(model, &interface, request, (Workload){.problems = options.chains});
     }
     Stages stages = stage_routines(model, &interface, &layout);
@@ -141,17 +143,15 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     options.scores_at =
         append_normal_scores(stages.reals, 2 * options.chains * (options.draws / 2));
     const char *source =
-        gibbs.blocks
-            ? write_program(model, &interface, &stages, &layout, request,
-                            "algebra.cl philox.cl random.cl record.cl " GIBBS_HELPERS,
-                            GIBBS_DRIVERS " conclude.cl")
-            : write_program(
-                  model, &interface, &stages, &layout, request,
-                  "algebra.cl philox.cl random.cl record.cl",
-                  arena_printf(
-                      arena,
-                      "optimum.cl levenberg_marquardt.cl chain.cl seam.cl %s sample.cl conclude.cl",
-                      SAMPLERS[method].file));
+        gibbs.blocks ? write_program(model, &interface, &stages, &layout, request,
+                                     "algebra.cl philox.cl random.cl record.cl " GIBBS_HELPERS,
+                                     GIBBS_DRIVERS " conclude.cl")
+                     : write_program(model, &interface, &stages, &layout, request,
+                                     "algebra.cl philox.cl random.cl record.cl",
+                                     arena_printf(arena,
+                                                  "optimum.cl levenberg_marquardt.cl starts.cl "
+                                                  "chain.cl seam.cl %s sample.cl conclude.cl",
+                                                  SAMPLERS[method].file));
 
     size_t real_bytes = model->is_double ? 8 : 4;
     KernelPlan plan = plan_with(model, &stages, results);

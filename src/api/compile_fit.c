@@ -1,21 +1,36 @@
 /* The compiler's passes for a fit, in order. */
 #include "api/compile.h"
 
+#include "model/constraints.h"
+#include "model/gradient.h"
 #include "model/starts.h"
 
-enum { DEFAULT_ITERATIONS = 1000, DEFAULT_LINE_PATIENCE = 30, MOST_FOR_NEWTON_PASS = 50 };
+enum {
+    DEFAULT_LINE_PATIENCE = 30,
+    PATIENCE_UNDER_CONSTRAINTS = 4, /* Times the usual. */
+    REMEMBERED_PAIRS = 10,
+    /* Numbers of free parameters. */
+    MOST_FOR_NEWTON_PASS = 50,
+    MOST_FOR_LM = 200, /* By default. */
+    MOST_IN_MATRIX = 500,
+    MOST_FOR_ERRORS = 2000
+};
 
 typedef struct {
     const char *files;
     unsigned patience;  /* By default. 0 for a method that follows derivatives. */
     int more_triangles; /* Than any fit has room for. */
+    int iterations;     /* By default, without a patience. */
 } Optimiser;
 
 static const Optimiser OPTIMISERS[MODELC_METHOD_COUNT] = {
-    [MODELC_METHOD_LM] = {"levenberg_marquardt.cl"},
-    [MODELC_METHOD_POWELL] = {"line_search.cl ridge.cl review.cl powell.cl", 100},
-    [MODELC_METHOD_NELDER_MEAD] = {"ridge.cl review.cl simplex.cl nelder_mead.cl", 2000, 2},
-    [MODELC_METHOD_SUBPLEX] = {"ridge.cl review.cl simplex.cl subplex.cl nelder_mead.cl", 2000, 2},
+    [MODELC_METHOD_LM] = {"levenberg_marquardt.cl", .iterations = 1000},
+    [MODELC_METHOD_LBFGS] = {"lbfgs.cl", .iterations = 20000},
+    [MODELC_METHOD_POWELL] = {"line_search.cl ridge.cl review.cl powell.cl", .patience = 100},
+    [MODELC_METHOD_NELDER_MEAD] = {"ridge.cl review.cl simplex.cl nelder_mead.cl", 2000,
+                                   .more_triangles = 2},
+    [MODELC_METHOD_SUBPLEX] = {"ridge.cl review.cl simplex.cl subplex.cl nelder_mead.cl", 2000,
+                               .more_triangles = 2},
 };
 
 static int allowance(unsigned patience, unsigned otherwise, const Model *model)
@@ -28,7 +43,9 @@ static Options solver_options(const modelc_fit_options *options, const Model *mo
                               const Optimiser *optimiser)
 {
     int iterations = optimiser->patience ? allowance(options->patience, optimiser->patience, model)
-                                         : DEFAULT_ITERATIONS;
+                                         : optimiser->iterations;
+    if (model->constraints.count && !options->patience)
+        iterations *= PATIENCE_UNDER_CONSTRAINTS;
     if (options->max_iterations)
         iterations = (int)MIN(options->max_iterations,
                               options->patience ? (unsigned)iterations : INT32_MAX / 2);
@@ -40,11 +57,18 @@ static Options solver_options(const modelc_fit_options *options, const Model *mo
 static modelc_method choose_optimiser(Model *model, const modelc_fit_options *options)
 {
     modelc_method method = options->method;
+    bool has_ridges = (is_written_by_hand(model) || model->constraints.count) && !is_smooth(model);
     if (method == MODELC_METHOD_AUTO)
-        method = is_written_by_hand(model) && !is_smooth(model) ? MODELC_METHOD_POWELL
-                                                                : MODELC_METHOD_LM;
+        method = model->free_count > (has_ridges ? MOST_IN_MATRIX : MOST_FOR_LM)
+                     ? MODELC_METHOD_LBFGS
+                 : has_ridges ? MODELC_METHOD_POWELL
+                              : MODELC_METHOD_LM;
     if (method >= MODELC_METHOD_COUNT || !OPTIMISERS[method].files)
         fail(model->diagnostics, (Span){0}, NULL, "that method is not an optimiser");
+    if (method != MODELC_METHOD_LBFGS && model->free_count > MOST_IN_MATRIX)
+        fail(model->diagnostics, (Span){0}, "choose lbfgs",
+             "%s takes at most %d free parameters, and this model has %d",
+             modelc_method_name(method), MOST_IN_MATRIX, model->free_count);
     if (method != MODELC_METHOD_POWELL && (options->line_patience || options->reset))
         fail(model->diagnostics, (Span){0}, "choose that method, or leave them out",
              "line patience and the reset of directions are options of Powell's method");
@@ -57,7 +81,8 @@ static modelc_method choose_optimiser(Model *model, const modelc_fit_options *op
 /* An objective that is a sum of squares falls back on its Hessian in the last pass. */
 static void add_newton_pass(Model *model, Interface *interface, const Request *request)
 {
-    bool has_pass = model->objective_sign && model->free_count <= MOST_FOR_NEWTON_PASS;
+    bool has_pass = model->objective_sign && !model->constraints.count &&
+                    model->free_count <= MOST_FOR_NEWTON_PASS;
     interface_set(model->arena, interface, "NEWTON_PASS", has_pass);
     if (has_pass && request->tier == TIER_EXTENDED)
         interface_add(model, interface, "The cost, its gradient and its Hessian.",
@@ -68,31 +93,77 @@ static void add_newton_pass(Model *model, Interface *interface, const Request *r
                       true);
 }
 
+/* Beyond MOST_IN_MATRIX, only a CPU can afford a matrix, and only standard errors are worth one. */
+static bool affords_matrix(const Model *model, const Request *request)
+{
+    return model->free_count <= MOST_IN_MATRIX ||
+           (model->free_count <= MOST_FOR_ERRORS && !request->device->info.is_gpu);
+}
+
+static Results results_of_fit(Model *model, const Request *request)
+{
+    const modelc_fit_options *options = &request->fit;
+    bool lacks_errors = !affords_matrix(model, request);
+    if (lacks_errors && (options->covariance || options->errors == MODELC_ERRORS_HESSIAN))
+        fail(model->diagnostics, (Span){0}, NULL,
+             "errors and covariances take at most %d free parameters on a GPU, and %d on a CPU",
+             MOST_IN_MATRIX, MOST_FOR_ERRORS);
+    return list_results(
+        model, (ResultChoice){request->only, request->only_count, request->result_bytes,
+                              .covariance = options->covariance, .lacks_errors = lacks_errors,
+                              .hessian_error = options->errors == MODELC_ERRORS_HESSIAN &&
+                                               takes_differences(model)});
+}
+
+static void add_lbfgs(Model *model, Interface *interface, const Request *request,
+                      bool is_matrix_free)
+{
+    Factors factors = with_penalties(model, decode_factors(model, SCALE_WHILE_FITTING));
+    interface_add(model, interface, "The cost and its gradient.", GRADIENT_HEADER,
+                  build_gradient(model, factors, summing_for(request)), true);
+    interface_set(model->arena, interface, "PAIRS", REMEMBERED_PAIRS);
+    /* It keeps no matrix of its own. Without any, two vectors serve conjugate gradients. */
+    interface->triangles -= 2;
+    interface->vectors = 2 * REMEMBERED_PAIRS + (is_matrix_free ? interface->triangles + 2 : 0);
+    interface->triangles = is_matrix_free ? 0 : interface->triangles;
+}
+
 Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
     const modelc_fit_options *options = &request->fit;
     Model *model = build_model(arena, diagnostics, request);
+    simplify_constraints(model);
     modelc_method method = choose_optimiser(model, options);
     const Optimiser *optimiser = &OPTIMISERS[method];
-    Results results = list_results(model, (ResultChoice){request->only, request->only_count,
-                                                         request->result_bytes,
-                                                         .covariance = options->covariance});
-    bool is_by_values = optimiser->patience > 0;
+    Results results = results_of_fit(model, request);
+    bool is_by_values = optimiser->patience > 0, is_lbfgs = method == MODELC_METHOD_LBFGS;
+    bool is_by_hessian = options->errors == MODELC_ERRORS_HESSIAN;
+    bool is_matrix_free = model->free_count > MOST_IN_MATRIX && !wants_errors(results);
     Interface interface = build_interface(
         model, results,
-        (InterfaceChoice){is_by_values || !is_smooth(model),
-                          options->errors == MODELC_ERRORS_HESSIAN, summing_for(request)});
+        (InterfaceChoice){is_by_values || !is_smooth(model), is_by_hessian, summing_for(request)});
     add_later_starts(model, &interface, options->starts);
+    add_slacks(model, &interface);
     add_newton_pass(model, &interface, request);
+    if (is_lbfgs)
+        add_lbfgs(model, &interface, request, is_matrix_free);
     interface.triangles += optimiser->more_triangles;
     interface_set(arena, &interface, "IS_SUBPLEX", method == MODELC_METHOD_SUBPLEX);
-    interface_set(arena, &interface, "IS_LBFGS", method == MODELC_METHOD_LBFGS);
+    interface_set(arena, &interface, "IS_LBFGS", is_lbfgs);
+    interface_set(arena, &interface, "IS_MATRIX_FREE", is_matrix_free);
     Layout layout =
         plan_layout(model, &interface, request, (Workload){1, .is_uneven = is_by_values});
     Stages stages = stage_routines(model, &interface, &layout);
-    const char *source =
-        write_program(model, &interface, &stages, &layout, request, "algebra.cl errors.cl",
-                      arena_printf(arena, "optimum.cl %s starts.cl fit.cl", optimiser->files));
+    bool is_constrained = model->constraints.count > 0;
+    bool has_differences = is_by_hessian && takes_differences(model) && wants_errors(results);
+    const char *source = write_program(
+        model, &interface, &stages, &layout, request,
+        arena_printf(arena, "algebra.cl%s%s errors.cl", is_lbfgs ? " gradient.cl" : "",
+                     is_constrained ? " slacks.cl" : ""),
+        arena_printf(arena, "optimum.cl%s %s%s starts.cl%s fit.cl",
+                     is_matrix_free ? " conjugate_gradients.cl" : "", optimiser->files,
+                     is_constrained ? " constraints.cl" : "",
+                     has_differences ? " differences.cl" : ""));
     KernelPlan plan = plan_with(model, &stages, results);
     plan.launches[plan.launch_count++] = launch_of(source, "fit", &layout, layout.team);
     plan.options = solver_options(options, model, optimiser);

@@ -1,6 +1,7 @@
 #include "model/interface.h"
 
 #include "ir/expand.h"
+#include "model/constraints.h"
 
 #include <float.h>
 #include <math.h>
@@ -39,6 +40,8 @@ bool is_smooth(Model *model)
         EACH_ITEM (Node *, argument, factor->arguments)
             search_kinks(&search, *argument);
     }
+    EACH_ITEM (Constraint, constraint, model->constraints)
+        search_kinks(&search, model->purpose == PURPOSE_FIT ? constraint->slack : NULL);
     return !search.has_kink;
 }
 
@@ -49,6 +52,12 @@ bool is_written_by_hand(const Model *model)
             !factor->is_square && (factor->log_density->reads & READS_PARAMETERS))
             return true;
     return false;
+}
+
+/* A constraint's penalty has a kink, which differences would straddle. */
+bool takes_differences(const Model *model)
+{
+    return model->has_numerical_slopes && !model->constraints.count;
 }
 
 void interface_set(Arena *arena, Interface *interface, const char *name, int64_t value)
@@ -146,17 +155,25 @@ void interface_add(Model *model, Interface *interface, const char *comment, cons
 static void add_error_curvature(Model *model, Interface *interface, Factors fitted, Results results,
                                 InterfaceChoice choice)
 {
-    bool wants_errors =
-        find_result(results, RESULT_ERROR) || find_result(results, RESULT_COVARIANCE);
     bool holds_scales = model->profiled_count && !model->is_plain_least_squares;
-    bool is_own =
-        wants_errors && (choice.errors_from_hessian || holds_scales || has_step_curvature(fitted));
-    interface_set(model->arena, interface, "WANTS_ERRORS", wants_errors);
+    bool is_own = wants_errors(results) &&
+                  (choice.errors_from_hessian || holds_scales || has_step_curvature(fitted));
+    interface_set(model->arena, interface, "WANTS_ERRORS", wants_errors(results));
     interface_set(model->arena, interface, "HAS_ERROR_CURVATURE", is_own);
+    bool is_by_differences = is_own && choice.errors_from_hessian && takes_differences(model);
+    interface_set(model->arena, interface, "ERRORS_BY_DIFFERENCES", is_by_differences);
     if (!is_own)
         return;
+    Factors factors = holds_scales ? decode_factors(model, SCALE_HELD) : fitted;
+    if (is_by_differences) {
+        interface->has_hessians = true;
+        interface_add(model, interface, "The cost whose Hessian errors come from.",
+                      "real model_error_cost(" PROBLEM ", const real *x)",
+                      returning(model->ir, total_cost(model->ir, factors, ALL_KINDS)), true);
+        return;
+    }
     QuadraticSteps quadratic = build_quadratic(
-        model, holds_scales ? decode_factors(model, SCALE_HELD) : fitted,
+        model, with_penalties(model, factors),
         choice.errors_from_hessian ? CURVATURE_EXACT : CURVATURE_INFORMATION, choice.summing);
     interface->has_hessians |= quadratic.has_hessians;
     interface_add(model, interface, "The curvature that errors come from.",
@@ -182,7 +199,9 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                             InterfaceChoice choice)
 {
     Ir *ir = model->ir;
-    QuadraticSteps quadratic = build_quadratic(model, factors, CURVATURE_FOR_STEPS, choice.summing);
+    Factors penalised = with_penalties(model, factors);
+    QuadraticSteps quadratic =
+        build_quadratic(model, penalised, CURVATURE_FOR_STEPS, choice.summing);
     bool has_bounds = false;
     interface_add(model, interface, "False if the data cannot be fitted.",
                   "bool model_is_usable(" PROBLEM ")", returning(ir, model->is_usable), false);
@@ -197,7 +216,7 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
     if (choice.needs_cost_alone)
         interface_add(model, interface, "Minus the log density, without its constant terms.",
                       "real model_cost(" PROBLEM ", const real *x)",
-                      returning(ir, total_cost(ir, factors, ALL_KINDS)), true);
+                      returning(ir, total_cost(ir, penalised, ALL_KINDS)), true);
     interface_add(model, interface, "The cost, its gradient, and the curvature that steps follow.",
                   "void model_quadratic(" PROBLEM ", const real *x, Quadratic *q)", quadratic.steps,
                   true);

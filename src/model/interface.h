@@ -19,6 +19,7 @@ typedef struct {
     LIST(Routine) routines;
     LIST(Setting) settings; /* Macros for the solvers. */
     int triangles;          /* How many matrices over the coordinates the solver keeps. */
+    int vectors;            /* And how many vectors in the same memory. */
     int64_t covariance_size;
     int64_t rows;        /* Of a sampler's draws. */
     int64_t ranked_rows; /* The first so many need more than a mean and an sd. */
@@ -29,6 +30,9 @@ typedef struct {
 bool is_smooth(Model *model);
 /* Whether some term is neither a distribution nor a square. */
 bool is_written_by_hand(const Model *model);
+
+/* Whether a Hessian for errors comes from differences of the cost. */
+bool takes_differences(const Model *model);
 
 Interface build_interface(Model *model, Results results, InterfaceChoice choice);
 /* What it takes to find an optimum, which samplers start from. */

@@ -128,6 +128,9 @@ Steps build_report(Model *model, Factors factors, Results results)
         case RESULT_ITERATIONS:
             put_result(ir, &report.steps, result, "$0", "out->iterations", NULL);
             break;
+        case RESULT_HESSIAN_ERROR:
+            put_result(ir, &report.steps, result, "$0", "errors->doubt", NULL);
+            break;
         case RESULT_OBSERVATIONS:
             put_result(ir, &report.steps, result, "$0", "(int)($1)", model->observations);
             break;

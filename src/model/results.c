@@ -66,7 +66,7 @@ static Results fit_results(Model *model, ResultChoice choice)
     Results results = {0}, estimates = subjects(model);
     EACH_ITEM (Result, result, estimates) {
         PUSH(model->arena, results, *result);
-        if (!model->objective_sign)
+        if (!model->objective_sign && !choice.lacks_errors)
             add_derived(model, &results, *result, RESULT_ERROR, "se");
     }
     int64_t elements = 0;
@@ -87,6 +87,8 @@ static Results fit_results(Model *model, ResultChoice choice)
         add_scalar(model, &results, RESULT_LOGLIK, "loglik");
         add_scalar(model, &results, RESULT_AIC, "aic");
         add_scalar(model, &results, RESULT_BIC, "bic");
+        if (choice.hessian_error)
+            add_scalar(model, &results, RESULT_HESSIAN_ERROR, "hessian_error");
     }
     return results;
 }
@@ -235,6 +237,12 @@ const Result *find_result(Results results, ResultKind kind)
         if (result->kind == kind)
             return result;
     return NULL;
+}
+
+bool wants_errors(Results results)
+{
+    return find_result(results, RESULT_ERROR) || find_result(results, RESULT_COVARIANCE) ||
+           find_result(results, RESULT_HESSIAN_ERROR);
 }
 
 int64_t result_bytes(Results results)

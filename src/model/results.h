@@ -20,6 +20,7 @@ typedef enum {
     RESULT_AIC,
     RESULT_BIC,
     RESULT_OBJECTIVE,
+    RESULT_HESSIAN_ERROR,
     RESULT_ACCEPTANCE,
     RESULT_MULTIVARIATE_ESS,
     RESULT_KIND_COUNT
@@ -49,7 +50,8 @@ typedef struct {
     size_t only_count;
     int real_bytes; /* Of a stored result, which a more precise pass can refine but not widen. */
     bool covariance, multivariate_ess, best;
-    int chains, draws; /* Whose draws are saved; no chains for none. */
+    int chains, draws;                /* Whose draws are saved; no chains for none. */
+    bool lacks_errors, hessian_error; /* Of a fit. */
 } ResultChoice;
 
 Results list_results(Model *model, ResultChoice choice);
@@ -59,6 +61,8 @@ Result result_of(const char *name, Span span, const Shape *shape, Node *value);
 /* Puts the chain and the draw before its axes. */
 void add_draw_axes(Model *model, Result *result, ResultChoice choice);
 const Result *find_result(Results results, ResultKind kind);
+/* Whether any needs a fit's curvature. */
+bool wants_errors(Results results);
 int64_t result_bytes(Results results);
 bool is_count(const Result *result);
 

@@ -246,6 +246,8 @@ static void settle_constraint(Model *model, Constraint *constraint)
         return;
     }
     refuse_problem_if(model, index, both(ir, constraint->condition, traced.flaws[FLAW_MISSING]));
+    if (model->purpose == PURPOSE_FIT) /* An optimiser may cross it on the way. */
+        return;
     Factor wall = {FACTOR_PRIOR,          constraint->span, index,
                    constraint->condition, ir_real(ir, 0),   .offset = ir_real(ir, 0)};
     PUSH(model->arena, wall.requirements, holds);

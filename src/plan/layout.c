@@ -57,8 +57,8 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     layout.group = shares_group ? MIN(GPU_GROUP, target.largest_group) : layout.team;
 
     int64_t count = MAX(model->free_count, 1), coordinates = count + model->profiled_count;
-    int64_t numbers =
-        interface->triangles * (count * (count + 1) / 2) + interface->covariance_size * coordinates;
+    int64_t numbers = interface->triangles * (count * (count + 1) / 2) +
+                      interface->vectors * (count + 1) + interface->covariance_size * coordinates;
     int64_t bytes = numbers * real_bytes * (is_extended ? 2 : 1);
     int64_t budget = target.is_gpu ? GPU_PRIVATE_BYTES : CPU_PRIVATE_BYTES;
     layout.scratch_bytes = bytes > budget ? bytes : 0;

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from model_support import TIMES, assert_status, fit, noise
+from model_support import TIMES, assert_status, fit, noise, sample
 from numpy.testing import assert_allclose, assert_array_equal
 
 WAVE = """
@@ -91,3 +91,12 @@ def test_a_model_names_its_own_starts(modelc):
     results = fit(modelc, model, "--start", "first.place=900.3", at=at)
     assert_allclose(results["first.place"], at)
     assert_allclose(fit(modelc, model, "--starts", 1, at=at)["first.place"], 0, atol=1e-6)
+
+
+def test_a_sampler_begins_at_the_best_mode(modelc):
+    rates = np.array([0.5, 2, 3])
+    y = np.sin(rates[:, None] * TIMES) + 0.1 * noise(3, 37)
+    model = WAVE.replace("> 0 start 0.5", "in (0, 5) start 0.5\n    starts 40")
+    results = sample(modelc, model, "--method", "metropolis", t=TIMES, y=y)
+    assert_status(results)
+    assert_allclose(results["rate_mean"], rates, atol=0.03)
