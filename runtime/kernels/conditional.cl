@@ -56,7 +56,7 @@ INLINE void sum_products_over_team(Team team, Sums *sums)
 }
 
 /* A sum of squares may be this many times smaller than its terms. */
-#define MOST_CANCELLATION 64
+#define MOST_CANCELLATION (DOUBLE ? 1 << 24 : 64)
 
 /* Returns g'Gg. */
 INLINE real weigh_products(Sums *sums, int first, int first_feature, int size)

@@ -101,7 +101,8 @@ INLINE bool draw_normal(const Problem *problem, real gradient, real precision, r
         return false;
     real arguments[] = {mean, sd, lower, upper};
     *x = model_random_normal_between(problem, arguments);
-    return is_resolved(*x, sd);
+    /* A tail is narrower than the whole. */
+    return is_resolved(*x, fmin(sd / fmax(fabs(*x - mean) / sd, 1), upper - lower));
 }
 
 /* A draw at the generator's floor stands for smaller ones. Only a Metropolis move can tell. */

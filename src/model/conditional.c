@@ -338,8 +338,10 @@ static void add_exponents(Builder *builder, const Factor *factor)
     }
     Node *weight =
         precision_of(builder->sweep, coefficient_of(ir, placed->summed.sd, exponents.element));
-    add_statement(ir, &builder->steps, "c->second[$0] += $1;", position,
-                  G(MUL, ir_real(ir, 0.5), G(MUL, weight, placed->squares)), NULL);
+    Node *rate = G(MUL, ir_real(ir, 0.5), G(MUL, weight, placed->squares));
+    add_statement(
+        ir, &builder->steps, "c->second[$0] += $1;", position,
+        ir_select(ir, sweep_value(builder->sweep, exponents.is_read), rate, ir_real(ir, 0)), NULL);
 }
 
 static void open_conditional(Builder *builder)

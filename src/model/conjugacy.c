@@ -36,39 +36,43 @@ Deviation deviation_of(Ir *ir, const Factor *factor)
 #define K(value) ir_real(ir, value)
 #define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
 #define ARGUMENT(k) argument(factor, k)
+#define EXPONENTS(first, second, power)                                                            \
+    (Exponents)                                                                                    \
+    {                                                                                              \
+        first, second, power, .element = NULL                                                      \
+    }
 
 /* The density as a function of the whole argument `k`. */
 static Exponents gamma_exponents(Ir *ir, const Factor *factor, int k)
 {
-    Node *whole = ARGUMENT(k), *residual = deviation_of(ir, factor).residual;
+    Node *residual = deviation_of(ir, factor).residual;
     if (residual && k == 2)
-        return (Exponents){whole, K(-1), G(MUL, K(0.5), G(MUL, residual, residual)), -2};
+        return EXPONENTS(K(-1), G(MUL, K(0.5), G(MUL, residual, residual)), -2);
     if (is_named(factor, "gamma") && k == 0)
-        return (Exponents){whole, G(SUB, ARGUMENT(1), K(1)), ARGUMENT(2), 1};
+        return EXPONENTS(G(SUB, ARGUMENT(1), K(1)), ARGUMENT(2), 1);
     if (is_named(factor, "gamma") && k == 2)
-        return (Exponents){whole, ARGUMENT(1), ARGUMENT(0), 1};
+        return EXPONENTS(ARGUMENT(1), ARGUMENT(0), 1);
     if (is_named(factor, "inverse_gamma") && k == 0)
-        return (Exponents){whole, G(SUB, K(-1), ARGUMENT(1)), ARGUMENT(2), -1};
+        return EXPONENTS(G(SUB, K(-1), ARGUMENT(1)), ARGUMENT(2), -1);
     if (is_named(factor, "inverse_gamma") && k == 2)
-        return (Exponents){whole, ARGUMENT(1), G(DIV, K(1), ARGUMENT(0)), 1};
+        return EXPONENTS(ARGUMENT(1), G(DIV, K(1), ARGUMENT(0)), 1);
     if (is_named(factor, "exponential"))
-        return (Exponents){whole, K(k), ARGUMENT(1 - k), 1};
+        return EXPONENTS(K(k), ARGUMENT(1 - k), 1);
     if (is_named(factor, "poisson") && k == 1)
-        return (Exponents){whole, ARGUMENT(0), K(1), 1};
+        return EXPONENTS(ARGUMENT(0), K(1), 1);
     return (Exponents){NULL};
 }
 
 static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
 {
-    Node *whole = ARGUMENT(k);
     if (is_named(factor, "beta") && k == 0)
-        return (Exponents){whole, G(SUB, ARGUMENT(1), K(1)), G(SUB, ARGUMENT(2), K(1)), 0};
+        return EXPONENTS(G(SUB, ARGUMENT(1), K(1)), G(SUB, ARGUMENT(2), K(1)), 0);
     if (is_named(factor, "bernoulli") && k == 1)
-        return (Exponents){whole, ARGUMENT(0), G(SUB, K(1), ARGUMENT(0)), 0};
+        return EXPONENTS(ARGUMENT(0), G(SUB, K(1), ARGUMENT(0)), 0);
     if (is_named(factor, "binomial") && k == 2)
-        return (Exponents){whole, ARGUMENT(0), G(SUB, ARGUMENT(1), ARGUMENT(0)), 0};
+        return EXPONENTS(ARGUMENT(0), G(SUB, ARGUMENT(1), ARGUMENT(0)), 0);
     if (is_named(factor, "negative_binomial") && k == 2)
-        return (Exponents){whole, ARGUMENT(1), ARGUMENT(0), 0};
+        return EXPONENTS(ARGUMENT(1), ARGUMENT(0), 0);
     return (Exponents){NULL};
 }
 
@@ -87,6 +91,22 @@ static int reading_argument(const Block *block, const Factor *factor)
     return count == 1 ? found : -1;
 }
 
+/* The branch of `if`s that alone reads the block, as a rate does on one side of a change point. */
+static Node *reading_branch(const Block *block, Node *node, Node **is_taken)
+{
+    Ir *ir = block->subset.model->ir;
+    *is_taken = ir_bool(ir, true);
+    while (node->op == IR_SELECT && !degree_in(&block->subset, node->operands[0])) {
+        bool in_first = degree_in(&block->subset, node->operands[1]);
+        if (in_first && degree_in(&block->subset, node->operands[2]))
+            break;
+        Node *condition = node->operands[0];
+        *is_taken = G(AND, *is_taken, in_first ? condition : ir_unary(ir, IR_NOT, condition));
+        node = node->operands[in_first ? 1 : 2];
+    }
+    return node;
+}
+
 /* What these distributions require of such an argument is its sign, or a place between 0 and 1. No
  * value within the block's bounds changes that. */
 Exponents exponents_of(const Block *block, const Factor *factor)
@@ -96,16 +116,22 @@ Exponents exponents_of(const Block *block, const Factor *factor)
     int k = factor->distribution ? reading_argument(block, factor) : -1;
     if (k < 0)
         return none;
-    Monomial monomial = monomial_in(&block->subset, ARGUMENT(k));
-    if (block->kind == BLOCK_BETA)
-        return monomial.element == ARGUMENT(k) ? beta_exponents(ir, factor, k) : none;
-    Exponents whole = gamma_exponents(ir, factor, k);
-    if (!whole.element || !monomial.element || !isnormal(monomial.power))
+    Node *is_taken, *branch = reading_branch(block, ARGUMENT(k), &is_taken);
+    Monomial monomial = monomial_in(&block->subset, branch);
+    bool is_beta = block->kind == BLOCK_BETA;
+    Exponents exponents = is_beta ? beta_exponents(ir, factor, k) : gamma_exponents(ir, factor, k);
+    if (!exponents.first || !monomial.element || !isnormal(monomial.power) ||
+        (is_beta && monomial.element != branch))
         return none;
-    Node *coefficient = coefficient_of(ir, whole.element, monomial.element);
-    return (Exponents){monomial.element, G(MUL, K(monomial.power), whole.first),
-                       G(MUL, whole.second, G(POW, coefficient, K(whole.power))),
-                       monomial.power * whole.power};
+    if (!is_beta) {
+        Node *coefficient = coefficient_of(ir, branch, monomial.element);
+        exponents.first = G(MUL, K(monomial.power), exponents.first);
+        exponents.second = G(MUL, exponents.second, G(POW, coefficient, K(exponents.power)));
+        exponents.power *= monomial.power;
+    }
+    return (Exponents){ir_select(ir, is_taken, exponents.first, K(0)),
+                       ir_select(ir, is_taken, exponents.second, K(0)), exponents.power,
+                       monomial.element, is_taken};
 }
 
 static bool is_normal(const Block *block)
@@ -213,7 +239,8 @@ static Block joined(Model *model, const Block *a, const Block *b)
     return block_of(model, a->kind, members);
 }
 
-static bool is_sociable(const Block *block)
+/* Whether a joint draw of a normal block is quick, and likely to keep its bounds. */
+static bool is_tractable(const Block *block)
 {
     int bounded = 0;
     EACH_ITEM (Parameter *, member, block->members)
@@ -229,7 +256,7 @@ static void add_block(Model *model, Blocks *blocks, Block block)
         if (earlier->kind != block.kind || block.kind == BLOCK_GAMMA || block.kind == BLOCK_BETA)
             continue;
         Block both = joined(model, earlier, &block);
-        if (block.kind == BLOCK_METROPOLIS || (is_sociable(&both) && is_normal(&both))) {
+        if (block.kind == BLOCK_METROPOLIS || (is_tractable(&both) && is_normal(&both))) {
             *earlier = both;
             return;
         }
@@ -258,9 +285,13 @@ Blocks find_blocks(Model *model)
 
 bool is_fully_conjugate(Model *model)
 {
-    EACH_ITEM (Parameter, parameter, model->parameters)
-        if (parameter->role == ROLE_FREE && classify(model, parameter).kind == BLOCK_METROPOLIS)
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        if (parameter->role != ROLE_FREE)
+            continue;
+        Block block = classify(model, parameter);
+        if (block.kind == BLOCK_METROPOLIS || !(block.is_elementwise || is_tractable(&block)))
             return false;
+    }
     return true;
 }
 

@@ -26,7 +26,7 @@ typedef LIST(Block) Blocks;
 
 /* In the order of a sweep. The one Metropolis block, if there is one, comes last. */
 Blocks find_blocks(Model *model);
-/* Whether every free parameter is in an exact block. */
+/* Whether every free parameter is in an exact block, and none is too large to be drawn quickly. */
 bool is_fully_conjugate(Model *model);
 /* Such as "beta: multivariate normal". */
 const char *describe_block(Arena *arena, const Block *block);
@@ -41,9 +41,10 @@ Deviation deviation_of(Ir *ir, const Factor *factor);
 /* A factor's part in the density of an element x, which is x^first exp(-second x^power) in a gamma
  * block and x^first (1 - x)^second in a beta block. */
 typedef struct {
-    Node *element; /* NULL if the factor is not conjugate. */
     Node *first, *second;
     double power;
+    Node *element; /* NULL if the factor is not conjugate. */
+    Node *is_read; /* Elsewhere `first` and `second` are 0. */
 } Exponents;
 
 Exponents exponents_of(const Block *block, const Factor *factor);
