@@ -79,6 +79,7 @@ EQUATIONS = """
     let clock[i] = 1000 + held(later[i])
     let ramp = ode(switched, [0], 1000, clock)
     output exploded = ode(explosion, [k], 0, [0.1, 1, 2])
+    output long_gone = ode(chain, [1, 0], 0, [3000])
     output too_stiff = ode(stiff, [k], 0, [1])
 """
 
@@ -105,6 +106,7 @@ def test_equations_with_closed_forms(modelc, precision, within):
     probe.assert_close(results, "decayed", k * second, units, units, None, 10 * second)
     probe.assert_close(results, "ramped", k * ramp, units, units, 10, 10)
     assert_allclose(results["exploded"][:, 0], [k / (1 - 0.1 * k), np.nan, np.nan], within)
+    assert_allclose(results["long_gone"], 0, atol=1e-12)
     assert np.isnan(results["too_stiff"]).all()
 
 
