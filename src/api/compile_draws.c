@@ -167,7 +167,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     plan.draw_bytes = (size_t)options.rows *
                       (size_t)(options.chains * options.draws + SUMMARY_COUNT) * real_bytes;
     plan.options = options;
-    return (Compiled){plan, results, method};
+    return (Compiled){plan, results, method, .blocks = gibbs.blocks};
 }
 
 Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request)
@@ -188,5 +188,5 @@ Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Reques
     KernelPlan plan = plan_with(model, &stages, results);
     plan.launches[plan.launch_count++] = launch_of(source, "simulate", &layout, layout.team);
     plan.options = seeded(request->simulate.seed);
-    return (Compiled){plan, results, MODELC_METHOD_AUTO};
+    return (Compiled){plan, results, .method = MODELC_METHOD_AUTO};
 }

@@ -158,5 +158,5 @@ Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Reques
     plan.launches[plan.launch_count++] = launch_of(source, "evaluate", &layout, layout.team);
     plan.options.seed_low = (unsigned)request->evaluate.seed;
     plan.options.seed_high = (unsigned)(request->evaluate.seed >> 32);
-    return (Compiled){plan, evaluation.results, MODELC_METHOD_AUTO};
+    return (Compiled){plan, evaluation.results, .method = MODELC_METHOD_AUTO};
 }

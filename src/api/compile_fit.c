@@ -167,5 +167,5 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     KernelPlan plan = plan_with(model, &stages, results);
     plan.launches[plan.launch_count++] = launch_of(source, "fit", &layout, layout.team);
     plan.options = solver_options(options, model, optimiser);
-    return (Compiled){plan, results, method};
+    return (Compiled){plan, results, .method = method};
 }

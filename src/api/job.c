@@ -167,6 +167,7 @@ static void describe(modelc_job *job)
     }
     job->task.results = places;
     job->report.method = compiled->method;
+    job->report.blocks = compiled->blocks;
     if (compiled->plan.iterations) {
         job->report.draws = (size_t)compiled->plan.options.draws;
         job->report.chain_bytes = plan_work_bytes(&compiled->plan) + compiled->plan.result_bytes;

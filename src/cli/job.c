@@ -110,7 +110,7 @@ static bool run_fit(batch_job *job, GError **error)
     if (!resume_begin(job, error))
         return false;
     if (modelc_job_describe(job->fit)->is_random && !is_quiet(job))
-        narrate_seed(modelc_job_describe(job->fit)->method, job->seed);
+        narrate_seed(modelc_job_describe(job->fit), job->seed);
     return crew_run(job, error);
 }
 

@@ -120,13 +120,17 @@ void narrate_doubts(const bound_data *bound)
         fprintf(stderr, "modelc: warning: %s\n", (char *)doubts->pdata[k]);
 }
 
-void narrate_seed(modelc_method sampler, uint64_t seed)
+void narrate_seed(const modelc_job_report *report, uint64_t seed)
 {
+    modelc_method sampler = report->method;
     if (sampler == MODELC_METHOD_AUTO)
         fputs("Simulating with", stderr);
     else
         fprintf(stderr, "Sampling with --method %s", modelc_method_name(sampler));
     fprintf(stderr, " --seed %" PRIu64 "\n", seed);
+    g_auto(GStrv) blocks = g_strsplit(report->blocks ? report->blocks : "", "\n", -1);
+    for (char **block = blocks; *block && **block; block++)
+        fprintf(stderr, "  %s\n", *block);
 }
 
 size_t count_status(const modelc_job_report *report, const problem_grid *grid, unsigned code)

@@ -7,7 +7,7 @@
 void narrate_layout(const bound_data *bound);
 void narrate_doubts(const bound_data *bound);
 /* `sampler` is MODELC_METHOD_AUTO for a simulation. */
-void narrate_seed(modelc_method sampler, uint64_t seed);
+void narrate_seed(const modelc_job_report *report, uint64_t seed);
 /* With masked-out problems as not run. */
 size_t count_status(const modelc_job_report *report, const problem_grid *grid, unsigned code);
 void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
