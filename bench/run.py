@@ -9,11 +9,12 @@ import batches
 import chains
 import commands
 import functions
+import long_runs
 import variates
 from library import SAMPLERS, Library
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["batches", "chains", "variates", "functions", "commands"]
+PARTS = ["batches", "chains", "variates", "functions", "long-runs", "commands"]
 
 
 def main() -> None:
@@ -40,6 +41,8 @@ def main() -> None:
         variates.compare(library, is_gpu)
     if "functions" in parts:
         functions.compare(library, is_gpu)
+    if "long-runs" in parts:
+        long_runs.measure(options.program.resolve(), options.device)
     if "commands" in parts:
         commands.measure(options.program.resolve(), options.device, shared / "data")
 

@@ -23,7 +23,7 @@ struct run_checkpoint {
     batch_job *job;
     GPtrArray *files; /* The staged ones, of all outlets. */
     FILE *held;
-    double earlier_seconds, saved_at;
+    double began_at, saved_at; /* On the job's timer. A resumed run began before 0. */
     bool is_frozen;
 
     /* What the saving thread works on. */
@@ -167,16 +167,15 @@ static bool take_stock(run_checkpoint *self, GError **error)
     }
     self->done = job->done;
     self->saved_at = g_timer_elapsed(job->timer, NULL);
-    json_t *progress =
-        json_pack("{sI sf sb so sO}", "done", (json_int_t)job->done, "seconds",
-                  self->earlier_seconds + self->saved_at, "replaces", job->may_replace, "tally",
-                  describe_tally(&job->tally), "parts", files);
+    json_t *progress = json_pack("{sI sf sb so sO}", "done", (json_int_t)job->done, "seconds",
+                                 self->saved_at - self->began_at, "replaces", job->may_replace,
+                                 "tally", describe_tally(&job->tally), "parts", files);
     return json_object_set_new(self->description, "progress", progress) == 0;
 }
 
 static bool write_description(run_checkpoint *self, GFileSetContentsFlags flags, GError **error)
 {
-    double seconds = self->earlier_seconds + self->saved_at;
+    double seconds = self->saved_at - self->began_at;
     json_t *inputs =
         describe_inputs(self->job->bound->catalog,
                         (size_t)(CHECKSUM_BYTES + CHECKSUM_BYTES_A_SECOND * seconds), error);
@@ -209,6 +208,31 @@ static void *save(void *context)
     return NULL;
 }
 
+/* Another run can have used the same place for its draws since. This file ties them to one. */
+static char *draws_tag(const run_checkpoint *self)
+{
+    const output_staging *draws = self->job->outputs.outlets[OUTLET_DRAWS].staging;
+    return draws ? work_folder_file(draws->work, RUN_TAG_FILE) : NULL;
+}
+
+static const char *run_id(const run_checkpoint *self)
+{
+    return json_string_value(json_object_get(self->description, "id"));
+}
+
+static bool tag_draws(const run_checkpoint *self, GError **error)
+{
+    g_autofree char *path = draws_tag(self);
+    return !path || g_file_set_contents(path, run_id(self), -1, error);
+}
+
+static bool has_own_draws(const run_checkpoint *self)
+{
+    g_autofree char *path = draws_tag(self), *found = NULL;
+    return !path ||
+           (g_file_get_contents(path, &found, NULL, NULL) && !g_strcmp0(found, run_id(self)));
+}
+
 static bool restore_file(staged_file *file, json_t *description)
 {
     json_int_t bytes, position;
@@ -225,10 +249,13 @@ static bool restore(run_checkpoint *self, const json_t *earlier)
     batch_job *job = self->job;
     json_t *tally, *files;
     json_int_t done;
+    double seconds;
     if (json_unpack(json_object_get(earlier, "progress"), "{sI sF so so}", "done", &done, "seconds",
-                    &self->earlier_seconds, "tally", &tally, "parts", &files) != 0 ||
-        (size_t)done >= job->bound->grid.count || !read_tally(tally, &job->tally))
+                    &seconds, "tally", &tally, "parts", &files) != 0 ||
+        (size_t)done >= job->bound->grid.count || !read_tally(tally, &job->tally) ||
+        (done && !has_own_draws(self)))
         return false;
+    self->began_at -= seconds;
     job->done = job->resumed = (size_t)done;
     for (size_t k = 0; k < self->files->len; k++) {
         staged_file *file = self->files->pdata[k];
@@ -246,24 +273,28 @@ bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
 {
     if (!outputs_can_be_resumed(&job->outputs))
         return true;
+    double now = g_timer_elapsed(job->timer, NULL);
     run_checkpoint *self = job->checkpoint = g_new(run_checkpoint, 1);
-    *self = (run_checkpoint){job, g_ptr_array_new(), .saved_at = g_timer_elapsed(job->timer, NULL),
+    *self = (run_checkpoint){job, g_ptr_array_new(), .began_at = now, .saved_at = now,
                              .description = json_pack("{ss si}", "format", CHECKPOINT_FORMAT,
                                                       "format_version", CHECKPOINT_VERSION)};
     json_object_update_new(self->description, describe_run(job));
     for (outlet_id id = 0; id < OUTLET_COUNT; id++)
         if (job->outputs.outlets[id].staging)
             g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, NULL, NULL);
-    if (earlier)
-        return restore(self, earlier) ||
-               FAIL(error,
-                    "the files in %s are damaged; use --force in place of --resume to "
+    const char *id = json_string_value(json_object_get(earlier, "id"));
+    g_autofree char *new_id = g_uuid_string_random();
+    json_object_set_new(self->description, "id", json_string(id ? id : new_id));
+    if (earlier && !restore(self, earlier))
+        return FAIL(error,
+                    "the unfinished files of %s are damaged; use --force in place of --resume to "
                     "start again",
                     work_of(job)->path);
-    /* This one only holds the seed, and is not worth a wait for the disk. */
-    return take_stock(self, error) &&
-           write_description(
-               self, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
+    /* The first one only holds the seed, and is not worth a wait for the disk. */
+    GFileSetContentsFlags flags =
+        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
+    return (earlier || (take_stock(self, error) && write_description(self, flags, error))) &&
+           (job->done || tag_draws(self, error));
 }
 
 bool checkpoint_await(batch_job *job, GError **error)

@@ -78,11 +78,18 @@ static void progress(void *member, double gain)
 
 static bool is_stopped(void *member)
 {
-    run_relay *relay = ((crew_member *)member)->crew->relay;
+    run_crew *crew = ((crew_member *)member)->crew;
     GError *error = NULL;
-    if (!check_interrupt(&error))
-        relay_stop(relay, error);
-    return relay_is_stopped(relay);
+    if (relay_is_stopped(crew->relay))
+        return true;
+    if (check_interrupt(&error))
+        return false;
+    relay_stop(crew->relay, error);
+    /* A launcher gives little time between its signal and its kill. */
+    g_mutex_lock(&crew->writing);
+    checkpoint_now(crew->job);
+    g_mutex_unlock(&crew->writing);
+    return true;
 }
 
 static share_dealer dealer_for(crew_member *member)
@@ -140,11 +147,6 @@ static void run_members(run_crew *crew, char *const *choices, size_t count)
             g_thread_join(members[k].thread);
         g_array_append_val(job->devices, members[k].work);
     }
-    /* A launcher gives little time between its signal and its kill. */
-    g_mutex_lock(&crew->writing);
-    if (relay_is_stopped(crew->relay))
-        checkpoint_now(job);
-    g_mutex_unlock(&crew->writing);
     ranks_await(job);
     g_free(members);
 }

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 /* `timeout` and launchers can send one signal twice over. */
 #define ECHO_MICROSECONDS (G_USEC_PER_SEC / 2)
@@ -28,9 +29,12 @@ static void *await_signal(void *unused)
     sigwait(&awaited, &number);
     if (g_atomic_int_get(&is_deferring)) {
         g_atomic_int_set(&noted, number);
-        for (gint64 first = g_get_monotonic_time();
-             g_get_monotonic_time() < first + ECHO_MICROSECONDS;)
-            sigwait(&awaited, &number);
+        g_usleep(ECHO_MICROSECONDS);
+        while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
+            continue;
+        if (isatty(STDERR_FILENO))
+            fputs("\nStopping at a checkpoint. Ctrl-C again stops at once.\n", stderr);
+        sigwait(&awaited, &number);
     }
     end_by(number);
     return unused;

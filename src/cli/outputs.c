@@ -243,7 +243,8 @@ bool outputs_commit(job_outputs *outputs, GError **error)
 
 void outputs_clear(job_outputs *outputs)
 {
-    for (outlet_id id = 0; id < OUTLET_COUNT; id++) {
+    /* Draws first, so that a kill leaves none without their checkpoint. */
+    for (int id = OUTLET_COUNT - 1; id >= 0; id--) {
         job_outlet *outlet = &outputs->outlets[id];
         g_clear_pointer(&outlet->sink, sink_free);
         g_clear_pointer(&outlet->staging, staging_free);

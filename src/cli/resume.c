@@ -87,13 +87,31 @@ static bool find_earlier(batch_job *job, GError **error)
            load_earlier(job, record, RECORD_FORMAT, RECORD_VERSION, error);
 }
 
+/* A work folder without a checkpoint is only litter, unless it holds the draws of another run. */
+static bool check_leftovers(const batch_job *job, GError **error)
+{
+    g_autofree char *checkpoint = work_folder_file(results_of(job)->work, CHECKPOINT_FILE);
+    if (g_file_test(checkpoint, G_FILE_TEST_EXISTS))
+        return true;
+    output_staging *draws = job->outputs.outlets[OUTLET_DRAWS].staging;
+    g_autofree char *tag = draws ? work_folder_file(draws->work, RUN_TAG_FILE) : NULL;
+    if (!staging_restart(results_of(job), error))
+        return false;
+    if (!tag || !g_file_test(tag, G_FILE_TEST_EXISTS))
+        return !draws || staging_restart(draws, error);
+    return option_is_given(job->options, OPTION_FORCE) ||
+           FAIL(error, "%s holds the draws of another unfinished run; add --force to drop them",
+                draws->work->path);
+}
+
 bool resume_find(batch_job *job, GError **error)
 {
     job->may_replace = option_is_given(job->options, OPTION_FORCE);
     if (outputs_can_be_resumed(&job->outputs)) {
         g_autofree char *scratch = path_resolve(results_of(job)->scratch);
         job->chains_folder = g_build_filename(scratch, CHAINS_FOLDER, NULL);
-        if (!outputs_recover(&job->outputs, error) || !find_earlier(job, error))
+        if (!outputs_recover(&job->outputs, error) || !check_leftovers(job, error) ||
+            !find_earlier(job, error))
             return false;
     }
     return outputs_check_folders(&job->outputs, job->may_replace, error);

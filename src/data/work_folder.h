@@ -6,7 +6,9 @@
 #include "data/checked.h"
 
 #define INNER_WORK_FOLDER "modelc.unfinished"
+/* One of these says whose work the folder holds. */
 #define CHECKPOINT_FILE "checkpoint.json"
+#define RUN_TAG_FILE "run-id"
 
 typedef struct {
     char *path;

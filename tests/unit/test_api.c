@@ -131,6 +131,68 @@ START_TEST(writer_gets_problems_in_order_and_can_stop)
 }
 END_TEST
 
+typedef struct {
+    double done, limit;
+    size_t next; /* To claim. */
+} Watched;
+
+static void note_progress(void *watched, double done)
+{
+    ((Watched *)watched)->done = done;
+}
+
+static bool is_past_limit(void *context)
+{
+    const Watched *watched = context;
+    return watched->done >= watched->limit;
+}
+
+static bool claim_even_problems(void *context, size_t *first, size_t *count)
+{
+    Watched *watched = context;
+    *first = watched->next;
+    *count = 1;
+    watched->next += 2;
+    return *first < PROBLEMS;
+}
+
+START_TEST(a_run_is_watched_cancelled_and_shared)
+{
+    g_autoptr(Fitting) fitting = fit_means(stored_problems(), PROBLEMS);
+    Watched watched = {.limit = 100};
+    modelc_control control = {note_progress, is_past_limit, .context = &watched};
+    modelc_job_control(fitting->fit, &control);
+    ck_assert(!modelc_job_run(fitting->fit, &(modelc_destination){0}, &fitting->error));
+    assert_mentions(fitting->error, "cancelled");
+    ck_assert_double_lt(watched.done, PROBLEMS / 2.0);
+    modelc_error_free(g_steal_pointer(&fitting->error));
+
+    watched = (Watched){.limit = INFINITY};
+    control.claim = claim_even_problems;
+    modelc_job_control(fitting->fit, &control);
+    fitting_run(fitting);
+    ck_assert_double_eq(watched.done, (PROBLEMS + 1) / 2.0);
+    for (size_t k = 0; k < PROBLEMS; k++)
+        ck_assert((fabs(fitting_value(fitting, "mu", k, 0) - (double)k) < 1e-9) == (k % 2 == 0));
+}
+END_TEST
+
+START_TEST(chains_are_cancelled_in_mid_run)
+{
+    modelc_input input = stored_problems();
+    g_autoptr(Fitting) fitting = fit_means(input, 1);
+    modelc_job *job = modelc_sample_create(fitting->model, fitting->device,
+                                           &(modelc_batch){1, .inputs = &input, .input_count = 1},
+                                           &(modelc_sample_options){.launch_length = 100}, NULL);
+    ck_assert_ptr_nonnull(job);
+    Watched watched = {.limit = 0.24};
+    modelc_job_control(job, &(modelc_control){note_progress, is_past_limit, .context = &watched});
+    ck_assert(!modelc_job_run(job, &(modelc_destination){0}, NULL));
+    ASSERT_CLOSE(watched.done, 500 / 2000.0, 1e-12, "the share of iterations");
+    modelc_job_free(job);
+}
+END_TEST
+
 START_TEST(ragged_problems_and_chosen_results)
 {
     static const size_t STARTS[] = {0, 3, 3, 4};
@@ -226,6 +288,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, scaled_integers);
     tcase_add_test(tests, reader_supplies_problems_and_can_stop);
     tcase_add_test(tests, writer_gets_problems_in_order_and_can_stop);
+    tcase_add_test(tests, a_run_is_watched_cancelled_and_shared);
+    tcase_add_test(tests, chains_are_cancelled_in_mid_run);
     tcase_add_test(tests, ragged_problems_and_chosen_results);
     tcase_add_test(tests, empty_batch);
     tcase_add_test(tests, bad_inputs_are_refused);

@@ -1,0 +1,46 @@
+"""Runs of modelc with the faults of faults.c, and the runs that they are compared with."""
+
+from pathlib import Path
+
+import numpy as np
+from cli_support import MEAN, contents, read_record, save
+
+# Many short launches, with a checkpoint after each.
+OFTEN = ("--checkpoint-every", 0)
+FIT = ("fit", MEAN, "y=y.npy")
+SAMPLE = ("sample", MEAN, "y=y.npy", "--warmup", 100, "--chains", 2)
+CHAINS = (*SAMPLE, "--draws", 200, "--seed", 5, "--chunk", 4, "--launch-length", 20)
+
+
+def save_fit_data(count=2000):
+    y = np.random.default_rng(0).normal(size=(count, 4))
+    y[::97] = np.nan
+    save("y.npy", y)
+
+
+def save_chain_data():
+    """Single precision cannot settle a third of these, so their chains run again in double."""
+    y = np.random.default_rng(0).normal(size=(12, 4))
+    y[::3] += 1e6
+    save("y.npy", y.astype(np.float32))
+
+
+def results(folder):
+    """All that must not depend on how a run went."""
+    outcome = read_record(folder)["outcome"]
+    files = contents(folder)
+    kept = {name: files[name] for name in files if not name.startswith((".chains", "run.json"))}
+    assert sorted(kept) == sorted(read_record(folder)["files"])
+    return kept, outcome["statuses"], outcome["redone"]
+
+
+def logged(event, rank=None):
+    """The detail and size of each such event in the file `log`."""
+    rows = [line.split() for line in Path("log").read_text().splitlines()]
+    return [
+        (row[2], int(row[3])) for row in rows if row[1] == event and rank in (None, int(row[0]))
+    ]
+
+
+def launches(kernel):
+    return sum(name == kernel for name, _ in logged("launch"))
