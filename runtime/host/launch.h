@@ -15,7 +15,7 @@ typedef struct {
     size_t work_bytes[WORK_COUNT]; /* For each work-item; if `most_groups` is set, each group. */
 } Launch;
 
-enum { MAX_LAUNCHES = 4 };
+enum { MAX_LAUNCHES = 5 };
 
 /* All that the runtime knows of a compiled model. */
 typedef struct {

@@ -57,8 +57,12 @@ APART void conclude_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at,
         outcome.observations = chain->observations;
         outcome.acceptance += chain->accepted / options.chains;
         is_frozen |= chain->accepted == 0;
+#ifdef MAX_DEPTH
+        add_diagnostics(&outcome, chain, number, options);
+#endif
     }
-    bool is_mixed = !is_frozen && !flag; /* Rounding this coarse can bias chains that agree. */
+    /* Divergences and coarse rounding can bias chains that agree. */
+    bool is_mixed = !is_frozen && !flag && !outcome.has_diverged;
     for (int row = 0; row < FREE; row++) {
         real rhat = SUMMARY(&record, row, SUMMARY_RHAT);
         /* A whole number can rightly have one value in every draw. */
@@ -82,3 +86,17 @@ APART void conclude_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at,
 }
 
 KERNEL(conclude, conclude_problem, count)
+
+#ifdef WANTS_WAIC
+APART void weigh_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
+                         Workspace workspace)
+{
+    ulong at = item / TEAM;
+    OPEN_PROBLEM(problem, at);
+    /* Chains that did not run have left NaN. */
+    Output out = {results, at, PADDED_COUNT(count), team.member == 0, true};
+    model_waic(&problem, open_record(draws, options, at).rows, &out);
+}
+
+KERNEL(weigh, weigh_problem, (ulong)count *TEAM)
+#endif

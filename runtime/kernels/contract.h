@@ -38,6 +38,8 @@ typedef struct {
 
     unsigned seed_low, seed_high;
     int chains, warmup, draws, thin, scans_at_random;
+    int is_plain; /* HMC, rather than NUTS. */
+    float target_acceptance, step_size, path_length;
     int first, last;   /* The iterations of this launch. */
     int rows;          /* Of draws, for each problem. */
     int ranked_rows;   /* The rest get only a mean and an sd, which need no sorting. */

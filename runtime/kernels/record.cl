@@ -8,6 +8,7 @@ typedef struct {
     int count; /* Of draws in a row. */
     int draw;  /* The one in hand, counted through all chains. */
     bool is_writer, has_estimate;
+    real diverging, tree_depth, hamiltonian; /* Of the draw in hand, for NUTS and HMC. */
 } Record;
 
 INLINE Record open_record(global real *draws, Options options, ulong problem)
@@ -33,6 +34,8 @@ INLINE void keep_draw(const Record *record, int row, real value)
 /* What the chains come to together. */
 typedef struct {
     real acceptance, observations, multivariate_ess;
+    real divergences, step_size, mean_steps, mean_depth, max_depth_hits, bfmi; /* As above. */
+    bool has_diverged;
     Quadratic covariance; /* In `curvature`. */
 } Outcome;
 

@@ -36,6 +36,7 @@ typedef struct {
     KernelPlan plan;
     Results results;
     modelc_method method;
+    const char *method_reason;
     const char *blocks; /* As modelc_job_report has them. */
 } Compiled;
 

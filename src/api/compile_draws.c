@@ -1,10 +1,13 @@
 /* The compiler's passes for a sampler and for a simulation, in order. */
 #include "api/compile.h"
 
+#include "api/choose_sampler.h"
 #include "api/compile_gibbs.h"
+#include "api/sampler_plan.h"
 #include "emit/emit.h"
 #include "model/sampling.h"
 #include "model/starts.h"
+#include "model/waic.h"
 
 #include <math.h>
 
@@ -15,11 +18,11 @@ enum {
     FEWEST_DRAWS = 4, /* Two for each half of a chain. */
     MOST_DRAWS = 1 << 25,
     ITERATIONS_TO_MODE = 500,
-    /* With more, a warm-up cannot learn a covariance, and a move's algebra outweighs the model. */
-    MOST_FOR_JOINT_MOVES = 32,
     SUMMARY_GROUPS_A_UNIT = 8,
     SORTING_BUDGET = 256 << 20
 };
+
+static const double DEFAULT_ACCEPTANCE = 0.85;
 
 static const struct {
     const char *file, *setting;
@@ -32,24 +35,6 @@ static const struct {
     [MODELC_METHOD_ADAPTIVE_INDEPENDENCE] = {"adaptive_metropolis.cl", "JUMPS", 1},
     [MODELC_METHOD_T_WALK] = {"t_walk.cl", "T_WALK", 1},
 };
-
-static modelc_method choose_sampler(Model *model, const modelc_sample_options *options)
-{
-    modelc_method method = options->method;
-    if (method == MODELC_METHOD_AUTO || method == MODELC_METHOD_METROPOLIS)
-        method = options->random_scan || model->free_count > MOST_FOR_JOINT_MOVES
-                     ? MODELC_METHOD_ADAPTIVE_RANDOM_WALK
-                     : MODELC_METHOD_ADAPTIVE_INDEPENDENCE;
-    if (method >= MODELC_METHOD_COUNT || (!SAMPLERS[method].file && method != MODELC_METHOD_GIBBS))
-        fail(model->diagnostics, (Span){0}, NULL, "that method is not a sampler");
-    if (options->random_scan && method > MODELC_METHOD_SCAM)
-        fail(model->diagnostics, (Span){0}, NULL,
-             "%s moves all parameters at once, so it has no scan", modelc_method_name(method));
-    if (!model->free_count)
-        fail(model->diagnostics, (Span){0}, NULL,
-             "every parameter is fixed, so there is nothing to sample");
-    return method;
-}
 
 static Options seeded(unsigned long long seed)
 {
@@ -74,6 +59,10 @@ static Options chain_options(Diagnostics *diagnostics, const Request *request)
     options.draws = (int)draws;
     options.thin = (int)thin;
     options.scans_at_random = given->random_scan;
+    options.target_acceptance =
+        (float)(given->target_acceptance > 0 ? given->target_acceptance : DEFAULT_ACCEPTANCE);
+    options.step_size = (float)given->step_size;
+    options.path_length = (float)given->path_length;
     options.has_next_pass = request->has_next_pass;
     return options;
 }
@@ -114,60 +103,81 @@ static Launch summary_launch(Model *model, const Request *request, Options optio
                     .work_bytes = {[WORK_SORTING] = layout.local_draws ? 0 : room}};
 }
 
+static SamplerPlan plan_metropolis(Model *model, const Request *request, Results results,
+                                   int chains, modelc_method method)
+{
+    SamplerPlan plan = {build_sampler_interface(model, results, summing_for(request)),
+                        .helpers = "", .begins_apart = true};
+    interface_set(model->arena, &plan.interface, SAMPLERS[method].setting, SAMPLERS[method].value);
+    add_later_starts(model, &plan.interface, 0);
+    plan.layout = plan_layout(model, &plan.interface, request, (Workload){.problems = chains});
+    plan.drivers = arena_printf(
+        model->arena, "optimum.cl levenberg_marquardt.cl starts.cl chain.cl seam.cl %s sample.cl",
+        SAMPLERS[method].file);
+    return plan;
+}
+
+static SamplerPlan plan_sampler(Model *model, const Request *request, Results results, int chains,
+                                modelc_method method)
+{
+    if (is_hamiltonian(method))
+        return plan_hamiltonian(model, request, results, chains);
+    if (method != MODELC_METHOD_GIBBS)
+        return plan_metropolis(model, request, results, chains, method);
+    GibbsPlan gibbs = plan_gibbs(model, request, results, chains);
+    return (SamplerPlan){gibbs.interface, gibbs.layout, " " GIBBS_HELPERS,
+                         GIBBS_DRIVERS,   true,         gibbs.blocks};
+}
+
 Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
     const modelc_sample_options *given = &request->sample;
     Options options = chain_options(diagnostics, request);
     Model *model = build_model(arena, diagnostics, request);
-    modelc_method method = choose_sampler(model, given);
+    SamplerChoice choice = choose_sampler(model, given);
+    modelc_method method = choice.method;
     Results results = list_results(
-        model, (ResultChoice){request->only, request->only_count, request->result_bytes,
-                              given->covariance, given->multivariate_ess, given->best,
-                              given->save_draws ? options.chains : 0, .draws = options.draws});
-    GibbsPlan gibbs = {0};
-    Interface interface;
-    Layout layout;
-    if (method == MODELC_METHOD_GIBBS) {
-        gibbs = plan_gibbs(model, request, results, options.chains);
-        interface = gibbs.interface;
-        layout = gibbs.layout;
-    } else {
-        interface = build_sampler_interface(model, results, summing_for(request));
-        interface_set(arena, &interface, SAMPLERS[method].setting, SAMPLERS[method].value);
-        add_later_starts(model, &interface, 0);
-        layout = plan_layout(model, &interface, request, (Workload){.problems = options.chains});
-    }
-    Stages stages = stage_routines(model, &interface, &layout);
-    options.rows = (int)interface.rows;
-    options.ranked_rows = (int)interface.ranked_rows;
+        model,
+        (ResultChoice){request->only, request->only_count, request->result_bytes, given->covariance,
+                       given->multivariate_ess, given->best, given->save_draws ? options.chains : 0,
+                       options.draws, given->waic, .has_trajectories = is_hamiltonian(method),
+                       .has_trees = method == MODELC_METHOD_NUTS});
+    SamplerPlan sampler = plan_sampler(model, request, results, options.chains, method);
+    Layout layout = sampler.layout;
+    if (given->waic)
+        add_waic(model, &sampler.interface, results, options.chains * options.draws,
+                 layout.width > 1);
+    Stages stages = stage_routines(model, &sampler.interface, &layout);
+    options.is_plain = method == MODELC_METHOD_HMC;
+    options.rows = (int)sampler.interface.rows;
+    options.ranked_rows = (int)sampler.interface.ranked_rows;
     options.scores_at =
         append_normal_scores(stages.reals, 2 * options.chains * (options.draws / 2));
     const char *source =
-        gibbs.blocks ? write_program(model, &interface, &stages, &layout, request,
-                                     "algebra.cl philox.cl random.cl record.cl " GIBBS_HELPERS,
-                                     GIBBS_DRIVERS " conclude.cl")
-                     : write_program(model, &interface, &stages, &layout, request,
-                                     "algebra.cl philox.cl random.cl record.cl",
-                                     arena_printf(arena,
-                                                  "optimum.cl levenberg_marquardt.cl starts.cl "
-                                                  "chain.cl seam.cl %s sample.cl conclude.cl",
-                                                  SAMPLERS[method].file));
+        write_program(model, &sampler.interface, &stages, &layout, request,
+                      arena_printf(arena, "algebra.cl philox.cl random.cl record.cl%s%s",
+                                   sampler.helpers, given->waic ? " waic.cl" : ""),
+                      arena_printf(arena, "%s conclude.cl", sampler.drivers));
 
     size_t real_bytes = model->is_double ? 8 : 4;
     KernelPlan plan = plan_with(model, &stages, results);
-    plan.launches[plan.launch_count++] =
-        launch_of(source, "begin", &layout, options.chains * layout.team);
+    if (sampler.begins_apart)
+        plan.launches[plan.launch_count++] =
+            launch_of(source, "begin", &layout, options.chains * layout.team);
     plan.launches[plan.launch_count] =
         launch_of(source, "advance_chains", &layout, options.chains * layout.team);
     plan.launches[plan.launch_count++].is_iterated = true;
     plan.launches[plan.launch_count++] = summary_launch(model, request, options, real_bytes);
     plan.launches[plan.launch_count++] = launch_of(source, "conclude", &layout, 1);
+    if (given->waic)
+        plan.launches[plan.launch_count++] = launch_of(source, "weigh", &layout, layout.team);
     plan.iterations = options.warmup + options.draws * options.thin;
     plan.launch_length = (int)MIN(given->launch_length, INT32_MAX);
     plan.draw_bytes = (size_t)options.rows *
                       (size_t)(options.chains * options.draws + SUMMARY_COUNT) * real_bytes;
     plan.options = options;
-    return (Compiled){plan, results, method, .blocks = gibbs.blocks};
+    return (Compiled){plan, results, method, .method_reason = choice.reason,
+                      .blocks = sampler.blocks};
 }
 
 Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request)

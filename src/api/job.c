@@ -45,7 +45,9 @@ const char *modelc_method_name(modelc_method method)
                                                            "adaptive-metropolis",
                                                            "adaptive-independence",
                                                            "t-walk",
-                                                           "gibbs"};
+                                                           "gibbs",
+                                                           "nuts",
+                                                           "hmc"};
     return (unsigned)method < MODELC_METHOD_COUNT ? NAMES[method] : NULL;
 }
 
@@ -167,6 +169,7 @@ static void describe(modelc_job *job)
     }
     job->task.results = places;
     job->report.method = compiled->method;
+    job->report.method_reason = compiled->method_reason;
     job->report.blocks = compiled->blocks;
     if (compiled->plan.iterations) {
         job->report.draws = (size_t)compiled->plan.options.draws;

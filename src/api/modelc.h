@@ -206,7 +206,7 @@ typedef enum {
     MODELC_METHOD_NELDER_MEAD,
     MODELC_METHOD_SUBPLEX,
     MODELC_METHOD_LBFGS,
-    MODELC_METHOD_METROPOLIS, /* Whichever of the samplers below suits the model. */
+    MODELC_METHOD_METROPOLIS, /* Whichever of the next six suits the model. */
     MODELC_METHOD_RANDOM_WALK,
     MODELC_METHOD_ADAPTIVE_RANDOM_WALK,
     MODELC_METHOD_SCAM,
@@ -214,6 +214,8 @@ typedef enum {
     MODELC_METHOD_ADAPTIVE_INDEPENDENCE,
     MODELC_METHOD_T_WALK,
     MODELC_METHOD_GIBBS,
+    MODELC_METHOD_NUTS,
+    MODELC_METHOD_HMC,
     MODELC_METHOD_COUNT
 } modelc_method;
 
@@ -291,10 +293,11 @@ typedef struct {
     size_t redone; /* Problems that were run again in a higher precision. */
     double build_seconds;
     double run_seconds;
-    double kernel_seconds; /* The sum over launches, as the device timed them. */
-    double chain_seconds;  /* The part of that in which a sampler's chains advanced. */
-    size_t draws;          /* That each chain keeps; 0 unless it is a sampler. */
-    size_t chain_bytes;    /* What a checkpoint holds of one problem's chains. */
+    double kernel_seconds;     /* The sum over launches, as the device timed them. */
+    double chain_seconds;      /* The part of that in which a sampler's chains advanced. */
+    size_t draws;              /* That each chain keeps; 0 unless it is a sampler. */
+    size_t chain_bytes;        /* What a checkpoint holds of one problem's chains. */
+    const char *method_reason; /* Why a sampler was chosen, if it was not named. Else NULL. */
 } modelc_job_report;
 
 /* Receives the results of problems [first, first + count): arrays[k] holds count * length numbers
@@ -315,6 +318,13 @@ typedef struct {
 modelc_job *modelc_fit_create(const modelc_model *model, modelc_device *device,
                               const modelc_batch *batch, const modelc_fit_options *options,
                               char **error);
+
+typedef enum {
+    MODELC_MASS_AUTO,
+    MODELC_MASS_DIAGONAL,
+    MODELC_MASS_DENSE,
+    MODELC_MASS_GIVEN /* Not adapted: 1 / step^2 for a parameter with a `step`, else 1. */
+} modelc_mass;
 
 /* Zero is the default of every field. With one seed on one device, results never depend on `chunk`
  * or `launch_length`. */
@@ -337,6 +347,13 @@ typedef struct {
     size_t chunk;
     unsigned team;
     unsigned launch_length; /* At most this many iterations a launch. */
+    bool waic;              /* Adds the results `elpd_waic`, `elpd_waic_se` and `p_waic`. */
+    /* For NUTS and HMC. */
+    modelc_mass mass;
+    unsigned max_depth;       /* At most 2^max_depth leapfrog steps an iteration. Default: 10. */
+    double target_acceptance; /* That the step size is adapted to. Default: 0.85. */
+    double step_size;         /* If given, it is not adapted. */
+    double path_length;       /* HMC: the step size times the mean number of steps. The same. */
 } modelc_sample_options;
 
 /* As modelc_fit_create, for posterior summaries and draws. */

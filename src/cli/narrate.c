@@ -128,6 +128,8 @@ void narrate_seed(const modelc_job_report *report, uint64_t seed)
     else
         fprintf(stderr, "Sampling with --method %s", modelc_method_name(sampler));
     fprintf(stderr, " --seed %" PRIu64 "\n", seed);
+    if (report->method_reason)
+        fprintf(stderr, "  chosen because %s\n", report->method_reason);
     g_auto(GStrv) blocks = g_strsplit(report->blocks ? report->blocks : "", "\n", -1);
     for (char **block = blocks; *block && **block; block++)
         fprintf(stderr, "  %s\n", *block);
@@ -160,6 +162,11 @@ void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
     if (report->status_counts[MODELC_STATUS_NOT_MIXED])
         fputs("Do not trust summaries that are not_mixed. More --warmup or --draws may help, "
               "or priors if the data leave a parameter free to run off.\n",
+              stderr);
+    if (report->status_counts[MODELC_STATUS_NOT_MIXED] &&
+        (report->method == MODELC_METHOD_NUTS || report->method == MODELC_METHOD_HMC))
+        fputs("Against divergences, try --target-acceptance 0.95, or write a parameter with the "
+              "prior normal(mu, tau) as mu + tau * z.\n",
               stderr);
 }
 

@@ -13,6 +13,7 @@
 #define ONE_AT_A_TIME                                                                              \
     (METHOD(MODELC_METHOD_RANDOM_WALK) | METHOD(MODELC_METHOD_ADAPTIVE_RANDOM_WALK) |              \
      METHOD(MODELC_METHOD_SCAM))
+#define HAMILTONIAN (METHOD(MODELC_METHOD_NUTS) | METHOD(MODELC_METHOD_HMC))
 
 typedef enum {
     TAKES_NOTHING,
@@ -24,6 +25,7 @@ typedef enum {
     TAKES_COUNT_OR_ZERO,
     TAKES_POWER_OF_TWO,
     TAKES_SEED,
+    TAKES_POSITIVE_REAL,
     TAKES_CHOICE
 } option_kind;
 
@@ -68,11 +70,23 @@ static const struct {
            .methods = SAMPLERS),
     OPTION(SCAN, "scan", TAKES_CHOICE, "ORDER", "The order of one-at-a-time moves",
            {"systematic", "random"}, .methods = ONE_AT_A_TIME),
+    OPTION(MASS, "mass", TAKES_CHOICE, "KIND", "NUTS and HMC: the mass matrix",
+           {"auto", "diagonal", "dense", "given"}, .methods = HAMILTONIAN),
+    OPTION(MAX_DEPTH, "max-depth", TAKES_COUNT, "N", "At most 2^N leapfrog steps an iteration (10)",
+           .methods = HAMILTONIAN),
+    OPTION(TARGET_ACCEPTANCE, "target-acceptance", TAKES_POSITIVE_REAL, "P",
+           "Adapt the step size to this (0.85)", .methods = HAMILTONIAN),
+    OPTION(STEP_SIZE, "step-size", TAKES_POSITIVE_REAL, "X", "Hold the step size at X",
+           .methods = HAMILTONIAN),
+    OPTION(PATH_LENGTH, "path-length", TAKES_POSITIVE_REAL, "X",
+           "HMC: hold the mean path length at X", .methods = METHOD(MODELC_METHOD_HMC)),
     OPTION(COVARIANCE, "covariance", TAKES_NOTHING, NULL, "Add the parameters' covariance matrix",
            .methods = OPTIMISERS | SAMPLERS),
     OPTION(MULTIVARIATE_ESS, "multivariate-ess", TAKES_NOTHING, NULL,
            "Add the multivariate effective sample size", .methods = SAMPLERS),
     OPTION(BEST, "best", TAKES_NOTHING, NULL, "Add the draw of highest posterior density",
+           .methods = SAMPLERS),
+    OPTION(WAIC, "waic", TAKES_NOTHING, NULL, "Add elpd_waic, to compare models by",
            .methods = SAMPLERS),
     OPTION(ONLY, "only", TAKES_NAMES, "NAME,...", "Compute and write only these results"),
     OPTION(OUTPUT, "output", TAKES_TEXT, "PATH", "Write to FILE.csv, FILE.json or DIR/",
@@ -130,6 +144,11 @@ const char *option_text(const command_options *options, option_id option)
     return options->texts[option] ? options->texts[option][0] : NULL;
 }
 
+double option_real(const command_options *options, option_id option)
+{
+    return options->texts[option] ? g_ascii_strtod(option_text(options, option), NULL) : 0;
+}
+
 /* A bit for each choice that the command has. */
 static unsigned offered_choices(const command_syntax *syntax, option_id option)
 {
@@ -171,6 +190,13 @@ static bool parse_count(option_id option, const char *text, uint64_t *count, GEr
            FAIL(error, "--%s takes a power of two, not %s", option_name(option), text);
 }
 
+static bool check_real(option_id option, const char *text, GError **error)
+{
+    char *end = NULL;
+    return (g_ascii_strtod(text, &end) > 0 && !*end) ||
+           FAIL(error, "--%s takes a positive number, not `%s`", option_name(option), text);
+}
+
 static bool split_names(option_id option, char ***texts, GError **error)
 {
     g_autofree char *joined = g_strjoinv(",", *texts);
@@ -206,6 +232,8 @@ static bool interpret(command_options *options, const command_syntax *syntax, op
         return FAIL(error, "--%s is given twice", option_name(option));
     if (kind == TAKES_CHOICE)
         return parse_choice(syntax, option, texts[0], &options->numbers[option], error);
+    if (kind == TAKES_POSITIVE_REAL)
+        return check_real(option, texts[0], error);
     if (kind == TAKES_TEXT || kind == TAKES_TEXTS)
         return true;
     return parse_count(option, texts[0], &options->numbers[option], error);

@@ -30,9 +30,15 @@ typedef enum {
     OPTION_THIN,
     OPTION_SEED,
     OPTION_SCAN,
+    OPTION_MASS,
+    OPTION_MAX_DEPTH,
+    OPTION_TARGET_ACCEPTANCE,
+    OPTION_STEP_SIZE,
+    OPTION_PATH_LENGTH,
     OPTION_COVARIANCE,
     OPTION_MULTIVARIATE_ESS,
     OPTION_BEST,
+    OPTION_WAIC,
     OPTION_ONLY,
     OPTION_OUTPUT,
     OPTION_SAVE_DRAWS,
@@ -92,6 +98,8 @@ bool option_is_list(option_id option);
 const char *option_choice(option_id option, size_t choice);
 /* The value of an option that is given once, or NULL. */
 const char *option_text(const command_options *options, option_id option);
+/* The value of an option that takes a real number, or 0. */
+double option_real(const command_options *options, option_id option);
 /* The model that the first operand names, under all the conditions of --where. */
 modelc_model *options_load_model(const command_options *options, GError **error);
 

@@ -26,21 +26,27 @@ modelc_fit_options fit_settings(const command_options *options)
 modelc_sample_options sample_settings(const command_options *options, uint64_t seed)
 {
     const uint64_t *numbers = options->numbers;
-    modelc_sample_options settings = {COMMON_SETTINGS(options),
-                                      .method = (modelc_method)numbers[OPTION_METHOD],
-                                      .seed = seed,
-                                      .chains = (unsigned)numbers[OPTION_CHAINS],
-                                      .warmup = (unsigned)numbers[OPTION_WARMUP],
-                                      .skips_warmup = option_is_given(options, OPTION_WARMUP) &&
-                                                      numbers[OPTION_WARMUP] == 0,
-                                      .draws = (unsigned)numbers[OPTION_DRAWS],
-                                      .thin = (unsigned)numbers[OPTION_THIN],
-                                      .random_scan = numbers[OPTION_SCAN],
-                                      .covariance = numbers[OPTION_COVARIANCE],
-                                      .multivariate_ess = numbers[OPTION_MULTIVARIATE_ESS],
-                                      .best = numbers[OPTION_BEST],
-                                      .save_draws = option_is_given(options, OPTION_SAVE_DRAWS),
-                                      .launch_length = (unsigned)numbers[OPTION_LAUNCH_LENGTH]};
+    modelc_sample_options settings = {
+        COMMON_SETTINGS(options),
+        .method = (modelc_method)numbers[OPTION_METHOD],
+        .seed = seed,
+        .chains = (unsigned)numbers[OPTION_CHAINS],
+        .warmup = (unsigned)numbers[OPTION_WARMUP],
+        .skips_warmup = option_is_given(options, OPTION_WARMUP) && numbers[OPTION_WARMUP] == 0,
+        .draws = (unsigned)numbers[OPTION_DRAWS],
+        .thin = (unsigned)numbers[OPTION_THIN],
+        .random_scan = numbers[OPTION_SCAN],
+        .covariance = numbers[OPTION_COVARIANCE],
+        .multivariate_ess = numbers[OPTION_MULTIVARIATE_ESS],
+        .best = numbers[OPTION_BEST],
+        .waic = numbers[OPTION_WAIC],
+        .mass = (modelc_mass)numbers[OPTION_MASS],
+        .max_depth = (unsigned)numbers[OPTION_MAX_DEPTH],
+        .target_acceptance = option_real(options, OPTION_TARGET_ACCEPTANCE),
+        .step_size = option_real(options, OPTION_STEP_SIZE),
+        .path_length = option_real(options, OPTION_PATH_LENGTH),
+        .save_draws = option_is_given(options, OPTION_SAVE_DRAWS),
+        .launch_length = (unsigned)numbers[OPTION_LAUNCH_LENGTH]};
     return settings;
 }
 

@@ -195,13 +195,9 @@ Steps coordinate_test(Model *model, bool (*holds)(const Model *, const Parameter
     return steps;
 }
 
-void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
-                            InterfaceChoice choice)
+void add_problem_routines(Model *model, Interface *interface)
 {
     Ir *ir = model->ir;
-    Factors penalised = with_penalties(model, factors);
-    QuadraticSteps quadratic =
-        build_quadratic(model, penalised, CURVATURE_FOR_STEPS, choice.summing);
     bool has_bounds = false;
     interface_add(model, interface, "False if the data cannot be fitted.",
                   "bool model_is_usable(" PROBLEM ")", returning(ir, model->is_usable), false);
@@ -213,6 +209,19 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                   box_and_start(model, &has_bounds), false);
     interface_add(model, interface, "Whether a coordinate is a logarithm or a logit.",
                   "bool model_is_logarithmic(int k)", coordinate_test(model, is_stretched), false);
+    interface_set(model->arena, interface, "FREE", model->free_count);
+    interface_set(model->arena, interface, "PROFILED", model->profiled_count);
+    interface_set(model->arena, interface, "HAS_BOUNDS", has_bounds);
+}
+
+void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
+                            InterfaceChoice choice)
+{
+    Ir *ir = model->ir;
+    Factors penalised = with_penalties(model, factors);
+    QuadraticSteps quadratic =
+        build_quadratic(model, penalised, CURVATURE_FOR_STEPS, choice.summing);
+    add_problem_routines(model, interface);
     if (choice.needs_cost_alone)
         interface_add(model, interface, "Minus the log density, without its constant terms.",
                       "real model_cost(" PROBLEM ", const real *x)",
@@ -226,9 +235,6 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                   returning(ir, scatter(model, factors)), false);
 
     Arena *arena = model->arena;
-    interface_set(arena, interface, "FREE", model->free_count);
-    interface_set(arena, interface, "PROFILED", model->profiled_count);
-    interface_set(arena, interface, "HAS_BOUNDS", has_bounds);
     interface_set(arena, interface, "HAS_HESSIANS",
                   quadratic.has_hessians || interface->has_hessians);
     interface_set(arena, interface, "IS_LEAST_SQUARES", is_least_squares(factors));

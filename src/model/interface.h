@@ -23,6 +23,7 @@ typedef struct {
     int64_t covariance_size;
     int64_t rows;        /* Of a sampler's draws. */
     int64_t ranked_rows; /* The first so many need more than a mean and an sd. */
+    int64_t *value_rows; /* For WAIC: the first row that holds each parameter's values. */
     bool has_hessians;
 } Interface;
 
@@ -35,6 +36,8 @@ bool is_written_by_hand(const Model *model);
 bool takes_differences(const Model *model);
 
 Interface build_interface(Model *model, Results results, InterfaceChoice choice);
+/* What every solver needs: whether the data can be used, and the coordinates' box and start. */
+void add_problem_routines(Model *model, Interface *interface);
 /* What it takes to find an optimum, which samplers start from. */
 void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                             InterfaceChoice choice);

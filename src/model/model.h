@@ -7,7 +7,9 @@
 #include "ir/evaluate.h"
 #include "ir/rewrite.h"
 
-enum { MAX_RANK = 8, MAX_EXTENT = 2000000000, MAX_PARAMETERS = 500, MAX_ROWS = 100000 };
+enum { MAX_RANK = 8, MAX_EXTENT = 2000000000, MAX_PARAMETERS = 5000, MAX_ROWS = 100000 };
+/* The most coordinates for a method that keeps a matrix over them. */
+enum { MAX_IN_MATRIX = 500 };
 
 /* What the compiler knows of one of the caller's arrays. Its position is its tag in the IR. */
 typedef struct {

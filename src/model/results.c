@@ -72,10 +72,10 @@ static Results fit_results(Model *model, ResultChoice choice)
     int64_t elements = 0;
     EACH_ITEM (Parameter, parameter, model->parameters)
         elements += parameter->is_hidden ? 0 : shape_length(&parameter->shape);
-    if (choice.covariance && (model->objective_sign || elements > 2L * MAX_PARAMETERS))
+    if (choice.covariance && (model->objective_sign || elements > 2L * MAX_IN_MATRIX))
         fail(model->diagnostics, (Span){0}, NULL,
              "a covariance needs a statistical model with at most %d parameters",
-             2 * MAX_PARAMETERS);
+             2 * MAX_IN_MATRIX);
     if (choice.covariance)
         add_covariance(model, &results, elements);
     if (model->objective_sign)
@@ -107,6 +107,14 @@ void add_draw_axes(Model *model, Result *result, ResultChoice choice)
     result->length *= result->shape[0] * result->shape[1];
 }
 
+static void add_diagnostics(Model *model, Results *results, const char *const *names)
+{
+    for (; *names; names++) {
+        add_scalar(model, results, RESULT_DIAGNOSTIC, *names);
+        results->items[results->count - 1].is_diagnostic = true;
+    }
+}
+
 static Results sampler_results(Model *model, ResultChoice choice)
 {
 #define SUMMARY_WORD(NAME, word) word,
@@ -118,6 +126,10 @@ static Results sampler_results(Model *model, ResultChoice choice)
         if (choice.best)
             add_derived(model, &results, *result, RESULT_BEST, "best");
     }
+    if ((choice.covariance || choice.multivariate_ess) && model->free_count > MAX_IN_MATRIX)
+        fail(model->diagnostics, (Span){0}, "save the draws instead",
+             "a covariance or a multivariate effective sample size can have at most %d parameters",
+             MAX_IN_MATRIX);
     if (choice.covariance)
         add_covariance(model, &results, model->free_count);
     if (choice.multivariate_ess)
@@ -126,11 +138,24 @@ static Results sampler_results(Model *model, ResultChoice choice)
     add_scalar(model, &results, RESULT_ACCEPTANCE, "acceptance");
     if (!model->objective_sign)
         add_scalar(model, &results, RESULT_OBSERVATIONS, "n_obs");
-    if (!choice.chains)
-        return results;
+    if (choice.waic) {
+        add_scalar(model, &results, RESULT_WAIC, "elpd_waic");
+        add_scalar(model, &results, RESULT_WAIC, "elpd_waic_se");
+        add_scalar(model, &results, RESULT_WAIC, "p_waic");
+    }
     add_scalar(model, &sampled, RESULT_DRAWS, "log_likelihood");
     add_scalar(model, &sampled, RESULT_DRAWS, "log_prior");
     sampled.items[sampled.count - 1].is_prior = true;
+    if (choice.has_trajectories) {
+        add_diagnostics(model, &results,
+                        (const char *[]){"divergences", "step_size", "mean_steps", "max_depth_hits",
+                                         "bfmi", choice.has_trees ? "mean_depth" : NULL, NULL});
+        add_diagnostics(model, &sampled,
+                        (const char *[]){"diverging", "hamiltonian",
+                                         choice.has_trees ? "tree_depth" : NULL, NULL});
+    }
+    if (!choice.chains)
+        return results;
     EACH_ITEM (Result, result, sampled) {
         result->kind = RESULT_DRAWS;
         add_draw_axes(model, result, choice);
@@ -183,7 +208,7 @@ static bool is_wanted(const Result *result, ResultChoice choice)
             return true;
     return !choice.only_count || result->kind == RESULT_STATUS ||
            result->kind == RESULT_COVARIANCE || result->kind == RESULT_MULTIVARIATE_ESS ||
-           (result->kind == RESULT_DRAWS && !result->value);
+           result->kind == RESULT_WAIC || (result->kind == RESULT_DRAWS && !result->value);
 }
 
 /* Results become files, and some file systems ignore letter case. */

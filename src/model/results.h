@@ -22,6 +22,8 @@ typedef enum {
     RESULT_OBJECTIVE,
     RESULT_HESSIAN_ERROR,
     RESULT_ACCEPTANCE,
+    RESULT_DIAGNOSTIC, /* The field of its name in the kernel's Outcome. */
+    RESULT_WAIC,
     RESULT_MULTIVARIATE_ESS,
     RESULT_KIND_COUNT
 } ResultKind;
@@ -39,6 +41,7 @@ typedef struct {
     Node *index, *value; /* Of its subject. */
     int summary;         /* Which one. */
     bool is_prior;       /* Of the draws without a value: the log prior, else the log likelihood. */
+    bool is_diagnostic;  /* Or else, the field of its name in the kernel's Record. */
     bool is_whole;       /* Stored as 64-bit integers. */
     bool is_random;      /* Set only in an evaluation. */
 } Result;
@@ -50,7 +53,8 @@ typedef struct {
     size_t only_count;
     int real_bytes; /* Of a stored result, which a more precise pass can refine but not widen. */
     bool covariance, multivariate_ess, best;
-    int chains, draws;                /* Whose draws are saved; no chains for none. */
+    int chains, draws; /* Whose draws are saved; no chains for none. */
+    bool waic, has_trajectories, has_trees;
     bool lacks_errors, hessian_error; /* Of a fit. */
 } ResultChoice;
 

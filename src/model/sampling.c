@@ -59,7 +59,7 @@ typedef struct {
     Rewrite *decoding, *unrolling;
     Node *log_likelihood, *log_prior;
     GHashTable *rows; /* From a subject to one more than its first row. */
-    int64_t row_count;
+    int64_t row_count, *value_rows;
     Steps steps;
 } Recorder;
 
@@ -100,7 +100,24 @@ static void save_draws(Recorder *recorder, const Result *result)
                                      : recorder->log_likelihood;
     int64_t elements = result->length / result->shape[0] / result->shape[1];
     put_result(ir, add_loop(ir, &recorder->steps, LOOP_PLAIN, result->index, NULL), result,
-               arena_printf(ir->arena, "record->draw * %" PRId64 " + $0", elements), "$1", value);
+               arena_printf(ir->arena, "record->draw * %" PRId64 " + $0", elements),
+               result->is_diagnostic ? arena_printf(ir->arena, "record->%s", result->name) : "$1",
+               result->is_diagnostic ? NULL : value);
+}
+
+/* A hidden parameter's first rows hold what it stands for, so WAIC needs more. */
+static int64_t *keep_own_values(Recorder *recorder)
+{
+    Model *model = recorder->model;
+    int64_t *rows = NEW_ARRAY(model->arena, int64_t, model->parameters.count), *row = rows;
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        bool needs_rows = parameter->role == ROLE_FREE && parameter->stands_for;
+        *row++ = needs_rows ? recorder->row_count : parameter->position;
+        if (needs_rows)
+            keep_rows(recorder, "a hidden value", parameter->shape.index,
+                      decoded(recorder, parameter_element(model, parameter)), false);
+    }
+    return rows;
 }
 
 static Steps record(Recorder *recorder, Results results)
@@ -121,6 +138,8 @@ static Steps record(Recorder *recorder, Results results)
         if (result->kind == RESULT_DRAWS)
             save_draws(recorder, result);
     }
+    if (find_result(results, RESULT_WAIC))
+        recorder->value_rows = keep_own_values(recorder);
     if (find_result(results, RESULT_BEST))
         keep_rows(recorder, "the log density", NULL,
                   ir_binary(model->ir, IR_ADD, recorder->log_likelihood, recorder->log_prior),
@@ -155,6 +174,7 @@ static Steps summarise(Recorder *recorder, Results results)
             [RESULT_BEST] = TEXT("DRAW(record, %zu + $0, record->draw)", row),
             [RESULT_STATUS] = "out->status",
             [RESULT_OBSERVATIONS] = "(int)outcome->observations",
+            [RESULT_DIAGNOSTIC] = TEXT("outcome->%s", result->name),
             [RESULT_ACCEPTANCE] = "outcome->acceptance",
             [RESULT_MULTIVARIATE_ESS] = "outcome->multivariate_ess"};
         if (VALUES[result->kind])
@@ -169,34 +189,42 @@ static Steps summarise(Recorder *recorder, Results results)
     return steps;
 }
 
+void add_sampler_routines(Model *model, Interface *interface, Factors factors, Results results)
+{
+    add_wraps(model, interface);
+    add_coordinate_facts(model, interface);
+    Recorder recorder = {model, decoding_create(model, SCALE_REPORTED), unrolling_create(model->ir),
+                         .rows = arena_name_map(model->arena)};
+    split_density(&recorder, factors);
+    interface_add(
+        model, interface, "Keeps one draw. `nearest` is x's equivalent nearest the mode.",
+        "void model_record(" PROBLEM
+        ", real cost, const real *x, const real *nearest, const Record *record, const Output *out)",
+        record(&recorder, results), false);
+    interface_add(
+        model, interface, "Writes the results.",
+        "void model_summarise(const Record *record, const Outcome *outcome, const Output *out)",
+        summarise(&recorder, results), false);
+    interface->rows = recorder.row_count;
+    interface->value_rows = recorder.value_rows;
+    interface->ranked_rows = ranked_rows(&recorder, results);
+    interface_set(model->arena, interface, "ROWS", interface->rows);
+    interface_set(model->arena, interface, "WANTS_BEST", find_result(results, RESULT_BEST) != NULL);
+    interface_set(model->arena, interface, "WANTS_JOINT",
+                  find_result(results, RESULT_COVARIANCE) ||
+                      find_result(results, RESULT_MULTIVARIATE_ESS));
+}
+
 Interface build_sampler_interface(Model *model, Results results, Summing summing)
 {
+    if (model->free_count > MAX_IN_MATRIX)
+        fail(model->diagnostics, (Span){0}, "nuts and hmc take more",
+             "this sampler keeps a matrix, so it takes at most %d free parameters", MAX_IN_MATRIX);
     /* A fit's three triangles find the mode, two more approximate it, and a sampler has up to two.
      */
     Interface interface = {.triangles = 7};
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     add_optimiser_routines(model, &interface, factors, (InterfaceChoice){true, false, summing});
-    add_wraps(model, &interface);
-    add_coordinate_facts(model, &interface);
-    Recorder recorder = {model, decoding_create(model, SCALE_REPORTED), unrolling_create(model->ir),
-                         .rows = arena_name_map(model->arena)};
-    split_density(&recorder, factors);
-    interface_add(
-        model, &interface, "Keeps one draw. `nearest` is x's equivalent nearest the mode.",
-        "void model_record(" PROBLEM
-        ", real cost, const real *x, const real *nearest, const Record *record, const Output *out)",
-        record(&recorder, results), false);
-    interface_add(
-        model, &interface, "Writes the results.",
-        "void model_summarise(const Record *record, const Outcome *outcome, const Output *out)",
-        summarise(&recorder, results), false);
-    interface.rows = recorder.row_count;
-    interface.ranked_rows = ranked_rows(&recorder, results);
-    interface_set(model->arena, &interface, "ROWS", interface.rows);
-    interface_set(model->arena, &interface, "WANTS_BEST",
-                  find_result(results, RESULT_BEST) != NULL);
-    interface_set(model->arena, &interface, "WANTS_JOINT",
-                  find_result(results, RESULT_COVARIANCE) ||
-                      find_result(results, RESULT_MULTIVARIATE_ESS));
+    add_sampler_routines(model, &interface, factors, results);
     return interface;
 }

@@ -24,10 +24,11 @@ static int choose_team(Target target, Workload workload)
     double items = (double)target.compute_units * RESIDENT_ITEMS_A_UNIT;
     /* A warp waits for its slowest problem, so uneven ones are better few to a warp. */
     int team = 1, most = MOST_OBSERVATIONS_AN_ITEM / (workload.is_uneven ? 2 : 1);
-    while (target.has_shuffle && team < WARP && workload.observations / team > most)
+    while (target.has_shuffle && team < WARP &&
+           workload.observations / team > MAX(most, 2 * workload.repeated))
         team *= 2;
     while (team < LARGEST_TEAM && workload.problems * team < items &&
-           workload.observations / team >= 2 * FEWEST_OBSERVATIONS_AN_ITEM)
+           workload.observations / team >= 2 * MAX(FEWEST_OBSERVATIONS_AN_ITEM, workload.repeated))
         team *= 2;
     return team;
 }

@@ -31,6 +31,7 @@ typedef struct {
     double observations; /* In the longest loop of a typical problem. */
     int team;            /* If the caller chose one. */
     bool is_uneven;      /* Problems take very different numbers of evaluations. */
+    double repeated;     /* The work, in observations, that each member does for each evaluation. */
 } Workload;
 
 Layout choose_layout(const Model *model, const Interface *interface, Target target,

@@ -1,0 +1,113 @@
+/* A Hamiltonian chain's vectors. The few that every step uses are private, and the rest are kept in
+ * scratch memory. All are padded with zeros to whole `reals`.
+ *
+ * The inverse of the mass matrix is T T'. Momenta and forces are measured in the space where it is
+ * the identity, so a momentum is also a velocity there, and T maps that to the coordinates. */
+
+#define BLOCKS ((P + WIDTH - 1) / WIDTH)
+
+#if BLOCKS <= (GROUP > 1 ? 16 : 2)
+#define EACH_BLOCK(b) _Pragma("unroll") for (int b = 0; b < BLOCKS; b++)
+#elif GROUP > 1
+#define EACH_BLOCK(b) _Pragma("unroll 4") for (int b = 0; b < BLOCKS; b++)
+#else
+#define EACH_BLOCK(b) _Pragma("unroll 1") for (int b = 0; b < BLOCKS; b++)
+#endif
+/* For work that is seldom done, where unrolling would only lengthen the build. */
+#define SLOWLY(k, first, end) _Pragma("unroll 1") for (int k = (first); k < (end); k++)
+
+typedef union {
+    reals block[BLOCKS];
+    real at[BLOCKS * WIDTH];
+} Vector;
+
+typedef struct {
+    Vector x, gradient, momentum, force;
+} Particle;
+
+#define DENSE_ROWS (DENSE ? P : 0)
+
+/* The kept vectors. A gradient follows its point. */
+enum {
+    KEPT_DRAW,
+    KEPT_CANDIDATE = KEPT_DRAW + 2,
+    KEPT_OTHER_END = KEPT_CANDIDATE + 2, /* With its force. */
+    KEPT_MEANS = KEPT_OTHER_END + 2,
+    KEPT_SQUARES = KEPT_MEANS + 2,
+    KEPT_SCALE = KEPT_SQUARES + 2, /* A diagonal T. It is 0 for whole numbers. */
+    KEPT_STIFFNESS,                /* The variance of the gradient. */
+    KEPT_HOP,                      /* The width of a whole number's moves. */
+    KEPT_CENTRE,
+    KEPT_IS_WRAPPED,
+    KEPT_SUBTREES,
+    KEPT_COLUMNS = KEPT_SUBTREES + 3 * (MAX_DEPTH + 1), /* Of a dense T. */
+    KEPT_ROWS = KEPT_COLUMNS + DENSE_ROWS,
+    KEPT_PRODUCTS = KEPT_ROWS + DENSE_ROWS, /* Of the point, then of the gradient. */
+    KEPT_COUNT = KEPT_PRODUCTS + 2 * DENSE_ROWS
+};
+
+typedef char vectors_fit_their_room[KEPT_COUNT * sizeof(Vector) <= SCRATCH_BYTES ? 1 : -1];
+
+/* The work-items of a group interleave their blocks, so that neighbours read together. */
+typedef global reals *Store;
+
+#define KEPT(vector, b) store[((vector)*BLOCKS + (b)) * GROUP]
+#define ELEMENT(vector, k) ((global real *)&KEPT(vector, (uint)(k) / WIDTH))[(uint)(k) % WIDTH]
+
+INLINE Store open_store(global uchar *scratch, ulong item)
+{
+    return (Store)(scratch + item / GROUP * GROUP * SCRATCH_BYTES) + item % GROUP;
+}
+
+INLINE void keep_pair(Store store, int vector, const Vector *first, const Vector *second)
+{
+    EACH_BLOCK(b)
+    {
+        KEPT(vector, b) = first->block[b];
+        KEPT(vector + 1, b) = second->block[b];
+    }
+}
+
+INLINE void return_to_draw(Store store, Particle *particle)
+{
+    EACH_BLOCK(b)
+    {
+        particle->x.block[b] = KEPT(KEPT_DRAW, b);
+        particle->gradient.block[b] = KEPT(KEPT_DRAW + 1, b);
+    }
+}
+
+/* T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
+INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *product)
+{
+    EACH_BLOCK(b)
+    product->block[b] = DENSE ? (reals)(0) : KEPT(KEPT_SCALE, b) * v->block[b];
+#if BLOCKS <= (GROUP > 1 ? 16 : 2)
+    _Pragma("unroll")
+#endif
+        for (int k = 0; k < DENSE_ROWS; k++) EACH_BLOCK(b)
+            product->block[b] += v->at[k] * KEPT(matrix + k, b);
+}
+
+/* The first half of a leapfrog step, up to the point where the gradient is needed. */
+INLINE void leap(Store store, Particle *particle, real step)
+{
+    EACH_BLOCK(b)
+    particle->momentum.block[b] -= step / 2 * particle->force.block[b];
+    apply_metric(store, KEPT_COLUMNS, &particle->momentum, &particle->force);
+    EACH_BLOCK(b)
+    particle->x.block[b] += step * particle->force.block[b];
+}
+
+/* The second half. Returns the kinetic energy. */
+INLINE real land(Store store, Particle *particle, real step)
+{
+    apply_metric(store, KEPT_ROWS, &particle->gradient, &particle->force);
+    reals squares = 0;
+    EACH_BLOCK(b)
+    {
+        particle->momentum.block[b] -= step / 2 * particle->force.block[b];
+        squares += particle->momentum.block[b] * particle->momentum.block[b];
+    }
+    return lanes_sum(squares) / 2;
+}

@@ -1,0 +1,37 @@
+/* The compiler's passes that are particular to NUTS and HMC. */
+#include "api/sampler_plan.h"
+
+#include "api/choose_sampler.h"
+#include "model/hamiltonian.h"
+
+enum { DEFAULT_DEPTH = 10 };
+
+/* phase_space.cl and conclude.cl check these. */
+enum { KEPT_VECTORS = 15, VECTORS_A_LEVEL = 3, DENSE_MATRICES = 4, CHAIN_REALS = 32 };
+
+SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results results, int chains)
+{
+    const modelc_sample_options *options = &request->sample;
+    modelc_mass mass = choose_mass(model, options);
+    int64_t depth = options->max_depth ? options->max_depth : DEFAULT_DEPTH;
+    SamplerPlan plan = {build_hamiltonian_interface(model, results, summing_for(request)),
+                        .helpers = " gradient.cl",
+                        .drivers = "seam.cl phase_space.cl trajectory.cl metric.cl warm_up.cl "
+                                   "hamiltonian.cl"};
+    interface_set(model->arena, &plan.interface, "MAX_DEPTH", depth);
+    interface_set(model->arena, &plan.interface, "DENSE", mass == MODELC_MASS_DENSE);
+    interface_set(model->arena, &plan.interface, "MASS_IS_GIVEN", mass == MODELC_MASS_GIVEN);
+
+    int64_t count = model->free_count, real_bytes = model->is_double ? 8 : 4;
+    plan.layout = plan_layout(model, &plan.interface, request,
+                              (Workload){chains, .repeated = (double)count / 2});
+    int64_t vectors = KEPT_VECTORS + VECTORS_A_LEVEL * (depth + 1) +
+                      (mass == MODELC_MASS_DENSE ? DENSE_MATRICES * count : 0);
+    /* Afterwards, the same room holds the two triangles of the draws' covariance. */
+    if (options->covariance || options->multivariate_ess)
+        vectors = MAX(vectors, count + 1);
+    int64_t width = plan.layout.width;
+    plan.layout.scratch_bytes = vectors * ((count + width - 1) / width * width) * real_bytes;
+    plan.layout.state_bytes = CHAIN_REALS * real_bytes;
+    return plan;
+}

@@ -1,0 +1,38 @@
+#include "model/hamiltonian.h"
+
+#include "model/gradient.h"
+#include "model/sampling.h"
+
+bool is_hierarchical(const Model *model)
+{
+    EACH_ITEM (Factor, factor, model->factors)
+        for (int k = 1; factor->kind == FACTOR_PRIOR && k < factor->arguments.count; k++)
+            if (factor->arguments.items[k] && factor->arguments.items[k]->reads & READS_PARAMETERS)
+                return true;
+    return false;
+}
+
+static bool has_start(G_GNUC_UNUSED const Model *model, const Parameter *parameter)
+{
+    return parameter->start || parameter->given_start;
+}
+
+Interface build_hamiltonian_interface(Model *model, Results results, Summing summing)
+{
+    Interface interface = {0};
+    Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
+    add_problem_routines(model, &interface);
+    interface_add(model, &interface, "Whether the model or the user gave a coordinate's start.",
+                  "bool model_has_start(int k)", coordinate_test(model, has_start), false);
+    interface_add(model, &interface, "The cost and its gradient.", GRADIENT_HEADER,
+                  build_gradient(model, factors, summing), true);
+    add_sampler_routines(model, &interface, factors, results);
+    bool has_whole = false;
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        has_whole |= parameter->role == ROLE_FREE && parameter->is_integer;
+    interface_set(model->arena, &interface, "HAS_WHOLE", has_whole);
+    interface_set(model->arena, &interface, "IS_HIERARCHICAL", is_hierarchical(model));
+    interface_set(model->arena, &interface, "HAS_HESSIANS", false);
+    interface_set(model->arena, &interface, "EXTENDED", false);
+    return interface;
+}
