@@ -15,11 +15,11 @@ static const command_syntax syntax = {
     .summary = "Writes one OpenCL C 1.2 file that runs a method, or holds the model's functions.\n"
                "Give sizes, as in n=20, and the data that all problems share. The other data\n"
                "become arguments. DATA is as for `modelc fit`.",
-    .accepted = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_START) |
-                ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_METHOD) | ACCEPTS(OPTION_ONLY) |
-                ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_PRECISION) | ACCEPTS(OPTION_TEAM) |
-                ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) | ACCEPTS(OPTION_TARGET) |
-                ACCEPTS(OPTION_FACTS) | ACCEPTS(OPTION_KEEP_DRAWS),
+    .accepted = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_FIX) |
+                ACCEPTS(OPTION_START) | ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_METHOD) |
+                ACCEPTS(OPTION_ONLY) | ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_PRECISION) |
+                ACCEPTS(OPTION_TEAM) | ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
+                ACCEPTS(OPTION_TARGET) | ACCEPTS(OPTION_FACTS) | ACCEPTS(OPTION_KEEP_DRAWS),
     /* They belong to a run, and the host sees to them. */
     .refused = ACCEPTS(OPTION_SEED) | ACCEPTS(OPTION_SAVE_DRAWS) | ACCEPTS(OPTION_LAUNCH_LENGTH) |
                ACCEPTS(OPTION_KEEP_CHAINS),
@@ -27,10 +27,10 @@ static const command_syntax syntax = {
     .fewest_operands = 1,
     .most_operands = SIZE_MAX};
 
-static const uint64_t FOR_FUNCTIONS = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_FIX) |
-                                      ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_PRECISION) |
-                                      ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
-                                      ACCEPTS(OPTION_TARGET) | ACCEPTS(OPTION_FACTS);
+static const uint64_t FOR_FUNCTIONS =
+    ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_OUTPUT) |
+    ACCEPTS(OPTION_PRECISION) | ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
+    ACCEPTS(OPTION_TARGET) | ACCEPTS(OPTION_FACTS);
 
 typedef struct {
     const command_options *options;

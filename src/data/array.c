@@ -91,8 +91,24 @@ void data_array_decode(const data_array *array, double *into, const void *number
         into[k] = into[k] * array->scale + array->offset;
 }
 
+static int compare_indices(const void *left, const void *right)
+{
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool data_array_place(const data_array *array, size_t index, size_t *place)
+{
+    guint found = 0;
+    bool is_stored = !array->stored_problems ||
+                     g_array_binary_search(array->stored_problems, &index, compare_indices, &found);
+    *place = array->stored_problems ? found : index;
+    return is_stored;
+}
+
 void data_array_free(data_array *array)
 {
+    g_clear_pointer(&array->stored_problems, g_array_unref);
     if (array->owns_values)
         g_free(array->values);
     g_clear_pointer(&array->stream, stream_free);

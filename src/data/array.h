@@ -26,6 +26,9 @@ typedef struct {
     size_t stored_size;  /* Not 0 if the file has half or extended precision, and not `type`. */
     byte_stream *stream; /* An image's voxels, which can be read once. */
     image_header *image;
+    /* If not NULL, only some of the batch's problems are stored: those with these row-major
+     * indices, which rise. */
+    GArray *stored_problems;
 } data_array;
 
 /* An array with no numbers yet. */
@@ -41,6 +44,8 @@ bool data_array_read(const data_array *array, size_t start, size_t size, void *i
 void data_array_unswap(const data_array *array, void *numbers, size_t count);
 /* The values that `count` stored numbers stand for. */
 void data_array_decode(const data_array *array, double *into, const void *numbers, size_t count);
+/* Where the problem with that row-major index is stored. False if it is not. */
+bool data_array_place(const data_array *array, size_t index, size_t *place);
 void data_array_free(data_array *array);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(data_array, data_array_free)
 

@@ -124,7 +124,8 @@ static bool arrange_batch(bound_data *bound, const bind_request *request, GError
     return arrange_bindings(bound, error) &&
            (!request->from || take_earlier_estimates(bound, request->from, error)) &&
            (!request->problems || arrange_problem_count(bound, request->problems, error)) &&
-           (!request->mask || arrange_mask(bound, request->mask, error));
+           (!request->mask || arrange_mask(bound, request->mask, error)) &&
+           check_earlier_mask(bound, error);
 }
 
 bound_data *bind_data(const modelc_model *model, const bind_request *request, GError **error)

@@ -177,6 +177,37 @@ static data_array *read_estimate(const earlier_run *run, const input_binding *bi
     return rows ? match_rows(run, table, rows, error) : NULL;
 }
 
+/* Draws that were saved under a mask have one axis of problems, and a file of their subscripts. */
+static bool spread_over_grid(const earlier_run *run, data_array *draws, GError **error)
+{
+    input_catalog *catalog = run->bound->catalog;
+    const extents *batch = &run->bound->grid.shape;
+    g_autofree char *path = g_build_filename(run->path, POSITION_COLUMN ".npy", NULL);
+    if (run->entry || run->bound->groups || !g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    data_array *stored = catalog_array(catalog, path, POSITION_COLUMN, error);
+    g_autoptr(data_array) positions = stored ? feed_load_doubles(stored, error) : NULL;
+    if (!positions)
+        return false;
+    size_t count = draws->shape.axes[0];
+    bool fits = draws->shape.rank && !draws->is_column_major &&
+                extents_equal(&positions->shape, &(extents){2, {count, batch->rank}});
+    GArray *indices = draws->stored_problems = g_array_new(false, false, sizeof(size_t));
+    for (size_t row = 0, subscripts[EXTENTS_MAX_RANK]; fits && row < count; row++) {
+        extents reached = *batch;
+        fits = read_position(batch, (double *)positions->values + row * batch->rank, subscripts,
+                             &reached);
+        size_t index = fits ? extents_index(batch, false, subscripts) : 0;
+        fits &= !row || g_array_index(indices, size_t, row - 1) < index;
+        g_array_append_val(indices, index);
+    }
+    if (!fits)
+        return report_unmatched(run->bound, run->path, error);
+    extents item = extents_after(&draws->shape, 1);
+    draws->shape = extents_join(batch, &item);
+    return true;
+}
+
 static bool adopt(const earlier_run *run, input_binding *binding, GError **error)
 {
     bound_data *bound = run->bound;
@@ -190,6 +221,8 @@ static bool adopt(const earlier_run *run, input_binding *binding, GError **error
     binding->role = gives_values(bound) ? MODELC_VALUE : MODELC_START;
     binding->array = read_estimate(run, binding, &is_matched, error);
     if (!binding->array || (!run->entry && !levels_match_folder(bound, binding, run->path, error)))
+        return false;
+    if (bound->is_evaluation && !run->gives_batch && !spread_over_grid(run, binding->array, error))
         return false;
     const data_array *array = binding->array;
     size_t rank = binding->variable->rank;
@@ -224,6 +257,23 @@ bool take_earlier_estimates(bound_data *bound, const char *path, GError **error)
         if (!binding->array && holds_estimate(&run, binding, run.suffix) &&
             !adopt(&run, binding, error))
             return false;
+    }
+    return true;
+}
+
+bool check_earlier_mask(const bound_data *bound, GError **error)
+{
+    const problem_grid *grid = &bound->grid;
+    for (size_t k = 0; k < bound->binding_count; k++) {
+        const data_array *array = bound->bindings[k].array;
+        for (grid_run run = {0}; array && array->stored_problems && grid_next_run(grid, &run);)
+            for (size_t at = run.start, place; at < run.end; at++)
+                if (!data_array_place(
+                        array, grid->image ? extents_reorder(&grid->shape, true, at) : at, &place))
+                    return FAIL(error,
+                                "--from: %s has draws for only some of these problems; add the "
+                                "--mask that they were saved under",
+                                array->origin);
     }
     return true;
 }

@@ -83,6 +83,7 @@ static void choose_picks(const data_feed *feed, feed_tile *tile, size_t first)
         tile->picks[slot] = (pick){
             reorders ? extents_reorder(&grid->shape, grid->image != NULL, position) : position,
             slot};
+        data_array_place(feed->array, tile->picks[slot].index, &tile->picks[slot].index);
         position = grid_find(grid, position + 1, true);
     }
     if (reorders)
