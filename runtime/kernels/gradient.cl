@@ -1,5 +1,8 @@
 /* What model_gradient adds its terms up with. */
 
+/* What nothing depends on may well be NaN. */
+#define WEIGHED(type, adjoint, value) ((adjoint) == 0 ? (type)(0) : (type)((adjoint) * (value)))
+
 INLINE void clear_gradient(real *gradient)
 {
     /* Adding to minus zero changes nothing, so a compiler can drop the first addition. */
@@ -27,18 +30,18 @@ INLINE void add_lanes_sums(real *totals, const reals *parts, int count)
 
 #define LANE_ADDED(k, lane, totals, places, values) totals[(places).lane] += (values).lane
 
-INLINE void scatter_lanes(real *totals, integers places, reals values)
-{
-    LANES(LANE_ADDED, totals, places, values);
-}
+/* These two are macros because `totals` may be in any memory. */
+#define SCATTER_LANES(totals, at, lanes)                                                           \
+    do {                                                                                           \
+        const integers places = at;                                                                \
+        const reals values = lanes;                                                                \
+        LANES(LANE_ADDED, totals, places, values);                                                 \
+    } while (0)
 
 /* The places count up, except that lanes past a loop's end repeat the last. */
-INLINE void add_to_neighbours(real *totals, integers places, reals values)
-{
-    real *first = totals + places.s0;
-    if (longest_lane(places) - places.s0 == WIDTH - 1)
-        JOIN(vstore, WIDTH)(LOAD(first) + values, 0, first);
-    else
-        scatter_lanes(totals, places, values);
-}
+#define ADD_TO_NEIGHBOURS(totals, at, lanes)                                                       \
+    if (longest_lane(at) - (at).s0 == WIDTH - 1)                                                   \
+        JOIN(vstore, WIDTH)(LOAD(totals + (at).s0) + (lanes), 0, totals + (at).s0);                \
+    else                                                                                           \
+        SCATTER_LANES(totals, at, lanes)
 #endif

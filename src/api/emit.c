@@ -34,15 +34,22 @@ const char *modelc_target_name(modelc_target target)
     return (size_t)target < G_N_ELEMENTS(TARGETS) ? TARGETS[target].name : NULL;
 }
 
-static const char *quote_line(Arena *arena, Span span)
+/* Lines are counted on from the one before, since counting each from the top would be quadratic. */
+typedef struct {
+    int offset, line;
+} Bookmark;
+
+static const char *quote_line(Arena *arena, Span span, Bookmark *mark)
 {
+    *mark =
+        (Bookmark){span.begin, mark->line + lines_between(span.source, mark->offset, span.begin)};
     const char *text = span.source->text, *start = text + span.begin;
     while (start > text && start[-1] != '\n')
         start--;
     start += strspn(start, " \t");
     const char *end = start + strcspn(start, "#\n");
     const char *line = as_comment(arena, start, MIN(end, start + LONGEST_QUOTED_LINE));
-    return arena_printf(arena, "line %d: %s%s", span_line(span), line,
+    return arena_printf(arena, "line %d: %s%s", mark->line, line,
                         end > start + LONGEST_QUOTED_LINE ? " ..." : "");
 }
 
@@ -52,10 +59,12 @@ GHashTable *quote_model(Standalone *standalone, const Model *model, const Interf
     const Program *program = standalone->request.model->program;
     const Source *own = program->sources.items[0];
     standalone->model = model;
+    Bookmark mark = {0, 1};
     GString *terms = arena_string(arena);
     GHashTable *quoted = arena_name_map(arena), *lines = arena_map(arena);
     EACH_ITEM (Factor, factor, model->factors) {
-        const char *line = factor->span.source == own ? quote_line(arena, factor->span) : NULL;
+        const char *line =
+            factor->span.source == own ? quote_line(arena, factor->span, &mark) : NULL;
         if (line && g_hash_table_add(quoted, (char *)line))
             g_string_append_printf(terms, "\n *   %s", line);
     }
@@ -65,7 +74,7 @@ GHashTable *quote_model(Standalone *standalone, const Model *model, const Interf
     EACH_ITEM (Symbol *, item, program->symbols)
         if ((*item)->span.source == own && (*item)->kind != SYMBOL_INDEX)
             g_hash_table_insert(lines, (char *)(*item)->name,
-                                (char *)quote_line(arena, (*item)->span));
+                                (char *)quote_line(arena, (*item)->span, &mark));
     return lines;
 }
 

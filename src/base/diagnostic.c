@@ -9,12 +9,17 @@ Span span_join(Span first, Span last)
     return (Span){first.source, first.begin, last.end};
 }
 
+int lines_between(const Source *source, int from, int to)
+{
+    int count = 0;
+    for (const char *at = source->text + MIN(from, to); at < source->text + MAX(from, to); at++)
+        count += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    return from < to ? count : -count;
+}
+
 int span_line(Span span)
 {
-    int line = 1;
-    for (const char *at = span.source->text; at < span.source->text + span.begin; at++)
-        line += *at == '\n' || (*at == '\r' && at[1] != '\n');
-    return line;
+    return 1 + lines_between(span.source, 0, span.begin);
 }
 
 const char *span_text(Arena *arena, Span span)

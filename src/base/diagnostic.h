@@ -27,6 +27,8 @@ typedef struct {
 } Diagnostics;
 
 Span span_join(Span first, Span last);
+/* How many lines further on one offset is than another. */
+int lines_between(const Source *source, int from, int to);
 int span_line(Span span);
 const char *span_text(Arena *arena, Span span);
 

@@ -61,13 +61,11 @@ static void write_to_tape(Writer *writer, Scope *scope, const Scope *loop, const
         write_line(scope, "%s[%s] = %s;", loop->tapes[k], position, value);
 }
 
-/* It is private while the budget lasts. A reading that a condition discards can be of element 0
- * before any round has set that. */
-static void declare_tape(Writer *writer, Scope *loop, const Node *tape, const Part *part)
+/* It is private while the budget lasts. */
+static void declare_tape(Writer *writer, Scope *loop, const Node *tape, int64_t length)
 {
     const Layout *layout = writer->emission->layout;
     bool is_whole = taped_type(tape->type) == TYPE_INTEGER;
-    int64_t length = tape->operands[2]->value.integer * (loop->is_vector ? layout->width : 1);
     int64_t bytes = (length * (is_whole || writer->emission->model->is_double ? 8 : 4) + 7) / 8 * 8;
     const char *type = is_whole ? "long" : "real";
     const char *name = loop->tapes[tape->tag] = new_name(writer, tape->hint, "tape");
@@ -79,7 +77,6 @@ static void declare_tape(Writer *writer, Scope *loop, const Node *tape, const Pa
                    type, name, type, writer->scratch_tape_bytes);
         writer->scratch_tape_bytes += bytes;
     }
-    write_to_tape(writer, loop->parent, loop, part, (int)tape->tag, "0");
 }
 
 static void find_earlier(Node *node, int64_t slot, GHashTable *seen, bool *is_read)
@@ -104,8 +101,12 @@ static void declare_state(Writer *writer, Scope *loop, Node *iterate, Parts part
         write_line(loop->parent, "%s %s = %s;", state_type(part, loop->is_vector), loop->states[k],
                    start);
         Node *tape = loop_sibling(writer->ir, iterate, IR_TAPE, k);
-        if (is_read_again[k] || g_hash_table_contains(writer->uses, tape))
-            declare_tape(writer, loop, tape, part);
+        if (!is_read_again[k] && !g_hash_table_contains(writer->uses, tape))
+            continue;
+        int lanes = loop->is_vector ? writer->emission->layout->width : 1;
+        declare_tape(writer, loop, tape, tape->operands[2]->value.integer * lanes);
+        /* A reading that a condition discards can be of element 0, before any round has set it. */
+        write_to_tape(writer, loop->parent, loop, part, k, "0");
     }
 }
 
@@ -131,13 +132,49 @@ static void write_next_state(Writer *writer, Scope *loop, Parts parts, const cha
     }
 }
 
+static const char *write_loop(Writer *writer, Scope *loop, Node *iterate, Parts parts)
+{
+    loop->is_vector = is_vector(loop->parent, iterate);
+    loop->states = NEW_ARRAY(writer->arena, const char *, parts.count);
+    declare_state(writer, loop, iterate, parts);
+    const char *going = is_counted(iterate) ? write_count(writer, loop)
+                                            : write_exits(writer, loop, iterate->operands[2]);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    find_reductions(writer, loop, iterate->operands[1], 0, seen);
+    write_next_state(writer, loop, parts, going);
+    const char *goes_on = loop->extent ? TEXT(" %s < %s", loop->counter, loop->extent) : "";
+    return TEXT("for (int %s = 0;%s; %s++)", loop->counter, goes_on, loop->counter);
+}
+
+/* What ir_array makes has no state, so a vector of its elements can be computed at once. */
+static const char *write_array(Writer *writer, Scope *loop, Node *array, Parts parts)
+{
+    int width = writer->emission->layout->width;
+    int64_t length = array->operands[2]->value.integer;
+    loop->is_vector = width > 1;
+    loop->extent = write_extent(writer, loop->parent, array->operands[2]);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    find_reductions(writer, loop, array->operands[1], 0, seen);
+    for (int k = 1; k < parts.count; k++) {
+        const char *value = write_as(writer, loop, parts.items[k].next, loop->is_vector).text;
+        declare_tape(writer, loop, loop_sibling(writer->ir, array, IR_TAPE, k),
+                     (length + width - 1) / width * width);
+        if (loop->is_vector)
+            write_line(loop, "JOIN(vstore, WIDTH)(%s, 0, %s + %s);", value, loop->tapes[k],
+                       loop->counter);
+        else
+            write_line(loop, "%s[%s] = %s;", loop->tapes[k], loop->counter, value);
+    }
+    return TEXT("for (int %s = 0; %s < %s; %s += WIDTH)", loop->counter, loop->counter,
+                loop->extent, loop->counter);
+}
+
 void write_rounds(Writer *writer, Scope *scope, Node *iterate)
 {
     Parts parts = loop_parts(writer->arena, iterate);
+    bool is_array = ir_is_constant(parts.items[0].next, 0);
     Scope *loop = open_scope(writer, scope, iterate->operands[0]);
-    loop->is_vector = is_vector(scope, iterate);
-    loop->counter = new_name(writer, NULL, "round");
-    loop->states = NEW_ARRAY(writer->arena, const char *, parts.count);
+    loop->counter = new_name(writer, NULL, is_array ? "k" : "round");
     loop->tapes = NEW_ARRAY(writer->arena, const char *, parts.count);
     Nodes siblings = {0};
     for (int k = 0; k < 2 * parts.count; k++)
@@ -145,19 +182,13 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
              loop_sibling(writer->ir, iterate, k % 2 ? IR_TAPE : IR_ITERATE, k / 2));
     EACH_ITEM (Node *, sibling, siblings)
         g_hash_table_add(writer->in_progress, *sibling);
-    declare_state(writer, loop, iterate, parts);
-    const char *going = is_counted(iterate) ? write_count(writer, loop)
-                                            : write_exits(writer, loop, iterate->operands[2]);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    find_reductions(writer, loop, iterate->operands[1], 0, seen);
-    write_next_state(writer, loop, parts, going);
+    const char *opening = (is_array ? write_array : write_loop)(writer, loop, iterate, parts);
     EACH_ITEM (Node *, sibling, siblings) {
         const char **names = (*sibling)->op == IR_TAPE ? loop->tapes : loop->states;
-        g_hash_table_insert(scope->names, *sibling, (char *)names[(*sibling)->tag]);
+        g_hash_table_insert(scope->names, *sibling, names ? (char *)names[(*sibling)->tag] : NULL);
         g_hash_table_remove(writer->in_progress, *sibling);
     }
-    const char *goes_on = loop->extent ? TEXT(" %s < %s", loop->counter, loop->extent) : "";
-    close_scope(loop, TEXT("for (int %s = 0;%s; %s++)", loop->counter, goes_on, loop->counter));
+    close_scope(loop, opening);
 }
 
 Code spell_history(Writer *writer, Scope *scope, Node *node)

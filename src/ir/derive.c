@@ -15,6 +15,8 @@ struct Derivation {
     Op variable;
     int first_slot; /* For the loops of terms, clear of the slots that models use. */
     GHashTable *done;
+    Cut *cut;
+    void *cut_context;
     Derivation *outer; /* Inside an `iterate`: for what does not depend on */
     Slots round;       /* its round. */
     Terms places;      /* For each, the loop has a derivative of every part but the first, */
@@ -27,6 +29,12 @@ Derivation *derivation_create(Ir *ir, Op variable, int order)
     int first_slot = FIRST_DERIVATIVE_SLOT + (order - 1) * MAX_TERM_LOOPS;
     *derivation = (Derivation){ir, variable, first_slot, .done = arena_map(ir->arena)};
     return derivation;
+}
+
+void derivation_set_cut(Derivation *derivation, Cut *cut, void *context)
+{
+    derivation->cut = cut;
+    derivation->cut_context = context;
 }
 
 /* The derivative of an operation by one operand, or NULL for zero. */
@@ -392,21 +400,28 @@ static Terms derive_element(Derivation *derivation, const Node *element)
     Terms tapes = derive(derivation, element->operands[0]), terms = {0};
     EACH_ITEM (Term, tape, tapes) {
         Term term = *tape;
-        term.value = ir_element(derivation->ir, tape->value, element->operands[1]);
+        if (tape->value->op == IR_TAPE)
+            term.value = ir_element(derivation->ir, tape->value, element->operands[1]);
+        else /* It has been cut. */
+            term.position = ir_binary(derivation->ir, IR_ADD, term.position, element->operands[1]);
         PUSH(derivation->ir->arena, terms, term);
     }
+    return terms;
+}
+
+static Terms variable_at(Ir *ir, Node *position)
+{
+    Terms terms = {0};
+    PUSH(ir->arena, terms, (Term){.position = position, .value = ir_real(ir, 1)});
     return terms;
 }
 
 static Terms derive_new(Derivation *derivation, Node *node)
 {
     Ir *ir = derivation->ir;
-    if (node->op == derivation->variable) {
-        Node *position = node->op == IR_ARGUMENT ? ir_integer(ir, node->tag) : node->operands[0];
-        Terms terms = {0};
-        PUSH(ir->arena, terms, (Term){.position = position, .value = ir_real(ir, 1)});
-        return terms;
-    }
+    if (node->op == derivation->variable)
+        return variable_at(ir,
+                           node->op == IR_ARGUMENT ? ir_integer(ir, node->tag) : node->operands[0]);
     if (node->op == IR_RANDOM)
         return (Terms){0};
     if (ir_is_state(node))
@@ -431,6 +446,10 @@ Terms derive(Derivation *derivation, Node *node)
     if (!terms) {
         terms = NEW(derivation->ir->arena, Terms);
         *terms = derive_new(derivation, node);
+        bool can_cut = derivation->cut && !node->free && (node->op == IR_SUM || ir_is_loop(node));
+        Node *position = can_cut ? derivation->cut(derivation->cut_context, node, *terms) : NULL;
+        if (position)
+            *terms = variable_at(derivation->ir, position);
         g_hash_table_insert(derivation->done, node, terms);
     }
     return *terms;

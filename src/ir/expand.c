@@ -69,12 +69,10 @@ static const History *unrolled_loop(Rewrite *self, const Node *loop)
     for (int k = 0; k < parts.count; k++)
         PUSH(ir->arena, history->parts[k], parts.items[k].start);
     for (; history->rounds < round->operands[0]->value.integer; history->rounds++) {
-        Bindings bindings = {
-            .state_free = loop->free, .read_state = read_history, .context = history};
-        bindings_set(&bindings, round, ir_integer(ir, history->rounds));
-        bindings.round = SLOT(round->tag);
+        Node *position = ir_integer(ir, history->rounds);
         for (int k = 0; k < parts.count; k++) {
-            Node *next = rewrite(self, ir_substitute_all(ir, parts.items[k].next, &bindings));
+            Node *next = rewrite(
+                self, in_round(ir, loop, parts.items[k].next, position, read_history, history));
             PUSH(ir->arena, history->parts[k], next);
         }
     }

@@ -1,5 +1,7 @@
 #include "ir/iterate.h"
 
+#include "ir/rewrite.h"
+
 Node *ir_rounds(Ir *ir)
 {
     return ir_make(ir, IR_ROUNDS, TYPE_INTEGER, 0, NULL, NULL, NULL);
@@ -77,4 +79,23 @@ Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part)
 Node *ir_element(Ir *ir, Node *tape, Node *position)
 {
     return ir_make(ir, IR_ELEMENT, tape->type, 0, tape, position, NULL);
+}
+
+Node *ir_array(Ir *ir, Node *index, Nodes values)
+{
+    Parts parts = {0};
+    PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_real(ir, 0)});
+    EACH_ITEM (Node *, value, values)
+        PUSH(ir->arena, parts, (Part){ir_real(ir, 0), *value});
+    return ir_loop(ir, IR_TAPE, index, parts, index->operands[0], 1);
+}
+
+Node *in_round(Ir *ir, const Node *loop, Node *node, Node *position,
+               Node *(*read_state)(void *context, const Node *state, Node *position), void *context)
+{
+    Bindings bindings = {
+        .state_free = loop->free | position->free, .read_state = read_state, .context = context};
+    bindings_set(&bindings, loop->operands[0], position);
+    bindings.round = SLOT(loop->operands[0]->tag);
+    return ir_substitute_all(ir, node, &bindings);
 }

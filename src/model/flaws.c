@@ -237,14 +237,14 @@ static Traced trace_element(Tracer *tracer, Node *node)
     Ir *ir = tracer->model->ir;
     Traced tape = trace(tracer, node->operands[0]), traced = trace(tracer, node->operands[1]);
     Node *round = trace(tracer, node->operands[0]->operands[0]).value, *position = traced.value;
-    bool is_of_one_observation = (node->operands[0]->free & tracer->observation) != 0;
     for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
         Node *has_it = tape.flaws[flaw];
         if (has_it->free & SLOT(round->tag))
-            has_it =
-                ir_binary(ir, IR_LE, ir_ternary(ir, IR_MINIMUM, round, round, has_it), position);
-        bool is_gap = flaw <= FLAW_EXCLUDED && !is_of_one_observation;
-        add_flaw(ir, &traced, is_gap ? flaw + FLAW_MISSING_EARLIER : flaw, has_it);
+            has_it = ir_binary(
+                ir, IR_LE,
+                ir_ternary(ir, IR_MINIMUM, round, ir_convert(ir, round, TYPE_REAL), has_it),
+                position);
+        add_flaw(ir, &traced, flaw <= FLAW_EXCLUDED ? flaw + FLAW_MISSING_EARLIER : flaw, has_it);
     }
     traced.value = ir_element(ir, tape.value, position);
     return traced;

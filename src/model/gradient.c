@@ -1,6 +1,10 @@
 /* A factor whose terms all have constant places becomes pure sums, which the emitter runs in one
- * loop with the cost. Any other gets a loop of its own, which adds up its cost as well. */
+ * loop with the cost. Any other gets a loop of its own, which adds up its cost as well.
+ * What adjoints.h cuts out follows in the same way, weighted by its adjoint. */
 #include "model/gradient.h"
+
+#include "ir/iterate.h"
+#include "model/adjoints.h"
 
 #include <math.h>
 
@@ -15,9 +19,12 @@ enum {
 
 typedef struct {
     Model *model;
-    Derivation *derivation;
+    Adjoints *adjoints;
+    Node *buffer;       /* Stands for the adjoints' array until its length is known. */
+    const char *weight; /* The variable that holds the adjoint being passed on, or NULL. */
     bool has_lanes;
-    Node *cost, **sums;
+    Node *cost;
+    Terms sums;
     Steps shared_loops, other_loops;
     bool *is_shared; /* Of each place: whether a team's members each hold a part of it. */
     int array_count;
@@ -39,14 +46,31 @@ static bool is_placed(const Term *term)
     return term->position->op == IR_CONSTANT && !term->loop_count;
 }
 
+static bool is_adjoint(const Builder *builder, const Term *term)
+{
+    return term->position->low >= builder->model->free_count;
+}
+
+/* In `form`, $0 is the position in ARRAY, and $1 the value, which has that type. */
+static void add_term(const Builder *builder, Steps *steps, const char *form, const char *type,
+                     const Term *term, Node *value)
+{
+    Ir *ir = builder->model->ir;
+    GString *text = g_string_append(arena_string(ir->arena), form);
+    g_string_replace(text, "ARRAY", is_adjoint(builder, term) ? "$2" : "gradient", 0);
+    if (builder->weight)
+        g_string_replace(text, "$1", TEXT("WEIGHED(%s, %s, $1)", type, builder->weight), 0);
+    add_statement(ir, add_term_loops(ir, steps, term), text->str, term->position, value,
+                  is_adjoint(builder, term) ? builder->buffer : NULL);
+}
+
 static void add_pure_sums(Builder *builder, const Factor *factor, Terms terms)
 {
     Ir *ir = builder->model->ir;
-    EACH_ITEM (Term, term, terms) {
-        Node **total = &builder->sums[term->position->value.integer];
-        Node *sum = ir_sum(ir, factor->index, term->value, factor->condition);
-        *total = *total ? ir_binary(ir, IR_ADD, *total, sum) : sum;
-    }
+    EACH_ITEM (Term, term, terms)
+        PUSH(ir->arena, builder->sums,
+             (Term){term->position,
+                    .value = ir_sum(ir, factor->index, term->value, factor->condition)});
 }
 
 /* Lanes need every observation to run the same inner loops. */
@@ -74,15 +98,16 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
     Node *is_used = ir_binary(ir, IR_AND, factor->condition,
                               ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
     Steps body = {0}, after = {0};
-    add_statement(ir, &body, "lane_cost -= $0;", ir_select(ir, is_used, factor->log_density, zero),
-                  NULL, NULL);
+    if (!builder->weight)
+        add_statement(ir, &body, "lane_cost -= $0;",
+                      ir_select(ir, is_used, factor->log_density, zero), NULL, NULL);
     EACH_ITEM (Term, term, terms) {
         Places places = places_of(builder, term);
-        const char *text = "gradient[$0] += lanes_sum($1);";
+        const char *text = "ARRAY[$0] += lanes_sum($1);";
         if (term->position->free & index->free) {
-            text = steps_by_one(term->position, index) ? "add_to_neighbours(gradient, $0, $1);"
-                                                       : "scatter_lanes(gradient, $0, $1);";
-        } else if (places.count <= MOST_IN_LANES) {
+            text = steps_by_one(term->position, index) ? "ADD_TO_NEIGHBOURS(ARRAY, $0, $1);"
+                                                       : "SCATTER_LANES(ARRAY, $0, $1);";
+        } else if (places.count <= MOST_IN_LANES && !is_adjoint(builder, term)) {
             const char *array = TEXT("lanes%d", builder->array_count++);
             add_statement(ir, &builder->other_loops,
                           TEXT("reals %s[%d] = {0};", array, places.count), NULL, NULL, NULL);
@@ -92,8 +117,7 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
                 TEXT("add_lanes_sums(gradient + %d, %s, %d);", places.first, array, places.count),
                 NULL, NULL, NULL);
         }
-        add_statement(ir, add_term_loops(ir, &body, term), text, term->position,
-                      ir_select(ir, is_used, term->value, zero), NULL);
+        add_term(builder, &body, text, "reals", term, ir_select(ir, is_used, term->value, zero));
     }
     add_steps(ir, add_loop(ir, &builder->other_loops, LOOP_WIDE, index, NULL), body);
     add_steps(ir, &builder->other_loops, after);
@@ -101,10 +125,12 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
 
 static bool is_worth_sharing(const Builder *builder, const Factor *factor, Terms terms)
 {
-    if (builder->has_lanes || !factor->index)
+    if (builder->has_lanes || !factor->index || builder->weight)
         return false;
     double work = 0, places = 0;
     EACH_ITEM (Term, term, terms) {
+        if (is_adjoint(builder, term))
+            return false;
         int count = places_of(builder, term).count;
         work += factor->index->operands[0]->high * (term->loop_count ? count : 1);
         places += count;
@@ -118,33 +144,90 @@ static void add_one_by_one(Builder *builder, const Factor *factor, Terms terms)
     bool is_shared = is_worth_sharing(builder, factor, terms);
     Steps *body = add_loop(ir, is_shared ? &builder->shared_loops : &builder->other_loops,
                            is_shared ? LOOP_TEAM : LOOP_PLAIN, factor->index, factor->condition);
-    add_statement(ir, body, "loop_cost -= $0;", factor->log_density, NULL, NULL);
+    if (!builder->weight)
+        add_statement(ir, body, "loop_cost -= $0;", factor->log_density, NULL, NULL);
     EACH_ITEM (Term, term, terms) {
-        add_statement(ir, add_term_loops(ir, body, term), "gradient[$0] += $1;", term->position,
-                      term->value, NULL);
+        add_term(builder, body, "ARRAY[$0] += $1;", "real", term, term->value);
         Places places = places_of(builder, term);
         for (int k = 0; k < places.count && is_shared; k++)
             builder->is_shared[places.first + k] = true;
     }
 }
 
-static void add_factor(Builder *builder, Factor factor)
+/* Returns whether that left the factor's own cost to be added. */
+static bool add_terms(Builder *builder, const Factor *factor, Terms terms)
 {
-    Ir *ir = builder->model->ir;
-    Terms terms = derive(builder->derivation, ir_unary(ir, IR_NEG, factor.log_density));
     bool are_placed = true;
     EACH_ITEM (Term, term, terms)
         are_placed &= is_placed(term);
     if (are_placed)
-        add_pure_sums(builder, &factor, terms);
-    else if (builder->has_lanes && factor.index && suits_lanes(&factor, terms))
-        add_in_lanes(builder, &factor, terms);
+        add_pure_sums(builder, factor, terms);
+    else if (builder->has_lanes && factor->index && suits_lanes(factor, terms))
+        add_in_lanes(builder, factor, terms);
     else
-        add_one_by_one(builder, &factor, terms);
-    if (!are_placed) /* What is left of its cost is its requirements. */
+        add_one_by_one(builder, factor, terms);
+    return are_placed;
+}
+
+static void add_factor(Builder *builder, Factor factor)
+{
+    Ir *ir = builder->model->ir;
+    Terms terms = derive(builder->adjoints->derivation, ir_unary(ir, IR_NEG, factor.log_density));
+    if (!add_terms(builder, &factor, terms)) /* What is left of its cost is its requirements. */
         factor.log_density = ir_real(ir, 0);
     builder->cost =
         ir_binary(ir, IR_ADD, builder->cost, total_cost(ir, (Factors){&factor, 1}, ALL_KINDS));
+}
+
+static void finish_terms(Builder *builder, Steps *steps)
+{
+    add_steps(builder->model->ir, steps, builder->other_loops);
+    EACH_ITEM (Term, sum, builder->sums)
+        add_term(builder, steps, "ARRAY[$0] += $1;", "real", sum, sum->value);
+    builder->other_loops = (Steps){0};
+    builder->sums = (Terms){0};
+}
+
+static void take_weight(Builder *builder, Steps *steps, Node *position)
+{
+    Ir *ir = builder->model->ir;
+    builder->weight = TEXT("adjoint%d", builder->array_count++);
+    add_statement(ir, steps, TEXT("const real %s = $1[$0];", builder->weight), position,
+                  builder->buffer, NULL);
+}
+
+static void pass_on(Builder *builder, Steps *steps, CutOut cut)
+{
+    Ir *ir = builder->model->ir;
+    Node *index = cut.node->operands[0];
+    if (cut.node->op == IR_SUM) {
+        take_weight(builder, steps, ir_integer(ir, cut.first));
+        add_terms(builder, &(Factor){.index = index, .condition = cut.node->operands[2]},
+                  derive(builder->adjoints->derivation, cut.node->operands[1]));
+        finish_terms(builder, steps);
+        return;
+    }
+    Steps *body = add_loop(ir, steps, LOOP_PLAIN, index, NULL);
+    Links links = links_in_reverse(builder->adjoints, cut);
+    EACH_ITEM (Link, link, links) {
+        take_weight(builder, body, link->position);
+        EACH_ITEM (Term, term, link->terms)
+            add_term(builder, body, "ARRAY[$0] += $1;", "real", term, term->value);
+    }
+}
+
+static Node *zeros(Ir *ir, int64_t count)
+{
+    Node *zero = ir_real(ir, 0);
+    Node *array = ir_array(ir, ir_index(ir, 0, ir_integer(ir, count)), (Nodes){&zero, 1});
+    array->hint = "adjoints";
+    return array;
+}
+
+static Node *sizing_rule(Rewrite *self, Node *node)
+{
+    const Builder *builder = self->context;
+    return node == builder->buffer ? zeros(self->ir, builder->adjoints->count) : node;
 }
 
 static void add_team_sums(const Builder *builder, Steps *steps)
@@ -166,10 +249,10 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
 {
     Ir *ir = model->ir;
     Builder builder = {.model = model,
-                       .derivation = derivation_create(ir, IR_COORDINATE, 1),
+                       .adjoints = adjoints_create(ir, model->free_count),
+                       .buffer = zeros(ir, 1),
                        .has_lanes = summing == SUMMING_IN_LANES,
                        .cost = ir_real(ir, 0),
-                       .sums = NEW_ARRAY(ir->arena, Node *, model->free_count + 1),
                        .is_shared = NEW_ARRAY(ir->arena, bool, model->free_count + 1)};
     EACH_ITEM (Factor, factor, factors) {
         add_factor(&builder, *factor);
@@ -181,11 +264,10 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
     add_statement(ir, &steps, "clear_gradient(gradient);", NULL, NULL, NULL);
     add_steps(ir, &steps, builder.shared_loops);
     add_team_sums(&builder, &steps);
-    add_steps(ir, &steps, builder.other_loops);
-    for (int k = 0; k < model->free_count; k++)
-        if (builder.sums[k])
-            add_statement(ir, &steps, "gradient[$0] += $1;", ir_integer(ir, k), builder.sums[k],
-                          NULL);
+    finish_terms(&builder, &steps);
+    for (CutOut cut; (cut = next_cut(builder.adjoints)).node && !ir->is_too_large;)
+        pass_on(&builder, &steps, cut);
+    rewrite_steps(rewrite_create(ir, sizing_rule, &builder), steps);
     add_statement(ir, &steps, "return loop_cost + lanes_sum(lane_cost) + ($0);", builder.cost, NULL,
                   NULL);
     return steps;

@@ -4,6 +4,7 @@
 #include "plan/tables.h"
 
 #include "ir/expand.h"
+#include "plan/arrays.h"
 
 typedef struct {
     Ir *ir;
@@ -164,8 +165,13 @@ Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
                        .caching = arena_map(ir->arena),
                        .fillers = arena_map(ir->arena)};
     Rewrite *caching = caching_for(&staging, NULL, NULL);
-    Rewrite *passes[] = {finishing_create(ir), compacting_create(model),
-                         tabulating_create(model, &stages, layout->width - 1), caching,
+    Rewrite *finishing = finishing_create(ir), *compacting = compacting_create(model);
+    EACH_ITEM (Routine, routine, interface->routines) {
+        rewrite_steps(finishing, routine->steps);
+        rewrite_steps(compacting, routine->steps);
+        store_arrays(ir, routine, layout);
+    }
+    Rewrite *passes[] = {tabulating_create(model, &stages, layout->width - 1), caching,
                          rewrite_create(ir, store_rule, &staging)};
     for (size_t k = 0; k < G_N_ELEMENTS(passes); k++)
         EACH_ITEM (Routine, routine, interface->routines)

@@ -1,5 +1,5 @@
 /* A libFuzzer target for the readers and the binding. An input's first byte picks a command line,
- * and the rest is the file that the command names. tests/fuzz/readers builds and runs it. */
+ * and the rest is the file that the command names. tests/fuzz/run builds and runs it. */
 #include "data/bind.h"
 #include "data/doubts.h"
 

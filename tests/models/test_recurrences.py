@@ -7,13 +7,14 @@ from model_support import (
     assert_status,
     fit,
     hessian,
+    jacobian,
     least_squares,
     minimum,
     noise,
     run,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import signal
+from scipy import signal, special
 
 GARCH = """
     data y[n]
@@ -129,8 +130,8 @@ def garch_series(n):
     return y
 
 
-@pytest.mark.parametrize("n", [400, 20000])  # The second outgrows private memory.
-def test_garch_with_its_hessian_and_missing_values(modelc, n):
+def test_garch_with_its_hessian_and_missing_values(modelc):
+    n = 4000  # Its tapes outgrow private memory.
     y = np.tile(garch_series(n), (3, 1))
     y[1, -50:] = y[2, 100] = np.nan
     results = fit(modelc, GARCH, "--errors", "hessian", y=y)
@@ -183,3 +184,56 @@ def test_derivatives_where_each_round_reads_its_own_parameter(modelc):
     assert_allclose(np.r_[results["push"].ravel(), results["keep"]], best, atol=1e-6)
     errors = np.r_[results["push_se"].ravel(), results["keep_se"]]
     assert_allclose(errors, np.sqrt(np.diag(covariance)) * 0.1 / sd, rtol=1e-5)
+
+
+SHARED_WORK = """
+    data x[n]
+    data group[n] : int
+    data y[n]
+    data rows[r, m]
+    param z[n] start 0
+    param w[20] start 0.1
+    param shares[20] : simplex
+    param keep ~ beta(301, 301)
+    fn leak(a, b) = keep * a + b
+    let level[t in n] = z[t] + (if t < 2 then 0 else keep * level[t-1] - 0.2 * tanh(level[t-2]))
+    let effect[j] = erf(w[j]) + shares[j]
+    let smoothed[a in r] = scan(leak, w[a], b: rows[a, b])
+    let centre = mean(level) + reduce(leak, 0, u: z[u]^2) / n
+    y[i] ~ normal(level[i] - centre + effect[group[i]], 1)
+    x[i] ~ normal(sum(k in i + 1: exp(-keep * k) * sin(z[i - k])), 2)
+    rows[a, b] ~ normal(smoothed[a][b] / 3, 1)
+    z[t] ~ normal(0, 1)
+    w[j] ~ normal(0, 1)
+    target += 30 * sum(j: log(shares[j]))
+"""
+
+
+@pytest.mark.parametrize("method", ["lm", "lbfgs"])
+def test_stored_arrays_and_reverse_sweeps_reach_the_optimum(modelc, method):
+    n, (x, y), rows = 90, noise(2, 90), noise(3, 25, seed=1)
+    group = np.arange(n) % 20
+
+    def cost(p):
+        z, w, keep = p[:n], p[n : n + 20], p[-1]
+        shares = np.r_[p[n + 20 : -1], 1 - p[n + 20 : -1].sum()]
+        level = z.copy()
+        for t in range(2, n):
+            level[t] += keep * level[t - 1] - 0.2 * np.tanh(level[t - 2])
+        centre = level.mean() + signal.lfilter([1], [1, -keep], z**2)[-1] / n
+        smoothed = signal.lfilter([1], [1, -keep], rows, zi=keep * w[:3, None])[0]
+        residuals = [
+            y - level + centre - (special.erf(w) + shares)[group],
+            (x - signal.lfilter([1], [1, -np.exp(-keep)], np.sin(z))) / 2,
+            (rows - smoothed / 3).ravel(),
+            p[: n + 20],
+        ]
+        return (
+            np.sum(np.concatenate(residuals) ** 2) / 2
+            - np.log(np.r_[shares, (keep - keep**2) ** 10]).sum() * 30
+        )
+
+    results = fit(modelc, SHARED_WORK, "--method", method, x=x, y=y, group=group, rows=rows)
+    assert_status(results)
+    found = np.r_[results["z"], results["w"], results["shares"][:-1], results["keep"]]
+    assert_allclose(jacobian(cost, found), 0, atol=1e-3)

@@ -1,0 +1,358 @@
+/* A value's keys are the subscripts through which it depends on the loops around it, such as
+ * `group[i]` or `i - k`. If they take far fewer values than those loops have rounds, it is computed
+ * once for each of them. */
+#include "plan/arrays.h"
+
+#include "ir/iterate.h"
+
+#include <string.h>
+
+enum {
+    MOST_KEYS = 3,
+    LONGEST_ARRAY = 1 << 14,
+    LONGEST_TAPE = 1 << 22,
+    DEEPEST_ARRAYS = 3,
+    SPARE_SLOT = FIRST_DERIVATIVE_SLOT - 1,
+    /* In plain operations. */
+    LOAD_COST = 6,
+    GATHER_COST = 24,
+    ROUNDS_OF_ITERATE = 10,
+    UNKNOWN_EXTENT = 50
+};
+
+typedef struct {
+    Node *items[MOST_KEYS]; /* In order of age. */
+    int count;
+    bool is_unfit; /* There are too many, or something else varies. */
+} Keys;
+
+/* The values with the same keys share a loop. */
+typedef struct {
+    Keys keys;
+    Nodes values;
+    Node *array;
+} Group;
+
+typedef struct {
+    Ir *ir;
+    int team;
+    GHashTable *keys;
+    GHashTable *chosen; /* From each value or tape that is to be stored, to its group. */
+    LIST(Group *) groups;
+} Storing;
+
+static double range_of(const Node *key)
+{
+    return key->high - key->low + 1;
+}
+
+static void add_key(Keys *keys, Node *key)
+{
+    int at = 0;
+    while (at < keys->count && keys->items[at]->id < key->id)
+        at++;
+    if (at < keys->count && keys->items[at] == key)
+        return;
+    keys->is_unfit |= keys->count == MOST_KEYS;
+    if (keys->is_unfit)
+        return;
+    for (int k = keys->count++; k > at; k--)
+        keys->items[k] = keys->items[k - 1];
+    keys->items[at] = key;
+}
+
+static bool is_key(const Node *node)
+{
+    bool is_subscript = node->op == IR_CHECKED || node->op == IR_MOD || node->op == IR_QUOTIENT;
+    return node->op == IR_INDEX ||
+           (is_subscript && node->type == TYPE_INTEGER && range_of(node) <= LONGEST_ARRAY);
+}
+
+static const Keys *keys_of(Storing *storing, Node *node)
+{
+    Keys *keys = g_hash_table_lookup(storing->keys, node);
+    if (keys)
+        return keys;
+    keys = NEW(storing->ir->arena, Keys);
+    g_hash_table_insert(storing->keys, node, keys);
+    if (node->free && is_key(node)) {
+        add_key(keys, node);
+        return keys;
+    }
+    keys->is_unfit = node->op == IR_IS_LIVE;
+    Slots bound = ir_binds_index(node) ? SLOT(node->operands[0]->tag) : 0;
+    for (int k = 0; k < 3 && node->free && node->operands[k]; k++) {
+        const Keys *inner =
+            keys_of(storing, k == 0 && bound ? node->operands[0]->operands[0] : node->operands[k]);
+        keys->is_unfit |= inner->is_unfit;
+        for (Node *const *key = inner->items; key < inner->items + inner->count; key++) {
+            if (!((*key)->free & bound))
+                add_key(keys, *key);
+            for (Slots left = (*key)->free & bound ? (*key)->free & ~bound : 0; left;
+                 left &= left - 1)
+                add_key(keys, ir_free_index(*key, __builtin_ctzll(left)));
+        }
+    }
+    return keys;
+}
+
+static double combinations(const Keys *keys)
+{
+    double count = 1;
+    for (int k = 0; k < keys->count; k++)
+        count *= range_of(keys->items[k]);
+    return count;
+}
+
+static double rounds_of(const Node *index)
+{
+    const Node *extent = index->operands[0];
+    return extent->op == IR_ROUNDS     ? ROUNDS_OF_ITERATE
+           : extent->high < MAX_EXTENT ? (extent->low + extent->high) / 2
+                                       : UNKNOWN_EXTENT;
+}
+
+/* Of computing `node` again when the indices in `slots` have changed. */
+static double cost_of(const Node *node, Slots slots, GHashTable *seen)
+{
+    if (!node || !(node->free & slots) || node->op == IR_INDEX ||
+        !g_hash_table_add(seen, (Node *)node))
+        return 0;
+    if (is_known_to_host(node))
+        return 1;
+    Op op = node->op;
+    double cost = op == IR_DIV || op == IR_SQRT                                 ? 4
+                  : op == IR_EXP || op == IR_LOG                                ? 16
+                  : op_table[op].traits & KINKED                                ? 1
+                  : op_table[op].signature == SIGNATURE_REAL || op == IR_EXTERN ? 60
+                                                                                : 1;
+    Slots inside = slots | (ir_binds_index(node) ? SLOT(node->operands[0]->tag) : 0);
+    for (int k = 0; k < 3; k++)
+        cost += cost_of(node->operands[k], inside, seen);
+    return ir_binds_index(node) ? cost * rounds_of(node->operands[0]) : cost;
+}
+
+static bool reads_any_state(const Node *node)
+{
+    for (Slots left = node->free; left; left &= left - 1)
+        if (reads_state(node, __builtin_ctzll(left)))
+            return true;
+    return false;
+}
+
+/* Each member of a team fills its own array. */
+static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
+{
+    const Keys *keys = keys_of(storing, node);
+    double length = combinations(keys), saved = 1 - length * storing->team / evaluations;
+    if (keys->is_unfit || !(saved > 0.3) || reads_any_state(node))
+        return false;
+    if (node->op == IR_TAPE)
+        return node->operands[0]->operands[0] == node->operands[2] &&
+               length * ir_constant_value(node->operands[2]) <= LONGEST_TAPE;
+    if (node->type != TYPE_REAL || length > LONGEST_ARRAY)
+        return false;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool is_in_turn = keys->count == 1 && keys->items[0]->op == IR_INDEX;
+    return saved * cost_of(node, node->free, seen) > (is_in_turn ? LOAD_COST : GATHER_COST);
+}
+
+static void choose(Storing *storing, Node *node)
+{
+    const Keys *keys = keys_of(storing, node);
+    Group *group = NULL;
+    EACH_ITEM (Group *, known, storing->groups)
+        if (memcmp((*known)->keys.items, keys->items, sizeof keys->items) == 0)
+            group = *known;
+    if (!group) {
+        group = NEW(storing->ir->arena, Group);
+        group->keys = *keys;
+        PUSH(storing->ir->arena, storing->groups, group);
+    }
+    if (g_hash_table_insert(storing->chosen, node, group) && node->op != IR_TAPE)
+        PUSH(storing->ir->arena, group->values, node);
+}
+
+/* A loop, or the routine itself, as the emitter will nest them. */
+typedef struct Nest {
+    struct Nest *outer;
+    Slots slot;
+    double evaluations;
+    GHashTable *seen, *inner; /* The second is by index: reductions over one share a loop. */
+} Nest;
+
+static Nest *nest_in(Storing *storing, Nest *outer, const Node *index)
+{
+    Arena *arena = storing->ir->arena;
+    Nest *nest = outer ? g_hash_table_lookup(outer->inner, index) : NULL;
+    if (nest)
+        return nest;
+    nest = NEW(arena, Nest);
+    *nest = (Nest){outer, outer ? SLOT(index->tag) : 0,
+                   outer ? outer->evaluations * rounds_of(index) : 1, arena_map(arena),
+                   arena_map(arena)};
+    if (outer)
+        g_hash_table_insert(outer->inner, (Node *)index, nest);
+    return nest;
+}
+
+static void search(Storing *storing, Nest *nest, Node *node)
+{
+    if (!node || is_known_to_host(node))
+        return;
+    while (nest->outer && !(node->free & nest->slot))
+        nest = nest->outer;
+    if (!g_hash_table_add(nest->seen, node))
+        return;
+    if (node->free && is_worth_storing(storing, node, nest->evaluations)) {
+        choose(storing, node);
+        return;
+    }
+    Nest *inside = ir_binds_index(node) ? nest_in(storing, nest, node->operands[0]) : nest;
+    /* The products in J'J are as cheap to compute as to load, and there are many more of them. */
+    bool has_factors = node->op == IR_SUM && node->operands[1]->op == IR_MUL;
+    for (int k = 0; k < 3; k++)
+        if (k != 1 || !has_factors)
+            search(storing, inside, node->operands[k]);
+    for (int k = 0; k < 2 && has_factors; k++)
+        search(storing, inside, node->operands[1]->operands[k]);
+}
+
+static void search_steps(Storing *storing, Nest *nest, Steps steps)
+{
+    EACH_ITEM (Step *, item, steps) {
+        const Step *step = *item;
+        Nest *inside = step->index ? nest_in(storing, nest, step->index) : nest;
+        for (int k = 0; k < 3; k++)
+            search(storing, nest, step->operands[k]);
+        search(storing, inside, step->condition);
+        search_steps(storing, inside, step->body);
+    }
+}
+
+/* The keys' values at one position in an array. */
+typedef struct {
+    Keys keys;
+    Node *position;
+    Slots hidden; /* By the loops that the rewrite has entered. */
+} Place;
+
+static Node *place_rule(Rewrite *self, Node *node)
+{
+    Ir *ir = self->ir;
+    const Place *place = self->context;
+    Node *rest = place->position;
+    Slots slots = 0;
+    for (int k = 0; k < place->keys.count; k++) {
+        Node *key = place->keys.items[k], *range = ir_integer(ir, (int64_t)range_of(key));
+        if (key == node && !(key->free & place->hidden))
+            return ir_binary(ir, IR_ADD, ir_integer(ir, (int64_t)key->low),
+                             ir_binary(ir, IR_MOD, rest, range));
+        rest = ir_binary(ir, IR_QUOTIENT, rest, range);
+        slots |= key->free;
+    }
+    if (!(node->free & slots & ~place->hidden))
+        return node;
+    if (!ir_binds_index(node))
+        return rewrite_operands(self, node);
+    Place inside = *place;
+    inside.hidden |= SLOT(node->operands[0]->tag);
+    return rewrite_operands(rewrite_create(ir, place_rule, &inside), node);
+}
+
+static Node *position_of(Rewrite *self, const Keys *keys)
+{
+    Ir *ir = self->ir;
+    Node *position = ir_integer(ir, 0);
+    for (int k = keys->count; k-- > 0;) {
+        Node *key = keys->items[k];
+        Node *digit = ir_binary(ir, IR_SUB, rewrite(self, key), ir_integer(ir, (int64_t)key->low));
+        position = ir_binary(
+            ir, IR_ADD, ir_binary(ir, IR_MUL, position, ir_integer(ir, (int64_t)range_of(key))),
+            digit);
+    }
+    return position;
+}
+
+static Node *read_array(Rewrite *self, Group *group, const Node *value)
+{
+    Ir *ir = self->ir;
+    if (!group->array) {
+        Place place = {
+            group->keys,
+            ir_index(ir, SPARE_SLOT, ir_integer(ir, (int64_t)combinations(&group->keys))), 0};
+        Rewrite *placing = rewrite_create(ir, place_rule, &place);
+        Nodes values = {0};
+        EACH_ITEM (Node *, each, group->values)
+            PUSH(ir->arena, values, rewrite(placing, *each));
+        group->array = ir_array(ir, place.position, values);
+    }
+    int part = 1;
+    while (group->values.items[part - 1] != value)
+        part++;
+    Node *tape = loop_sibling(ir, group->array, IR_TAPE, part);
+    tape->hint = value->hint ? value->hint : "stored";
+    return ir_element(ir, tape, position_of(self, &group->keys));
+}
+
+/* One long loop that runs a short one for each position in turn. */
+typedef struct {
+    Ir *ir;
+    Parts parts; /* Of the short one. */
+    Node *round, *step, *first;
+} Series;
+
+static Node *read_series(void *context, const Node *state, Node *position)
+{
+    const Series *series = context;
+    Ir *ir = series->ir;
+    Node *own = ir_make(ir, IR_STATE, state->type, state->tag, series->round, NULL, NULL);
+    if (position)
+        return ir_earlier(ir, own, ir_binary(ir, IR_ADD, series->first, position));
+    return ir_select(ir, ir_binary(ir, IR_EQ, series->step, ir_integer(ir, 0)),
+                     series->parts.items[state_part(state)].start, own);
+}
+
+static Node *read_long_tape(Rewrite *self, const Keys *keys, Node *element)
+{
+    Ir *ir = self->ir;
+    Node *tape = element->operands[0], *length = tape->operands[2];
+    Node *room = ir_binary(ir, IR_MUL, ir_integer(ir, (int64_t)combinations(keys)), length);
+    Node *round = ir_index(ir, SPARE_SLOT, room);
+    Place place = {*keys, ir_binary(ir, IR_QUOTIENT, round, length), 0};
+    tape = rewrite(rewrite_create(ir, place_rule, &place), tape);
+    if (ir->is_too_large)
+        return element;
+    Series series = {ir, loop_parts(ir->arena, tape), round, ir_binary(ir, IR_MOD, round, length),
+                     ir_binary(ir, IR_MUL, place.position, length)};
+    Parts parts = {0};
+    EACH_ITEM (Part, part, series.parts)
+        PUSH(ir->arena, parts,
+             (Part){ir_convert(ir, ir_bool(ir, false), part->start->type),
+                    in_round(ir, tape, part->next, series.step, read_series, &series)});
+    Node *first = ir_binary(ir, IR_MUL, position_of(self, keys), length);
+    return ir_element(ir, ir_loop(ir, IR_TAPE, round, parts, room, (int)tape->tag),
+                      ir_binary(ir, IR_ADD, first, rewrite(self, element->operands[1])));
+}
+
+static Node *store_rule(Rewrite *self, Node *node)
+{
+    Storing *storing = self->context;
+    Group *group = g_hash_table_lookup(storing->chosen, node);
+    if (group)
+        return read_array(self, group, node);
+    group = node->op == IR_ELEMENT ? g_hash_table_lookup(storing->chosen, node->operands[0]) : NULL;
+    return group ? read_long_tape(self, &group->keys, node) : rewrite_operands(self, node);
+}
+
+void store_arrays(Ir *ir, Routine *routine, const Layout *layout)
+{
+    /* An array's own elements can read others that are worth storing. */
+    for (int depth = 0; depth < DEEPEST_ARRAYS; depth++) {
+        Storing storing = {ir, layout->team, arena_map(ir->arena), .chosen = arena_map(ir->arena)};
+        search_steps(&storing, nest_in(&storing, NULL, NULL), routine->steps);
+        if (!storing.groups.count)
+            return;
+        rewrite_steps(rewrite_create(ir, store_rule, &storing), routine->steps);
+    }
+}
