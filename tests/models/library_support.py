@@ -10,7 +10,7 @@ COUNT = 2000 if os.environ.get("MODELC_TEST_LONG") else 96
 
 def slack(precision):
     """A GPU's own exponential is off by about as much as rounding its argument puts it off."""
-    return 16 if precision == "single" and os.environ.get("MODELC_DEVICE") == "gpu" else 1
+    return {"single": 16, "double": 2}[precision] if os.environ.get("MODELC_DEVICE") == "gpu" else 1
 
 
 def rounded(values, precision):

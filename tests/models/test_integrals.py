@@ -1,13 +1,14 @@
 """Quadrature and differential equations, with their slopes, against closed forms and SciPy."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from library_support import Probe, rounded
-from model_support import TYPES, assert_status, fit, jacobian, sample
+from model_support import TYPES, assert_status, fit, jacobian, noise, sample
 from numpy.testing import assert_allclose
-from scipy import integrate, special, stats
+from scipy import integrate, linalg, special, stats
 
 # The integrand of x and c, the limits, and the integral's value and slope at c.
 INTEGRALS = {
@@ -110,6 +111,27 @@ def test_equations_with_closed_forms(modelc, precision, within):
     assert np.isnan(results["too_stiff"]).all()
 
 
+def test_many_equations_that_all_interact(modelc):
+    model = """
+        data A[m, m]
+        data y[m]
+        param speed start 1
+        fn rate(t, z) {
+          let change[j in m] = speed * sum(l: A[j, l] * z[l])
+          return change
+        }
+        let first[j in m] = if j == 0 then 1 else 0
+        let z = ode(rate, first, 0, [1, 2])
+        y[j] ~ normal(z[1, j], 1)
+    """
+    matrix = noise(20, 20) / 5
+    end = linalg.expm(2 * 1.25 * matrix)[:, 0]
+    results = fit(modelc, model, A=matrix, y=end)
+    assert_status(results)
+    expected = 1.25, 1 / np.linalg.norm(2 * matrix @ end)
+    assert_allclose([results["speed"].item(), results["speed_se"].item()], expected, 1e-6)
+
+
 def test_lynx_and_hare(modelc, examples, shared_data):
     folder = shared_data / "posteriors" / "hudson_lynx_hare-lotka_volterra"
     data, reference = (
@@ -148,3 +170,11 @@ def test_lynx_and_hare(modelc, examples, shared_data):
     assert_status(drawn)
     assert_allclose((joined(drawn, "_mean") - mean) / sd, 0, atol=0.25)
     assert_allclose(joined(drawn, "_sd"), sd, rtol=0.2)
+
+
+def test_the_library_page_has_sound_examples(modelc, examples):
+    page = (examples.parent / "docs" / "library.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```model\n(.*?)```", page, re.DOTALL)
+    assert blocks
+    for block in blocks:
+        assert modelc.run("check", modelc.write("example.model", block)).stderr == ""
