@@ -214,12 +214,11 @@ static GRegex *element_pattern(const table_quantity *quantity)
 {
     g_autofree char *name = g_regex_escape_string(quantity->name, -1);
     g_autoptr(GString) rest = g_string_new(NULL);
-    bool is_needed = false;
-    for (size_t axis = MODELC_MAX_RANK; axis-- > 0;) {
-        is_needed |= axis == 0 || quantity->labels.of[axis];
+    size_t rank = quantity->labels.rank;
+    for (size_t axis = rank ? rank : MODELC_MAX_RANK; axis-- > 0;) {
         g_string_prepend(rest, quantity->labels.of[axis] ? "(.+)" : "([0-9]{1,9})");
         g_string_prepend(rest, axis ? "(?:," : "(?:");
-        g_string_append(rest, is_needed ? ")" : ")?");
+        g_string_append(rest, rank || axis == 0 ? ")" : ")?");
     }
     g_autofree char *pattern =
         g_strdup_printf("^%s\\[%s\\]%s\\z", name, rest->str, quantity->suffix);
@@ -239,6 +238,9 @@ static extents quantity_shape(const data_table *table, const table_quantity *qua
         for (size_t axis = 0; axis < rank; axis++) {
             const label_list *labels = quantity->labels.of[axis];
             g_autofree char *subscript = g_match_info_fetch(match, (int)axis + 1);
+            /* "dose[mg]" has a unit, and not a label. */
+            if (rank == 1 && labels && isnan(label_list_find(labels, subscript)))
+                rank = 0;
             size_t length = labels ? labels->texts->len : g_ascii_strtoull(subscript, NULL, 10) + 1;
             shape.axes[axis] = MAX(shape.axes[axis], length);
         }
@@ -257,12 +259,10 @@ bool columns_hold(const data_table *table, const table_quantity *quantity)
 static bool could_lack_labels(const data_table *table, const table_quantity *quantity,
                               extents shape)
 {
-    bool has_labels = false;
-    for (size_t axis = 0; axis < shape.rank; axis++) {
-        has_labels |= quantity->labels.of[axis] != NULL;
+    for (size_t axis = 0; axis < shape.rank; axis++)
         shape.axes[axis] = quantity->labels.of[axis] ? 1 : shape.axes[axis];
-    }
-    return quantity->may_lack_labels && has_labels && extents_count(&shape) <= table->column_count;
+    return quantity->may_lack_labels && quantity->labels.rank &&
+           extents_count(&shape) <= table->column_count;
 }
 
 data_array *columns_of_quantity(const data_table *table, const table_quantity *quantity,

@@ -211,9 +211,9 @@ static data_table *read_table(input_file *file, const label_request *labels, boo
     g_autoptr(byte_stream) stream = stream_open(file, error);
     g_autoptr(data_table) table = data_table_new(file->path, "line", labels);
     table->is_csv = true;
-    if (!stream || !read_rows(table, stream, has_only_numbers, error))
+    if (!stream || !read_rows(table, stream, has_only_numbers, error) ||
+        !data_table_finish(table, error))
         return NULL;
-    data_table_finish(table);
     return g_steal_pointer(&table);
 }
 

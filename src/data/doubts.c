@@ -30,7 +30,7 @@ static char *find_twin_labels(const data_table *table)
         /* A twin of a label that is already folded finds it in the table. */
         if (!strcmp(folded, label))
             continue;
-        const char *twin = g_hash_table_contains(table->label_numbers, folded)
+        const char *twin = data_table_find_label(table, folded) != NO_LABEL
                                ? folded
                                : g_hash_table_lookup(seen, folded);
         if (twin)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#define NO_GROUP UINT32_MAX
+#define NO_GROUP NO_LABEL
 
 bool label_needs_apostrophe(const char *cell)
 {
@@ -43,7 +43,7 @@ row_groups *groups_new(const data_table *table, char *const *by, GError **error)
 
 static uint32_t group_of_label(const row_groups *groups, const char *label)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(groups->table->label_numbers, label)) - 1;
+    return data_table_find_label(groups->table, label);
 }
 
 static uint32_t group_of_written_label(const row_groups *groups, const data_table *table,

@@ -218,6 +218,5 @@ data_table *table_from_json(const json_t *records, const char *path, const label
     }
     if (!table->has_header || table->row_count == 0)
         return FAIL_NULL(error, "%s has no records of named values", path);
-    data_table_finish(table);
-    return g_steal_pointer(&table);
+    return data_table_finish(table, error) ? g_steal_pointer(&table) : NULL;
 }

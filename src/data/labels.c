@@ -109,7 +109,9 @@ const label_list *labels_of_size(const GPtrArray *levels, const char *size)
 axis_labels labels_of_axes(const GPtrArray *levels, const char *const *axes, size_t rank)
 {
     axis_labels labels = {0};
-    for (size_t axis = 0; axis < rank; axis++)
+    for (size_t axis = 0; axis < rank; axis++) {
         labels.of[axis] = labels_of_size(levels, axes[axis]);
+        labels.rank = labels.of[axis] ? rank : labels.rank;
+    }
     return labels;
 }

@@ -30,6 +30,7 @@ char *label_normalise(const char *spelling);
 /* Each axis's labels, or NULL where it has none. */
 typedef struct {
     const label_list *of[MODELC_MAX_RANK];
+    size_t rank; /* 0 if none has any. */
 } axis_labels;
 
 /* `levels` holds a label_list for each size of levels. It and any of `axes` may be NULL. */

@@ -3,11 +3,11 @@
 #include "data/decimal_marks.h"
 #include "data/headers.h"
 #include "data/number.h"
+#include "data/row_labels.h"
 
 #include <string.h>
 
 #define FIRST_CAPACITY 16
-#define MOST_LABELS (UINT32_MAX - 1)
 #define SHOWN_CELL_SIZE 60
 
 /* From this row on, rows follow line by line. */
@@ -16,13 +16,9 @@ typedef struct {
 } line_mark;
 
 typedef struct table_builder {
-    char *const *by;
-    bool allows_empty_labels;
+    label_request labels;
     GPtrArray *first_row;
-    GHashTable *named;      /* From a header to its first column. */
-    GPtrArray *label_cells; /* The label columns' `label`, in the order of `by`. */
-    GStringChunk *label_texts;
-    GString *label;
+    GHashTable *named; /* From a header to its first column. */
     GArray *line_marks;
     size_t capacity;
     size_t next_line;
@@ -41,13 +37,9 @@ data_table *data_table_new(const char *path, const char *line_word, const label_
     table->line_word = line_word;
     table->line = 1;
     table_builder *builder = table->builder = g_new0(table_builder, 1);
-    builder->by = labels->columns;
-    builder->allows_empty_labels = labels->allows_empty;
+    builder->labels = *labels;
     builder->first_row = g_ptr_array_new_with_free_func(g_free);
     builder->named = g_hash_table_new(g_str_hash, g_str_equal);
-    builder->label_cells = g_ptr_array_new();
-    builder->label_texts = g_string_chunk_new(65536);
-    builder->label = g_string_new(NULL);
     builder->line_marks = g_array_new(false, false, sizeof(line_mark));
     return table;
 }
@@ -147,94 +139,6 @@ static bool grow(data_table *table, GError **error)
     return labels != NULL;
 }
 
-static bool find_label_columns(data_table *table, GError **error)
-{
-    char *const *by = table->builder->by;
-    for (char *const *name = by; name && *name; name++)
-        if (!data_table_match(table, *name))
-            return true;
-    for (char *const *name = by; name && *name; name++) {
-        table_column *column = (table_column *)data_table_match(table, *name);
-        if (!data_table_check_unique(table, column, error))
-            return false;
-        if (!column->label)
-            column->label = g_string_new(NULL);
-        g_ptr_array_add(table->builder->label_cells, column->label);
-    }
-    if (table->builder->label_cells->len) {
-        table->labels = g_ptr_array_new();
-        table->label_numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    }
-    return true;
-}
-
-static bool check_label(const data_table *table, GError **error)
-{
-    const table_builder *builder = table->builder;
-    for (size_t k = 0; k < builder->label_cells->len; k++) {
-        const GString *cell = builder->label_cells->pdata[k];
-        const char *fault = NULL;
-        if (cell->len == 0 && !builder->allows_empty_labels)
-            fault = "is empty, so the row belongs to no group";
-        else if (!g_utf8_validate_len(cell->str, cell->len, NULL) ||
-                 strstr(cell->str, LABEL_SEPARATOR))
-            fault = "is not UTF-8 text; save the file as UTF-8";
-        if (fault)
-            return FAIL(error, "%s, %s %zu: `%s` %s", table->path, table->line_word, table->line,
-                        builder->by[k], fault);
-    }
-    return table->labels->len < MOST_LABELS || FAIL(error, "%s has too many groups", table->path);
-}
-
-static const char *joined_label(table_builder *builder)
-{
-    GString **cells = (GString **)builder->label_cells->pdata;
-    if (builder->label_cells->len == 1)
-        return cells[0]->str;
-    g_string_assign(builder->label, cells[0]->str);
-    for (size_t k = 1; k < builder->label_cells->len; k++)
-        g_string_append(g_string_append_c(builder->label, *LABEL_SEPARATOR), cells[k]->str);
-    return builder->label->str;
-}
-
-static uint32_t remember_label(data_table *table, const char *label, uint32_t number)
-{
-    char *kept = g_string_chunk_insert(table->builder->label_texts, label);
-    if (!number) {
-        g_ptr_array_add(table->labels, kept);
-        number = table->labels->len;
-    }
-    g_hash_table_insert(table->label_numbers, kept, GUINT_TO_POINTER(number));
-    return number;
-}
-
-/* Takes a spelling that is new, and returns its label's number. */
-static uint32_t add_label(data_table *table, const char *spelling)
-{
-    g_autofree char *label = g_str_is_ascii(spelling) ? NULL : label_normalise(spelling);
-    if (!label || !strcmp(label, spelling))
-        return remember_label(table, spelling, 0);
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(table->label_numbers, label));
-    return remember_label(table, spelling, number ? number : remember_label(table, label, 0));
-}
-
-static bool label_row(data_table *table, GError **error)
-{
-    const char *label = joined_label(table->builder);
-    uint32_t *place = &table->row_labels[table->row_count];
-    if (table->row_count && !strcmp(label, table->labels->pdata[place[-1]])) {
-        *place = place[-1];
-        return true;
-    }
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(table->label_numbers, label));
-    if (!number && !check_label(table, error))
-        return false;
-    if (!number)
-        number = add_label(table, label);
-    *place = number - 1;
-    return true;
-}
-
 static bool add_row(data_table *table, GError **error)
 {
     table_builder *builder = table->builder;
@@ -248,13 +152,13 @@ static bool add_row(data_table *table, GError **error)
                     : table->row_count == 0 ? ". Start a title line with #; name every column; "
                                               "put semicolons between decimal commas"
                                             : ". Quote a cell that holds the separator");
-    if (table->labels && !label_row(table, error))
-        return false;
     if (table->line != builder->next_line)
         g_array_append_val(builder->line_marks, ((line_mark){table->row_count, table->line}));
     builder->next_line = table->line + 1;
     table->blank_line = builder->blank_line;
-    return ++table->row_count < builder->capacity || grow(table, error);
+    table->row_count++;
+    return (!table->labels || row_labels_add(table, error)) &&
+           (table->row_count < builder->capacity || grow(table, error));
 }
 
 static void inspect_first_row(data_table *table, char *const *cells, size_t count)
@@ -291,7 +195,7 @@ static bool take_first_row(data_table *table, GError **error)
     for (size_t k = 0; k < table->column_count; k++)
         name_column(table, &table->columns[k],
                     table->has_header ? g_strdup(cells[k]) : g_strdup_printf("%zu", k + 1));
-    if (!find_label_columns(table, error) || !grow(table, error))
+    if (!row_labels_begin(table, &builder->labels, error) || !grow(table, error))
         return false;
     if (table->has_header) {
         builder->blank_line = 0;
@@ -325,9 +229,10 @@ void data_table_skip_row(data_table *table)
     table->builder->is_comment = true;
 }
 
-void data_table_finish(data_table *table)
+bool data_table_finish(data_table *table, GError **error)
 {
     decimal_marks_settle(table);
+    return !table->labels || row_labels_flush(table, error);
 }
 
 void data_table_free(data_table *table)
@@ -344,13 +249,10 @@ void data_table_free(data_table *table)
     }
     g_ptr_array_unref(table->builder->first_row);
     g_hash_table_unref(table->builder->named);
-    g_ptr_array_unref(table->builder->label_cells);
-    g_string_chunk_free(table->builder->label_texts);
-    g_string_free(table->builder->label, true);
     g_array_unref(table->builder->line_marks);
     g_free(table->builder);
     g_clear_pointer(&table->labels, g_ptr_array_unref);
-    g_clear_pointer(&table->label_numbers, g_hash_table_unref);
+    g_clear_pointer(&table->labeller, row_labels_free);
     g_free(table->row_labels);
     g_free(table->columns);
     g_free(table->path);

@@ -8,6 +8,10 @@
 /* Joins the cells of a label that spans several columns. */
 #define LABEL_SEPARATOR "\x1f"
 
+#define NO_LABEL UINT32_MAX
+
+typedef struct row_labeller row_labeller;
+
 /* Points, or commas, in a column's numbers. */
 typedef struct {
     char *cell; /* The first with that mark, or NULL. */
@@ -47,7 +51,7 @@ typedef struct {
      * and each row's place among them. Else NULL. */
     GPtrArray *labels;
     uint32_t *row_labels;
-    GHashTable *label_numbers; /* From a label to 1 + its place. */
+    row_labeller *labeller;
 
     struct table_builder *builder;
 } data_table;
@@ -64,12 +68,14 @@ bool data_table_end_row(data_table *table, GError **error);
 /* Says that the row being read, which has no cells, is a comment and not a blank row. */
 void data_table_skip_row(data_table *table);
 /* After the last row. */
-void data_table_finish(data_table *table);
+bool data_table_finish(data_table *table, GError **error);
 void data_table_free(data_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(data_table, data_table_free)
 
 size_t data_table_line(const data_table *table, size_t row);
 bool data_table_ends_in_total(const data_table *table);
+/* The label's place, or NO_LABEL. The table must have labels. */
+uint32_t data_table_find_label(const data_table *table, const char *label);
 /* The first column of that name, or NULL. */
 const table_column *data_table_find(const data_table *table, const char *name);
 /* The same, else the one column whose header is most like the name, as header_compare sees it. */

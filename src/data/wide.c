@@ -51,6 +51,8 @@ static data_table *list_headers(const data_table *table, GError **error)
     }
     if (headers->row_count == 0)
         return FAIL_NULL(error, "%s has no column left for `%s`", table->path, WIDE_MARK);
+    if (!data_table_finish(headers, error))
+        return NULL;
     if (headers->labels->len < headers->row_count)
         return FAIL_NULL(error, "%s has two columns whose names look the same", table->path);
     return g_steal_pointer(&headers);

@@ -139,6 +139,22 @@ def test_earlier_results_are_matched_by_label(modelc, model, earlier):
     assert "Anoka" in modelc.refusal("simulate", model, "new.csv", earlier)
 
 
+@pytest.mark.parametrize("earlier", ["r.csv", "r/"])
+def test_labels_beside_other_axes(modelc, earlier):
+    text = """data g[n] : level(groups)
+data u[groups]
+data y[n, m]
+param beta[m, groups, 1]
+y[i, k] ~ normal(beta[k, g[i], 0] + u[g[i]], 1)
+"""
+    model = modelc.write("m.model", text)
+    write_table("t.csv", **{"g": ["b,1", "a]"], "u[ppm]": [1, 2], "p": [2, 4], "q": [4, 6]})
+    modelc.run("fit", model, "t.csv", "y=:p,q", "-o", earlier)
+    write_table("b.csv", g=["b,1"] * 2, u=[0, 0])
+    modelc.run("simulate", model, "b.csv", "m=2", "--from", earlier, "-o", "sim/")
+    assert_allclose(np.load("sim/beta.npy").ravel(), [1, 3])
+
+
 def test_a_new_label_is_left_to_the_models_start(modelc, model):
     modelc.run("fit", model, "t.csv", "-o", "r.csv")
     modelc.run("fit", model, "t.csv", "-o", "r/")
