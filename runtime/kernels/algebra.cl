@@ -28,7 +28,13 @@
 #else
 #define EACH(k, count) for (int k = 0; k < (count); k++)
 #define EACH_BELOW EACH
+/* A long sum of products may be reordered, so that a CPU can use its vectors. */
+#if FREE > 32 && GROUP == 1 && !EXTENDED
+#define EACH_BETWEEN(k, first, end)                                                                \
+    _Pragma("clang loop vectorize(enable)") for (int k = (first); k < (end); k++)
+#else
 #define EACH_BETWEEN(k, first, end) for (int k = (first); k < (end); k++)
+#endif
 #endif
 
 /* A `wide` number holds curvature. Forming J'J squares the condition number, so the last pass keeps
@@ -225,8 +231,8 @@ INLINE void factorise(Factor *f, const Quadratic *q, real damping, const real *s
         wide pivot = diagonal;
         EACH_BELOW (b, a) {
             wide value = AT(q->curvature, LOWER(a, b));
-            EACH_BELOW (k, b)
-                value = wide_add_product(value, -row[k], AT(f->lower, LOWER(b, k)));
+            EACH_BETWEEN(k, 0, b)
+            value = wide_add_product(value, -row[k], AT(f->lower, LOWER(b, k)));
             row[b] = HAS_BOUNDS && (f->is_held[a] || f->is_held[b]) ? widen((real)0) : value;
             AT(f->lower, LOWER(a, b)) = wide_product(row[b], f->per_pivot[b]);
             pivot = wide_add_product(pivot, -row[b], AT(f->lower, LOWER(a, b)));

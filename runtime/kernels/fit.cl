@@ -36,7 +36,7 @@ INLINE int judge(const Problem *problem, Fit *fit, int status)
 {
     Noise noise = judge_noise(problem, fit);
 #if !IS_SMOOTH
-    if (status == STATUS_OK && has_lower_neighbour(problem, fit, noise))
+    if (status <= STATUS_AT_BOUND && has_lower_neighbour(problem, fit, noise))
         status = STATUS_STALLED;
 #endif
     bool is_on_bound = false, has_flat = false;

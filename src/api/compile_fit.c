@@ -12,7 +12,6 @@ enum {
     /* Numbers of free parameters. */
     MOST_FOR_NEWTON_PASS = 50,
     MOST_FOR_LM = 200, /* By default. */
-    MOST_IN_MATRIX = 500,
     MOST_FOR_ERRORS = 2000
 };
 
@@ -59,16 +58,16 @@ static modelc_method choose_optimiser(Model *model, const modelc_fit_options *op
     modelc_method method = options->method;
     bool has_ridges = (is_written_by_hand(model) || model->constraints.count) && !is_smooth(model);
     if (method == MODELC_METHOD_AUTO)
-        method = model->free_count > (has_ridges ? MOST_IN_MATRIX : MOST_FOR_LM)
+        method = model->free_count > (has_ridges ? MAX_IN_MATRIX : MOST_FOR_LM)
                      ? MODELC_METHOD_LBFGS
                  : has_ridges ? MODELC_METHOD_POWELL
                               : MODELC_METHOD_LM;
     if (method >= MODELC_METHOD_COUNT || !OPTIMISERS[method].files)
         fail(model->diagnostics, (Span){0}, NULL, "that method is not an optimiser");
-    if (method != MODELC_METHOD_LBFGS && model->free_count > MOST_IN_MATRIX)
+    if (method != MODELC_METHOD_LBFGS && model->free_count > MAX_IN_MATRIX)
         fail(model->diagnostics, (Span){0}, "choose lbfgs",
              "%s takes at most %d free parameters, and this model has %d",
-             modelc_method_name(method), MOST_IN_MATRIX, model->free_count);
+             modelc_method_name(method), MAX_IN_MATRIX, model->free_count);
     if (method != MODELC_METHOD_POWELL && (options->line_patience || options->reset))
         fail(model->diagnostics, (Span){0}, "choose that method, or leave them out",
              "line patience and the reset of directions are options of Powell's method");
@@ -93,10 +92,10 @@ static void add_newton_pass(Model *model, Interface *interface, const Request *r
                       true);
 }
 
-/* Beyond MOST_IN_MATRIX, only a CPU can afford a matrix, and only standard errors are worth one. */
+/* Beyond MAX_IN_MATRIX, only a CPU can afford a matrix, and only standard errors are worth one. */
 static bool affords_matrix(const Model *model, const Request *request)
 {
-    return model->free_count <= MOST_IN_MATRIX ||
+    return model->free_count <= MAX_IN_MATRIX ||
            (model->free_count <= MOST_FOR_ERRORS && !request->device->info.is_gpu);
 }
 
@@ -107,7 +106,7 @@ static Results results_of_fit(Model *model, const Request *request)
     if (lacks_errors && (options->covariance || options->errors == MODELC_ERRORS_HESSIAN))
         fail(model->diagnostics, (Span){0}, NULL,
              "errors and covariances take at most %d free parameters on a GPU, and %d on a CPU",
-             MOST_IN_MATRIX, MOST_FOR_ERRORS);
+             MAX_IN_MATRIX, MOST_FOR_ERRORS);
     return list_results(
         model, (ResultChoice){request->only, request->only_count, request->result_bytes,
                               .covariance = options->covariance, .lacks_errors = lacks_errors,
@@ -138,7 +137,7 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     Results results = results_of_fit(model, request);
     bool is_by_values = optimiser->patience > 0, is_lbfgs = method == MODELC_METHOD_LBFGS;
     bool is_by_hessian = options->errors == MODELC_ERRORS_HESSIAN;
-    bool is_matrix_free = model->free_count > MOST_IN_MATRIX && !wants_errors(results);
+    bool is_matrix_free = model->free_count > MAX_IN_MATRIX && !wants_errors(results);
     Interface interface = build_interface(
         model, results,
         (InterfaceChoice){is_by_values || !is_smooth(model), is_by_hessian, summing_for(request)});
