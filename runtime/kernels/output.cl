@@ -15,10 +15,10 @@ typedef struct {
 } Output;
 
 /* An element of the result that follows `before` bytes a problem, and has `length` numbers each. */
-#define ELEMENT(type) ((global type *)RESULT_ARRAY(out, before) + out->problem * length + at)
+#define RESULT_ELEMENT(type) ((global type *)RESULT_ARRAY(out, before) + out->problem * length + at)
 #define PUT(type, value)                                                                           \
     if (out->is_writer)                                                                            \
-    *ELEMENT(type) = (type)(value)
+    *RESULT_ELEMENT(type) = (type)(value)
 
 INLINE void put_real(const Output *out, ulong before, int length, int at, real value)
 {
@@ -45,7 +45,7 @@ INLINE void put_status(const Output *out, ulong before, int length, int at, int 
  * aligned. */
 INLINE void put_reals(const Output *out, ulong before, int length, int at, reals values)
 {
-    global stored *to = ELEMENT(stored);
+    global stored *to = RESULT_ELEMENT(stored);
     real lanes[WIDTH];
     JOIN(vstore, WIDTH)(out->has_estimate ? values : (reals)(NAN), 0, lanes);
     if (WIDTH == 4 && length % WIDTH == 0 && before * PADDED_COUNT(1) % (4 * sizeof(stored)) == 0) {
@@ -60,7 +60,7 @@ INLINE void put_integers(const Output *out, ulong before, int length, int at, in
 {
     long lanes[WIDTH];
     JOIN(vstore, WIDTH)(out->has_estimate ? values : (integers)(0), 0, lanes);
-    _Pragma("unroll") for (int k = 0; k < WIDTH; k++) if (at + k < length) ELEMENT(long)[k] =
+    _Pragma("unroll") for (int k = 0; k < WIDTH; k++) if (at + k < length) RESULT_ELEMENT(long)[k] =
         lanes[k];
 }
 #endif

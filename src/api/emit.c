@@ -210,6 +210,28 @@ static const char *host_tables(const Standalone *standalone)
     return text->str;
 }
 
+static Words list_givens(Arena *arena, const Request *request)
+{
+    Words givens = {0};
+    EACH_ITEM (BoundInput, bound, request->batch->inputs) {
+        const Input *input = &bound->input;
+        if (!input->is_shared)
+            continue;
+        char number[G_ASCII_DTOSTR_BUF_SIZE];
+        g_ascii_formatd(number, sizeof number, "%.15g", bound->values[0]);
+        PUSH(arena, givens,
+             arena_printf(arena, "%s%s = %s", input->is_start ? "the start of " : "", input->name,
+                          input->length == 1
+                              ? number
+                              : arena_printf(arena, "%zu shared values", (size_t)input->length)));
+    }
+    const Expr *filter = request->model->program->filter;
+    if (filter)
+        PUSH(arena, givens,
+             arena_printf(arena, "only the observations where %s", filter->span.source->text));
+    return givens;
+}
+
 static void emit(Diagnostics *diagnostics, void *context)
 {
     const Emitting *emitting = context;
@@ -229,8 +251,8 @@ static void emit(Diagnostics *diagnostics, void *context)
     emission->arguments = standalone->arguments.items;
     emission->argument_count = (size_t)standalone->arguments.count;
     const modelc_model *model = standalone->request.model;
-    write_preface(arena, emission, prefix, model->sources.items, (size_t)model->sources.count,
-                  file);
+    write_preface(arena, emission, prefix, list_givens(arena, &standalone->request),
+                  model->sources.items, (size_t)model->sources.count, file);
     const char *tables = host_tables(standalone);
     if (*tables)
         g_string_append_printf(file, "#ifndef %sHOST_TABLES\n%s\n#else\n\n%s\n#endif\n", prefix,

@@ -58,6 +58,15 @@ static void list_arguments(Standalone *standalone, const Compiled *compiled)
     }
 }
 
+static void require_room_for_arguments(const Standalone *standalone, Diagnostics *diagnostics)
+{
+    enum { MOST_ARGUMENTS = 1024 / 8 }; /* OpenCL promises so many bytes for them. */
+    if (standalone->arguments.count > MOST_ARGUMENTS)
+        fail(diagnostics, (Span){0}, "choose some results with `--only`",
+             "the kernels would have %d arguments, but a device may allow only %d",
+             standalone->arguments.count, MOST_ARGUMENTS);
+}
+
 static Words identifiers(const Standalone *standalone, modelc_argument_kind kind)
 {
     Words words = {0};
@@ -290,6 +299,7 @@ void emit_kernels(Standalone *standalone, Diagnostics *diagnostics, GString *out
     const KernelPlan *plan = &compiled.plan;
     standalone->emission.method = compiled.method;
     list_arguments(standalone, &compiled);
+    require_room_for_arguments(standalone, diagnostics);
     list_kernels(standalone, plan);
     /* Each of the plan's programs has settings of its own, so each becomes a part of the file. */
     for (int k = 0; k < plan->launch_count; k++) {

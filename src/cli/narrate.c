@@ -78,7 +78,7 @@ void narrate_layout(const bound_data *bound)
     g_auto(aligned_table) table = aligned_table_of(3, 3);
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *binding = &bound->bindings[k];
-        if (is_drawn(bound, binding))
+        if (is_left_out(bound, binding))
             add_left_out(&table, bound, binding->variable);
         else if (binding->array || binding->variable->kind == MODELC_DATA)
             add_binding(&table, bound, binding);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-bool is_drawn(const bound_data *bound, const input_binding *binding)
+bool is_left_out(const bound_data *bound, const input_binding *binding)
 {
     const modelc_variable *variable = binding->variable;
     if (binding->array)

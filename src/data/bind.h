@@ -55,7 +55,7 @@ typedef struct {
 } bound_data;
 
 /* Whether this parameter or these data are rightly not given. A simulation makes them up. */
-bool is_drawn(const bound_data *bound, const input_binding *binding);
+bool is_left_out(const bound_data *bound, const input_binding *binding);
 
 /* The columns that results have for the binding's variable. */
 table_quantity binding_quantity(const bound_data *bound, const input_binding *binding,

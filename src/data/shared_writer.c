@@ -9,7 +9,7 @@ static bool is_axis_of_data(const bound_data *bound, const char *size)
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *binding = &bound->bindings[k];
         const modelc_variable *variable = binding->variable;
-        if (variable->kind != MODELC_DATA || !(binding->array || is_drawn(bound, binding)))
+        if (variable->kind != MODELC_DATA || !(binding->array || is_left_out(bound, binding)))
             continue;
         for (size_t axis = 0; axis < variable->rank; axis++)
             if (!strcmp(variable->axes[axis], size))

@@ -288,7 +288,7 @@ static bool check_unbound(const bound_data *bound, const input_binding *binding,
                         "the model has `%s`, but %s has `%s`; if they are the same, add '%s=%s:%s'",
                         name, path, given, name, path, given);
     }
-    if (binding->variable->is_optional || is_drawn(bound, binding))
+    if (binding->variable->is_optional || is_left_out(bound, binding))
         return true;
     if (!bound->main_table)
         return FAIL(error, "nothing gives the data `%s`; add %s=FILE or %s=VALUE", name, name,

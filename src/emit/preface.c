@@ -45,8 +45,8 @@ static const char *show_layout(Arena *arena, const modelc_argument *argument, bo
     if (argument->kind == MODELC_ARGUMENT_WORK && !argument->bytes_per_problem)
         return arena_printf(arena, "%zu bytes", argument->bytes);
     if (argument->kind == MODELC_ARGUMENT_WORK)
-        return arena_printf(arena, "%zu + count * %zu bytes", argument->bytes,
-                            argument->bytes_per_problem);
+        return arena_printf(arena, "count * %zu%s bytes", argument->bytes_per_problem,
+                            argument->bytes ? arena_printf(arena, " + %zu", argument->bytes) : "");
     bool is_counted = has_count && argument->kind != MODELC_ARGUMENT_TABLE;
     return arena_printf(arena, "%s%s%s", type,
                         is_counted       ? "[count]"
@@ -138,7 +138,7 @@ static void write_source(Arena *arena, const modelc_source *source, GString *out
     }
 }
 
-void write_preface(Arena *arena, const modelc_emission *emission, const char *prefix,
+void write_preface(Arena *arena, const modelc_emission *emission, const char *prefix, Words givens,
                    const modelc_source *sources, size_t source_count, GString *out)
 {
     const char *subject =
@@ -157,6 +157,10 @@ void write_preface(Arena *arena, const modelc_emission *emission, const char *pr
     LINE("%s", "");
     (emission->kernel_count ? write_launches : write_functions)(arena, emission, out);
     write_arguments(arena, emission, prefix, out);
+    if (givens.count)
+        g_string_append(out, " *\n * Built in:\n");
+    EACH_ITEM (const char *, given, givens)
+        LINE("  %s", as_comment(arena, *given, *given + strlen(*given)));
     for (size_t k = 0; k < source_count; k++)
         if (k == 0 || !sources[k].is_standard)
             write_source(arena, &sources[k], out);

@@ -27,8 +27,8 @@ const char *wrap_list(Arena *arena, Words items, int indent);
 
 /* A user's text as one line that cannot end a comment, or start one. */
 const char *as_comment(Arena *arena, const char *start, const char *end);
-/* The comment that opens the file. */
-void write_preface(Arena *arena, const modelc_emission *emission, const char *prefix,
+/* The comment that opens the file. `givens` say what is built into it. */
+void write_preface(Arena *arena, const modelc_emission *emission, const char *prefix, Words givens,
                    const modelc_source *sources, size_t source_count, GString *out);
 
 #endif

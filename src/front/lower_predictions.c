@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Whether `expr` is `y`, `y[i]` or `y[r, c]`, with the statement's indices in order. */
-static const char *whole_name(const Expr *expr, Symbols indices)
+static const Symbol *whole_symbol(const Expr *expr, Symbols indices)
 {
     const Expr *base = expr->kind == EXPR_SUBSCRIPT ? expr->body : expr;
     int count = expr->kind == EXPR_SUBSCRIPT ? expr->items.count : 0;
@@ -14,18 +14,31 @@ static const char *whole_name(const Expr *expr, Symbols indices)
     for (int k = 0; k < count; k++)
         if (expr->items.items[k]->symbol != indices.items[k])
             return NULL;
-    return base->symbol->name;
+    return base->symbol;
+}
+
+/* Results show the labels of an axis that is a level's. */
+static void name_axes(Lowering *lowering, const Symbol *symbol, Shape *shape)
+{
+    const Value *array = lowering->values[symbol->id];
+    for (int axis = 0; axis < shape->rank && array->kind == VALUE_ARRAY;
+         axis++, array = array->element)
+        if (value_extent(array) == shape->extents[axis])
+            shape->names[axis] = axis_name(symbol, axis);
 }
 
 /* A prediction is on the scale of the left, which its name must not hide. */
-static const char *name_of(Lowering *lowering, const Statement *sample)
+static const char *name_of(Lowering *lowering, const Statement *sample, Shape *shape)
 {
     const Expr *left = sample->left;
     bool is_call = left->kind == EXPR_CALL && left->items.count;
-    const char *name = whole_name(is_call ? left->items.items[0] : left, sample->indices);
+    const Symbol *symbol = whole_symbol(is_call ? left->items.items[0] : left, sample->indices);
+    if (!symbol)
+        return NULL;
+    name_axes(lowering, symbol, shape);
     bool is_clipped = is_call && (!strcmp(left->name, "max") || !strcmp(left->name, "min"));
-    return name && is_call && !is_clipped ? arena_printf(lowering->arena, "%s_%s", left->name, name)
-                                          : name;
+    return is_call && !is_clipped ? arena_printf(lowering->arena, "%s_%s", left->name, symbol->name)
+                                  : symbol->name;
 }
 
 static Node *element_within(Lowering *lowering, Value *value, const Shape *shape, int axis,
@@ -73,7 +86,7 @@ void lower_prediction(Lowering *lowering, const Statement *sample, const Value *
     Value *mean = lower_mean(lowering, sample->value, left, sample->left);
     if (!mean)
         return;
-    const char *name = name_of(lowering, sample);
+    const char *name = name_of(lowering, sample, &shape);
     Prediction *earlier = name ? find_prediction(model, name) : NULL;
     if (!name || (earlier && earlier->shape.index != shape.index)) {
         name = arena_printf(lowering->arena, "line%d", span_line(sample->span));

@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #define TEXT(...) arena_printf(model->arena, __VA_ARGS__)
 
@@ -90,16 +91,24 @@ static void settle_given_values(Evaluating *evaluating)
     evaluating->giving = rewrite_create(model->ir, giving_rule, evaluating);
 }
 
+/* A user's own output of that name hides it. */
+static void add_prediction(Model *model, const Prediction *prediction, const char *ending,
+                           Node *value)
+{
+    const char *name = TEXT("%s_%s", prediction->name, ending);
+    EACH_ITEM (Output, output, model->outputs)
+        if (strcmp(output->name, name) == 0)
+            return;
+    PUSH(model->arena, model->outputs,
+         (Output){name, prediction->span, prediction->shape, .value = value});
+}
+
 static void add_predictions(Model *model)
 {
     EACH_ITEM (Prediction, prediction, model->predictions) {
-        Node *residual = ir_binary(model->ir, IR_SUB, prediction->left, prediction->mean);
-        PUSH(model->arena, model->outputs,
-             (Output){TEXT("%s_predicted", prediction->name), prediction->span, prediction->shape,
-                      .value = prediction->mean});
-        PUSH(model->arena, model->outputs,
-             (Output){TEXT("%s_residual", prediction->name), prediction->span, prediction->shape,
-                      .value = residual});
+        add_prediction(model, prediction, "predicted", prediction->mean);
+        add_prediction(model, prediction, "residual",
+                       ir_binary(model->ir, IR_SUB, prediction->left, prediction->mean));
     }
 }
 

@@ -176,6 +176,7 @@ def test_predictions_are_means(modelc):
         log(z[i]) ~ normal(z[i - 1], 1) where i >= 2
         data pair[3, 2]
         pair[i] ~ multi_normal([a, i], [[1, 0], [0, 1]])
+        output pair_residual = a
         data shares[2]
         shares ~ dirichlet([a, 1])
         z[0] - z[1] ~ normal(a, 1)
@@ -196,6 +197,7 @@ def test_predictions_are_means(modelc):
     on_log_scale = np.stack([0 * a, a, 2 + 0 * a], axis=1)
     assert_allclose(load_result("out", "log_z_residual"), np.log([1, 2, 3]) - on_log_scale)
     assert_allclose(load_result("out", "pair_predicted")[1], [[0.5, 0], [0.5, 1], [0.5, 2]])
+    assert_allclose(load_result("out", "pair_residual"), a)
     assert_allclose(load_result("out", "shares_predicted")[:, 0], a / (a + 1))
     assert_allclose(load_result("out", f"line{text.count(chr(10))}_residual"), -1 - a)
     assert not list(Path("out").glob("unpredicted*"))

@@ -330,6 +330,7 @@ def test_every_method_gives_a_plain_file_without_a_device(modelc):
         assert source == modelc.run("emit", modelc.folder / model, "n=5", *choice).stdout
         code = code_of(source).replace("#ifndef HOST_TABLES", "").replace("#else\n\nstatic", "")
         assert not re.search(r"#\s*(include|if|else)|\bdouble|\basm\b|\bSECTION", code), choice
+        assert "n = 5" in source
         assert "line 3: y[i] ~ normal(mu, 1)" in source
         assert ("Copyright" in source) == ("philox" in code)
 
@@ -367,3 +368,9 @@ def test_refusals(modelc, arguments, status, words):
     assert_mentions(
         modelc.refusal("emit", modelc.write("m.model", CENTRE), *arguments, status=status), words
     )
+
+
+def test_too_many_arguments(modelc):
+    outputs = "".join(f"output v{k} = mu + {k}\n" for k in range(70))
+    message = modelc.refusal("emit", modelc.write("m.model", CENTRE + outputs), "n=4")
+    assert_mentions(message, "only 128", "--only")
