@@ -44,26 +44,26 @@ def normal_spread(x: mp.mpf) -> mp.mpf:
         return mp.sqrt(2) * mp.erfinv(centred) / centred
 
 
-@mp.workdps(60)
 def normal_depth(x: mp.mpf) -> mp.mpf:
     """The z whose upper tail under the normal curve is exp(-x) / 4."""
-    return mp.findroot(lambda z: mp.log(4 * mp.ncdf(-z)) + x, mp.sqrt(2 * x), verify=False)
+    with mp.workdps(60):
+        return mp.findroot(lambda z: mp.log(4 * mp.ncdf(-z)) + x, mp.sqrt(2 * x), verify=False)
 
 
-@mp.workdps(80)
 def erfcx_rest(x: mp.mpf) -> mp.mpf:
-    return 1 / (mp.sqrt(mp.pi) * mp.exp(x * x) * mp.erfc(x)) - x
+    with mp.workdps(80):
+        return 1 / (mp.sqrt(mp.pi) * mp.exp(x * x) * mp.erfc(x)) - x
 
 
 def dawson_rest(x: mp.mpf) -> mp.mpf:
     return 2 * mp.sqrt(x / mp.pi) * mp.exp(x) / mp.erfi(mp.sqrt(x)) - 2 * x
 
 
-@mp.workdps(60)
 def bessel_wave(order: int, x: mp.mpf) -> mp.mpf:
     """P + iQ, where J(x) sqrt(pi x / 2) is P cos(w) - Q sin(w), at w = x - (2 order + 1) pi / 4."""
-    hankel = mp.mpc(mp.besselj(order, x), mp.bessely(order, x))
-    return hankel * mp.sqrt(mp.pi * x / 2) * mp.expj((2 * order + 1) * mp.pi / 4 - x)
+    with mp.workdps(60):
+        hankel = mp.mpc(mp.besselj(order, x), mp.bessely(order, x))
+        return hankel * mp.sqrt(mp.pi * x / 2) * mp.expj((2 * order + 1) * mp.pi / 4 - x)
 
 
 @dataclass
@@ -205,25 +205,25 @@ def powers(series: list[mp.mpf], tolerance: float) -> list[mp.mpf]:
     return total
 
 
-@mp.workdps(120)
 def ratio(table: Table, degree: int) -> dict[str, list[mp.mpf]]:
     """Least squares on top - value * bottom, weighted by the last round's bottom (Sanathanan and
     Koerner). The points crowd towards t = 0, where the function changes most."""
-    points = [mp.sin(mp.pi * (k + 0.5) / (2 * NODES)) ** 4 for k in range(NODES)]
-    values = [table.function(table.x_of_t(t)) for t in points]
-    bottom = [mp.binomial(degree, k) * 32**k for k in range(degree + 1)]
-    for _ in range(4):
-        rows = []
-        for t, value in zip(points, values, strict=True):
-            weight = 1 / mp.fsum(c * t**k for k, c in enumerate(bottom))
-            terms = [weight * t**k for k in range(degree + 1)]
-            rows.append(terms + [-value * term for term in terms])
-        # The bottom's first coefficient is 1, so its column is the right side.
-        side = mp.matrix([-row[degree + 1] for row in rows])
-        system = mp.matrix([row[: degree + 1] + row[degree + 2 :] for row in rows])
-        found = list(mp.lu_solve(system, side))
-        top, bottom = found[: degree + 1], [1, *found[degree + 1 :]]
-    return {"_top": top, "_bottom": bottom}
+    with mp.workdps(120):
+        points = [mp.sin(mp.pi * (k + 0.5) / (2 * NODES)) ** 4 for k in range(NODES)]
+        values = [table.function(table.x_of_t(t)) for t in points]
+        bottom = [mp.binomial(degree, k) * 32**k for k in range(degree + 1)]
+        for _ in range(4):
+            rows = []
+            for t, value in zip(points, values, strict=True):
+                weight = 1 / mp.fsum(c * t**k for k, c in enumerate(bottom))
+                terms = [weight * t**k for k in range(degree + 1)]
+                rows.append(terms + [-value * term for term in terms])
+            # The bottom's first coefficient is 1, so its column is the right side.
+            side = mp.matrix([-row[degree + 1] for row in rows])
+            system = mp.matrix([row[: degree + 1] + row[degree + 2 :] for row in rows])
+            found = list(mp.lu_solve(system, side))
+            top, bottom = found[: degree + 1], [1, *found[degree + 1 :]]
+        return {"_top": top, "_bottom": bottom}
 
 
 def print_coefficients(name: str, coefficients: list[mp.mpf]) -> None:

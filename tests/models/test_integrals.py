@@ -6,9 +6,19 @@ import re
 import numpy as np
 import pytest
 from library_support import Probe, rounded
-from model_support import TYPES, assert_status, fit, jacobian, noise, sample
+from model_support import (
+    TYPES,
+    assert_fit,
+    assert_status,
+    fit,
+    hessian,
+    jacobian,
+    minimum,
+    noise,
+    sample,
+)
 from numpy.testing import assert_allclose
-from scipy import integrate, linalg, special, stats
+from scipy import integrate, interpolate, linalg, special, stats
 
 # The integrand of x and c, the limits, and the integral's value and slope at c.
 INTEGRALS = {
@@ -178,3 +188,26 @@ def test_the_library_page_has_sound_examples(modelc, examples):
     assert blocks
     for block in blocks:
         assert modelc.run("check", modelc.write("example.model", block)).stderr == ""
+
+
+def test_second_derivatives_and_a_dirichlet_prior(modelc):
+    model = """
+        param a ~ normal(1, 0.3)
+        param shares[3] : simplex ~ dirichlet([3, 4, 6])
+        fn bell(x) = exp(-a * x^2)
+        fn rate(t, y) = [-a * y[0]^2]
+        target += integrate(bell, 0, a) + ode(rate, [a], 0, [2 * a])[0, 0]
+        target += spline_1d([0, 1, a^2, 1], a + 0.5) + convolve_exponential([0, 2], [1, 1], a)[1]
+    """
+
+    def cost(point):
+        (a,) = point
+        total = np.sqrt(np.pi / a) / 2 * special.erf(a**1.5) + a / (1 + 2 * a**3)
+        total += interpolate.CubicSpline(range(4), [0, 1, a**2, 1], bc_type="natural")(a + 0.5)
+        return ((a - 1) / 0.3) ** 2 / 2 - total + np.expm1(-2 * a) / a
+
+    results = fit(modelc, model, "--precision", "double")
+    assert_status(results)
+    best = minimum(cost, [1.0])
+    assert_fit(results, ["a"], (best, np.linalg.inv(hessian(cost, best))))
+    assert_allclose(results["shares"].ravel(), [0.2, 0.3, 0.5], 1e-6)
