@@ -187,11 +187,11 @@ static void resolve_items(Resolver *resolver, Exprs items, int first)
 static void resolve_arguments(Resolver *resolver, Expr *call)
 {
     require_defined_arguments(resolver, call);
-    Statement **declared =
-        call->definition->arguments.items + (call->definition->kind == STATEMENT_DISTRIBUTION);
+    int first = call->definition->kind == STATEMENT_DISTRIBUTION;
     for (int k = 0; k < call->items.count; k++) {
-        if (declared[k]->kind == STATEMENT_CALLBACK)
-            resolve_function_name(resolver, call->items.items[k], declared[k]->arguments.count);
+        const Statement *declared = call->definition->arguments.items[first + k];
+        if (declared->kind == STATEMENT_CALLBACK)
+            resolve_function_name(resolver, call->items.items[k], declared->arguments.count);
         else
             resolve_expr(resolver, call->items.items[k]);
     }

@@ -221,6 +221,10 @@ static Node *simplify_reduction(Ir *ir, const Node *node)
 
 static Node *simplify_integers(Ir *ir, const Node *node, Node *a, Node *b)
 {
+    /* The subscript along an axis of length 1. */
+    if ((node->op == IR_QUOTIENT || node->op == IR_MOD) && !node->reads && node->high == 0 &&
+        node->low == 0)
+        return ir_integer(ir, 0);
     switch (node->op) {
     case IR_ABS:
         return ir_binary(ir, IR_MAX, a, negated(ir, a));
