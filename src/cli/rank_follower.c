@@ -16,6 +16,7 @@ typedef struct {
     double gain; /* Progress that the leader has not heard of. */
     gint64 asked_at;
     bool is_stopped;
+    GError *error; /* Why it could not deliver. */
 } follower;
 
 static rank_reply ask(const rank_link *link, rank_request request)
@@ -55,15 +56,14 @@ static bool claim(void *context, size_t *first, size_t *count)
 
 static bool deliver(void *context, const result_parcel *parcel)
 {
-    const follower *self = context;
-    rank_request request = {ASK_TO_DELIVER, .range = parcel->range, .tally = parcel->tally};
-    if (!ask(self->link, request).goes_on)
-        return false;
+    follower *self = context;
     size_t count;
     const modelc_result *results = modelc_job_results(self->job->fit, &count);
-    for (size_t k = 0; k < count; k++)
-        self->link->send(0, TAG_FREIGHT, parcel->arrays[k],
-                         parcel->range.count * result_size(&results[k]));
+    g_autofree char *bytes = parcel_pack(results, count, parcel, &self->error);
+    rank_request request = {ASK_TO_DELIVER, .range = parcel->range, .tally = parcel->tally};
+    if (!bytes || !ask(self->link, request).goes_on)
+        return false;
+    self->link->send(0, TAG_RESULTS, bytes, parcel_bytes(results, count, parcel->range.count));
     return true;
 }
 
@@ -128,6 +128,7 @@ void ranks_follow(batch_job *job, const GError *failure)
         leave(job);
         return;
     }
-    const char *message = (failure ? failure : error)->message;
+    const char *message = (failure ? failure : self.error ? self.error : error)->message;
     ship(self.link, (rank_request){ASK_TO_FAIL, .freight_bytes = strlen(message)}, message);
+    g_clear_error(&self.error);
 }

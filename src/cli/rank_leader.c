@@ -10,8 +10,9 @@
 
 typedef struct {
     device_work work;
-    bool waits; /* To deliver this: */
+    bool waits; /* To be asked for this: */
     rank_request parcel;
+    char *room;
 } follower;
 
 struct rank_server {
@@ -22,6 +23,9 @@ struct rank_server {
     GThread *thread;
     follower *followers; /* By rank. */
     int present, waiting;
+    const modelc_result *results;
+    size_t result_count;
+    size_t promised_bytes; /* Of results that have been asked for, and have not come. */
 };
 
 static bool is_stopped(const rank_server *server)
@@ -70,41 +74,49 @@ static void admit(rank_server *server, int rank, const rank_request *request)
         stop_for(server, rank, error);
 }
 
-static void take_delivery(rank_server *server, int rank)
+static size_t bytes_from(const rank_server *server, const follower *from)
 {
-    follower *from = &server->followers[rank];
-    problem_range range = from->parcel.range;
-    size_t count;
-    const modelc_result *results = modelc_job_results(server->job->fit, &count);
-    GError *error = NULL;
-    g_autofree char *bytes =
-        checked_alloc(1, parcel_bytes(results, count, range.count), "the results", &error);
-    if (!bytes)
-        relay_stop(server->relay, error);
-    bool goes_on = bytes && !is_stopped(server);
-    reply(server, rank, TAG_REPLY_TO_DELIVER, (rank_reply){.goes_on = goes_on});
-    if (!goes_on)
-        return;
-    g_autofree const void **arrays = parcel_arrays(results, count, range.count, bytes);
-    for (size_t k = 0; k < count; k++)
-        server->link->receive(rank, TAG_FREIGHT, (void *)arrays[k],
-                              range.count * result_size(&results[k]));
-    from->work.problems += range.count;
-    relay_deliver(server->relay, &(result_parcel){range, from->parcel.tally, arrays}, false);
+    return parcel_bytes(server->results, server->result_count, from->parcel.range.count);
 }
 
-static bool take_deliveries(rank_server *server)
+static void invite(rank_server *server, int rank)
+{
+    follower *from = &server->followers[rank];
+    GError *error = NULL;
+    if (!is_stopped(server))
+        from->room = checked_alloc(1, bytes_from(server, from), "the results", &error);
+    if (error)
+        relay_stop(server->relay, error);
+    server->promised_bytes += from->room ? bytes_from(server, from) : 0;
+    reply(server, rank, TAG_REPLY_TO_DELIVER, (rank_reply){.goes_on = from->room != NULL});
+}
+
+static bool invite_deliveries(rank_server *server)
 {
     int before = server->waiting;
     for (int rank = 1; server->waiting && rank < (int)ranks_count(server->job); rank++) {
         follower *from = &server->followers[rank];
-        if (!from->waits || !relay_has_room(server->relay, from->parcel.range))
+        if (!from->waits ||
+            !relay_has_room(server->relay, from->parcel.range, server->promised_bytes))
             continue;
         from->waits = false;
         server->waiting--;
-        take_delivery(server, rank);
+        invite(server, rank);
     }
     return server->waiting < before;
+}
+
+static void take_delivery(rank_server *server, int rank)
+{
+    follower *from = &server->followers[rank];
+    problem_range range = from->parcel.range;
+    g_autofree char *bytes = g_steal_pointer(&from->room);
+    server->link->receive(rank, TAG_RESULTS, bytes, bytes_from(server, from));
+    server->promised_bytes -= bytes_from(server, from);
+    from->work.problems += range.count;
+    g_autofree const void **arrays =
+        parcel_arrays(server->results, server->result_count, range.count, bytes);
+    relay_deliver(server->relay, &(result_parcel){range, from->parcel.tally, arrays}, false);
 }
 
 /* So the leader need not read again, for run.json, what a follower has read. */
@@ -155,6 +167,9 @@ static void answer(rank_server *server, int rank)
         break;
     }
     case ASK_TO_DELIVER:
+        /* Its last results are on their way, since it has sent them. */
+        if (server->followers[rank].room)
+            take_delivery(server, rank);
         server->followers[rank].parcel = request;
         server->followers[rank].waits = true;
         server->waiting++;
@@ -168,11 +183,14 @@ static void *serve(void *context)
 {
     rank_server *server = context;
     gint64 busy = g_get_monotonic_time();
-    while (server->present) {
-        int rank = server->link->poll(ANY_RANK, TAG_REQUEST);
-        if (rank != ANY_RANK)
-            answer(server, rank);
-        if (take_deliveries(server) || rank != ANY_RANK)
+    while (server->present || server->promised_bytes) {
+        int asker = server->link->poll(ANY_RANK, TAG_REQUEST);
+        if (asker != ANY_RANK)
+            answer(server, asker);
+        int sender = server->promised_bytes ? server->link->poll(ANY_RANK, TAG_RESULTS) : ANY_RANK;
+        if (sender != ANY_RANK)
+            take_delivery(server, sender);
+        if (invite_deliveries(server) || asker != ANY_RANK || sender != ANY_RANK)
             busy = g_get_monotonic_time();
         else if (is_stopped(server) && g_get_monotonic_time() > busy + PATIENCE_MICROSECONDS)
             break;
@@ -194,6 +212,8 @@ void ranks_serve(batch_job *job, run_relay *relay, const share_dealer *dealer)
                             dealer ? *dealer : (share_dealer){0},
                             .followers = g_new0(follower, count),
                             .present = count - 1};
+    if (relay)
+        server->results = modelc_job_results(job->fit, &server->result_count);
     job->ranks->are_waiting = false;
     server->thread = g_thread_new("ranks", serve, server);
 }
@@ -204,8 +224,9 @@ void ranks_await(batch_job *job)
         return;
     rank_server *server = g_steal_pointer(&job->ranks->server);
     g_thread_join(server->thread);
-    job->ranks->has_lost_touch = server->present > 0;
+    job->ranks->has_lost_touch = server->present > 0 || server->promised_bytes > 0;
     for (int rank = 1; rank < job->ranks->place.count; rank++) {
+        g_free(server->followers[rank].room);
         server->followers[rank].work.rank = rank;
         g_array_append_val(job->devices, server->followers[rank].work);
     }

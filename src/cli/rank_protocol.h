@@ -7,13 +7,13 @@
 #include "cli/ranks.h"
 
 /* A follower can wait to deliver while another of its threads claims, so those replies differ. */
-enum { TAG_REQUEST, TAG_REPLY, TAG_REPLY_TO_DELIVER, TAG_FREIGHT };
+enum { TAG_REQUEST, TAG_REPLY, TAG_REPLY_TO_DELIVER, TAG_FREIGHT, TAG_RESULTS };
 
 typedef enum {
     ASK_TO_JOIN, /* Its freight is the run's description. */
     ASK_TO_CLAIM,
     ASK_TO_GO_ON,
-    ASK_TO_DELIVER, /* Each result's array. */
+    ASK_TO_DELIVER, /* The packed parcel, under TAG_RESULTS. */
     ASK_TO_LEAVE,   /* Each input's checksums so far. */
     ASK_TO_FAIL     /* A message. */
 } request_kind;

@@ -51,6 +51,17 @@ const void **parcel_arrays(const modelc_result *results, size_t result_count, si
     return arrays;
 }
 
+char *parcel_pack(const modelc_result *results, size_t result_count, const result_parcel *parcel,
+                  GError **error)
+{
+    size_t count = parcel->range.count;
+    char *bytes =
+        checked_alloc(1, parcel_bytes(results, result_count, count), "the results", error);
+    for (size_t k = 0, at = 0; bytes && k < result_count; at += aligned_bytes(&results[k++], count))
+        memcpy(bytes + at, parcel->arrays[k], count * result_size(&results[k]));
+    return bytes;
+}
+
 static void free_early(void *item)
 {
     early_parcel *early = item;
@@ -96,31 +107,28 @@ static size_t bytes_of(const run_relay *relay, problem_range range)
     return parcel_bytes(relay->plan.results, relay->plan.result_count, range.count);
 }
 
-static bool has_room(const run_relay *relay, problem_range range)
+static bool has_room(const run_relay *relay, problem_range range, size_t promised_bytes)
 {
     return relay->error || range.first == relay->delivered ||
-           relay->early_bytes + bytes_of(relay, range) <= relay->plan.early_bytes;
+           relay->early_bytes + promised_bytes + bytes_of(relay, range) <= relay->plan.early_bytes;
 }
 
-bool relay_has_room(run_relay *relay, problem_range range)
+bool relay_has_room(run_relay *relay, problem_range range, size_t promised_bytes)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
-    return has_room(relay, range);
+    return has_room(relay, range, promised_bytes);
 }
 
 static void keep_early(run_relay *relay, const result_parcel *parcel)
 {
     const relay_plan *plan = &relay->plan;
-    char *bytes = checked_alloc(1, bytes_of(relay, parcel->range), "the results", &relay->error);
+    char *bytes = parcel_pack(plan->results, plan->result_count, parcel, &relay->error);
     if (!bytes)
         return;
     early_parcel *early = g_new(early_parcel, 1);
     *early = (early_parcel){*parcel, bytes};
     early->parcel.arrays =
         parcel_arrays(plan->results, plan->result_count, parcel->range.count, bytes);
-    for (size_t k = 0; k < plan->result_count; k++)
-        memcpy((void *)early->parcel.arrays[k], parcel->arrays[k],
-               parcel->range.count * result_size(&plan->results[k]));
     relay->early_bytes += bytes_of(relay, parcel->range);
     g_hash_table_insert(relay->early, GSIZE_TO_POINTER(parcel->range.first), early);
 }
@@ -151,7 +159,7 @@ static void write_early(run_relay *relay)
 bool relay_deliver(run_relay *relay, const result_parcel *parcel, bool may_wait)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
-    while (may_wait && !has_room(relay, parcel->range))
+    while (may_wait && !has_room(relay, parcel->range, 0))
         g_cond_wait(&relay->change, &relay->lock);
     if (relay->error)
         return false;

@@ -43,8 +43,8 @@ typedef struct run_relay run_relay;
 run_relay *relay_new(const relay_plan *plan);
 /* As modelc_control's `claim`. */
 bool relay_claim(run_relay *relay, size_t *first, size_t *count);
-/* Whether the range's results could be delivered without waiting. */
-bool relay_has_room(run_relay *relay, problem_range range);
+/* Whether the range's results could be delivered without waiting, after `promised_bytes` more. */
+bool relay_has_room(run_relay *relay, problem_range range, size_t promised_bytes);
 /* False if the relay has stopped. Unless it `may_wait`, it finds room anyway. */
 bool relay_deliver(run_relay *relay, const result_parcel *parcel, bool may_wait);
 /* Takes over the error, and keeps the first. */
@@ -57,5 +57,8 @@ bool relay_free(run_relay *relay, GError **error);
 size_t parcel_bytes(const modelc_result *results, size_t result_count, size_t count);
 const void **parcel_arrays(const modelc_result *results, size_t result_count, size_t count,
                            const char *bytes);
+/* A copy of its arrays in that form, for g_free. */
+char *parcel_pack(const modelc_result *results, size_t result_count, const result_parcel *parcel,
+                  GError **error);
 
 #endif
