@@ -1,6 +1,13 @@
 /* Draws a block from its conditional distribution. Each function returns false if the draw cannot
  * be trusted: the distribution is improper, or this precision is too coarse for it. */
 
+/* The sweep in hand. */
+typedef struct {
+    uint2 key;
+    int iteration;
+    bool is_warming;
+} Turn;
+
 /* A coordinate's rounding must be small beside its spread. */
 INLINE bool is_resolved(real x, real sd)
 {
@@ -11,6 +18,7 @@ INLINE bool is_resolved(real x, real sd)
 #define IS_AT_FLOOR(x) ((x) < 1000 * (SMALLEST / EPSILON))
 
 #define MOST_JOINT_TRIES 4
+#define GROUPS_OF_FOUR ((LARGEST_JOINT + 3) / 4)
 
 /* precision = L D L'. Returns false if rounding may have eaten a pivot. */
 INLINE bool factorise_precision(Conditional *c, real weak_share, real *per_pivot)
@@ -38,7 +46,7 @@ INLINE bool factorise_precision(Conditional *c, real weak_share, real *per_pivot
 
 /* Sets `is_drawn` if a draw lay within the bounds. The chance of that does not depend on where the
  * block is now, so the caller may then draw its elements in turn instead. */
-INLINE bool draw_jointly(Conditional *c, const Box *box, real *x, const Move *move, real weak_share,
+INLINE bool draw_jointly(Conditional *c, const Box *box, real *x, const Turn *turn, real weak_share,
                          bool *is_drawn)
 {
     real per_pivot[LARGEST_JOINT], solved[LARGEST_JOINT];
@@ -59,14 +67,16 @@ INLINE bool draw_jointly(Conditional *c, const Box *box, real *x, const Move *mo
     _Pragma("unroll 1") for (int attempt = 0; attempt < tries && !*is_drawn; attempt++)
     {
         real to[LARGEST_JOINT];
-        float4 four = 0;
+        float z[4 * GROUPS_OF_FOUR];
+        OVER_JOINT(GROUPS_OF_FOUR, k, 0, (c->size + 3) / 4)
+        {
+            uint4 bits =
+                random_bits(turn->key, turn->iteration, c->position[4 * k], attempt, FOR_NORMALS);
+            vstore4(normals(bits), k, z);
+        }
         EACH_ELEMENT(k, c->size)
         {
-            if (k % 4 == 0)
-                four = normals(
-                    random_bits(move->key, move->iteration, c->position[k], attempt, FOR_NORMALS));
-            real z = k % 4 == 0 ? four.x : k % 4 == 1 ? four.y : k % 4 == 2 ? four.z : four.w;
-            to[k] = solved[k] * per_pivot[k] + z * sqrt(per_pivot[k]);
+            to[k] = solved[k] * per_pivot[k] + z[k] * sqrt(per_pivot[k]);
         }
         *is_drawn = true;
         EACH_ELEMENT(back, LARGEST_JOINT)
@@ -130,19 +140,19 @@ INLINE bool draw_beta(const Problem *problem, real first, real second, real *x)
     return !(METROPOLIS_MOVES && (IS_AT_FLOOR(*x) || *x >= 1 - EPSILON));
 }
 
-INLINE bool draw_block(Problem *problem, Conditional *c, const Box *box, real *x, const Move *move,
+INLINE bool draw_block(Problem *problem, Conditional *c, const Box *box, real *x, const Turn *turn,
                        real weak_share)
 {
     bool is_sound = true, is_drawn = false;
     if (LARGEST_JOINT > 1 && c->kind == NORMAL_JOINT) {
-        is_sound = draw_jointly(c, box, x, move, weak_share, &is_drawn);
+        is_sound = draw_jointly(c, box, x, turn, weak_share, &is_drawn);
         if (is_drawn || !c->is_truncated)
             return is_sound;
     }
     _Pragma("unroll 1") for (int k = 0; k < c->size; k++)
     {
         int at = c->position[k];
-        problem->key = random_bits(move->key, move->iteration, at, 1, FOR_MOVES).xy;
+        problem->key = random_bits(turn->key, turn->iteration, at, 1, FOR_MOVES).xy;
         real value = x[at];
         bool is_coupled = HAS_TRUNCATED_JOINT && c->kind == NORMAL_JOINT;
         if (HAS_GAMMAS && c->kind == GAMMA)

@@ -1,9 +1,10 @@
-/* The kernels of the Gibbs sampler. A sweep draws each exact block, and then makes one random-walk
+/* The kernel of the Gibbs sampler. A sweep draws each exact block, and then makes one random-walk
  * Metropolis move of each other coordinate. Chains begin at the model's start. */
 
 #define BEST_RATE R(0.44)
 /* By this sweep the chain has found the data, and its sums are made again around it. */
 #define SETTLED 8
+#define MOST_STARTS 100
 
 typedef struct {
     real x[HELD]; /* The coordinates, then the sums' centre and their squares. */
@@ -20,40 +21,45 @@ typedef struct {
 typedef char sums_fit_their_room
     [sizeof(Chain) + (USES_SCRATCH ? 0 : PRODUCTS * sizeof(real)) <= STATE_BYTES ? 1 : -1];
 
-INLINE bool find_start(const Problem *problem, Chain *chain)
+/* Where the cost is not finite at the start, tries points ever further from it. */
+INLINE bool find_start(const Problem *problem, Chain *chain, uint2 key)
 {
-    Fit fit;
-    model_start(problem, &fit.box, fit.x);
-    chain->box = fit.box;
-    EACH (k, FREE)
-        chain->x[k] = fit.x[k];
-    for (int attempt = 1; !isfinite(model_cost(problem, chain->x)); attempt++)
-        if (!try_another_start(&fit, attempt, chain->x))
-            return false;
-    return true;
+    real start[P];
+    model_start(problem, &chain->box, start);
+    for (int attempt = 0; attempt <= MOST_STARTS; attempt++) {
+        _Pragma("unroll 1") for (int k = 0; k < FREE; k++)
+        {
+            real lower = chain->box.lower[k], upper = chain->box.upper[k];
+            real chance =
+                attempt ? float_uniform(random_bits(key, attempt, k, 0, FOR_STARTS).x) : 0;
+            real reach = exp(R(0.2) * (attempt - 10));
+            lower = fmax(lower, start[k] - reach);
+            upper = fmin(upper, start[k] + reach);
+            chain->x[k] = attempt ? mix(lower, upper, chance) : start[k];
+        }
+        if (isfinite(model_cost(problem, chain->x)))
+            return true;
+    }
+    return false;
 }
 
-APART void begin_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
-                       Workspace workspace)
+INLINE void begin_chain(const Problem *problem, Chain *chain, uint2 key)
 {
-    OPEN_PROBLEM(problem, item / TEAM / options.chains);
-    Chain chain = {0};
-    chain.observations = model_observations(&problem);
-    chain.status = !model_is_usable(&problem) ? STATUS_BAD_DATA
-                   : find_start(&problem, &chain)
-                       ? STATUS_OK
-                       : STATUS_BAD_START | (DOUBLE ? 0 : STATUS_UNSETTLED);
-    model_widths(&problem, chain.x, chain.width);
+    chain->observations = model_observations(problem);
+    chain->status = !model_is_usable(problem) ? STATUS_BAD_DATA
+                    : find_start(problem, chain, key)
+                        ? STATUS_OK
+                        : STATUS_BAD_START | (DOUBLE ? 0 : STATUS_UNSETTLED);
+    model_widths(problem, chain->x, chain->width);
     EACH (k, FREE) {
-        real guess = R(0.1) * (model_is_logarithmic(k) ? 1 : fmax(fabs(chain.x[k]), 1));
-        chain.width[k] = chain.width[k] > 0 ? chain.width[k] : guess + model_is_whole(k);
-        chain.mode[k] = chain.x[k];
+        real guess = R(0.1) * (model_is_logarithmic(k) ? 1 : fmax(fabs(chain->x[k]), 1));
+        chain->width[k] = chain->width[k] > 0 ? chain->width[k] : guess + model_is_whole(k);
+        chain->mode[k] = chain->x[k];
     }
     real fixed[2 * FIXED] = {0};
-    model_fix_exponents(&problem, fixed);
+    model_fix_exponents(problem, fixed);
     for (int k = 0; k < FIXED; k++)
-        chain.fixed[k] = fixed[k];
-    SAVED_CHAIN(item) = chain;
+        chain->fixed[k] = fixed[k];
 }
 
 /* The centre changes nothing but rounding, so it can move at any time. */
@@ -78,25 +84,25 @@ INLINE void weigh_sums(const Problem *problem, real *x, Sums *sums, bool is_stal
 
 /* Accepts or undoes the move of coordinate k from `from`. The warm-up steers its width towards the
  * best rate of acceptance, by Robbins and Monro's recursion. */
-INLINE bool judge_move(const Problem *problem, Chain *chain, const Move *move, int k, real from,
-                       real rise)
+INLINE bool judge_move(const Problem *problem, Chain *chain, const Turn *turn, int k, real from,
+                       real rise, uint chance)
 {
-    bool is_accepted = isfinite(rise) && log_uniform(move->bits.w) < -rise;
+    bool is_accepted = isfinite(rise) && log_uniform(chance) < -rise;
     if (WRAPPED) {
         real before[P];
         EACH (a, FREE)
             before[a] = a == k ? from : chain->x[a];
-        is_accepted &= !strays(problem, chain->mode, before, chain->x, move->is_warming);
+        is_accepted &= !strays(problem, chain->mode, before, chain->x, turn->is_warming);
     }
     chain->x[k] = is_accepted ? chain->x[k] : from;
-    if (move->is_warming)
-        chain->width[k] *= exp((is_accepted - BEST_RATE) * 2 * rsqrt((real)(move->iteration + 1)));
+    if (turn->is_warming)
+        chain->width[k] *= exp((is_accepted - BEST_RATE) * 2 * rsqrt((real)(turn->iteration + 1)));
     return is_accepted;
 }
 
 /* The step after the blocks finds the cost that the moves start from. Returns the share of the
  * draws and moves that were accepted. */
-INLINE real sweep(Problem *problem, Chain *chain, Sums *sums, Conditional *c, Move *move)
+INLINE real sweep(Problem *problem, Chain *chain, Sums *sums, Conditional *c, const Turn *turn)
 {
     /* The sums' rounding can grow with their length. */
     real weak_share = (1000 + 8 * chain->observations) * EPSILON, cost = 0;
@@ -108,19 +114,20 @@ INLINE real sweep(Problem *problem, Chain *chain, Sums *sums, Conditional *c, Mo
         bool moves = METROPOLIS_MOVES && step > BLOCKS;
         int k = moves ? model_moved(step - BLOCKS - 1) : 0;
         real from = chain->x[k];
+        uint4 bits = 0;
         if (moves) {
-            move->bits = random_bits(move->key, move->iteration, k, 0, FOR_MOVES);
-            chain->x[k] += chain->width[k] * normals(move->bits.xyxy).x;
+            bits = random_bits(turn->key, turn->iteration, k, 0, FOR_MOVES);
+            chain->x[k] += chain->width[k] * normals(bits.xyxy).x;
         }
         weigh_sums(problem, chain->x, sums,
-                   step == 0 && (move->iteration == 0 || move->iteration == SETTLED));
+                   step == 0 && (turn->iteration == 0 || turn->iteration == SETTLED));
         if (!METROPOLIS_MOVES || step < BLOCKS) {
             model_condition(problem, step, chain->x, sums, chain->fixed, c);
-            is_sound &= draw_block(problem, c, &chain->box, chain->x, move, weak_share);
+            is_sound &= draw_block(problem, c, &chain->box, chain->x, turn, weak_share);
             continue;
         }
         real trial = model_moved_cost(problem, chain->x);
-        bool is_accepted = moves && judge_move(problem, chain, move, k, from, trial - cost);
+        bool is_accepted = moves && judge_move(problem, chain, turn, k, from, trial - cost, bits.w);
         cost = is_accepted || !moves ? trial : cost;
         accepted += is_accepted;
         is_sound &=
@@ -128,7 +135,7 @@ INLINE real sweep(Problem *problem, Chain *chain, Sums *sums, Conditional *c, Mo
         is_sound &=
             !moves || is_resolved(fabs(from) + model_is_logarithmic(k), chain->width[k] / 16);
     }
-    if (!is_sound && !move->is_warming)
+    if (!is_sound && !turn->is_warming)
         chain->status |= STATUS_UNSETTLED;
     return accepted / (real)(BLOCKS + METROPOLIS_MOVES);
 }
@@ -139,7 +146,13 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     ulong at = item / TEAM / options.chains;
     int number = item / TEAM % options.chains;
     OPEN_PROBLEM(problem, at);
-    Chain chain = SAVED_CHAIN(item);
+    uint2 own_key = problem_key(options, POSITION(at), number),
+          first_key = problem_key(options, POSITION(at), 0);
+    Chain chain = {0};
+    if (options.first)
+        chain = SAVED_CHAIN(item);
+    else
+        begin_chain(&problem, &chain, first_key);
     Sums sums;
     PLACE(sums.products, PRODUCTS, &workspace);
     if (!USES_SCRATCH)
@@ -159,31 +172,30 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     Output out = {results, at, PADDED_COUNT(count), team.member == 0, runs};
     record.is_writer = out.is_writer;
     record.has_estimate = runs;
-    uint2 own_key = problem_key(options, POSITION(at), number);
-    Move move;
-    for (move.iteration = options.first; move.iteration < options.last; move.iteration++) {
-        move.is_warming = move.iteration < options.warmup;
+    Turn turn;
+    for (turn.iteration = options.first; turn.iteration < options.last; turn.iteration++) {
+        turn.is_warming = turn.iteration < options.warmup;
         /* Under a wrap the chains must agree on the point that they are summarised around. So they
          * are one chain for the first quarter of the warm-up, and take where that ends. */
-        bool is_scouting = WRAPPED && move.iteration < options.warmup / 4;
-        move.key = is_scouting ? problem_key(options, POSITION(at), 0) : own_key;
-        real accepted = runs ? sweep(&problem, &chain, &sums, &c, &move) : 0;
+        bool is_scouting = WRAPPED && turn.iteration < options.warmup / 4;
+        turn.key = is_scouting ? first_key : own_key;
+        real accepted = runs ? sweep(&problem, &chain, &sums, &c, &turn) : 0;
         if (is_scouting)
             wrap_point(&problem, chain.x, chain.mode);
-        int kept = move.iteration - options.warmup;
-        if (!move.is_warming)
+        int kept = turn.iteration - options.warmup;
+        if (!turn.is_warming)
             chain.accepted += (accepted - chain.accepted) / (kept + 1);
-        if (!move.is_warming && (kept + 1) % options.thin)
+        if (!turn.is_warming && (kept + 1) % options.thin)
             continue;
         real nearest[P];
         nearest_equivalent(&problem, chain.mode, chain.x, nearest);
-        if (move.is_warming) {
+        if (turn.is_warming) {
             EACH (k, FREE)
                 chain.x[k] = nearest[k];
             continue;
         }
         record.draw = number * options.draws + kept / options.thin;
-        problem.key = random_bits(move.key, move.iteration, 0, 0, FOR_OUTPUTS).xy;
+        problem.key = random_bits(turn.key, turn.iteration, 0, 0, FOR_OUTPUTS).xy;
         model_record(&problem, RECORDS_COST ? model_cost(&problem, chain.x) : 0, chain.x, nearest,
                      &record, &out);
     }
@@ -195,5 +207,4 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
         }
 }
 
-KERNEL(begin, begin_chain, (ulong)count *options.chains *TEAM)
 KERNEL(advance_chains, advance_chain, (ulong)count *options.chains *TEAM)

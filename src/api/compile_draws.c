@@ -2,7 +2,6 @@
 #include "api/compile.h"
 
 #include "api/choose_sampler.h"
-#include "api/compile_gibbs.h"
 #include "api/sampler_plan.h"
 #include "emit/emit.h"
 #include "model/sampling.h"
@@ -122,11 +121,9 @@ static SamplerPlan plan_sampler(Model *model, const Request *request, Results re
 {
     if (is_hamiltonian(method))
         return plan_hamiltonian(model, request, results, chains);
-    if (method != MODELC_METHOD_GIBBS)
-        return plan_metropolis(model, request, results, chains, method);
-    GibbsPlan gibbs = plan_gibbs(model, request, results, chains);
-    return (SamplerPlan){gibbs.interface, gibbs.layout, " " GIBBS_HELPERS,
-                         GIBBS_DRIVERS,   true,         gibbs.blocks};
+    if (method == MODELC_METHOD_GIBBS)
+        return plan_gibbs(model, request, results, chains);
+    return plan_metropolis(model, request, results, chains, method);
 }
 
 Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *request)

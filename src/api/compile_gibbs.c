@@ -1,5 +1,5 @@
 /* The compiler's passes that are particular to the Gibbs sampler, in order. */
-#include "api/compile_gibbs.h"
+#include "api/sampler_plan.h"
 
 #include "front/lower_standard.h"
 #include "model/sampling.h"
@@ -37,11 +37,30 @@ static Layout lay_out(Model *model, Interface *interface, Request request, Sweep
     return layout;
 }
 
-GibbsPlan plan_gibbs(Model *model, const Request *request, Results results, int chains)
+static Interface chain_interface(Model *model, Results results)
 {
+    Interface interface = {0};
+    Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
+    add_problem_routines(model, &interface);
+    /* Only the start and the saved densities need it. */
+    interface_add(model, &interface, "Minus the log density, without its constant terms.",
+                  "real model_cost(const Problem *problem, const real *x)",
+                  returning(model->ir, total_cost(model->ir, factors, ALL_KINDS)), false);
+    add_sampler_routines(model, &interface, factors, results);
+    interface_set(model->arena, &interface, "HAS_HESSIANS", false);
+    interface_set(model->arena, &interface, "EXTENDED", false);
+    return interface;
+}
+
+SamplerPlan plan_gibbs(Model *model, const Request *request, Results results, int chains)
+{
+    if (model->free_count > MAX_IN_MATRIX)
+        fail(model->diagnostics, (Span){0}, "nuts and hmc take more",
+             "gibbs takes at most %d free parameters", MAX_IN_MATRIX);
     Blocks blocks = find_blocks(model);
     unstretch_blocks(model, blocks);
-    GibbsPlan plan = {.interface = build_sampler_interface(model, results, summing_for(request))};
+    SamplerPlan plan = {chain_interface(model, results), .helpers = " conditional.cl",
+                        .drivers = "seam.cl exact_draws.cl gibbs.cl"};
     SweepNeeds needs = add_sweep_routines(model, &plan.interface, blocks, results);
     add_generators(model, &plan.interface, request->model->program);
     plan.layout = lay_out(model, &plan.interface, *request, needs, chains);

@@ -14,5 +14,6 @@ typedef struct {
 } SamplerPlan;
 
 SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results results, int chains);
+SamplerPlan plan_gibbs(Model *model, const Request *request, Results results, int chains);
 
 #endif

@@ -6,7 +6,8 @@
 
 enum {
     MOST_TERMS = 64,
-    MOST_FEATURES = 512,
+    MOST_FEATURES = 1024,
+    MOST_FEATURES_AN_OBSERVATION = 4,
     MOST_WRITTEN_OUT = 26,
     /* Reading an observation's own group costs about as much as this many elements of G. */
     COST_OF_A_GATHER = 16
@@ -247,7 +248,8 @@ SummedFactor sum_factor(Model *model, const Factor *factor)
     double size = 0, observations = factor->index->high + 1;
     EACH_ITEM (Feature, feature, expanded)
         size += feature_count(feature);
-    if (!sd.of_data || expansion.has_failed || size > MIN(observations, MOST_FEATURES) ||
+    if (!sd.of_data || expansion.has_failed ||
+        size > MIN(MOST_FEATURES_AN_OBSERVATION * observations, MOST_FEATURES) ||
         (expansion.has_gather && size * size > COST_OF_A_GATHER * observations))
         return none;
     EACH_ITEM (Feature, feature, expanded) {

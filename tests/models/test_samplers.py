@@ -19,6 +19,7 @@ METHODS = {
     "adaptive-metropolis": "single",
     "adaptive-independence": "double",
     "t-walk": "single",
+    "gibbs": "single",
 }
 
 
