@@ -9,6 +9,32 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
+static bool has_whole_library;
+
+/* Reading the standard library would take nearly all of the time, so most inputs get a tiny one.
+ * The linker's --wrap gives these two their names. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const char *__real_embedded_text(const char *path);
+const char *__wrap_embedded_text(const char *path);
+
+const char *__wrap_embedded_text(const char *path)
+{
+    const char *text = __real_embedded_text(path);
+    if (!text || has_whole_library || !g_str_has_prefix(path, "stdlib/"))
+        return text;
+    if (strcmp(path, "stdlib/distributions.model") != 0)
+        return "";
+    return "distribution normal(x | mean, sd > 0) {\n"
+           "  log_density = -((x - mean) / sd)^2 / 2 - log(sd)\n"
+           "  information(mean) = 1 / sd^2\n"
+           "  draw = mean + sd * (random_uniform() - 0.5)\n"
+           "}\n"
+           "distribution gamma(x > 0 | shape > 0, rate > 0) {\n"
+           "  log_density = (shape - 1) * log(x) - rate * x\n"
+           "}\n";
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 static void emit(const modelc_model *model, size_t choice)
 {
     static const double SIZES[] = {3, 20};
@@ -33,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     /* `use` must not read this machine's files. */
     if (strstr(text, "use") && strpbrk(text, "\"\xE2"))
         return 0;
+    has_whole_library = size % 64 == 0;
     modelc_model *model = modelc_model_compile(text, "fuzzed.model", NULL, NULL);
     if (model)
         emit(model, size);
