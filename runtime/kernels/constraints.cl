@@ -4,6 +4,7 @@
  */
 
 #define MOST_ROUNDS 60
+#define MOST_IDLE_ROUNDS 6
 #define USUAL_STRENGTH (DOUBLE ? R(1e3) : R(1e2))
 #define GREATEST_STRENGTH (DOUBLE ? R(1e10) : R(1e4))
 /* Errors are those along the active constraints, to about one part in this. */
@@ -78,13 +79,16 @@ INLINE int minimise_within(const Problem *given, Fit *fit, Workspace *workspace,
     Survey survey = {fit->penalty};
     real sizes[P], first_sizes[P], earlier[P], earlier_miss = INFINITY;
     survey.strength = 10;
+#if IS_LBFGS
+    fit->here.is_diagonal = true;
+#endif
     for (int j = 0; j < CONSTRAINTS; j++)
         SHIFT(fit->penalty, j) = WEIGHT(fit->penalty, j) = 0;
     EACH (k, FREE) {
         first_sizes[k] = fit->x[k] != 0 ? fabs(fit->x[k]) : 1;
         fit->factor.is_pinned[k] = false;
     }
-    int status = STATUS_NOT_RUN;
+    int status = STATUS_NOT_RUN, idle_rounds = 0;
     _Pragma("unroll 1") for (int round = 0;; round++)
     {
         EACH (k, FREE) {
@@ -97,7 +101,10 @@ INLINE int minimise_within(const Problem *given, Fit *fit, Workspace *workspace,
         real allowed =
             TOLERANCE * noise.scatter + noise.decrement + EPSILON * EPSILON * survey.energy;
         bool is_slow = !(survey.miss < earlier_miss / 100), is_near = survey.miss <= allowed;
-        bool is_done = survey.is_exact || (is_near && !(survey.miss < earlier_miss / 4));
+        bool is_idle = is_near && !(survey.miss < earlier_miss / 4);
+        /* A point just inside is worth some more rounds. */
+        bool is_done = survey.is_exact ||
+                       (is_idle && (survey.violation == 0 || ++idle_rounds > MOST_IDLE_ROUNDS));
         bool has_no_more = fit->iterations >= options.max_iterations;
         if (status != STATUS_NOT_RUN && (is_done || has_no_more || round >= MOST_ROUNDS ||
                                          survey.strength > GREATEST_STRENGTH)) {

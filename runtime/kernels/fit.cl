@@ -7,7 +7,7 @@ INLINE bool is_flat(const Fit *fit, int k, Noise noise)
     real curvature = fabs(DIAGONAL(&fit->here, k)), square = fit->x[k] * fit->x[k];
     bool has_no_effect = curvature * fmax(square, 1) <= R(1e-12) * noise.scatter + noise.decrement;
     bool has_run_off = curvature <= TOLERANCE * fit->scale[k] &&
-                       curvature * square <= 10 * TOLERANCE * noise.scatter;
+                       curvature * square <= (IS_LM ? 10 : 100) * TOLERANCE * noise.scatter;
     return !fit->factor.is_held[k] && (has_no_effect || has_run_off);
 }
 
@@ -54,7 +54,7 @@ INLINE int judge(const Problem *problem, Fit *fit, int status)
                                          : STATUS_OK);
 #if DOUBLE
     bool is_unsettled =
-        !EXTENDED && !HAS_HESSIANS && !IS_LBFGS && status > STATUS_AT_BOUND &&
+        !EXTENDED && !HAS_HESSIANS && CAN_EXTEND && status > STATUS_AT_BOUND &&
         (NEWTON_PASS || (!has_flat && (fit->factor.has_weak || status == STATUS_STALLED)));
 #else
     real unit = HAS_KNOWN_NOISE ? 1 : noise.scatter;
@@ -62,6 +62,29 @@ INLINE int judge(const Problem *problem, Fit *fit, int status)
                         !(unit > R(1e-25) && noise.scatter < R(1e30));
 #endif
     return status | (is_unsettled ? STATUS_UNSETTLED : 0);
+}
+
+/* Whether a coordinate has run off is seen from the largest curvature that it had, which only
+ * Levenberg-Marquardt tracks. For the others, the start's stands in. A search by values does
+ * without it on a sum of squares, whose decrement stays large as a coordinate runs off. */
+INLINE int find_optimum_and_scale(const Problem *problem, Fit *fit, Workspace *workspace,
+                                  Options options)
+{
+#if (IS_LM && !CONSTRAINTS) || (IS_LEAST_SQUARES && !IS_LBFGS)
+    return find_optimum(problem, fit, workspace, options);
+#else
+    real first[P];
+#if IS_LBFGS
+    fit->here.is_diagonal = true;
+#endif
+    model_quadratic(problem, fit->x, &fit->here);
+    EACH (k, FREE)
+        first[k] = isfinite(DIAGONAL(&fit->here, k)) ? fabs(DIAGONAL(&fit->here, k)) : 0;
+    int status = find_optimum(problem, fit, workspace, options);
+    EACH (k, FREE)
+        fit->scale[k] = fmax(fit->scale[k], first[k]);
+    return status;
+#endif
 }
 
 /* J'J can be singular, or far from the Hessian, where a sum of squares has a sound minimum above
@@ -73,7 +96,7 @@ INLINE int settle(const Problem *problem, Fit *fit, Workspace *workspace, Option
         Options allowed = options;
         if (NEWTON_PASS && EXTENDED && !fit->uses_hessian)
             allowed.max_iterations -= options.max_iterations / 2;
-        int status = find_optimum(problem, fit, &room, allowed);
+        int status = find_optimum_and_scale(problem, fit, &room, allowed);
         if (status >= STATUS_BAD_START)
             return status | (DOUBLE ? 0 : STATUS_UNSETTLED);
         status = judge(problem, fit, status);

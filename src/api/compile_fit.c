@@ -133,6 +133,8 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     Model *model = build_model(arena, diagnostics, request);
     simplify_constraints(model);
     modelc_method method = choose_optimiser(model, options);
+    if (method == MODELC_METHOD_LBFGS && request->tier == TIER_EXTENDED)
+        method = MODELC_METHOD_LM; /* That pass exists for its matrix. */
     const Optimiser *optimiser = &OPTIMISERS[method];
     Results results = results_of_fit(model, request);
     bool is_by_values = optimiser->patience > 0, is_lbfgs = method == MODELC_METHOD_LBFGS;
@@ -147,8 +149,10 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     if (is_lbfgs)
         add_lbfgs(model, &interface, request, is_matrix_free);
     interface.triangles += optimiser->more_triangles;
+    interface_set(arena, &interface, "IS_LM", method == MODELC_METHOD_LM);
     interface_set(arena, &interface, "IS_SUBPLEX", method == MODELC_METHOD_SUBPLEX);
     interface_set(arena, &interface, "IS_LBFGS", is_lbfgs);
+    interface_set(arena, &interface, "CAN_EXTEND", model->free_count <= MAX_IN_MATRIX);
     interface_set(arena, &interface, "IS_MATRIX_FREE", is_matrix_free);
     Layout layout =
         plan_layout(model, &interface, request, (Workload){1, .is_uneven = is_by_values});
