@@ -24,7 +24,7 @@ typedef struct {
     input_file *file;
     size_t file_offset;
     size_t stored_size;  /* Not 0 if the file has half or extended precision, and not `type`. */
-    byte_stream *stream; /* An image's voxels, which can be read once. */
+    byte_stream *stream; /* An image's voxels, which can be read once. If plain, `file` too. */
     image_header *image;
     /* If not NULL, only some of the batch's problems are stored: those with these row-major
      * indices, which rise. */

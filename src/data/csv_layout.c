@@ -106,7 +106,8 @@ bool csv_starts_as_comment(text_range line)
         return false;
     g_autofree char *text = g_strndup(line.start + 1, (size_t)MIN(line.end - line.start - 1, 16));
     size_t word = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-    return !g_str_has_prefix(text, "N/A") && !(word && (text[word] == '!' || text[word] == '?'));
+    return g_ascii_strncasecmp(text, "N/A", 3) != 0 &&
+           !(word && (text[word] == '!' || text[word] == '?'));
 }
 
 static char kind_of(const char *cell)

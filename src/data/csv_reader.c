@@ -1,6 +1,7 @@
 #include "data/csv_reader.h"
 
 #include "data/csv_layout.h"
+#include "data/number.h"
 
 #include <csv.h>
 #include <string.h>
@@ -78,17 +79,20 @@ static void parse_to_mark(csv_reader *reader, const char *start, const char *end
     reader->is_between_rows = reader->table->line != line || completes_crlf;
 }
 
-/* "#3" can be a label, in a row of the right width whose first column is not one of numbers. */
+/* In a row of the right width, "#3" is a comment only among numbers. Else it could be a label. */
 static bool is_comment(const csv_reader *reader, text_range line)
 {
     const data_table *table = reader->table;
     if (!csv_starts_as_comment(line))
         return false;
-    if (!table->columns || line.end - line.start == 1 || strchr(" #", line.start[1]) ||
-        (table->row_count && table->columns[0].values))
+    if (!table->columns || line.end - line.start == 1 || strchr(" #", line.start[1]))
         return true;
     g_autoptr(GPtrArray) cells = csv_split_line(line, reader->separator);
-    return cells->len != table->column_count;
+    if (cells->len != table->column_count)
+        return true;
+    const char *first = cells->pdata[0], *rest = first + (*first == '#');
+    return table->row_count && table->columns[0].values &&
+           number_parse_as_typed(rest, strlen(rest), &(double){0});
 }
 
 /* A comment never reaches the parser, to which its quotation marks would be faults. */

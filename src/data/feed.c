@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define TILE_PROBLEMS 16384
+#define TILE_SIZE ((size_t)8 << 20)
 #define WINDOW_SIZE ((size_t)1 << 18)
 /* Reading through a shorter gap costs less than another call. */
 #define LONGEST_GAP 4096
@@ -18,6 +19,7 @@ typedef struct {
     const data_array *array;
     pick picks[TILE_PROBLEMS]; /* In order of index. */
     size_t count;
+    size_t runs[TILE_PROBLEMS]; /* From each pick, how many follow on both in index and in slot. */
     _Alignas(double) char window[WINDOW_SIZE];
 } feed_tile;
 
@@ -55,6 +57,8 @@ data_feed *feed_open(data_array *array, const problem_grid *grid)
     feed->item_size = extents_bytes(&feed->item, modelc_type_size(array->type));
     feed->values = is_stored_in_order(feed) ? array->values : NULL;
     g_mutex_init(&feed->lock);
+    if (array->file)
+        g_clear_pointer(&array->stream, stream_free);
     if (array->stream)
         feed->loader = g_thread_new("image", load_image, feed);
     return feed;
@@ -88,6 +92,12 @@ static void choose_picks(const data_feed *feed, feed_tile *tile, size_t first)
     }
     if (reorders)
         qsort(tile->picks, tile->count, sizeof(pick), compare_picks);
+    const pick *picks = tile->picks;
+    for (size_t k = tile->count; k-- > 0;) {
+        bool goes_on = k + 1 < tile->count && picks[k + 1].index == picks[k].index + 1 &&
+                       picks[k + 1].slot == picks[k].slot + 1;
+        tile->runs[k] = goes_on ? tile->runs[k + 1] + 1 : 1;
+    }
 }
 
 static void copy_item(char *into, const char *from, size_t size)
@@ -105,16 +115,16 @@ static void copy_item(char *into, const char *from, size_t size)
 static size_t window_end(const feed_tile *tile, size_t first, size_t size)
 {
     const pick *picks = tile->picks;
-    size_t end = first + 1;
-    while (end < tile->count && (picks[end].index - picks[first].index + 1) * size <= WINDOW_SIZE &&
+    size_t end = first + tile->runs[first];
+    while (end < tile->count &&
+           (picks[end].index + tile->runs[end] - picks[first].index) * size <= WINDOW_SIZE &&
            (picks[end].index - picks[end - 1].index - 1) * size <= LONGEST_GAP)
-        end++;
+        end += tile->runs[end];
     return end;
 }
 
-/* Copies the picked items of `size` bytes, which are stored from `base` on, `stride` apart. */
-static bool gather(feed_tile *tile, size_t base, size_t size, char *into, size_t stride,
-                   GError **error)
+/* Copies the picked items of `size` bytes, which are stored from `base` on. */
+static bool gather(feed_tile *tile, size_t base, size_t size, char *into, GError **error)
 {
     const data_array *array = tile->array;
     const pick *picks = tile->picks;
@@ -122,15 +132,15 @@ static bool gather(feed_tile *tile, size_t base, size_t size, char *into, size_t
         end = array->values ? tile->count : window_end(tile, first, size);
         size_t start = base + picks[first].index * size;
         size_t span = (picks[end - 1].index - picks[first].index + 1) * size;
-        bool is_direct = !array->values && end == first + 1;
+        bool is_direct = !array->values && end == first + tile->runs[first];
         char *from = array->values ? (char *)array->values + start
-                     : is_direct   ? into + picks[first].slot * stride
+                     : is_direct   ? into + picks[first].slot * size
                                    : tile->window;
         if (!array->values && !data_array_read(array, start, span, from, error))
             return false;
-        for (size_t k = first; !is_direct && k < end; k++)
-            copy_item(into + picks[k].slot * stride,
-                      from + (picks[k].index - picks[first].index) * size, size);
+        for (size_t k = first; !is_direct && k < end; k += tile->runs[k])
+            copy_item(into + picks[k].slot * size,
+                      from + (picks[k].index - picks[first].index) * size, tile->runs[k] * size);
     }
     return true;
 }
@@ -138,15 +148,18 @@ static bool gather(feed_tile *tile, size_t base, size_t size, char *into, size_t
 static bool gather_tile(const data_feed *feed, feed_tile *tile, char *into, GError **error)
 {
     if (!is_planar(feed))
-        return gather(tile, 0, feed->item_size, into, feed->item_size, error);
+        return gather(tile, 0, feed->item_size, into, error);
     size_t size = modelc_type_size(feed->array->type), length = extents_count(&feed->item);
-    for (size_t element = 0; element < length; element++) {
-        size_t plane = extents_reorder(&feed->item, false, element);
-        if (!gather(tile, plane * feed->grid->size * size, size, into + element * size,
-                    feed->item_size, error))
+    g_autofree char *planes =
+        checked_alloc(tile->count, feed->item_size, feed->array->origin, error);
+    for (size_t k = 0; planes && k < length; k++)
+        if (!gather(tile, k * feed->grid->size * size, size, planes + k * tile->count * size,
+                    error))
             return false;
-    }
-    return true;
+    problem_grid part = {.shape = feed->grid->shape, .count = tile->count};
+    if (planes && length)
+        voxels_copy(feed->array, &part, planes, 0, tile->count, into);
+    return planes != NULL;
 }
 
 static bool read_scattered(const data_feed *feed, size_t first, size_t count, char *into,
@@ -154,9 +167,10 @@ static bool read_scattered(const data_feed *feed, size_t first, size_t count, ch
 {
     feed_tile *tile = g_new(feed_tile, 1);
     tile->array = feed->array;
+    size_t most = CLAMP(TILE_SIZE / MAX(feed->item_size, 1), 1, TILE_PROBLEMS);
     bool is_read = true;
     for (size_t done = 0; is_read && done < count; done += tile->count) {
-        tile->count = MIN(TILE_PROBLEMS, count - done);
+        tile->count = MIN(most, count - done);
         choose_picks(feed, tile, first + done);
         is_read = gather_tile(feed, tile, into + done * feed->item_size, error);
     }
@@ -173,7 +187,7 @@ bool feed_read(void *context, size_t first, size_t count, void *into)
         memcpy(into, (const char *)feed->values + start, size);
         return true;
     }
-    if (array->image && !array->values) {
+    if (array->image && !array->values && !array->file) {
         await_loader(feed);
         if (feed->loaded)
             voxels_copy(array, feed->grid, feed->loaded, first, count, into);

@@ -17,7 +17,8 @@ typedef struct {
     GError *error; /* The first failure to read. */
 } data_feed;
 
-/* The array's leading axes are the grid's. Both are borrowed. An image is read on a thread. */
+/* The array's leading axes are the grid's. Both are borrowed. A gzipped image is read whole,
+ * on a thread, and other files as their parts are asked for. */
 data_feed *feed_open(data_array *array, const problem_grid *grid);
 /* A modelc_reader. */
 bool feed_read(void *feed, size_t first, size_t count, void *into);

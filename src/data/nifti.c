@@ -113,6 +113,7 @@ static bool skip_to_voxels(data_array *array, const voxel_layout *layout, int ve
     if (size > SIZE_MAX - start || !stream_can_hold(array->stream, start + size))
         return FAIL(error, "%s ends early: it cannot hold the %s numbers that its header claims",
                     array->origin, SHOW_EXTENTS(&array->shape));
+    array->file_offset = start;
     return stream_read(array->stream, NULL, start - header_size(version), error);
 }
 
@@ -121,6 +122,7 @@ data_array *image_open(input_file *file, GError **error)
     g_autoptr(data_array) array = data_array_new(file->path, MODELC_UINT8, &(extents){0});
     array->is_column_major = true;
     array->stream = stream_open(file, error);
+    array->file = array->stream && !stream_is_gzip(array->stream) ? file : NULL;
     stored_header header = {0};
     int version = array->stream ? read_header(array, &header, error) : 0;
     if (!version)

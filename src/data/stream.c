@@ -134,6 +134,11 @@ byte_stream *stream_open(input_file *file, GError **error)
     return stream;
 }
 
+bool stream_is_gzip(const byte_stream *stream)
+{
+    return stream->inflater != NULL;
+}
+
 bool stream_can_hold(const byte_stream *stream, size_t size)
 {
     input_file *file = stream->file;

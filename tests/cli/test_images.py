@@ -82,21 +82,25 @@ def test_one_voxel_under_two_masks(modelc, examples):
         assert load_result("alone", name)[4, 2, 1] == load_result("among", name)[4, 2, 1]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(7))
 def test_large_images_under_random_masks(modelc, seed):
     random = np.random.default_rng(seed)
     shape = (*random.integers(40, 60, 2), 45)
-    y, mask = counts(*shape, 2, 3, seed=seed), random.random(shape) < [0.01, 0.5, 0.99, 0.5][seed]
-    data = save("y.npy", y) if seed == 3 else save_image("y.nii.gz", y)
+    y, mask = (
+        counts(*shape, 2, 3, seed=seed),
+        random.random(shape) < [0.01, 0.5, 0.99, 0.5][seed % 4],
+    )
+    data = save("y.npy", y) if seed == 3 else save_image(["y.nii.gz", "y.nii"][seed > 3], y)
     picks = save("m.npy", mask) if seed == 2 else save_image("m.nii", np.where(mask, 1, np.nan))
     modelc.run("fit", MATRIX, f"y={data}", "--mask", picks, "--only", "copy", "-o", "out/")
     expected = np.where(mask[..., None, None], y, np.nan)
     assert np.array_equal(load_result("out", "copy"), expected, equal_nan=True)
 
 
-def test_many_volumes(modelc):
+@pytest.mark.parametrize("name", ["y.nii", "y.nii.gz"])
+def test_many_volumes(modelc, name):
     y = counts(7, 6, 5, 70).astype("i2")
-    modelc.run("fit", MEAN, "y=" + save_image("y.nii.gz", y), "-o", "out/")
+    modelc.run("fit", MEAN, "y=" + save_image(name, y), "-o", "out/")
     assert_means("out", y)
 
 

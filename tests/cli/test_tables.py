@@ -140,6 +140,7 @@ def test_a_lone_column_or_row_is_one_problem(modelc, text):
         ("0,1,2\n0.5,1.5,2\n", "could be a header"),
         (",a,b\n0,1,2\n", "row numbers"),
         ("1,2,x\n4,5,6\n", "neither all numbers nor all names"),
+        ("1,2\n#NV,3\n", "line 2"),
         ("#DIV/0!,2,3\n4,5,6\n", "`#DIV/0!` is not a number"),
         ("Counts\n1,2\n3,4\n", "decimal mark or a separator"),
         ("a b\n1 0.5 0.7\n2 0.6 0.8\n", "name every column"),
