@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 
@@ -14,6 +15,7 @@ TYPES = {"single": np.float32, "double": np.float64}
 # a few hundred.
 SEED = int(os.environ.get("MODELC_TEST_SEED", "1"))
 FALSE_ALARM = 2e-7
+LONG = pytest.mark.skipif(not os.environ.get("MODELC_TEST_LONG"), reason="needs MODELC_TEST_LONG=1")
 
 LINE = """
     data x[n]
