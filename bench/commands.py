@@ -24,11 +24,21 @@ class Program:
     path: Path
     device: str
     folder: Path
+    cpu_seconds: float = 0  # Of the latest run.
 
     def run(self, *arguments: object, cache: str = "cache") -> tuple[float, float]:
         """Seconds, and the most megabytes resident, which GNU time measures."""
         kernels = str(self.folder / cache)
-        command = ["time", "-f%M", "-opeak", self.path, "fit", *arguments, "--device", self.device]
+        command = [
+            "time",
+            "-f%M %U %S",
+            "-opeak",
+            self.path,
+            "fit",
+            *arguments,
+            "--device",
+            self.device,
+        ]
         environment = {**os.environ, "POCL_CACHE_DIR": kernels, "CUDA_CACHE_PATH": kernels}
         began = time.perf_counter()
         subprocess.run(
@@ -38,7 +48,10 @@ class Program:
             check=True,
             capture_output=True,
         )
-        return time.perf_counter() - began, int((self.folder / "peak").read_text()) / 1024
+        seconds = time.perf_counter() - began
+        kilobytes, user, system = map(float, (self.folder / "peak").read_text().split())
+        self.cpu_seconds = user + system
+        return seconds, kilobytes / 1024
 
     def repeat(self, *arguments: object) -> tuple[float, float]:
         """The medians of three runs after one that builds the kernel."""
