@@ -1,6 +1,7 @@
 """Quadrature and differential equations, with their slopes, against closed forms and SciPy."""
 
 import json
+import os
 import re
 
 import numpy as np
@@ -176,6 +177,8 @@ def test_lynx_and_hare(modelc, examples, shared_data):
     assert_status(fitted)
     assert_allclose(jacobian(cost, joined(fitted)) * sd, 0, atol=1e-4)
     assert_allclose((joined(fitted) - mean) / sd, 0, atol=1)
+    if not os.environ.get("MODELC_TEST_LONG"):
+        return
     drawn = sample(modelc, model, "--precision", "single", "--draws", 2000, **inputs)
     assert_status(drawn)
     assert_allclose((joined(drawn, "_mean") - mean) / sd, 0, atol=0.25)
