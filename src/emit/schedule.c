@@ -158,7 +158,8 @@ static Node *waits_for(Waiting *waiting, Node *node)
         return blocker;
     for (int k = 0; k < op_table[node->op].operands && !blocker; k++) {
         Node *operand = node->operands[k];
-        if (g_hash_table_contains(waiting->scope->names, operand))
+        const Scope *home = operand->free ? waiting->scope : home_of(waiting->scope, operand);
+        if (g_hash_table_contains(home->names, operand))
             continue;
         bool blocks = can_share_loop(waiting->like, operand) ||
                       g_hash_table_contains(waiting->writer->in_progress, operand);
