@@ -17,12 +17,13 @@ SCORED = 32  # The problems whose draws are judged.
 
 def effective_draws(draws: Array) -> float:
     """Of a problem's slowest parameter. The axes are problem, parameter, chain and draw."""
+    chains, length = draws.shape[2:]
     centred = draws - draws.mean(axis=(2, 3), keepdims=True, dtype=np.float64)
-    power = np.abs(np.fft.rfft(centred, 2 * DRAWS)) ** 2
-    covariance = np.fft.irfft(power)[..., :DRAWS].mean(axis=2)
+    power = np.abs(np.fft.rfft(centred, 2 * length)) ** 2
+    covariance = np.fft.irfft(power)[..., :length].mean(axis=2)
     pairs = (covariance[..., ::2] + covariance[..., 1::2]) / covariance[..., :1]
     kept = np.minimum.accumulate(pairs, axis=-1).clip(min=0)
-    return float((CHAINS * DRAWS / (2 * kept.sum(axis=-1) - 1)).min(axis=1).mean())
+    return float((chains * length / (2 * kept.sum(axis=-1) - 1)).min(axis=1).mean())
 
 
 def sampled(count: int) -> simulated.Batch:

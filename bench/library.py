@@ -17,7 +17,8 @@ SAMPLERS = [
     "random-walk", "adaptive-random-walk", "scam", "adaptive-metropolis", "adaptive-independence",
     "t-walk",
 ]  # fmt: skip
-METHODS = {name: k for k, name in enumerate(["auto", *OPTIMISERS, "metropolis", *SAMPLERS])}
+NAMES = ["auto", *OPTIMISERS, "metropolis", *SAMPLERS, "gibbs", "nuts", "hmc"]
+METHODS = {name: k for k, name in enumerate(NAMES)}
 Shape = c.c_size_t * 8
 
 
@@ -45,7 +46,8 @@ SampleOptions = structure(
     skips_warmup=c.c_bool, draws=c.c_uint, thin=c.c_uint, random_scan=c.c_bool,
     covariance=c.c_bool, multivariate_ess=c.c_bool, best=c.c_bool, save_draws=c.c_bool,
     only=c.POINTER(c.c_char_p), only_count=c.c_size_t, chunk=c.c_size_t, team=c.c_uint,
-    launch_length=c.c_uint,
+    launch_length=c.c_uint, waic=c.c_bool, mass=c.c_int, max_depth=c.c_uint,
+    target_acceptance=c.c_double, step_size=c.c_double, path_length=c.c_double,
 )  # fmt: skip
 SimulateOptions = structure(
     precision=c.c_int, seed=c.c_ulonglong, only=c.POINTER(c.c_char_p), only_count=c.c_size_t,
@@ -56,9 +58,9 @@ Result = structure(
     shape=Shape, length=c.c_size_t, axes=c.c_char_p * 8,
 )  # fmt: skip
 Report = structure(
-    method=c.c_int, precision=c.c_int, kernel_source=c.c_char_p, status_counts=c.c_size_t * 9,
-    redone=c.c_size_t, build_seconds=c.c_double, run_seconds=c.c_double, kernel_seconds=c.c_double,
-    chain_seconds=c.c_double,
+    method=c.c_int, precision=c.c_int, blocks=c.c_char_p, kernel_source=c.c_char_p,
+    is_random=c.c_bool, status_counts=c.c_size_t * 9, redone=c.c_size_t, build_seconds=c.c_double,
+    run_seconds=c.c_double, kernel_seconds=c.c_double, chain_seconds=c.c_double,
 )  # fmt: skip
 Destination = structure(arrays=c.POINTER(c.c_void_p), write=c.c_void_p, write_context=c.c_void_p)
 

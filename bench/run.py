@@ -9,12 +9,13 @@ import batches
 import chains
 import commands
 import functions
+import hamiltonian
 import long_runs
 import variates
 from library import SAMPLERS, Library
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["batches", "chains", "variates", "functions", "long-runs", "commands"]
+PARTS = ["batches", "chains", "nuts", "logistic", "variates", "functions", "long-runs", "commands"]
 
 
 def main() -> None:
@@ -29,6 +30,12 @@ def main() -> None:
         "--shared", type=Path, default=ROOT.parent / "shared", help="peers and data"
     )
     parser.add_argument("--gpufit", help="a shared library of Gpufit, or for cpu, of Cpufit")
+    parser.add_argument(
+        "--cmdstan", type=Path, help="a folder of CmdStan programs, named as in tests/posteriors"
+    )
+    parser.add_argument(
+        "--iterations", type=int, default=1000, help="of logistic's warm-up, and again of its draws"
+    )
     options = parser.parse_args()
     parts, shared = options.only or PARTS, options.shared.resolve()
     library, is_gpu = Library(options.library.resolve(), options.device), options.device == "gpu"
@@ -36,7 +43,12 @@ def main() -> None:
     if "batches" in parts:
         batches.compare(library, is_gpu, shared / "yardstick", options.gpufit)
     if "chains" in parts:
-        chains.compare(library, is_gpu, SAMPLERS)
+        chains.compare(library, is_gpu, [*SAMPLERS, "nuts"])
+    if "nuts" in parts:
+        program = options.program.resolve()
+        hamiltonian.measure(program, options.device, shared / "data", options.cmdstan)
+    if "logistic" in parts:
+        hamiltonian.compare_batches(library, is_gpu, options.iterations)
     if "variates" in parts:
         variates.compare(library, is_gpu)
     if "functions" in parts:

@@ -18,7 +18,8 @@ enum {
     MOST_DRAWS = 1 << 25,
     ITERATIONS_TO_MODE = 500,
     SUMMARY_GROUPS_A_UNIT = 8,
-    SORTING_BUDGET = 256 << 20
+    SORTING_BUDGET = 256 << 20,
+    GPU_SORTING_SHARE = 32 /* Of its memory, if that is more. A GPU sorts each row slowly. */
 };
 
 static const double DEFAULT_ACCEPTANCE = 0.85;
@@ -78,7 +79,7 @@ static int append_normal_scores(GArray *table, int count)
         do {
             change = (erfc(-z / G_SQRT2) / 2 - chance) * sqrt(2 * G_PI) * exp(z * z / 2);
             z -= change;
-        } while (fabs(change) > 1e-8);
+        } while (fabs(change) > 1e-6);
         scores[k] = z;
         scores[last - k] = -z;
     }
@@ -92,8 +93,10 @@ static Launch summary_launch(Model *model, const Request *request, Options optio
     SummaryLayout layout = summary_layout(target, options.chains * options.draws, (int)real_bytes);
     size_t team = (size_t)layout.team,
            room = SORTING_BYTES(options.chains * options.draws, real_bytes);
+    size_t share = target.is_gpu ? request->device->info.memory_bytes / GPU_SORTING_SHARE : 0;
+    size_t budget = MAX(SORTING_BUDGET, share);
     size_t groups =
-        MIN((size_t)target.compute_units * SUMMARY_GROUPS_A_UNIT, MAX(SORTING_BUDGET / room, 1));
+        MIN((size_t)target.compute_units * SUMMARY_GROUPS_A_UNIT, MAX(budget / room, 1));
     return (Launch){emit_summaries(model->arena, model->is_double, layout.team, layout.local_draws),
                     "summarise",
                     (size_t)options.rows * team,
