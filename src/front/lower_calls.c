@@ -248,6 +248,24 @@ static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *var
     return frame;
 }
 
+/* A standard distribution's `let whitened`, if the host can tabulate its matrix quickly. */
+static Node *whitened_vector(Lowering *lowering, const Statement *definition)
+{
+    enum { LONGEST = 64 };
+    const Value *vector = NULL;
+    EACH_ITEM (Statement *, let, definition->body)
+        if ((*let)->kind == STATEMENT_LET && g_strcmp0((*let)->left->name, "whitened") == 0 &&
+            definition->span.source->is_standard)
+            vector = lowering->values[(*let)->left->symbol->id];
+    if (!vector || lowering->model->purpose != PURPOSE_SAMPLE || vector->node->high >= LONGEST)
+        return NULL;
+    Nodes nodes = ir_collect(lowering->ir, vector->element->node);
+    EACH_ITEM (Node *, node, nodes)
+        if (ir_is_loop(*node) && !is_known_to_host(*node))
+            return NULL;
+    return ir_sum(lowering->ir, vector->node, vector->element->node, ir_bool(lowering->ir, true));
+}
+
 Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
                       bool marks_arguments)
 {
@@ -264,6 +282,7 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
     EACH_ITEM (Statement *, field, call->definition->body)
         if ((*field)->kind == STATEMENT_FIELD)
             lower_field(lowering, *field, &density);
+    density.factor.whitened = whitened_vector(lowering, call->definition);
     leave(lowering, frame);
     /* Solvers leave the offset out, which is wrong where a count in it is a parameter. */
     Factor *factor = &density.factor;

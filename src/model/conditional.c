@@ -280,7 +280,7 @@ static void add_normal(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->sweep->model->ir;
     Deviation deviation = deviation_of(ir, factor);
-    Node *index = factor->index, *extent = index ? index->operands[0] : NULL;
+    Node *index = deviation.index, *extent = index ? index->operands[0] : NULL;
     if (factor->kind != FACTOR_PRIOR || !extent || extent->op != IR_CONSTANT ||
         extent->value.integer > LONGEST_UNROLLED) {
         builder->sweep->reads_observations |= factor->kind == FACTOR_LIKELIHOOD;
@@ -294,7 +294,7 @@ static void add_normal(Builder *builder, const Factor *factor)
             builder,
             (Domain){NULL, ir_substitute(ir, factor->condition, index, at), &builder->steps, NULL},
             (Deviation){ir_substitute(ir, deviation.residual, index, at),
-                        ir_substitute(ir, deviation.sd, index, at)});
+                        ir_substitute(ir, deviation.sd, index, at), NULL});
     }
 }
 

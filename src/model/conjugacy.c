@@ -23,14 +23,18 @@ static Node *argument(const Factor *factor, int k)
 
 Deviation deviation_of(Ir *ir, const Factor *factor)
 {
+    const Node *vector = factor->whitened;
+    if (vector && vector->op == IR_SUM && ir_is_constant(vector->operands[2], true) &&
+        !factor->index)
+        return (Deviation){vector->operands[1], ir_real(ir, 1), vector->operands[0]};
     bool is_logarithmic = is_named(factor, "lognormal");
     if (!is_logarithmic && !is_named(factor, "normal"))
-        return (Deviation){NULL, NULL};
+        return (Deviation){NULL};
     Node *variate = argument(factor, 0);
     variate = is_logarithmic ? ir_unary(ir, IR_LOG, variate) : variate;
     return (Deviation){
         ir_convert(ir, ir_binary(ir, IR_SUB, variate, argument(factor, 1)), TYPE_REAL),
-        ir_convert(ir, argument(factor, 2), TYPE_REAL)};
+        ir_convert(ir, argument(factor, 2), TYPE_REAL), factor->index};
 }
 
 #define K(value) ir_real(ir, value)

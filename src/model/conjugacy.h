@@ -31,9 +31,10 @@ bool is_fully_conjugate(Model *model);
 /* Such as "beta: multivariate normal". */
 const char *describe_block(Arena *arena, const Block *block);
 
-/* What a normal or lognormal factor squares, and its sd. Both are NULL for other factors. */
+/* What a normal, lognormal or multivariate normal factor squares for each value of `index`, and its
+ * sd. All are NULL for other factors. */
 typedef struct {
-    Node *residual, *sd;
+    Node *residual, *sd, *index;
 } Deviation;
 
 Deviation deviation_of(Ir *ir, const Factor *factor);

@@ -63,6 +63,7 @@ Factor factor_rewrite(Rewrite *self, Factor factor)
     factor.condition = rewrite(self, factor.condition);
     factor.log_density = rewrite(self, factor.log_density);
     factor.offset = rewrite(self, factor.offset);
+    factor.whitened = rewrite(self, factor.whitened);
     factor.requirements = rewrite_nodes(self, factor.requirements);
     factor.arguments = rewrite_nodes(self, factor.arguments);
     factor.information = rewrite_weights(self, factor.information);

@@ -92,6 +92,8 @@ typedef struct {
     Nodes arguments;
     Weights information, curvature;
     const char *distribution; /* Its name if it is the standard library's, else NULL. */
+    /* Of a normal vector, for samplers: the IR_SUM of its whitened elements. It may be NULL. */
+    Node *whitened;
     bool is_normal;
     bool is_square; /* A term of an objective that is a sum of squares. */
 } Factor;

@@ -219,6 +219,12 @@ REGRESSION = """
     param u[3] ~ normal(a / 2, 1)
     y[i] ~ normal(sum(j: X[i, j] * b[j]) + (if w[i] > 1 then a else u[g[i]]), 1 / sqrt(w[i]))
 
+    data S[3, 3]
+    data far[3]
+    param v[3] ~ multi_normal(far, S)
+    let doubled[j] = 2 * v[j]
+    far ~ multi_normal_cholesky(doubled, S)
+
     param walk[20]
     walk[0] ~ normal(0, 1)
     walk[t] ~ normal(walk[t - 1], 0.5) where t >= 1
@@ -232,13 +238,19 @@ def test_joint_normals(modelc, p, precision):
     design, groups, weights = noise(n, p) + 0.5, np.arange(n) % 3, np.resize(WEIGHTS, n)
     y, few = (3 * noise(n, seed=1)).astype(np.float32), np.array([1, -2, 4, 3])
     given = {"y": copies(y, precision), "X": design, "w": weights, "g": groups, "few": few}
+    spread, far = np.array([[2, 0.9, -0.5], [0.9, 1, 0.1], [-0.5, 0.1, 3]]), np.array([1, -2, 0.5])
+    given |= {"S": spread, "far": far}
     draws, blocks = gibbs(modelc, REGRESSION, "--precision", precision, *TEAMS, length=150, **given)
-    assert blocks == {"a, b, u, walk": "multivariate normal"}
+    assert blocks == {"a, b, u, v, walk": "multivariate normal"}
     full = np.c_[weights > 1, design, np.eye(3)[groups] * (weights <= 1)[:, None]]
     ties = np.r_[np.eye(p + 4)[1 : p + 1] / 2, np.c_[[-0.5] * 3, np.zeros((3, p)), np.eye(3)]]
     found = np.concatenate([draws["a"][..., None], draws["b"], draws["u"]], axis=-1)
     root = np.sqrt(weights)
     assert_linear_posterior(found, full * root[:, None], y * root, ties.T @ ties, "coefficients")
+    first, second = np.linalg.inv([np.linalg.cholesky(spread), np.tril(spread)])
+    assert_linear_posterior(
+        draws["v"], np.r_[first, 2 * second], np.r_[first, second] @ far, 0, "v"
+    )
     steps = (np.eye(20) - np.eye(20, k=-1)) * np.r_[1, [2] * 19][:, None]
     rows = np.array([(np.arange(20) < 4 * i + 3) - np.eye(20)[19 - i] for i in range(4)])
     assert_linear_posterior(draws["walk"], rows / 2, few / 2, steps.T @ steps, "walk")
