@@ -251,8 +251,14 @@ static void emit(Diagnostics *diagnostics, void *context)
     emission->arguments = standalone->arguments.items;
     emission->argument_count = (size_t)standalone->arguments.count;
     const modelc_model *model = standalone->request.model;
-    write_preface(arena, emission, prefix, list_givens(arena, &standalone->request),
-                  model->sources.items, (size_t)model->sources.count, file);
+    const char *linked = standalone->model->linked;
+    LIST(modelc_source) sources = {0};
+    EACH_ITEM (modelc_source, source, model->sources)
+        if (source == model->sources.items ||
+            !(source->is_standard || (linked && strstr(linked, source->text))))
+            PUSH(arena, sources, *source);
+    write_preface(arena, emission, prefix, list_givens(arena, &standalone->request), sources.items,
+                  (size_t)sources.count, file);
     const char *tables = host_tables(standalone);
     if (*tables)
         g_string_append_printf(file, "#ifndef %sHOST_TABLES\n%s\n#else\n\n%s\n#endif\n", prefix,

@@ -90,9 +90,9 @@ static const char *result_finder(const Standalone *standalone, Results results)
 {
     GString *cases = arena_string(standalone->arena);
     Words arrays = identifiers(standalone, MODELC_ARGUMENT_RESULT);
-    for (int k = 0; k < results.count; k++)
+    for (int k = 0; k < arrays.count; k++)
         g_string_append_printf(cases, "    %s return results->%s;\n",
-                               k < results.count - 1
+                               k < arrays.count - 1
                                    ? TEXT("case %zu:", (size_t)results.items[k].bytes_before)
                                    : "default:",
                                arrays.items[k]);

@@ -162,7 +162,6 @@ void write_preface(Arena *arena, const modelc_emission *emission, const char *pr
     EACH_ITEM (const char *, given, givens)
         LINE("  %s", as_comment(arena, *given, *given + strlen(*given)));
     for (size_t k = 0; k < source_count; k++)
-        if (k == 0 || !sources[k].is_standard)
-            write_source(arena, &sources[k], out);
+        write_source(arena, &sources[k], out);
     g_string_append(out, " */\n");
 }

@@ -41,6 +41,14 @@ static void write_renamings(const Model *model, const Outline *outline, const ch
                            lines->str);
 }
 
+static bool is_called(const Model *model, const char *name)
+{
+    EACH_ITEM (const char *, called, model->externs)
+        if (strcmp(*called, name) == 0)
+            return true;
+    return false;
+}
+
 /* A linked function's name is already a macro for another. */
 static void write_linked(const Model *model, const char *prefix, GString *out)
 {
@@ -49,9 +57,10 @@ static void write_linked(const Model *model, const char *prefix, GString *out)
     outline_split(&outline, model->linked);
     EACH_ITEM (Piece, piece, outline.pieces) {
         piece->is_kept = true;
+        piece->kind = piece->kind == PIECE_KERNEL ? PIECE_DECLARATION : piece->kind;
         for (int k = 0; k < piece->names.count && piece->kind == PIECE_DECLARATION; k++) {
             const Piece *first = outline_find(&outline, piece->names.items[k]);
-            if (first->kind == PIECE_MACRO)
+            if (g_str_has_prefix(first->text, "#define"))
                 piece->names.items[k] =
                     macro_read(arena, next_code_token(first->text + 1).end)->body;
         }
@@ -62,6 +71,11 @@ static void write_linked(const Model *model, const char *prefix, GString *out)
     g_autofree char *code = g_regex_replace_literal(places, model->linked, -1, 0, "", 0, NULL);
     g_string_append_printf(out, "\n/* The linked code. */\n#define real %s\n%s#undef real\n",
                            model->is_double ? "double" : "float", code);
+    /* The names that the model does not call could be the library's too. */
+    EACH_ITEM (Piece, piece, outline.pieces)
+        for (int k = 0; k < piece->names.count && *prefix && piece->kind == PIECE_DECLARATION; k++)
+            if (!is_called(model, piece->names.items[k]))
+                g_string_append_printf(out, "#undef %s\n", piece->names.items[k]);
 }
 
 static void end_macros(Arena *arena, size_t start, GString *out)

@@ -127,7 +127,7 @@ def test_two_models_share_a_program(modelc, host):
     """One has shared data in the file, vectors and double precision. Both link the same code."""
     modelc.write(
         "f.cl",
-        "constant float ONE = 1;\nreal less(real a) { return a - ONE; }\n"
+        "constant float FREE = 1;\nreal less(real a) { return a - FREE; }\n"
         "real same(real a) { return less(a) + 1; }\n",
     )
     linked = "extern fn same(a)\n"
@@ -315,6 +315,24 @@ def test_kernels_are_clean_under_oclgrind(modelc, host, team):
         found = run_kernels(host, source, facts, 2, checked=True, y=y)
         assert np.isfinite(found["b_mean" if samples else "b"]).all(), method
         assert (found["status"] < 7).all(), method
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+def test_work_memory_is_large_enough(modelc, host):
+    """Its matrices and its recurrence are both too large for private memory."""
+    model = """
+        data y[n]
+        data z[m]
+        param a[n]
+        let running[t in m] = if t == 0 then z[0] else running[t - 1] + z[t]
+        y[i] ~ normal(a[i] + running[250 * i], 1)
+    """
+    source, facts = emit(modelc, modelc.write("m.model", model), "n=24", "m=6000", "--only", "a")
+    work = [argument["name"] for argument in facts["arguments"] if argument["kind"] == "work"]
+    assert work == ["scratch", "sorting"]
+    y, z = np.arange(48.0).reshape(2, 24), np.full((2, 6000), 1 / 64)
+    found = run_kernels(host, source, facts, 2, checked=True, y=y, z=z)
+    assert_allclose(found["a"], y - z.cumsum(axis=1)[:, ::250], atol=1e-3)
 
 
 def code_of(source):
