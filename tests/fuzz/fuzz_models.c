@@ -46,9 +46,11 @@ static void emit(const modelc_model *model, size_t choice)
         if (variables[k].kind == MODELC_SIZE)
             inputs[batch.input_count++] = (modelc_input){variables[k].name, .type = MODELC_FLOAT64,
                                                          .values = &SIZES[choice % 2]};
+    /* Gibbs draws come from the library. */
+    modelc_sample_options sampling = {.method = has_whole_library ? MODELC_METHOD_AUTO
+                                                                  : MODELC_METHOD_NUTS};
     modelc_emit_options options = {.fit = choice / 2 % 3 == 0 ? &(modelc_fit_options){0} : NULL,
-                                   .sample =
-                                       choice / 2 % 3 == 1 ? &(modelc_sample_options){0} : NULL,
+                                   .sample = choice / 2 % 3 == 1 ? &sampling : NULL,
                                    .target = MODELC_TARGET_CPU};
     modelc_emission_free(modelc_emit(model, &batch, &options, NULL));
 }
