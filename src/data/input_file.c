@@ -12,6 +12,7 @@
 
 /* Smaller reads are cheaper to repeat than to remember. */
 #define SMALLEST_PIECE 65536
+#define PIPE_BUFFER_SIZE 65536
 #define GAP_BUFFER_SIZE ((size_t)1 << 20)
 
 typedef struct {
@@ -31,9 +32,9 @@ static bool find_status(const char *path, struct stat *status)
 
 static bool copy_all(int from, FILE *into, size_t *size)
 {
-    g_autofree char *buffer = g_malloc(GAP_BUFFER_SIZE);
+    char buffer[PIPE_BUFFER_SIZE];
     for (*size = 0;;) {
-        ssize_t got = read(from, buffer, GAP_BUFFER_SIZE);
+        ssize_t got = read(from, buffer, sizeof buffer);
         if (got == 0)
             return fflush(into) == 0;
         if (got < 0 ? errno != EINTR : fwrite(buffer, (size_t)got, 1, into) != 1)

@@ -21,7 +21,10 @@ static bool add_column(const input_catalog *catalog, const data_table *table, co
         return false;
     if (again->row_count != table->row_count)
         return FAIL(error, "%s changed while it was being read", table->path);
-    g_autofree double *places = g_new(double, again->labels->len);
+    g_autofree double *places =
+        checked_alloc(again->labels->len, sizeof *places, table->path, error);
+    if (!places)
+        return false;
     for (size_t k = 0; k < again->labels->len; k++) {
         const char *label = again->labels->pdata[k];
         places[k] =

@@ -75,7 +75,7 @@ static int compare_keys(const void *left, const void *right)
 bool label_list_sort(label_list *list)
 {
     size_t count = list->texts->len;
-    g_autofree sort_key *keys = g_new(sort_key, count + 1);
+    sort_key *keys = g_new(sort_key, count + 1);
     bool are_numbers = true;
     for (size_t k = 0; k < count; k++) {
         keys[k] = (sort_key){list->texts->pdata[k], 0, strlen(list->texts->pdata[k])};
@@ -88,6 +88,7 @@ bool label_list_sort(label_list *list)
         list->texts->pdata[k] = keys[k].text;
         g_hash_table_insert(list->places, keys[k].text, GSIZE_TO_POINTER(k + 1));
     }
+    g_free(keys);
     return are_numbers;
 }
 

@@ -47,13 +47,14 @@ static bool check_spellings(const bound_data *bound, const label_list *levels, G
 static void renumber(data_array *array, const label_list *levels)
 {
     const GPtrArray *texts = array->labels->texts;
-    g_autofree double *places = g_new(double, texts->len);
+    double *places = g_new(double, texts->len);
     for (size_t k = 0; k < texts->len; k++)
         places[k] = label_list_find(levels, texts->pdata[k]);
     double *values = array->values;
     for (size_t k = 0, count = extents_count(&array->shape); k < count; k++)
         if (!isnan(values[k]))
             values[k] = places[(size_t)values[k]];
+    g_free(places);
     g_clear_pointer(&array->labels, label_list_free);
 }
 
@@ -138,8 +139,11 @@ static data_array *constants_by_level(const input_binding *binding, const label_
     const data_array *rows = binding->array;
     extents shape = rows->shape;
     shape.axes[0] = levels->texts->len;
+    g_autofree bool *is_seen = checked_alloc(shape.axes[0], sizeof(bool), rows->origin, error);
+    if (!is_seen)
+        return NULL;
+    memset(is_seen, 0, shape.axes[0] * sizeof(bool));
     g_autoptr(data_array) constants = data_array_of_missing(rows->origin, &shape, error);
-    g_autofree bool *is_seen = g_new0(bool, levels->texts->len);
     size_t width = extents_count(&shape) / shape.axes[0];
     for (size_t row = 0; constants && row < table->row_count; row++) {
         double key = ((double *)keys->values)[row];
@@ -242,7 +246,9 @@ static bool gather(bound_data *bound, const input_binding *binding, const label_
 bool levels_gather_rows(bound_data *bound, GError **error)
 {
     /* Replaced only at the end, since labels that have a value a level can be keys themselves. */
-    g_autofree data_array **gathered = g_new0(data_array *, bound->binding_count);
+    g_autoptr(GPtrArray) replacements = g_ptr_array_new();
+    g_ptr_array_set_size(replacements, (int)bound->binding_count);
+    data_array **gathered = (data_array **)replacements->pdata;
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *binding = &bound->bindings[k];
         const modelc_variable *variable = binding->variable;

@@ -47,9 +47,10 @@ static void read_everything(const bound_data *bound)
         if (binding->layout != MODELC_PER_PROBLEM || !binding->feed)
             continue;
         size_t count = MIN(bound->grid.count, MOST_BYTES_READ / binding->feed->item_size);
-        g_autofree void *values = g_malloc(count * binding->feed->item_size);
+        void *values = g_malloc(count * binding->feed->item_size);
         if (count)
             feed_read(binding->feed, bound->grid.count - count, count, values);
+        g_free(values);
     }
     g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
     for (size_t k = 0; k < bound->catalog->entries->len; k++) {
