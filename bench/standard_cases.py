@@ -379,7 +379,12 @@ def oral(p: Any) -> Any:
     return 300 * p.ka / (p.volume * (p.ka - p.ke)) * rise_and_fall
 
 
-PEAK = {"height": (2, 5), "centre": (1540, 1660), "fwhm": (8, 50), "baseline": (-1, 10)}
+PEAK: dict[str, tuple[float, float]] = {
+    "height": (2, 5),
+    "centre": (1540, 1660),
+    "fwhm": (8, 50),
+    "baseline": (-1, 10),
+}
 CURVES = {
     "line": Case(
         {"x": X}, {"intercept": (-5, 5), "slope": (-2, 2)}, lambda p: p.intercept + p.slope * X, 1

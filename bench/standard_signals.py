@@ -11,7 +11,7 @@ from library import Array
 from scipy import interpolate, linalg
 
 
-def spiral(count: int, turn: float = 0) -> Array:
+def spiral(count: int, turn: float = 0) -> Any:
     """Directions spread over a hemisphere."""
     z, angle = 1 - (np.arange(count) + 0.5) / count, np.arange(count) * 2.399963 + turn
     return np.c_[np.sqrt(1 - z**2) * np.cos(angle), np.sqrt(1 - z**2) * np.sin(angle), z]

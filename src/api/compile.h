@@ -51,6 +51,7 @@ Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
 void settle_model(Model *model, const Request *request);
 /* Both of those. */
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
+bool check_problem(const Request *request, size_t problem, char **error);
 void require_team_size(Diagnostics *diagnostics, unsigned team);
 modelc_result describe_result(const Result *result);
 /* Adds the model's lines to the routines' comments. Returns the line of each of its names. */

@@ -264,6 +264,11 @@ const modelc_job_report *modelc_job_describe(const modelc_job *job)
     return &job->report;
 }
 
+bool modelc_job_check_problem(const modelc_job *job, size_t problem, char **error)
+{
+    return check_problem(&job->request, problem, error);
+}
+
 void modelc_job_free(modelc_job *job)
 {
     if (!job)

@@ -276,6 +276,7 @@ typedef struct {
 #define MODELC_STATUS_OK 1
 #define MODELC_STATUS_AT_BOUND 2
 #define MODELC_STATUS_NOT_MIXED 6
+#define MODELC_STATUS_BAD_DATA 8
 
 /* "ok" for 1, and so on. NULL for what is not a code. */
 const char *modelc_status_name(unsigned code);
@@ -419,6 +420,9 @@ void modelc_job_control(modelc_job *job, const modelc_control *control);
 const modelc_result *modelc_job_results(const modelc_job *job, size_t *count);
 bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char **error);
 const modelc_job_report *modelc_job_describe(const modelc_job *job);
+/* For a fit or a sampler: says why one problem is `bad_data`, by failing with the error that its
+ * data would give if all problems shared them, such as an `assert`'s message. */
+bool modelc_job_check_problem(const modelc_job *job, size_t problem, char **error);
 void modelc_job_free(modelc_job *job);
 
 /* Standalone OpenCL C. docs/emit.md says how a host runs it. */

@@ -141,6 +141,11 @@ static int conclude(const batch_job *job)
                         job->devices->len);
     if (report->status_counts[MODELC_STATUS_OK] + report->status_counts[MODELC_STATUS_AT_BOUND])
         return EXIT_FINISHED;
+    char *reason = NULL;
+    if (report->status_counts[MODELC_STATUS_BAD_DATA] && job->fit &&
+        !modelc_job_check_problem(job->fit, 0, &reason))
+        complain(EXIT_NONE_OK, "in the first problem: %s", reason);
+    modelc_error_free(reason);
     return complain(EXIT_NONE_OK, "no problem is ok%s", job->kind == JOB_FIT ? " or at_bound" : "");
 }
 
