@@ -157,19 +157,20 @@ static bool send_rows(Trip *trip, const Buffer *buffer, size_t offset, const cha
     size_t chains = (size_t)trip->options.chains;
     size_t row_bytes = chains * rows.chain_bytes + rows.tail_bytes;
     size_t most = MIN(PIECE_BYTES / row_bytes + 1, rows.count);
-    g_autofree char *piece = g_try_malloc0_n(most, row_bytes);
+    char *piece = g_try_malloc0_n(most, row_bytes);
     if (!piece)
         return trip_succeeded(trip, CL_OUT_OF_HOST_MEMORY, "restoring chains");
-    for (size_t done = 0; done < rows.count; done += most) {
+    bool is_sent = true;
+    for (size_t done = 0; done < rows.count && is_sent; done += most) {
         size_t now = MIN(rows.count - done, most);
         for (size_t row = 0; row < now; row++, from += rows.tail_bytes)
             for (size_t chain = 0; chain < chains; chain++, from += rows.saved_chain_bytes)
                 memcpy(piece + row * row_bytes + chain * rows.chain_bytes, from,
                        rows.saved_chain_bytes);
-        if (!send_bytes(trip, buffer, offset + done * row_bytes, piece, now * row_bytes))
-            return false;
+        is_sent = send_bytes(trip, buffer, offset + done * row_bytes, piece, now * row_bytes);
     }
-    return true;
+    g_free(piece);
+    return is_sent;
 }
 
 /* As runtime/kernels/record.cl lays them out. */

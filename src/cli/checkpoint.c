@@ -13,7 +13,8 @@
 /* The results that a sink holds in memory, each with room for all problems. */
 #define HELD_FILE "held"
 #define DEFAULT_SECONDS 30
-/* Chains up to this size stay with the results of a long run, unasked. */
+/* Chains up to this size stay with the results of a run that is this long, unasked. */
+#define KEPT_AFTER_SECONDS 30
 #define KEPT_CHAIN_BYTES ((double)(256 << 20))
 /* Inputs up to this size, which grows with the run's time, are known by their checksums. */
 #define CHECKSUM_BYTES 4e6
@@ -54,7 +55,7 @@ void control_chains(const batch_job *job, modelc_control *control)
     control->checkpoint_seconds = interval_of(job);
     control->keeps_ends = keeps_chains(job);
     control->keep_after_seconds =
-        option_is_given(job->options, OPTION_KEEP_CHAINS) ? 0 : interval_of(job);
+        option_is_given(job->options, OPTION_KEEP_CHAINS) ? 0 : KEPT_AFTER_SECONDS;
 }
 
 static bool parse_snapshot_name(const char *name, problem_range *range)
@@ -352,7 +353,11 @@ void checkpoint_end(const batch_job *job)
 {
     if (!job->chains_folder)
         return;
-    drop_chains(job, keeps_chains(job) ? 0 : SIZE_MAX, true);
+    double seconds = g_timer_elapsed(job->timer, NULL) - job->checkpoint->began_at;
+    modelc_control control;
+    control_chains(job, &control);
+    drop_chains(job, control.keeps_ends && seconds >= control.keep_after_seconds ? 0 : SIZE_MAX,
+                true);
     g_rmdir(job->chains_folder);
 }
 

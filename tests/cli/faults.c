@@ -43,20 +43,20 @@ static void note(const char *event, const char *detail, size_t size)
     fclose(log);
 }
 
-static atomic_size_t in_use;
+static size_t in_use;
 
 static void CL_CALLBACK give_back(cl_mem memory, void *size)
 {
     (void)memory;
-    in_use -= (size_t)size;
+    __sync_fetch_and_sub(&in_use, (size_t)size);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret)
 {
     size_t most = (size_t)fault("FAULT_MEMORY");
-    if (most && (in_use += size) > most) {
-        in_use -= size;
+    if (most && __sync_add_and_fetch(&in_use, size) > most) {
+        give_back(NULL, (void *)size);
         note("refusal", "-", size);
         *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return NULL;

@@ -305,7 +305,10 @@ def test_damaged_chains_run_again(modelc, stop):
 @pytest.mark.parametrize(
     ("method", "size", "team"),
     [
-        *((method, 3, 1) for method in ("adaptive-random-walk", "scam", "t-walk", "gibbs", "nuts")),
+        *(
+            (method, 3, 1)
+            for method in ("adaptive-random-walk", "scam", "t-walk", "gibbs", "nuts", "hmc")
+        ),
         # These keep matrices in scratch memory, which a team interleaves as a GPU does.
         *((method, 70, 4) for method in ("adaptive-metropolis", "gibbs", "nuts")),
     ],
