@@ -8,6 +8,7 @@ from pathlib import Path
 import batches
 import chains
 import commands
+import fmri
 import functions
 import hamiltonian
 import long_runs
@@ -15,7 +16,17 @@ import variates
 from library import SAMPLERS, Library
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["batches", "chains", "nuts", "logistic", "variates", "functions", "long-runs", "commands"]
+PARTS = [
+    "batches",
+    "chains",
+    "nuts",
+    "logistic",
+    "fmri",
+    "variates",
+    "functions",
+    "long-runs",
+    "commands",
+]
 
 
 def main() -> None:
@@ -55,6 +66,8 @@ def main() -> None:
         functions.compare(library, is_gpu)
     if "long-runs" in parts:
         long_runs.measure(options.program.resolve(), options.device)
+    if "fmri" in parts:
+        fmri.measure(options.program.resolve(), options.device)
     if "commands" in parts:
         commands.measure(options.program.resolve(), options.device, shared / "data")
 

@@ -263,7 +263,7 @@ static void add_deviations(Builder *builder, Domain domain, Deviation deviation)
 {
     Ir *ir = builder->sweep->model->ir;
     Slopes slopes = {0};
-    add_slopes(builder, &slopes, deviation.residual, (Feature){NULL});
+    add_slopes(builder, &slopes, deviation.residual, (Feature){0});
     Node *weight = precision_of(builder->sweep, deviation.sd);
     Node *pull = G(MUL, weight, sweep_value(builder->sweep, deviation.residual));
     EACH_ITEM (Slope, slope, slopes) {

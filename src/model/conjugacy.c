@@ -29,7 +29,7 @@ Deviation deviation_of(Ir *ir, const Factor *factor)
         return (Deviation){vector->operands[1], ir_real(ir, 1), vector->operands[0]};
     bool is_logarithmic = is_named(factor, "lognormal");
     if (!is_logarithmic && !is_named(factor, "normal"))
-        return (Deviation){NULL};
+        return (Deviation){0};
     Node *variate = argument(factor, 0);
     variate = is_logarithmic ? ir_unary(ir, IR_LOG, variate) : variate;
     return (Deviation){
@@ -64,7 +64,7 @@ static Exponents gamma_exponents(Ir *ir, const Factor *factor, int k)
         return EXPONENTS(K(k), ARGUMENT(1 - k), 1);
     if (is_named(factor, "poisson") && k == 1)
         return EXPONENTS(ARGUMENT(0), K(1), 1);
-    return (Exponents){NULL};
+    return (Exponents){0};
 }
 
 static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
@@ -77,7 +77,7 @@ static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
         return EXPONENTS(ARGUMENT(0), G(SUB, ARGUMENT(1), ARGUMENT(0)), 0);
     if (is_named(factor, "negative_binomial") && k == 2)
         return EXPONENTS(ARGUMENT(1), ARGUMENT(0), 0);
-    return (Exponents){NULL};
+    return (Exponents){0};
 }
 
 /* The one argument that reads the block, or -1. */
@@ -116,7 +116,7 @@ static Node *reading_branch(const Block *block, Node *node, Node **is_taken)
 Exponents exponents_of(const Block *block, const Factor *factor)
 {
     Ir *ir = block->subset.model->ir;
-    const Exponents none = {NULL};
+    const Exponents none = {0};
     int k = factor->distribution ? reading_argument(block, factor) : -1;
     if (k < 0)
         return none;

@@ -236,7 +236,7 @@ static void add_rows(Ir *ir, SummedFactor *summed, Features features, bool are_s
 SummedFactor sum_factor(Model *model, const Factor *factor)
 {
     Ir *ir = model->ir;
-    const SummedFactor none = {NULL};
+    const SummedFactor none = {0};
     Deviation deviation = deviation_of(ir, factor);
     if (factor->kind != FACTOR_LIKELIHOOD || !factor->index || !deviation.residual ||
         !is_of_data(factor->index))

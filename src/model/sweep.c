@@ -41,7 +41,7 @@ static int add_sums(Sweep *sweep, Interface *interface, SweepNeeds *needs)
     int features = 0, most = 1, held = 2 * model->free_count;
     EACH_ITEM (Factor, factor, model->factors) {
         bool varies = factor->log_density->reads & READS_PARAMETERS;
-        SummedFactor summed = varies ? sum_factor(model, factor) : (SummedFactor){NULL};
+        SummedFactor summed = varies ? sum_factor(model, factor) : (SummedFactor){0};
         if (!summed.factor)
             continue;
         PUSH(model->arena, sweep->sums,
