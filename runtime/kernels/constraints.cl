@@ -105,9 +105,11 @@ INLINE int minimise_within(const Problem *given, Fit *fit, Workspace *workspace,
         /* A point just inside is worth some more rounds. */
         bool is_done = survey.is_exact ||
                        (is_idle && (survey.violation == 0 || ++idle_rounds > MOST_IDLE_ROUNDS));
+        bool was_cut_short = status == STATUS_MAX_ITERATIONS;
         bool has_no_more = fit->iterations >= options.max_iterations;
-        if (status != STATUS_NOT_RUN && (is_done || has_no_more || round >= MOST_ROUNDS ||
-                                         survey.strength > GREATEST_STRENGTH)) {
+        if (status != STATUS_NOT_RUN &&
+            ((is_done && !was_cut_short) || has_no_more || round >= MOST_ROUNDS ||
+             survey.strength > GREATEST_STRENGTH)) {
             fit->is_outside = !(survey.violation <= allowed);
             status = is_near ? status : has_no_more ? STATUS_MAX_ITERATIONS : STATUS_STALLED;
             return fit->is_outside && !has_no_more
@@ -115,7 +117,7 @@ INLINE int minimise_within(const Problem *given, Fit *fit, Workspace *workspace,
                        : conclude_rounds(&problem, fit, &survey, status);
         }
         earlier_miss = status == STATUS_NOT_RUN ? INFINITY : survey.miss;
-        if (survey.strength < USUAL_STRENGTH || (is_slow && !is_near))
+        if (survey.strength < USUAL_STRENGTH || (is_slow && !is_near && !was_cut_short))
             survey.strength *= 10;
         if (IS_SMOOTH && !IS_MATRIX_FREE && status == STATUS_OK && take_newton_step(&problem, fit))
             continue;

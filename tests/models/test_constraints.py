@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from model_support import TYPES, assert_status, fit, noise, regression, saved, stacked
+from model_support import LONG, TYPES, assert_status, fit, noise, regression, saved, stacked
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
-METHODS = ["lm", "powell", "nelder-mead", "subplex", "lbfgs"]
+OTHERS = ["powell", "nelder-mead", "subplex", "lbfgs"]
+ONLY_LM_IN_CI = ["lm", *(pytest.param(method, marks=LONG) for method in OTHERS)]
 PLANE = """
     data X[n, 3]
     data y[n]
@@ -23,7 +24,13 @@ PLANE = """
 
 
 @pytest.mark.parametrize(
-    ("method", "precision"), [(method, "double") for method in METHODS] + [("lm", "single")]
+    ("method", "precision"),
+    [
+        ("lm", "single"),
+        ("lm", "double"),
+        ("nelder-mead", "double"),
+        *(pytest.param(method, "double", marks=LONG) for method in ("powell", "subplex", "lbfgs")),
+    ],
 )
 def test_regression_under_a_limit_on_a_sum(modelc, method, precision):
     design = noise(20, 3) + 1
@@ -52,7 +59,7 @@ def test_regression_under_a_limit_on_a_sum(modelc, method, precision):
     assert np.isnan(found[5]).all()
 
 
-@pytest.mark.parametrize("method", METHODS[:3])
+@pytest.mark.parametrize("method", ONLY_LM_IN_CI)
 def test_objectives_that_only_a_constraint_bounds(modelc, method):
     model = """
         data radius
@@ -72,7 +79,7 @@ def test_objectives_that_only_a_constraint_bounds(modelc, method):
     assert (results["x"] ** 2 + results["y"] ** 2 <= radius**2).all()
 
 
-@pytest.mark.parametrize("method", ["lm", "lbfgs"])
+@pytest.mark.parametrize("method", ["lm", pytest.param("lbfgs", marks=LONG)])
 def test_isotonic_regression(modelc, method):
     model = """
         data y[n]
@@ -117,3 +124,40 @@ def test_the_best_start_is_a_feasible_one(modelc):
     assert_status(results, ["at_bound", "at_bound", "ok"])
     assert_allclose(results["x"], [-2, 2, -3], rtol=1e-12)
     assert_allclose(results["objective"], [2.25, 2.25, 0], atol=1e-12)
+
+
+@LONG
+def test_problem_71_of_hock_and_schittkowski(modelc):
+    model = """
+        param x[4] in (1, 5) start 2
+        require prod(x) >= 25
+        require sum(j: x[j]^2) <= 40 and sum(j: x[j]^2) >= 40
+        minimize x[0] * x[3] * (x[0] + x[1] + x[2]) + x[2]
+    """
+    results = fit(modelc, model)
+    assert_status(results, "at_bound")
+    assert_allclose(results["x"], [1, 4.7429996, 3.8211500, 1.3794083], rtol=1e-7)
+
+
+def test_line_above_groups_of_different_lengths(modelc):
+    model = """
+        data x[n]
+        data y[n]
+        param a
+        param b
+        require a + b * x[i] >= y[i]
+        y[i] ~ normal(a + b * x[i], 1)
+    """
+    groups = [2 * np.arange(count) + noise(count, seed=count) for count in (5, 6, 9)]
+    rows = "".join(f"{g},{x},{v}\n" for g, y in enumerate(groups) for x, v in enumerate(y))
+    table = modelc.write("lines.csv", "group,x,y\n" + rows)
+    results = modelc.fit(modelc.write("line.model", model), table, "--by", "group")
+    for row, y in zip(results, groups, strict=True):
+
+        def gaps(p, y=y):
+            return p[0] + p[1] * np.arange(len(y)) - y
+
+        above = {"type": "ineq", "fun": gaps}
+        best = optimize.minimize(lambda p: gaps(p) @ gaps(p), [0, 0], constraints=above, tol=1e-13)
+        assert row["status"] == "at_bound"
+        assert_allclose([float(row["a"]), float(row["b"])], best.x, atol=1e-5)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from model_support import TIMES, assert_status, fit, noise, sample
+from model_support import LONG, TIMES, assert_status, fit, noise, sample
 from numpy.testing import assert_allclose, assert_array_equal
 
 WAVE = """
@@ -30,7 +30,7 @@ WELLS = """
 """
 
 
-@pytest.mark.parametrize("method", ["lm", "powell", "nelder-mead"])
+@pytest.mark.parametrize("method", ["lm", "nelder-mead", pytest.param("powell", marks=LONG)])
 def test_frequencies_are_found(modelc, method):
     rates = np.linspace(0.3, 4, 25)
     y = np.sin(rates[:, None] * TIMES) + 0.1 * noise(25, 37)
