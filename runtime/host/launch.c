@@ -175,6 +175,10 @@ static bool iterate(Trip *trip, int number, Seconds *seconds)
         length = plan->launch_length ? plan->launch_length : MAX(length, 1);
         options->first = options->last;
         options->last = (int)MIN(options->first + length, plan->iterations);
+        int every = options->between_meetings;
+        if (options->first < MEETINGS * every)
+            options->last = MIN(options->last, (options->first / every + 1) * every);
+        length = options->last - options->first;
         double taken = enqueue(trip, number) ? await(trip, true, seconds) : -1;
         if (taken < 0 || !trip->attend(trip))
             return false;

@@ -33,6 +33,9 @@ enum { STATUS_UNSETTLED = 0x80 };
     X(global uchar *, sorting)                                                                     \
     X(Options, options)
 
+/* How often the chains of NUTS and HMC compare their places. A launch ends at each meeting. */
+enum { MEETINGS = 4 };
+
 typedef struct {
     int max_iterations, line_steps, resets_to_identity;
 
@@ -40,11 +43,12 @@ typedef struct {
     int chains, warmup, draws, thin, scans_at_random;
     int is_plain; /* HMC, rather than NUTS. */
     float target_acceptance, step_size, path_length;
-    int first, last;   /* The iterations of this launch. */
-    int rows;          /* Of draws, for each problem. */
-    int ranked_rows;   /* The rest get only a mean and an sd, which need no sorting. */
-    int scores_at;     /* Where the normal scores of half ranks start in the table. */
-    int has_next_pass; /* What is marked unsettled will be done again. */
+    int between_meetings; /* Iterations, or 0 if the chains never meet. */
+    int first, last;      /* The iterations of this launch. */
+    int rows;             /* Of draws, for each problem. */
+    int ranked_rows;      /* The rest get only a mean and an sd, which need no sorting. */
+    int scores_at;        /* Where the normal scores of half ranks start in the table. */
+    int has_next_pass;    /* What is marked unsettled will be done again. */
 } Options;
 
 #define EACH_SUMMARY(X)                                                                            \

@@ -24,8 +24,8 @@ typedef struct {
     Trajectory trajectory;
     Task task;
     int iteration;
-    int whole; /* The coordinate that hops. */
-    uint2 key;
+    int whole;             /* The coordinate that hops. */
+    uint2 key, shared_key; /* The second is the same for all of a problem's chains. */
 } Walk;
 
 /* A chain that will be run again in double precision need not go on. */
@@ -46,7 +46,7 @@ INLINE bool take_place(Walk *walk, Chain *chain, real cost, Options options)
     keep_pair(store, KEPT_DRAW, &walk->particle.x, &walk->particle.gradient);
     chain->cost = cost;
     if (is_sound && !chain->tuning.has_started)
-        guess_scales(store, holds_spreads(options, 0));
+        guess_scales(store, holds_bounded(options, 0));
     chain->tuning.has_started = is_sound;
     if (!is_sound && chain->tuning.attempts == MOST_STARTS) {
         chain->status = STATUS_BAD_START | (DOUBLE ? 0 : STATUS_UNSETTLED);
@@ -168,13 +168,14 @@ INLINE void walk_until(Problem *problem, Walk *walk, Chain *chain, int end, Reco
             hop(walk, bits);
         } else {
             if (walk->task == PLACING && !chain->tuning.has_started)
-                choose_start(walk->store, walk->key, chain->tuning.attempts++);
+                choose_start(walk->store, walk->key, walk->shared_key, chain->tuning.attempts++);
             return_to_draw(walk->store, particle);
         }
 
-        real cost = walk->task == RESTING
-                        ? NAN
-                        : model_gradient(problem, particle->x.at, particle->gradient.at);
+        /* PoCL copies all that follows a barrier which is only sometimes met. */
+        bool evaluates = walk->task != RESTING || (TEAM > 1 && !USES_SHUFFLE);
+        real cost =
+            evaluates ? model_gradient(problem, particle->x.at, particle->gradient.at) : NAN;
 
         bool has_ended = walk->task == RESTING, sets_out = false;
         if (walk->task == LEAPING) {
@@ -208,6 +209,7 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     walk.store = open_store(scratch, item);
     walk.trajectory = (Trajectory){0};
     walk.whole = 0;
+    walk.shared_key = problem_key(options, POSITION(at), ~0u);
     Chain chain = {0};
     if (options.first == 0) {
         chain.tuning = begin_tuning(&problem, walk.store, &walk.particle, options);
@@ -215,6 +217,8 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
         chain.observations = model_observations(&problem);
     } else {
         chain = SAVED_CHAIN(item);
+        if (offer_after(options, options.first))
+            take_offer(scratch, item, offer_after(options, options.first), &chain.tuning, options);
     }
     Record record = open_record(draws, options, at);
     Output out = {results, at, PADDED_COUNT(count), team.member == 0};
@@ -222,7 +226,8 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     record.draw = number * options.draws;
     for (walk.iteration = options.first; walk.iteration < options.last;) {
         int window_end = chain.tuning.window_end;
-        walk.key = problem_key(options, POSITION(at), chain.tuning.is_pilot ? ~0u : number);
+        walk.key =
+            chain.tuning.is_pilot ? walk.shared_key : problem_key(options, POSITION(at), number);
         int end = walk.iteration < window_end ? min(window_end, options.last) : options.last;
         walk_until(&problem, &walk, &chain, end, record, out, options);
         if (end != window_end)
@@ -232,6 +237,9 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
             needs_double(walk.store, &chain.tuning, chain.cost, chain.observations))
             chain.status |= STATUS_UNSETTLED;
     }
+    if (offer_after(options, options.last))
+        make_offer(walk.store, offer_after(options, options.last),
+                   chain.status == STATUS_OK ? chain.cost : INFINITY);
     SAVED_CHAIN(item) = chain;
 }
 

@@ -39,7 +39,8 @@ enum {
     KEPT_HOP,                      /* The width of a whole number's moves. */
     KEPT_CENTRE,
     KEPT_IS_WRAPPED,
-    KEPT_SUBTREES,
+    KEPT_OFFERS,
+    KEPT_SUBTREES = KEPT_OFFERS + 4,
     KEPT_COLUMNS = KEPT_SUBTREES + 3 * (MAX_DEPTH + 1), /* Of a dense T. */
     KEPT_ROWS = KEPT_COLUMNS + DENSE_ROWS,
     KEPT_PRODUCTS = KEPT_ROWS + DENSE_ROWS, /* Of the point, then of the gradient. */

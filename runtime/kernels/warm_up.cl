@@ -2,7 +2,7 @@
  * half as long as all before it, whose draws give the next its mass matrix. The last eighth only
  * settles the step size. */
 
-#define MOST_STARTS 100
+#define MOST_STARTS 1000
 #define DISPERSED_STARTS 5
 #define SHORTEST_WINDOW 4
 #define LONGEST_HOLD 24
@@ -73,10 +73,12 @@ INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *partic
 }
 
 /* Chains start apart, so that R-hat can tell whether they meet, but keep a start that was given.
- * Where the cost is not finite they try nearer the model's start, then at it, then all around. */
-INLINE void choose_start(Store store, uint2 key, int attempt)
+ * Where the cost is not finite they try nearer the model's start, then at it, then all around.
+ * They all make the same search, so that all find a start or none does. */
+INLINE void choose_start(Store store, uint2 own_key, uint2 shared_key, int attempt)
 {
     bool searches = attempt > DISPERSED_STARTS;
+    uint2 key = searches ? shared_key : own_key;
     real reach = searches ? (real)(1 << attempt % 16) / 64
                           : (DISPERSED_STARTS - attempt) / (real)(DISPERSED_STARTS << attempt);
     SLOWLY(k, 0, FREE)
@@ -109,11 +111,12 @@ INLINE void guess_scales(Store store, bool holds_logarithms)
     }
 }
 
-/* If a hierarchy's spreads could move at once, the noise would swell to cover a poor start, and the
- * groups would shrink together into the funnel's neck. So at first only the locations move. */
-INLINE bool holds_spreads(Options options, int done)
+/* If bounded parameters could move at once, the noise would swell to cover a poor start, groups
+ * would shrink into a funnel's neck, and an autocorrelation would go to 1. So at first they are
+ * held, while the others find their places. */
+INLINE bool holds_bounded(Options options, int done)
 {
-    return IS_HIERARCHICAL && !MASS_IS_GIVEN && done < min(LONGEST_HOLD, options.warmup / 16);
+    return !MASS_IS_GIVEN && done < min(LONGEST_HOLD, options.warmup / 16);
 }
 
 /* Robbins and Monro's, and larger again after each new mass matrix. */
@@ -176,8 +179,7 @@ INLINE void end_window(const Problem *problem, Store store, Particle *particle, 
         if (tunes_step && !MASS_IS_GIVEN && done < last_learning(options))
             tuning->step = fmax(tuning->step, USUAL_STEP);
     }
-    if (IS_HIERARCHICAL)
-        guess_scales(store, holds_spreads(options, done));
+    guess_scales(store, holds_bounded(options, done));
     clear_window(store);
     tuning->window_start = done;
     tuning->window_end = next_window_end(options, done);

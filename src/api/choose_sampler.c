@@ -58,14 +58,14 @@ static SamplerChoice choose_freely(Model *model, const modelc_sample_options *op
     if (model->starts > 1 && model->free_count <= MAX_IN_MATRIX)
         return (SamplerChoice){MODELC_METHOD_METROPOLIS,
                                "it begins at the best of the model's starts"};
+    if (is_hierarchical(model))
+        return (SamplerChoice){MODELC_METHOD_NUTS, "a prior depends on other parameters"};
     if (model->free_count > MOST_FOR_JOINT_MOVES)
         return (SamplerChoice){MODELC_METHOD_NUTS, "gradients pay with so many parameters"};
     if (model->constraints.count)
         return (SamplerChoice){MODELC_METHOD_METROPOLIS, "`require` would cut trajectories short"};
     if (!is_smooth(model))
         return (SamplerChoice){MODELC_METHOD_METROPOLIS, "the density has kinks or steps"};
-    if (is_hierarchical(model))
-        return (SamplerChoice){MODELC_METHOD_NUTS, "a prior depends on other parameters"};
     if (reals > MOST_FOR_METROPOLIS)
         return (SamplerChoice){MODELC_METHOD_NUTS, "gradients pay with so many parameters"};
     return (SamplerChoice){MODELC_METHOD_METROPOLIS, "it is the faster with so few parameters"};

@@ -148,6 +148,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
         add_waic(model, &sampler.interface, results, options.chains * options.draws,
                  layout.width > 1);
     Stages stages = stage_routines(model, &sampler.interface, &layout);
+    options.between_meetings = is_hamiltonian(method) ? options.warmup / (MEETINGS + 2) : 0;
     options.is_plain = method == MODELC_METHOD_HMC;
     options.rows = (int)sampler.interface.rows;
     options.ranked_rows = (int)sampler.interface.ranked_rows;

@@ -7,7 +7,7 @@
 enum { DEFAULT_DEPTH = 10 };
 
 /* phase_space.cl and conclude.cl check these. */
-enum { KEPT_VECTORS = 15, VECTORS_A_LEVEL = 3, DENSE_MATRICES = 4, CHAIN_REALS = 32 };
+enum { KEPT_VECTORS = 19, VECTORS_A_LEVEL = 3, DENSE_MATRICES = 4, CHAIN_REALS = 32 };
 
 SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results results, int chains)
 {
@@ -17,7 +17,7 @@ SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results resul
     SamplerPlan plan = {build_hamiltonian_interface(model, results, summing_for(request)),
                         .helpers = " gradient.cl",
                         .drivers = "seam.cl phase_space.cl trajectory.cl metric.cl warm_up.cl "
-                                   "hamiltonian.cl"};
+                                   "meeting.cl hamiltonian.cl"};
     interface_set(model->arena, &plan.interface, "MAX_DEPTH", depth);
     interface_set(model->arena, &plan.interface, "DENSE", mass == MODELC_MASS_DENSE);
     interface_set(model->arena, &plan.interface, "MASS_IS_GIVEN", mass == MODELC_MASS_GIVEN);

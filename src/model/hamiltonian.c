@@ -31,7 +31,6 @@ Interface build_hamiltonian_interface(Model *model, Results results, Summing sum
     EACH_ITEM (Parameter, parameter, model->parameters)
         has_whole |= parameter->role == ROLE_FREE && parameter->is_integer;
     interface_set(model->arena, &interface, "HAS_WHOLE", has_whole);
-    interface_set(model->arena, &interface, "IS_HIERARCHICAL", is_hierarchical(model));
     interface_set(model->arena, &interface, "HAS_HESSIANS", false);
     interface_set(model->arena, &interface, "EXTENDED", false);
     return interface;

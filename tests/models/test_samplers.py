@@ -19,6 +19,8 @@ METHODS = {
     "adaptive-metropolis": "single",
     "adaptive-independence": "double",
     "t-walk": "single",
+    "nuts": "double",
+    "hmc": "single",
     "gibbs": "single",
 }
 
@@ -107,7 +109,7 @@ def test_bounds_that_hold_much_mass_or_are_infinite(modelc):
         param x in (0, top) ~ normal(centre, 1)
         output log_odds = log(p[1]) - log(1 - p[1])
     """
-    given = "top=inf", "--precision", "single"
+    given = "top=inf", "--method", "metropolis", "--precision", "single"
     draws = sample(modelc, model, *given, centre=np.zeros(COPIES))["draws"]
     assert_follows(draws["x"], stats.halfnorm())
     odds = Tabulated(lambda u: np.cosh(u / 2) ** -0.2, -200, 200)
@@ -142,7 +144,7 @@ def test_calibration_on_simulated_problems(modelc):
     """
     x = np.linspace(-1, 1, 4)
     truth = simulate(modelc, model, "--problems", 60 * COPIES, x=x)
-    options = "--chains", 1, "--warmup", 300, "--draws", 9, "--thin", 20
+    options = "--method", "metropolis", "--chains", 1, "--warmup", 300, "--draws", 9, "--thin", 20
     draws = sample(modelc, model, *options, x=x, count=truth["count"], wait=truth["wait"])["draws"]
     rng = np.random.default_rng(0)
     for name in "base", "slope", "shape":
@@ -152,8 +154,9 @@ def test_calibration_on_simulated_problems(modelc):
         assert_shares(np.bincount(ranks, minlength=10), np.ones(10), name)
 
 
-def test_exact_under_a_wrap_that_reflects(modelc):
-    """The default method's proposals are correlated, so mirroring its state would bias it."""
+@pytest.mark.parametrize("options", ["--method metropolis", "--mass dense"])
+def test_exact_under_a_wrap_that_reflects(modelc, options):
+    """These proposals are correlated, so mirroring the state would bias it."""
     model = """
         data rho
         param a
@@ -161,7 +164,7 @@ def test_exact_under_a_wrap_that_reflects(modelc):
         wrap a = abs(a)
         target += -(a^2 - 2 * rho * a * b + b^2) / (2 * (1 - rho^2))
     """
-    draws = sample(modelc, model, rho=np.full(4 * COPIES, 0.9))["draws"]
+    draws = sample(modelc, model, *options.split(), rho=np.full(4 * COPIES, 0.9))["draws"]
     assert_follows(draws["a"], stats.halfnorm())
     assert_follows(draws["b"], stats.skewnorm(0.9 / np.sqrt(0.19)))
 
@@ -188,11 +191,12 @@ def direction(theta, phi):
     return np.stack([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)], -1)
 
 
-def test_spread_does_not_depend_on_the_seam(modelc):
+@pytest.mark.parametrize("method", ["adaptive-independence", "nuts"])
+def test_spread_does_not_depend_on_the_seam(modelc, method):
     centre = np.array([1.5, 0.01, np.pi - 0.01, 0])
     theta = np.array([1, 1, np.pi - 1, 1])
     given = {"axis": direction(theta, centre), "centre": centre, "strength": np.full(4, 400)}
-    results = sample_angles(modelc, given)
+    results = sample_angles(modelc, given, method)
     assert_status(results)
     for name, sd in {"psi": 0.05, "theta": 0.05, "phi": 0.05 / np.sin(1)}.items():
         assert_allclose(results[f"{name}_sd"].mean(axis=0), sd, rtol=0.03, err_msg=name)
@@ -202,12 +206,12 @@ def test_spread_does_not_depend_on_the_seam(modelc):
     assert_allclose(np.cross(found, given["axis"]), 0, atol=0.01)
 
 
-def sample_angles(modelc, given, method="adaptive-independence"):
+def sample_angles(modelc, given, method):
     arrays = {name: copies(values, "single") for name, values in given.items()}
     return sample(modelc, ANGLES, "--precision", "single", "--method", method, **arrays)
 
 
-@pytest.mark.parametrize("method", ["adaptive-independence", "adaptive-random-walk"])
+@pytest.mark.parametrize("method", ["adaptive-independence", "adaptive-random-walk", "nuts"])
 def test_exact_when_angles_roam(modelc, method):
     """At a pole, and where the posterior is so wide that chains go round."""
     strength = np.array([400, 6, 1])
@@ -245,7 +249,7 @@ def test_forty_parameters_in_teams(modelc):
         y[g, i] ~ poisson(rate[g])
     """
     y = np.random.default_rng(0).poisson(np.linspace(0.1, 20, 40), (2, 40)).T
-    options = "--team", 4, "--warmup", 100, "--draws", 100
+    options = "--method", "metropolis", "--team", 4, "--warmup", 100, "--draws", 100
     draws = sample(modelc, model, *options, y=copies(y, "single")[: COPIES // 8])["draws"]
     places = stats.gamma(2 + y.sum(axis=1), scale=1 / 3).cdf(draws["rate"])
     assert_follows(np.moveaxis(places, -1, 0), stats.uniform())
