@@ -14,6 +14,7 @@ TESTS = $(check_PROGRAMS)
 include src/files.am
 include src/library.am
 include src/cli/program.am
+include packaging/install.am
 include tests/unit/tests.am
 
 # For clang-tidy.

@@ -2,7 +2,7 @@ AC_INIT([modelc], [0.1.0])
 AC_CONFIG_SRCDIR([src/api/modelc.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -11,9 +11,10 @@ AC_SYS_LARGEFILE
 AM_PROG_AR
 LT_INIT([disable-static])
 
-AC_CHECK_PROG([RE2C], [re2c], [re2c])
-AC_CHECK_PROG([LEMON], [lemon], [lemon])
-AS_IF([test -z "$RE2C" || test -z "$LEMON"], [AC_MSG_ERROR([re2c and lemon are required])])
+AC_CHECK_PROG([RE2C], [re2c], [re2c], [false])
+AC_CHECK_PROG([LEMON], [lemon], [lemon], [false])
+AS_IF([test ! -r "$srcdir/grammar/parser.c" && { test "$RE2C" = false || test "$LEMON" = false; }],
+      [AC_MSG_ERROR([re2c and lemon are required, except to build a release])])
 
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([OPENCL], [OpenCL])
