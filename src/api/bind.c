@@ -125,6 +125,7 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
             columns[bound.columns.column_count++] = column;
         if (input.input.is_ragged) {
             bound.columns.row_starts = batch->row_starts;
+            bound.row_count = batch->row_starts[batch->problem_count];
             input.input.shape[0] = most_rows(batch);
         }
         PUSH(arena, bound.inputs, input);

@@ -30,6 +30,7 @@ typedef struct {
     LIST(BoundInput) inputs;
     Columns columns; /* Those that differ by problem, in order. */
     size_t count_before_masking;
+    size_t row_count;    /* Of all problems together, if some input is ragged. */
     size_t draw_axes[2]; /* The chains and draws of an evaluation's parameters, or zeros. */
 } BoundBatch;
 
@@ -38,6 +39,8 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
 /* The same, where parameters can have a value for each of many draws. */
 BoundBatch bind_evaluation(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,
                            const modelc_batch *given);
+/* It reads neither batch's own numbers, which may be gone. */
+bool batches_are_alike(const BoundBatch *a, const BoundBatch *b);
 /* The most rows that a problem has in ragged inputs, and at least 1. */
 size_t longest_problem(const Columns *columns);
 /* Whether `--precision auto` starts in double. */

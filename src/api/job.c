@@ -12,6 +12,7 @@ enum { LARGEST_TEAM = 256 };
 
 struct modelc_job {
     Arena *arena;
+    Arena *rebound;            /* Holds the batch's columns, once they have been replaced. */
     const modelc_batch *given; /* Only while the job is being created. */
     Request request;
     BoundBatch batch;
@@ -94,20 +95,36 @@ static void keep_options(Diagnostics *diagnostics, modelc_job *job)
     options->only = only;
 }
 
+static BoundBatch bind_for(Arena *arena, Diagnostics *diagnostics, const Request *request,
+                           const modelc_batch *given)
+{
+    BoundBatch batch = (request->purpose == PURPOSE_EVALUATE ? bind_evaluation : bind_batch)(
+        arena, diagnostics, request->model, given);
+    batch.columns.sends_positions = request->purpose != PURPOSE_FIT;
+    return batch;
+}
+
+static bool starts_in_double(Diagnostics *diagnostics, const Request *request,
+                             const BoundBatch *batch)
+{
+    if (request->precision != MODELC_PRECISION_AUTO)
+        return request->precision == MODELC_PRECISION_DOUBLE;
+    return request->purpose == PURPOSE_FIT || request->purpose == PURPOSE_SAMPLE
+               ? needs_double(diagnostics, request->model, batch)
+               : request->device->info.has_double;
+}
+
 static void prepare(Diagnostics *diagnostics, void *context)
 {
     modelc_job *job = context;
     keep_options(diagnostics, job);
     Purpose purpose = job->request.purpose;
-    job->batch = (purpose == PURPOSE_EVALUATE ? bind_evaluation : bind_batch)(
-        job->arena, diagnostics, job->request.model, job->given);
+    job->batch = bind_for(job->arena, diagnostics, &job->request, job->given);
     const modelc_device_info *device = &job->task.device->info;
     modelc_precision precision = job->request.precision;
     bool is_auto = precision == MODELC_PRECISION_AUTO;
     bool has_solver = purpose == PURPOSE_FIT || purpose == PURPOSE_SAMPLE;
-    bool is_double = !is_auto      ? precision == MODELC_PRECISION_DOUBLE
-                     : !has_solver ? device->has_double
-                                   : needs_double(diagnostics, job->request.model, &job->batch);
+    bool is_double = starts_in_double(diagnostics, &job->request, &job->batch);
     if (is_double && !device->has_double)
         fail(diagnostics, (Span){0}, "choose another device, or ask for single precision",
              "this run needs double precision, which %s lacks", device->name);
@@ -119,7 +136,6 @@ static void prepare(Diagnostics *diagnostics, void *context)
     job->task.pass_count = (int)(last_tier - job->first_tier) + 1;
     job->request.result_bytes = is_double ? 8 : 4;
     job->request.batch = &job->batch;
-    job->batch.columns.sends_positions = purpose != PURPOSE_FIT;
     job->task.trusts_last_pass = can_refine || !is_auto;
     job->task.columns = job->batch.columns;
     job->task.chunk = job->request.chunk;
@@ -182,7 +198,7 @@ static modelc_job *create(modelc_device *device, const modelc_batch *batch, Requ
                           char **error)
 {
     modelc_job *job = g_new0(modelc_job, 1);
-    *job = (modelc_job){arena_create(), batch, request,
+    *job = (modelc_job){arena_create(), NULL, batch, request,
                         .task = {.device = device, .get_pass = get_pass, .context = job}};
     char *message = NULL;
     if (attempt(prepare, job, &message) && get_pass(job, 0, &message))
@@ -234,6 +250,50 @@ modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
     CREATE(PURPOSE_EVALUATE, evaluate);
 }
 
+typedef struct {
+    modelc_job *job;
+    const modelc_batch *given;
+    Arena *arena;
+    bool is_done;
+} Rebinding;
+
+static void rebind(Diagnostics *diagnostics, void *context)
+{
+    Rebinding *rebinding = context;
+    modelc_job *job = rebinding->job;
+    BoundBatch batch = bind_for(rebinding->arena, diagnostics, &job->request, rebinding->given);
+    rebinding->is_done =
+        batches_are_alike(&job->batch, &batch) &&
+        starts_in_double(diagnostics, &job->request, &batch) == (job->first_tier == TIER_DOUBLE);
+    if (!rebinding->is_done)
+        return;
+    job->task.columns = job->batch.columns = batch.columns;
+    Arena *earlier = job->rebound;
+    job->rebound = rebinding->arena;
+    rebinding->arena = earlier;
+}
+
+bool modelc_job_rebind(modelc_job *job, const modelc_batch *batch)
+{
+    Rebinding rebinding = {job, batch, arena_create(), false};
+    attempt(rebind, &rebinding, NULL);
+    arena_destroy(rebinding.arena);
+    return rebinding.is_done;
+}
+
+void modelc_job_reseed(modelc_job *job, unsigned long long seed)
+{
+    Request *request = &job->request;
+    if (request->purpose == PURPOSE_FIT)
+        return;
+    *(request->purpose == PURPOSE_SAMPLE ? &request->sample.seed : &request->simulate.seed) = seed;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        if (job->passes[tier]) {
+            job->passes[tier]->plan.options.seed_low = (unsigned)seed;
+            job->passes[tier]->plan.options.seed_high = (unsigned)(seed >> 32);
+        }
+}
+
 void modelc_job_control(modelc_job *job, const modelc_control *control)
 {
     job->task.control = *control;
@@ -275,6 +335,7 @@ void modelc_job_free(modelc_job *job)
         return;
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
         pass_destroy(job->passes[tier]);
+    arena_destroy(job->rebound);
     arena_destroy(job->arena);
     g_free(job);
 }

@@ -1,6 +1,7 @@
 /* Compiles a model as far as that can go without data, and describes it. */
 #include "api/internal.h"
 
+#include "base/embedded.h"
 #include "front/linked.h"
 #include "front/lower.h"
 #include "front/syntax.h"
@@ -10,6 +11,11 @@
 const char *modelc_version(void)
 {
     return PACKAGE_VERSION;
+}
+
+const char *modelc_header(void)
+{
+    return embedded_text("src/api/modelc.h");
 }
 
 void modelc_error_free(char *error)

@@ -21,6 +21,8 @@ extern "C" {
 #define MODELC_MAX_RANK 8
 
 const char *modelc_version(void);
+/* The text of this header as the library was built with it, for bindings to read. */
+const char *modelc_header(void);
 
 /* Frees a message. Messages are UTF-8, can span lines, and have no prefix or final newline. */
 void modelc_error_free(char *error);
@@ -387,6 +389,13 @@ typedef modelc_simulate_options modelc_eval_options;
 modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
                                const modelc_batch *batch, const modelc_eval_options *options,
                                char **error);
+
+/* Gives a job other problems without compiling. It is false, with the job unchanged, unless a new
+ * job would get the same kernels: so the inputs must keep their order, types and shapes, and shared
+ * ones their values. The earlier batch's numbers may already be gone. */
+bool modelc_job_rebind(modelc_job *job, const modelc_batch *batch);
+/* For all later runs, in place of the options' seed. */
+void modelc_job_reseed(modelc_job *job, unsigned long long seed);
 
 /* How a job's runs are watched, shared out and saved. Zero is the default of every field. The
  * callbacks may come on any thread, but one at a time. */
