@@ -21,7 +21,7 @@
 #else
 #define OVER_JOINT PLAIN_UP_TO
 #endif
-#define EACH_ELEMENT(k, end) OVER_JOINT(LARGEST_JOINT, k, 0, end)
+#define EACH_ELEMENT(k, end) OVER_JOINT (LARGEST_JOINT, k, 0, end)
 #define JOINT_TRIANGLE LOWER(LARGEST_JOINT, 0)
 
 typedef struct {
@@ -34,24 +34,19 @@ typedef struct {
 /* The first `shared` rows come from the run's table. */
 INLINE void add_products(Sums *sums, int first, int shared, int size)
 {
-    EACH_FEATURE(a, shared, size)
-    {
+    EACH_FEATURE (a, shared, size) {
         real value = sums->feature[a];
         if (UNROLLS_SUMS || value != 0)
-            EACH_FEATURE(b, 0, a + 1)
-            {
+            EACH_FEATURE (b, 0, a + 1)
                 AT(sums->products, first + LOWER(a, b)) += value * sums->feature[b];
-            }
     }
 }
 
 INLINE void sum_products_over_team(Team team, Sums *sums)
 {
 #if TEAM > 1
-    PLAIN_UP_TO(PRODUCTS, k, 0, PRODUCTS)
-    {
+    PLAIN_UP_TO (PRODUCTS, k, 0, PRODUCTS)
         AT(sums->products, k) = members_sum(team, AT(sums->products, k));
-    }
 #endif
 }
 
@@ -62,25 +57,21 @@ INLINE void sum_products_over_team(Team team, Sums *sums)
 INLINE real weigh_products(Sums *sums, int first, int first_feature, int size)
 {
     real *weight = sums->feature, *pull = sums->pull + first_feature, terms = 0, squares = 0;
-    EACH_FEATURE(a, 0, size)
-    {
+    EACH_FEATURE (a, 0, size) {
         real diagonal = AT(sums->products, first + LOWER(a, a));
         /* A branch that no observation takes must not leak a NaN. */
         weight[a] = diagonal == 0 ? 0 : weight[a];
         real total = diagonal * weight[a];
         terms += total * weight[a];
-        EACH_FEATURE(b, 0, a)
-        {
+        EACH_FEATURE (b, 0, a) {
             real product = AT(sums->products, first + LOWER(a, b));
             total += product * weight[b];
             pull[b] += product * weight[a];
         }
         pull[a] = total;
     }
-    EACH_FEATURE(a, 0, size)
-    {
+    EACH_FEATURE (a, 0, size)
         squares += weight[a] * pull[a];
-    }
     sums->is_cancelling |= isfinite(terms) && terms > MOST_CANCELLATION * squares;
     return squares;
 }
@@ -120,10 +111,8 @@ INLINE void open_conditional(Conditional *c, int kind, int size, bool is_truncat
     c->power = power;
     for (int k = 0; k < size; k++)
         c->first[k] = c->second[k] = 0;
-    OVER_JOINT(JOINT_TRIANGLE, k, 0, (kind == NORMAL_JOINT ? LOWER(size, 0) : 0))
-    {
+    OVER_JOINT (JOINT_TRIANGLE, k, 0, (kind == NORMAL_JOINT ? LOWER(size, 0) : 0))
         AT(c->precision, k) = 0;
-    }
 }
 
 INLINE void add_member(Conditional *c, int before, int position, int length)

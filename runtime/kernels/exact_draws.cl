@@ -24,16 +24,12 @@ INLINE bool is_resolved(real x, real sd)
 INLINE bool factorise_precision(Conditional *c, real weak_share, real *per_pivot)
 {
     bool is_sound = true;
-    EACH_ELEMENT(a, c->size)
-    {
+    EACH_ELEMENT (a, c->size) {
         real row[LARGEST_JOINT], diagonal = AT(c->precision, LOWER(a, a)), pivot = diagonal;
-        EACH_ELEMENT(b, a)
-        {
+        EACH_ELEMENT (b, a) {
             real value = AT(c->precision, LOWER(a, b));
-            EACH_ELEMENT(k, b)
-            {
+            EACH_ELEMENT (k, b)
                 value -= row[k] * AT(c->lower, LOWER(b, k));
-            }
             row[b] = value;
             AT(c->lower, LOWER(a, b)) = value * per_pivot[b];
             pivot -= value * AT(c->lower, LOWER(a, b));
@@ -55,48 +51,37 @@ INLINE bool draw_jointly(Conditional *c, const Box *box, real *x, const Turn *tu
     int tries = !is_truncated ? 1 : is_sound ? MOST_JOINT_TRIES : 0;
     /* Bounds can make a singular precision proper. */
     is_sound |= is_truncated && DOUBLE;
-    EACH_ELEMENT(a, c->size)
-    {
+    EACH_ELEMENT (a, c->size) {
         solved[a] = c->first[a];
-        EACH_ELEMENT(k, a)
-        {
+        EACH_ELEMENT (k, a)
             solved[a] -= AT(c->lower, LOWER(a, k)) * solved[k];
-        }
         is_sound &= is_resolved(x[c->position[a]], rsqrt(AT(c->precision, LOWER(a, a))));
     }
     _Pragma("unroll 1") for (int attempt = 0; attempt < tries && !*is_drawn; attempt++)
     {
         real to[LARGEST_JOINT];
         float z[4 * GROUPS_OF_FOUR];
-        OVER_JOINT(GROUPS_OF_FOUR, k, 0, (c->size + 3) / 4)
-        {
+        OVER_JOINT (GROUPS_OF_FOUR, k, 0, (c->size + 3) / 4) {
             uint4 bits =
                 random_bits(turn->key, turn->iteration, c->position[4 * k], attempt, FOR_NORMALS);
             vstore4(normals(bits), k, z);
         }
-        EACH_ELEMENT(k, c->size)
-        {
+        EACH_ELEMENT (k, c->size)
             to[k] = solved[k] * per_pivot[k] + z[k] * sqrt(per_pivot[k]);
-        }
         *is_drawn = true;
-        EACH_ELEMENT(back, LARGEST_JOINT)
-        {
+        EACH_ELEMENT (back, LARGEST_JOINT) {
             int a = LARGEST_JOINT - 1 - back;
             if (a >= c->size)
                 continue;
-            EACH_ELEMENT(k, a)
-            {
+            EACH_ELEMENT (k, a)
                 to[k] -= AT(c->lower, LOWER(a, k)) * to[a];
-            }
             int at = c->position[a];
             to[a] += x[at];
             *is_drawn &= isfinite(to[a]) &&
                          (!is_truncated || (to[a] >= box->lower[at] && to[a] <= box->upper[at]));
         }
-        EACH_ELEMENT(k, (*is_drawn ? c->size : 0))
-        {
+        EACH_ELEMENT (k, (*is_drawn ? c->size : 0))
             x[c->position[k]] = to[k];
-        }
     }
     return is_sound && (*is_drawn || is_truncated);
 }

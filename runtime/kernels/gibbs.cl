@@ -70,10 +70,8 @@ INLINE void weigh_sums(const Problem *problem, real *x, Sums *sums, bool is_stal
         if (is_stale) {
             EACH (k, (SUMMED ? FREE : 0))
                 x[FREE + k] = x[k];
-            EACH_PRODUCT(k)
-            {
+            EACH_PRODUCT (k)
                 AT(sums->products, k) = 0;
-            }
             model_sum_products(problem, x, sums);
         }
         sums->is_cancelling = false;
@@ -156,10 +154,8 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     Sums sums;
     PLACE(sums.products, PRODUCTS, &workspace);
     if (!USES_SCRATCH)
-        EACH_PRODUCT(k)
-        {
+        EACH_PRODUCT (k)
             AT(sums.products, k) = options.first ? SAVED_PRODUCTS(item)[k] : 0;
-        }
     int position[LARGEST_BLOCK];
     real first[LARGEST_BLOCK], second[LARGEST_BLOCK];
     Conditional c = {NORMAL, 0, false, 0, position, first, second};
@@ -201,10 +197,8 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     }
     SAVED_CHAIN(item) = chain;
     if (!USES_SCRATCH)
-        EACH_PRODUCT(k)
-        {
+        EACH_PRODUCT (k)
             SAVED_PRODUCTS(item)[k] = AT(sums.products, k);
-        }
 }
 
 KERNEL(advance_chains, advance_chain, (ulong)count *options.chains *TEAM)
