@@ -1,4 +1,4 @@
-"""Fits a second on arrays in memory: modelc through its library, and the peers at hand."""
+"""Fits a second on arrays in memory: modelc through its Python package, and the peers at hand."""
 
 import importlib
 import importlib.util
@@ -7,15 +7,19 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import simulated
-from library import METHODS, Array, Library
+from simulated import Array
+
+from modelc import Device, Model
 
 GPU_COUNTS = {"spots5": 4_000_000, "spots13": 1_000_000, "ballstick": 1_000_000}
 CPU_SHARE = 20
 SCIPY_COUNT = 500
+FEW, CALLS = 100, 300
 
 
 @dataclass
@@ -31,28 +35,47 @@ def median_seconds(timed: Callable[[], float], repeats: int = 5) -> float:
     return statistics.median(timed() for _ in range(repeats))
 
 
-def time_modelc(library: Library, batch: simulated.Batch, method: str, everything: bool) -> Row:
-    model, count = library.load(batch.model), batch.problems.count
-    names = list(batch.problems.starts)
-    options = {"method": METHODS[method], "only": [] if everything else names}
-    results: dict[str, Array] = {}
+def time_modelc(
+    device: Device, batch: simulated.Batch, method: str, everything: bool, reuses: bool = True
+) -> Row:
+    names, count = list(batch.start), len(batch.data["y"])
+    only = None if everything else names
+    model = Model.load(batch.model)
+    fit = partial(model.fit, batch.data, start=batch.start, method=method, only=only, device=device)
+    results = fit()
 
     def whole_call() -> float:
         began = time.perf_counter()
-        library.fit(model, batch.problems, results, **options)
+        fit(out=results if reuses else None)
         return time.perf_counter() - began
-
-    def one_launch() -> float:
-        report = library.fit(model, batch.problems, results, chunk=count, **options)
-        return float(report.kernel_seconds)
 
     host_to_host = count / median_seconds(whole_call)
     return Row(
-        f"modelc {method}" + (", all results" if everything else ""),
-        count / median_seconds(one_launch),
+        f"modelc {method}" + ", all results" * everything + ", new arrays" * (not reuses),
+        count / median_seconds(lambda: fit(out=results, chunk=count).report.kernel_seconds),
         host_to_host,
         np.column_stack([results[name] for name in names]),
     )
+
+
+def repeated_calls(device: Device) -> None:
+    print(f"Milliseconds for a repeated call on {FEW} new problems, with all results")
+    print(f"{'batch':10} {'median':>8} {'least':>8} {'of the CPU':>11}")
+    for name in GPU_COUNTS:
+        batch = simulated.make(name, FEW * CALLS)
+        model, clock, cpu = Model.load(batch.model), [], []
+        for first in range(0, FEW * CALLS, FEW):
+            y = batch.data["y"][first : first + FEW]
+            start = {name: array[first : first + FEW] for name, array in batch.start.items()}
+            began, began_on_cpu = time.perf_counter(), time.process_time()
+            model.fit(batch.data, y=y, start=start, device=device)
+            clock.append(1e3 * (time.perf_counter() - began))
+            cpu.append(1e3 * (time.process_time() - began_on_cpu))
+        print(
+            f"{name:10} {statistics.median(clock):8.2f} {min(clock):8.2f} "
+            f"{statistics.median(cpu):11.2f}",
+            flush=True,
+        )
 
 
 def time_scipy(batch: simulated.Batch) -> Row:
@@ -88,20 +111,21 @@ def time_peers(
         yield Row("gpufit", *measure.gpufit(work, gpufit, is_gpu))
 
 
-def rows(library: Library, batch: simulated.Batch) -> Iterator[Row]:
-    yield time_modelc(library, batch, "lm", everything=False)
-    yield time_modelc(library, batch, "lm", everything=True)
+def rows(device: Device, batch: simulated.Batch) -> Iterator[Row]:
+    yield time_modelc(device, batch, "lm", everything=False)
+    yield time_modelc(device, batch, "lm", everything=False, reuses=False)
+    yield time_modelc(device, batch, "lm", everything=True)
     if batch.name == "ballstick":
         for method in ("powell", "nelder-mead", "subplex"):
-            yield time_modelc(library, batch, method, everything=False)
+            yield time_modelc(device, batch, method, everything=False)
 
 
-def compare(library: Library, is_gpu: bool, peers: Path, gpufit: str | None) -> None:
+def compare(device: Device, is_gpu: bool, peers: Path, gpufit: str | None) -> None:
     print("Millions of fits a second")
     print(f"{'batch':10} {'fitter':24} {'resident':>10} {'host to host':>13} {'mean cost':>12}")
     for name, count in GPU_COUNTS.items():
         batch = simulated.make(name, count if is_gpu else count // CPU_SHARE)
-        for row in [*rows(library, batch), *time_peers(batch, is_gpu, peers, gpufit)]:
+        for row in [*rows(device, batch), *time_peers(batch, is_gpu, peers, gpufit)]:
             resident = f"{row.resident / 1e6:.4g}" if row.resident else ""
             print(
                 f"{name:10} {row.fitter:24} {resident:>10} {row.host_to_host / 1e6:13.4g} "

@@ -3,13 +3,20 @@
 import importlib.util
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import simulated
 from batches import median_seconds
-from library import METHODS, Array, Library
+from simulated import Array
 
+from modelc import Device, Model
+
+SAMPLERS = [
+    "random-walk", "adaptive-random-walk", "scam", "adaptive-metropolis", "adaptive-independence",
+    "t-walk", "nuts",
+]  # fmt: skip
 SIGMA = 30.0
 CHAINS, WARMUP, DRAWS = 4, 1000, 1000
 SCORED = 32  # The problems whose draws are judged.
@@ -28,26 +35,25 @@ def effective_draws(draws: Array) -> float:
 
 def sampled(count: int) -> simulated.Batch:
     batch = simulated.ball_and_stick(count)
-    batch.problems.shared["sigma"] = np.array(SIGMA, np.float32)
+    batch.fixed["sigma"] = np.array(SIGMA, np.float32)
     return batch
 
 
-def time_modelc(library: Library, count: int, method: str) -> tuple[float, float, float]:
+def time_modelc(device: Device, count: int, method: str) -> tuple[float, float, float]:
     """Seconds for a whole call, seconds in which chains advanced, and effective draws a problem."""
     batch, judged = sampled(count), sampled(SCORED)
-    model = library.load(batch.model)
-    results: dict[str, Array] = {}
+    model = Model.load(batch.model)
+    sample = partial(model.sample, fix=batch.fixed, method=method, device=device, seed=0)
 
     def whole_call() -> float:
         began = time.perf_counter()
-        library.sample(model, batch.problems, results, method=METHODS[method])
+        sample(batch.data, start=batch.start)
         return time.perf_counter() - began
 
     seconds = median_seconds(whole_call, repeats=3)
-    alone = library.sample(model, batch.problems, results, method=METHODS[method], chunk=count)
-    saved: dict[str, Array] = {}
-    library.sample(model, judged.problems, saved, method=METHODS[method], save_draws=True)
-    draws = np.stack([saved[name] for name in judged.problems.starts], axis=1)
+    alone = sample(batch.data, start=batch.start, chunk=count).report
+    saved = sample(judged.data, start=judged.start, save_draws=True)
+    draws = np.stack([saved[name] for name in judged.start], axis=1)
     return seconds, alone.chain_seconds, effective_draws(draws)
 
 
@@ -108,13 +114,13 @@ def time_jax(count: int) -> tuple[float, float, float]:
     return seconds, seconds, effective_draws(draws)
 
 
-def compare(library: Library, is_gpu: bool, methods: list[str]) -> None:
+def compare(device: Device, is_gpu: bool) -> None:
     count = 32768 if is_gpu else 128
     print(
         f"{count} problems, {CHAINS} chains of {WARMUP} + {DRAWS} iterations; in millions a second"
     )
     print(f"{'sampler':30} {'iterations':>11} {'effective draws':>16} {'(a problem)':>12}")
-    timings = {f"modelc {method}": time_modelc(library, count, method) for method in methods}
+    timings = {f"modelc {method}": time_modelc(device, count, method) for method in SAMPLERS}
     if importlib.util.find_spec("jax"):
         timings["jax"] = time_jax(count)
     for name, (seconds, chain_seconds, effective) in timings.items():

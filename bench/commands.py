@@ -67,7 +67,7 @@ def small_fit(program: Program) -> None:
 
 
 def streamed_spots(program: Program) -> None:
-    spots = simulated.make("spots5", simulated.MOST_SIMULATED).problems.data["y"]
+    spots = simulated.make("spots5", simulated.MOST_SIMULATED).data["y"]
     stored = np.lib.format.open_memmap(
         program.folder / "spots.npy", "w+", np.float32, (STREAMED_SPOTS, 5, 5)
     )

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from batches import median_seconds
-from library import Array, Library, Problems
 from scipy import special
+from simulated import Array
+
+from modelc import Device, Model
 
 LENGTH = 4096  # Values a problem.
 PEER_LENGTH = 100_000
@@ -32,17 +35,15 @@ FUNCTIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def time_modelc(library: Library, expression: str, count: int, precision: int) -> float:
-    model = library.compile(
+def time_modelc(device: Device, expression: str, count: int, precision: str) -> float:
+    model = Model(
         f"data y\ny ~ uniform(0.1, 0.9)\nfn f(x) = {expression}\n"
         f"output total = sum(i in {LENGTH}: f((i + y) / {LENGTH}))"
     )
-    problems = Problems(count, {}, {}, {})
-    results: dict[str, Array] = {}
-    options = {"precision": precision, "chunk": count}
-    return median_seconds(
-        lambda: library.simulate(model, problems, results, **options).kernel_seconds, repeats=3
+    simulate = partial(
+        model.simulate, problems=count, chunk=count, precision=precision, device=device
     )
+    return median_seconds(lambda: simulate().report.kernel_seconds, repeats=3)
 
 
 def time_peer(function: Callable[[Array], Array]) -> float:
@@ -56,11 +57,13 @@ def time_peer(function: Callable[[Array], Array]) -> float:
     return median_seconds(once, repeats=3)
 
 
-def compare(library: Library, is_gpu: bool) -> None:
+def compare(device: Device, is_gpu: bool) -> None:
     count = 65536 if is_gpu else 256
     print(f"{count * LENGTH:,} values; in millions a second")
     print(f"{'function':28} {'single':>9} {'double':>9} {'scipy':>9}")
     for expression, peer in FUNCTIONS.items():
-        rates = [count * LENGTH / time_modelc(library, expression, count, p) for p in (1, 2)]
+        rates = [
+            count * LENGTH / time_modelc(device, expression, count, p) for p in ("single", "double")
+        ]
         rates.append(PEER_LENGTH / time_peer(peer))
         print(f"{expression[:28]:28} {' '.join(f'{r / 1e6:9.1f}' for r in rates)}", flush=True)

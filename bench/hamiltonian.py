@@ -8,12 +8,15 @@ import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from chains import effective_draws
-from library import METHODS, Array, Library, Problems
+from simulated import Array
+
+from modelc import Device, Model
 
 BENCH = Path(__file__).resolve().parent
 POSTERIORS = BENCH.parent / "tests" / "posteriors"
@@ -107,17 +110,17 @@ def regressions(count: int) -> tuple[Array, Array]:
     return design, (rng.logistic(size=(count, ROWS)) < odds[..., 0]).astype(np.uint8)
 
 
-def time_modelc(library: Library, design: Array, y: Array, iterations: int) -> tuple[float, float]:
+def time_modelc(device: Device, design: Array, y: Array, iterations: int) -> tuple[float, float]:
     """Seconds for a whole call once it is built, and effective draws a problem."""
-    model = library.load(BENCH / "models" / "logistic.model")
-    options = {"method": METHODS["nuts"], "warmup": iterations, "draws": iterations}
+    model = Model.load(BENCH / "models" / "logistic.model")
+    sample = partial(
+        model.sample, method="nuts", warmup=iterations, draws=iterations, device=device, seed=0
+    )
     for _ in range(2):
         began = time.perf_counter()
-        library.sample(model, Problems(len(y), {}, {"X": design, "y": y}, {}), {}, **options)
+        sample(X=design, y=y)
         seconds = time.perf_counter() - began
-    saved: dict[str, Array] = {}
-    judged = Problems(SCORED, {}, {"X": design, "y": y}, {})
-    library.sample(model, judged, saved, save_draws=True, **options)
+    saved = sample(X=design[:SCORED], y=y[:SCORED], save_draws=True)
     return seconds, effective_draws(np.moveaxis(saved["beta"], -1, 1))
 
 
@@ -153,7 +156,7 @@ def time_numpyro(design: Array, y: Array, iterations: int) -> tuple[float, float
     return time.perf_counter() - began, effective_draws(np.moveaxis(kept[2], -1, 1))
 
 
-def compare_batches(library: Library, is_gpu: bool, iterations: int) -> None:
+def compare_batches(device: Device, is_gpu: bool, iterations: int) -> None:
     design, y = regressions(10_000 if is_gpu else SCORED)
     print(f"{len(y):,} logistic regressions, {CHAINS} chains of {iterations} + {iterations}")
 
@@ -161,7 +164,7 @@ def compare_batches(library: Library, is_gpu: bool, iterations: int) -> None:
         rate = len(y) * effective / seconds
         print(f"{name}: {seconds:.2f} s, {rate:,.0f} effective draws a second", flush=True)
 
-    show("modelc", *time_modelc(library, design, y, iterations))
+    show("modelc", *time_modelc(device, design, y, iterations))
     if importlib.util.find_spec("numpyro"):
         show("NumPyro", *time_numpyro(design, y, iterations))
 

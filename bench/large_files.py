@@ -28,7 +28,7 @@ def show(title: str, program: Program, *arguments: object) -> float:
 def spots(program: Program, share: float) -> None:
     count = round(SPOTS * share)
     batch = simulated.make("spots5", min(count, simulated.MOST_SIMULATED))
-    pixels = batch.problems.data["y"].astype("<u2")
+    pixels = batch.data["y"].astype("<u2")
     with open(program.folder / "spots.npy", "wb") as file:
         header = {"descr": "<u2", "fortran_order": False, "shape": (count, 5, 5)}
         np.lib.format.write_array_header_1_0(file, header)

@@ -3,7 +3,10 @@
 import argparse
 import os
 import sys
+import warnings
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
 
 import batches
 import chains
@@ -13,11 +16,13 @@ import functions
 import hamiltonian
 import long_runs
 import variates
-from library import SAMPLERS, Library
+
+import modelc
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = [
     "batches",
+    "calls",
     "chains",
     "nuts",
     "logistic",
@@ -36,7 +41,6 @@ def main() -> None:
     parser.add_argument("device", choices=["cpu", "gpu"])
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--program", type=Path, default=ROOT / "build/modelc")
-    parser.add_argument("--library", type=Path, default=ROOT / "build/.libs/libmodelc.so")
     parser.add_argument(
         "--shared", type=Path, default=ROOT.parent / "shared", help="peers and data"
     )
@@ -49,21 +53,24 @@ def main() -> None:
     )
     options = parser.parse_args()
     parts, shared = options.only or PARTS, options.shared.resolve()
-    library, is_gpu = Library(options.library.resolve(), options.device), options.device == "gpu"
-    print(library.device_name)
+    device, is_gpu = modelc.Device(options.device), options.device == "gpu"
+    warnings.simplefilter("ignore", modelc.StatusWarning)
+    print(device.info.name)
     if "batches" in parts:
-        batches.compare(library, is_gpu, shared / "yardstick", options.gpufit)
+        batches.compare(device, is_gpu, shared / "yardstick", options.gpufit)
+    if "calls" in parts:
+        batches.repeated_calls(device)
     if "chains" in parts:
-        chains.compare(library, is_gpu, [*SAMPLERS, "nuts"])
+        chains.compare(device, is_gpu)
     if "nuts" in parts:
         program = options.program.resolve()
         hamiltonian.measure(program, options.device, shared / "data", options.cmdstan)
     if "logistic" in parts:
-        hamiltonian.compare_batches(library, is_gpu, options.iterations)
+        hamiltonian.compare_batches(device, is_gpu, options.iterations)
     if "variates" in parts:
-        variates.compare(library, is_gpu)
+        variates.compare(device, is_gpu)
     if "functions" in parts:
-        functions.compare(library, is_gpu)
+        functions.compare(device, is_gpu)
     if "long-runs" in parts:
         long_runs.measure(options.program.resolve(), options.device)
     if "fmri" in parts:

@@ -1,11 +1,14 @@
 """The three simulated batches that fitters are compared on. Each has five parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from library import Array, Problems
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 MODELS = Path(__file__).parent / "models"
 MOST_SIMULATED = 200_000  # A larger batch repeats them.
@@ -16,16 +19,18 @@ SCORED = 20_000
 class Batch:
     name: str
     model: Path
-    problems: Problems
+    data: dict[str, Array]
+    start: dict[str, Array]
     covariates: Array  # One row each, for peers.
     signal: Callable[[Array], Array]  # From rows of parameters to rows of observations.
     is_poisson: bool = False
+    fixed: dict[str, Array] = field(default_factory=dict)
 
     def observations(self) -> Array:
-        return self.problems.data["y"].reshape(self.problems.count, -1)
+        return self.data["y"].reshape(len(self.data["y"]), -1)
 
     def starts(self) -> Array:
-        return np.column_stack(list(self.problems.starts.values()))
+        return np.column_stack(list(self.start.values()))
 
     def mean_cost(self, estimates: Array) -> float:
         """The Poisson deviance or the sum of squares, in double precision."""
@@ -37,12 +42,14 @@ class Batch:
         return float(2 * (measured * np.log(ratio) - measured + predicted).sum() / len(predicted))
 
 
-def problems(count: int, y: Array, names: str, starts: Array, **shared: Array) -> Problems:
+def problems(
+    count: int, y: Array, names: str, starts: Array, **shared: Array
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The data and the starts."""
     picks = np.arange(count) % len(y)
-    return Problems(
-        count,
-        {name: array.astype(np.float32, order="C") for name, array in shared.items()},
-        {"y": y.astype(np.float32)[picks]},
+    data = {name: array.astype(np.float32, order="C") for name, array in shared.items()}
+    return (
+        {**data, "y": y.astype(np.float32)[picks]},
         {name: starts[picks, k].astype(np.float32) for k, name in enumerate(names.split())},
     )
 
@@ -65,7 +72,7 @@ def spots(side: int, count: int, is_poisson: bool) -> Batch:
     return Batch(
         f"spots{side}",
         MODELS / ("spot_poisson.model" if is_poisson else "spot_squares.model"),
-        problems(count, counts, "amplitude x0 y0 width background", starts),
+        *problems(count, counts, "amplitude x0 y0 width background", starts),
         np.array([columns, rows], np.float32),
         signal,
         is_poisson,
@@ -92,7 +99,7 @@ def ball_and_stick(count: int) -> Batch:
     return Batch(
         "ballstick",
         MODELS / "ball_stick.model",
-        problems(count, measured, "s0 fraction d theta phi", starts, b=b, g=g),
+        *problems(count, measured, "s0 fraction d theta phi", starts, b=b, g=g),
         np.vstack([b, g.T]).astype(np.float32),
         signal,
     )

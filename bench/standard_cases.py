@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from library import Array
 from scipy import special, stats
 from scipy.spatial.transform import Rotation
+from simulated import Array
 from standard_signals import astrosticks, decayed, dispersed, restricted, spiral, spline, zeppelin
 
 

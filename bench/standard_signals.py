@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from library import Array
 from scipy import interpolate, linalg
+from simulated import Array
 
 
 def spiral(count: int, turn: float = 0) -> Any:

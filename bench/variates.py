@@ -3,11 +3,12 @@
 import importlib.util
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
 from batches import median_seconds
-from library import Array, Library, Problems
+
+from modelc import Device, Model
 
 LENGTH = 4096  # Variates a problem.
 
@@ -34,14 +35,12 @@ GENERATORS: dict[str, Callable[[Any, Any, Any], Any] | None] = {
 }
 
 
-def time_modelc(library: Library, distribution: str, count: int) -> float:
-    model = library.compile(f"data y[n]\ny[i] ~ {distribution}")
-    problems = Problems(count, {"n": np.array(LENGTH)}, {}, {})
-    results: dict[str, Array] = {}
-    options = {"precision": 1, "chunk": count}
-    return median_seconds(
-        lambda: library.simulate(model, problems, results, **options).kernel_seconds, repeats=3
+def time_modelc(device: Device, distribution: str, count: int) -> float:
+    model = Model(f"data y[n]\ny[i] ~ {distribution}")
+    simulate = partial(
+        model.simulate, n=LENGTH, problems=count, chunk=count, precision="single", device=device
     )
+    return median_seconds(lambda: simulate().report.kernel_seconds, repeats=3)
 
 
 def time_jax(generator: Callable[[Any, Any, Any], Any], count: int) -> float:
@@ -57,12 +56,12 @@ def time_jax(generator: Callable[[Any, Any, Any], Any], count: int) -> float:
     return median_seconds(once, repeats=3)
 
 
-def compare(library: Library, is_gpu: bool) -> None:
+def compare(device: Device, is_gpu: bool) -> None:
     count = 65536 if is_gpu else 256
     print(f"{count * LENGTH:,} variates; in billions a second")
     print(f"{'distribution':28} {'modelc':>9} {'jax':>9}")
     for distribution, generator in GENERATORS.items():
-        timings = [time_modelc(library, distribution, count)]
+        timings = [time_modelc(device, distribution, count)]
         if generator and importlib.util.find_spec("jax"):
             timings.append(time_jax(generator, count))
         rates = " ".join(f"{count * LENGTH / seconds / 1e9:9.3g}" for seconds in timings)
