@@ -210,6 +210,7 @@ static const char *kernel_opening(const Standalone *standalone, const Outline *o
         g_string_append_printf(out, "    %s = %s;\n", declare(standalone, k),
                                values[k] ? values[k] : work_expression(standalone, k));
     Options options = plan->options;
+    options.between_meetings = 0; /* The caller's launches may end anywhere. */
     if (is_random) {
         options.seed_low = options.seed_high = 0;
         g_string_append(out, "    options.seed_low = (uint)seed;\n"
