@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from library import Array
+from simulated import Array
 from standard_cases import CASES
 
 DISTINCT = 250
@@ -47,7 +47,7 @@ def save_inputs(inputs: dict[str, Array], folder: Path) -> list[str]:
 
 
 def table_row(program: Path, device: str, folder: Path, name: str) -> None:
-    count = 200_000 if device == "gpu" else 10_000 if name.startswith("dmri/") else 50_000
+    count = 200_000 if device == "gpu" else 20_000 if name.startswith("dmri/") else 100_000
     y = CASES[name].draw(DISTINCT, 0)[2].astype(np.float32)[np.arange(count) % DISTINCT]
     inputs = save_inputs(CASES[name].inputs | {"y": y}, folder)
     cold, warm = (
