@@ -40,8 +40,8 @@ INLINE bool take_place(Walk *walk, Chain *chain, real cost, Options options)
 {
     Store store = walk->store;
     reals slopes = 0;
-    EACH_BLOCK(b)
-    slopes += fabs(walk->particle.gradient.block[b]);
+    EACH_BLOCK (b)
+        slopes += fabs(walk->particle.gradient.block[b]);
     bool is_sound = chain->tuning.has_started || isfinite(cost + lanes_sum(slopes));
     keep_pair(store, KEPT_DRAW, &walk->particle.x, &walk->particle.gradient);
     chain->cost = cost;

@@ -20,8 +20,7 @@ INLINE int offer_after(Options options, int done)
 /* The next vector has minus the log of the mass around the point, as density times volume. */
 INLINE void make_offer(Store store, int offer, real cost)
 {
-    SLOWLY(k, 0, FREE)
-    {
+    SLOWLY (k, 0, FREE) {
         ELEMENT(offer, k) = ELEMENT(KEPT_DRAW, k);
         cost -= ELEMENT(KEPT_SCALE, k) > 0 ? log(ELEMENT(KEPT_SCALE, k)) : 0;
     }
@@ -39,8 +38,7 @@ INLINE void take_offer(global uchar *scratch, ulong item, int offer, Tuning *tun
     Store store = open_store(scratch, item), best = store;
     int number = item / TEAM % options.chains;
     real least = ELEMENT(offer + 1, 0) - HOPELESS;
-    SLOWLY(turn, 1, min(options.chains, MOST_MET))
-    {
+    SLOWLY (turn, 1, min(options.chains, MOST_MET)) {
         long apart = (number + turn) % options.chains - number;
         Store other = open_store(scratch, item + apart * TEAM);
         best = element_of(other, offer + 1, 0) < least ? other : best;
@@ -48,8 +46,8 @@ INLINE void take_offer(global uchar *scratch, ulong item, int offer, Tuning *tun
     }
     if (best == store)
         return;
-    SLOWLY(k, 0, FREE)
-    ELEMENT(KEPT_DRAW, k) = element_of(best, offer, k);
+    SLOWLY (k, 0, FREE)
+        ELEMENT(KEPT_DRAW, k) = element_of(best, offer, k);
     clear_window(store);
     tuning->window_start = options.first;
 }

@@ -9,60 +9,55 @@
 
 INLINE void clear_vectors(Store store, int first, int end)
 {
-    SLOWLY(b, first * BLOCKS, end * BLOCKS)
-    KEPT(0, b) = 0;
+    SLOWLY (b, first * BLOCKS, end * BLOCKS)
+        KEPT(0, b) = 0;
 }
 
 /* Welford's update, for the `count`-th draw of a window. `apart` is spare. */
 INLINE void add_to_window(Store store, int side, const Vector *v, int count, Vector *apart)
 {
     real share = 1 / (real)count;
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         apart->block[b] = v->block[b] - KEPT(KEPT_MEANS + side, b);
         KEPT(KEPT_MEANS + side, b) += share * apart->block[b];
         KEPT(KEPT_SQUARES + side, b) += (1 - share) * apart->block[b] * apart->block[b];
         if (DENSE)
             KEPT(KEPT_CANDIDATE, b) = (1 - share) * apart->block[b];
     }
-    SLOWLY(row, 0, DENSE_ROWS)
-    {
+    SLOWLY (row, 0, DENSE_ROWS) {
         real factor = ELEMENT(KEPT_CANDIDATE, row);
-        EACH_BLOCK(b)
-        KEPT(KEPT_PRODUCTS + side * P + row, b) += factor * apart->block[b];
+        EACH_BLOCK (b)
+            KEPT(KEPT_PRODUCTS + side * P + row, b) += factor * apart->block[b];
     }
 }
 
 /* Adds `share` of row `from` to row `to` of a symmetric matrix, and the same for its columns. */
 INLINE void shear(Store store, int side, int to, int from, real share)
 {
-    SLOWLY(b, 0, BLOCKS)
-    KEPT(KEPT_PRODUCTS + side * P + to, b) += share * KEPT(KEPT_PRODUCTS + side * P + from, b);
+    SLOWLY (b, 0, BLOCKS)
+        KEPT(KEPT_PRODUCTS + side * P + to, b) += share * KEPT(KEPT_PRODUCTS + side * P + from, b);
     PRODUCT(side, to, to) += share * PRODUCT(side, to, from);
-    SLOWLY(k, 0, FREE)
-    PRODUCT(side, k, to) = PRODUCT(side, to, k);
+    SLOWLY (k, 0, FREE)
+        PRODUCT(side, k, to) = PRODUCT(side, to, k);
 }
 
 /* Lowers the sum of the two covariances' traces, by one element of T at a time. Each such step has
  * a closed form, and none can make T singular. */
 INLINE void match_covariances(Store store)
 {
-    SLOWLY(turn, 0, SWEEPS * FREE)
-    {
+    SLOWLY (turn, 0, SWEEPS * FREE) {
         int a = turn % FREE;
-        SLOWLY(c, a + 1, FREE)
-        {
+        SLOWLY (c, a + 1, FREE) {
             real share =
                 (PRODUCT(0, a, c) - PRODUCT(1, a, c)) / (PRODUCT(0, a, a) + PRODUCT(1, c, c));
-            SLOWLY(b, 0, BLOCKS)
-            KEPT(KEPT_COLUMNS + a, b) += share * KEPT(KEPT_COLUMNS + c, b);
-            SLOWLY(side, 0, 2)
-            shear(store, side, side ? a : c, side ? c : a, side ? share : -share);
+            SLOWLY (b, 0, BLOCKS)
+                KEPT(KEPT_COLUMNS + a, b) += share * KEPT(KEPT_COLUMNS + c, b);
+            SLOWLY (side, 0, 2)
+                shear(store, side, side ? a : c, side ? c : a, side ? share : -share);
         }
         real stretch = sqrt(sqrt(PRODUCT(0, a, a) / PRODUCT(1, a, a)));
         stretch = stretch > 0 && isfinite(stretch) ? stretch : 1;
-        SLOWLY(k, 0, FREE)
-        {
+        SLOWLY (k, 0, FREE) {
             ELEMENT(KEPT_COLUMNS + a, k) *= stretch;
             PRODUCT(0, a, k) /= stretch;
             PRODUCT(0, k, a) /= stretch;
@@ -79,8 +74,7 @@ INLINE bool learn_scales(Store store, int count)
      * seen little of it. The longer the window, the more that is blamed on an edge. */
     real haste = 100 / (real)count, slack = 1 + haste * haste * haste * haste;
     bool has_moved = false;
-    SLOWLY(k, 0, FREE)
-    {
+    SLOWLY (k, 0, FREE) {
         real spread = ELEMENT(KEPT_SQUARES, k) / count;
         real stiffness = fmax(ELEMENT(KEPT_SQUARES + 1, k) / count, 1 / (slack * spread));
         real scale = sqrt(sqrt(spread) / sqrt(stiffness));
@@ -101,12 +95,10 @@ INLINE void learn_correlations(Store store, int count)
     real crowding = FREE / (real)max(count, 1);
     real ridge = 1 + fmax(R(0.01) * crowding * crowding, 1000 * EPSILON);
     clear_vectors(store, KEPT_COLUMNS, KEPT_ROWS);
-    SLOWLY(a, 0, FREE)
-    {
+    SLOWLY (a, 0, FREE) {
         real scale = ELEMENT(KEPT_COLUMNS + a, a) = ELEMENT(KEPT_SCALE, a);
         bool is_known = count && ELEMENT(KEPT_SQUARES, a) > 0;
-        SLOWLY(c, 0, a)
-        {
+        SLOWLY (c, 0, a) {
             bool are_known = is_known && ELEMENT(KEPT_SQUARES, c) > 0;
             real area = scale * ELEMENT(KEPT_SCALE, c);
             PRODUCT(0, c, a) = PRODUCT(0, a, c) = are_known ? PRODUCT(0, a, c) / area / count : 0;
@@ -117,9 +109,9 @@ INLINE void learn_correlations(Store store, int count)
     }
     if (count)
         match_covariances(store);
-    SLOWLY(a, 0, FREE)
-    SLOWLY(c, 0, FREE)
-    ELEMENT(KEPT_ROWS + a, c) = ELEMENT(KEPT_COLUMNS + c, a);
+    SLOWLY (a, 0, FREE)
+        SLOWLY (c, 0, FREE)
+            ELEMENT(KEPT_ROWS + a, c) = ELEMENT(KEPT_COLUMNS + c, a);
 }
 
 INLINE void clear_window(Store store)

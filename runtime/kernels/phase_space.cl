@@ -6,12 +6,16 @@
 
 #define BLOCKS ((P + WIDTH - 1) / WIDTH)
 
-#if BLOCKS <= (GROUP > 1 ? 16 : 2)
+#if BLOCKS <= (GROUP > 1 ? 16 : 2) /* Private vectors can then be registers. */
 #define EACH_BLOCK(b) _Pragma("unroll") for (int b = 0; b < BLOCKS; b++)
-#elif GROUP > 1
+#define EACH_ROW(k) _Pragma("unroll") for (int k = 0; k < DENSE_ROWS; k++)
+#else
+#if GROUP > 1
 #define EACH_BLOCK(b) _Pragma("unroll 4") for (int b = 0; b < BLOCKS; b++)
 #else
 #define EACH_BLOCK(b) _Pragma("unroll 1") for (int b = 0; b < BLOCKS; b++)
+#endif
+#define EACH_ROW(k) for (int k = 0; k < DENSE_ROWS; k++)
 #endif
 /* For work that is seldom done, where unrolling would only lengthen the build. */
 #define SLOWLY(k, first, end) _Pragma("unroll 1") for (int k = (first); k < (end); k++)
@@ -62,8 +66,7 @@ INLINE Store open_store(global uchar *scratch, ulong item)
 
 INLINE void keep_pair(Store store, int vector, const Vector *first, const Vector *second)
 {
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         KEPT(vector, b) = first->block[b];
         KEPT(vector + 1, b) = second->block[b];
     }
@@ -71,8 +74,7 @@ INLINE void keep_pair(Store store, int vector, const Vector *first, const Vector
 
 INLINE void return_to_draw(Store store, Particle *particle)
 {
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         particle->x.block[b] = KEPT(KEPT_DRAW, b);
         particle->gradient.block[b] = KEPT(KEPT_DRAW + 1, b);
     }
@@ -81,23 +83,21 @@ INLINE void return_to_draw(Store store, Particle *particle)
 /* T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
 INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *product)
 {
-    EACH_BLOCK(b)
-    product->block[b] = DENSE ? (reals)(0) : KEPT(KEPT_SCALE, b) * v->block[b];
-#if BLOCKS <= (GROUP > 1 ? 16 : 2)
-    _Pragma("unroll")
-#endif
-        for (int k = 0; k < DENSE_ROWS; k++) EACH_BLOCK(b)
+    EACH_BLOCK (b)
+        product->block[b] = DENSE ? (reals)(0) : KEPT(KEPT_SCALE, b) * v->block[b];
+    EACH_ROW (k)
+        EACH_BLOCK (b)
             product->block[b] += v->at[k] * KEPT(matrix + k, b);
 }
 
 /* The first half of a leapfrog step, up to the point where the gradient is needed. */
 INLINE void leap(Store store, Particle *particle, real step)
 {
-    EACH_BLOCK(b)
-    particle->momentum.block[b] -= step / 2 * particle->force.block[b];
+    EACH_BLOCK (b)
+        particle->momentum.block[b] -= step / 2 * particle->force.block[b];
     apply_metric(store, KEPT_COLUMNS, &particle->momentum, &particle->force);
-    EACH_BLOCK(b)
-    particle->x.block[b] += step * particle->force.block[b];
+    EACH_BLOCK (b)
+        particle->x.block[b] += step * particle->force.block[b];
 }
 
 /* The second half. Returns the kinetic energy. */
@@ -105,8 +105,7 @@ INLINE real land(Store store, Particle *particle, real step)
 {
     apply_metric(store, KEPT_ROWS, &particle->gradient, &particle->force);
     reals squares = 0;
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         particle->momentum.block[b] -= step / 2 * particle->force.block[b];
         squares += particle->momentum.block[b] * particle->momentum.block[b];
     }

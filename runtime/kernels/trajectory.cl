@@ -34,22 +34,22 @@ typedef struct {
 
 INLINE void open_subtree(Store store, int level, const Vector *momentum)
 {
-    EACH_BLOCK(b)
-    KEPT(FIRST(level), b) = KEPT(LAST(level), b) = KEPT(TOTAL(level), b) = momentum->block[b];
+    EACH_BLOCK (b)
+        KEPT(FIRST(level), b) = KEPT(LAST(level), b) = KEPT(TOTAL(level), b) = momentum->block[b];
 }
 
 /* The particle must be at the draw. */
 INLINE Trajectory set_out(Store store, Particle *particle, real cost, uint2 key, int iteration)
 {
-    SLOWLY(call, 0, (FREE + 3) / 4)
-    {
+    SLOWLY (call, 0, (FREE + 3) / 4) {
         float4 z = normals(random_bits(key, iteration, 0, call, FOR_NORMALS));
         float four[] = {z.x, z.y, z.z, z.w};
-        _Pragma("unroll") for (int k = 0; k < 4; k++)
-            ELEMENT(FIRST(0) + (4 * call + k >= FREE), min(4 * call + k, FREE - 1)) = four[k];
+        for (int k = 0; k < 4; k++)
+            if (4 * call + k < FREE)
+                ELEMENT(FIRST(0), 4 * call + k) = four[k];
     }
-    EACH_BLOCK(b)
-    particle->momentum.block[b] = KEPT(KEPT_SCALE, b) > 0 ? KEPT(FIRST(0), b) : (reals)(0);
+    EACH_BLOCK (b)
+        particle->momentum.block[b] = KEPT(KEPT_SCALE, b) > 0 ? KEPT(FIRST(0), b) : (reals)(0);
     Trajectory trajectory = {.first_cost = cost, .weight = 1};
     trajectory.first_kinetic = land(store, particle, 0);
     trajectory.draw.cost = cost;
@@ -64,8 +64,7 @@ INLINE Trajectory set_out(Store store, Particle *particle, real cost, uint2 key,
 INLINE bool join_subtrees(Store store, int left, int right, real step)
 {
     reals along[6] = {0}, circling = 0;
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         reals first = KEPT(FIRST(left), b), before = KEPT(LAST(left), b);
         reals after = KEPT(FIRST(right), b), last = KEPT(LAST(right), b);
         reals left_total = KEPT(TOTAL(left), b), right_total = KEPT(TOTAL(right), b);
@@ -82,14 +81,14 @@ INLINE bool join_subtrees(Store store, int left, int right, real step)
         KEPT(TOTAL(right), b) = total;
     }
     bool goes_on = !WRAPPED || step * ACROSS(fmax, circling) < FARTHEST_CIRCLING;
-    _Pragma("unroll") for (int k = 0; k < 6; k++) goes_on &= lanes_sum(along[k]) > 0;
+    for (int k = 0; k < 6; k++)
+        goes_on &= lanes_sum(along[k]) > 0;
     return !goes_on;
 }
 
 INLINE void turn_round(Store store, Particle *particle, int level)
 {
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         reals x = KEPT(KEPT_OTHER_END, b), force = KEPT(KEPT_OTHER_END + 1, b);
         KEPT(KEPT_OTHER_END, b) = particle->x.block[b];
         KEPT(KEPT_OTHER_END + 1, b) = particle->force.block[b];
@@ -120,8 +119,7 @@ INLINE bool grow_tree(Store store, Particle *particle, Trajectory *t, Level here
     if (!has_doubled || level < top)
         return has_turned;
     if (float_uniform(bits.y) * t->weight < t->new_weight) {
-        EACH_BLOCK(b)
-        {
+        EACH_BLOCK (b) {
             KEPT(KEPT_DRAW, b) = KEPT(KEPT_CANDIDATE, b);
             KEPT(KEPT_DRAW + 1, b) = KEPT(KEPT_CANDIDATE + 1, b);
         }

@@ -43,8 +43,8 @@ INLINE void move_centre(const Problem *problem, Store store, const Vector *x, Ve
 {
     *spare = *x;
     model_wrap(problem, x->at, spare->at);
-    EACH_BLOCK(b)
-    KEPT(KEPT_CENTRE, b) = spare->block[b];
+    EACH_BLOCK (b)
+        KEPT(KEPT_CENTRE, b) = spare->block[b];
 }
 
 INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *particle, Options options)
@@ -54,16 +54,16 @@ INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *partic
     Box unused;
     model_start(problem, &unused, particle->x.at);
     move_centre(problem, store, &particle->x, &particle->force);
-    EACH_BLOCK(b)
-    particle->force.block[b] = 0;
+    EACH_BLOCK (b)
+        particle->force.block[b] = 0;
     model_widths(problem, particle->x.at, particle->force.at);
-    EACH_BLOCK(b)
-    KEPT(KEPT_HOP, b) = particle->force.block[b];
+    EACH_BLOCK (b)
+        KEPT(KEPT_HOP, b) = particle->force.block[b];
 #if WRAPPED
     int group[P] = {0};
     model_wrap_groups(problem, group);
-    SLOWLY(k, 0, FREE)
-    ELEMENT(KEPT_IS_WRAPPED, k) = group[k] != 0;
+    SLOWLY (k, 0, FREE)
+        ELEMENT(KEPT_IS_WRAPPED, k) = group[k] != 0;
 #endif
     Tuning tuning = {.step = options.step_size > 0 ? options.step_size : USUAL_STEP,
                      .path_length = options.path_length,
@@ -81,8 +81,7 @@ INLINE void choose_start(Store store, uint2 own_key, uint2 shared_key, int attem
     uint2 key = searches ? shared_key : own_key;
     real reach = searches ? (real)(1 << attempt % 16) / 64
                           : (DISPERSED_STARTS - attempt) / (real)(DISPERSED_STARTS << attempt);
-    SLOWLY(k, 0, FREE)
-    {
+    SLOWLY (k, 0, FREE) {
         real shift = 2 * float_uniform(random_bits(key, attempt, k, 0, FOR_STARTS).x) - 1;
         bool stays = !searches && (model_has_start(k) || model_is_whole(k));
         real x = ELEMENT(KEPT_CENTRE, k) + (stays ? 0 : shift * reach * guessed_size(store, k));
@@ -94,8 +93,7 @@ INLINE void choose_start(Store store, uint2 own_key, uint2 shared_key, int attem
  * size where the slope is steep. */
 INLINE void guess_scales(Store store, bool holds_logarithms)
 {
-    SLOWLY(k, 0, FREE)
-    {
+    SLOWLY (k, 0, FREE) {
         real size = guessed_size(store, k), given = ELEMENT(KEPT_HOP, k);
         if (model_is_whole(k) && !(given > 0))
             ELEMENT(KEPT_HOP, k) = fmax(R(0.1) * fabs(ELEMENT(KEPT_DRAW, k)), 1);
@@ -143,8 +141,7 @@ INLINE const Vector *centred(const Problem *problem, Store store, const Vector *
 {
     if (!WRAPPED)
         return x;
-    EACH_BLOCK(b)
-    {
+    EACH_BLOCK (b) {
         centre->block[b] = KEPT(KEPT_CENTRE, b);
         nearest->block[b] = 0;
     }
@@ -157,8 +154,8 @@ INLINE void steer_pilot(const Problem *problem, Store store, Particle *particle,
 {
     tuning->is_pilot = tuning->window_end < options.warmup / 8;
     /* A mean is only sound around a centre that is already near. */
-    EACH_BLOCK(b)
-    particle->x.block[b] = tuning->is_pilot ? KEPT(KEPT_DRAW, b) : KEPT(KEPT_MEANS, b);
+    EACH_BLOCK (b)
+        particle->x.block[b] = tuning->is_pilot ? KEPT(KEPT_DRAW, b) : KEPT(KEPT_MEANS, b);
     move_centre(problem, store, &particle->x, &particle->force);
 }
 
@@ -191,8 +188,7 @@ INLINE bool needs_double(Store store, const Tuning *tuning, real cost, real obse
 {
     real size = 0;
     bool is_coarse = false;
-    SLOWLY(k, 0, FREE)
-    {
+    SLOWLY (k, 0, FREE) {
         real reach = fabs(ELEMENT(KEPT_DRAW, k)) + model_is_logarithmic(k);
         real in_sds = model_is_whole(k) ? 0 : reach * sqrt(ELEMENT(KEPT_STIFFNESS, k));
         is_coarse |= model_is_whole(k) ? 4 * EPSILON * reach > 1

@@ -1,10 +1,11 @@
 """What a sampler reports of its draws, and when it does not trust them."""
 
+import re
 import shlex
 
 import numpy as np
 import pytest
-from model_support import SEED, TYPES, assert_status, noise, sample
+from model_support import SEED, TYPES, arguments, assert_status, noise, sample
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -130,11 +131,12 @@ def test_double_precision_takes_over_where_single_is_too_coarse(modelc):
         y[i] ~ normal(mean, 0.05)
     """
     y = np.array([[1, 2, 3, 4], [1e6, 1e6, 1e6, 1e6 + 1]], np.float32)
-    results = sample(modelc, model, y=y)
+    results = sample(modelc, model, "--method", "metropolis", y=y)
     assert_status(results)
     assert_allclose(results["mean_sd"], 0.025, rtol=0.12)
     assert_allclose(results["mean_mean"], y.mean(axis=1, dtype=float), atol=0.005, rtol=0)
-    assert_status(sample(modelc, model, "--precision", "single", y=y), "not_mixed")
+    options = "--method", "metropolis", "--precision", "single"
+    assert_status(sample(modelc, model, *options, y=y), "not_mixed")
 
 
 def test_a_scale_far_from_its_start(modelc):
@@ -145,7 +147,7 @@ def test_a_scale_far_from_its_start(modelc):
         y[i] ~ normal(mean, sigma)
     """
     y = np.geomspace(1e-8, 1e10, 19)[:, None] * (5 + noise(100))
-    results = sample(modelc, model, y=y)
+    results = sample(modelc, model, "--method", "metropolis", y=y)
     assert_status(results)
     assert_allclose(results["sigma_q50"], y.std(axis=1), rtol=0.04)
 
@@ -162,3 +164,18 @@ def test_examples_work_as_their_headers_say(modelc, examples, name):
         words += [] if "-o" in words else ["-o", f"{command[0]}/"]
         modelc.run(*words, *([] if command[0] == "fit" or "--seed" in words else ["--seed", SEED]))
         assert (np.load(words[words.index("-o") + 1] + "status.npy") == 1).all(), command
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "reason"),
+    [
+        ("param x ~ normal(0, 1)", "gibbs", "drawn exactly"),
+        ("param x ~ cauchy(0, 1)", "adaptive-independence", "so few parameters"),
+        ("param x[5] ~ cauchy(0, 1)", "nuts", "so many parameters"),
+        ("param x[5]\ntarget += -abs(x[k])", "adaptive-independence", "kinks"),
+        ("param s ~ gamma(9, 9)\nparam x ~ cauchy(0, s)", "nuts", "depends on other parameters"),
+    ],
+)
+def test_the_sampler_is_chosen_and_the_reason_told(modelc, model, method, reason):
+    told = modelc.run("sample", *arguments(model, {}), "--draws", 4, status=3).stderr
+    assert re.search(f"--method {method} --seed .*\n  chosen because .*{reason}", told)
