@@ -45,6 +45,9 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
 Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request);
 Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Request *request);
 
+/* `reason` gets a clause that follows "because". */
+modelc_method default_optimiser(Model *model, const char **reason);
+
 /* The steps that they share. */
 Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
 /* Brings it into the form that solvers need. */

@@ -53,15 +53,24 @@ static Options solver_options(const modelc_fit_options *options, const Model *mo
                      .resets_to_identity = options->reset == MODELC_RESET_IDENTITY};
 }
 
+modelc_method default_optimiser(Model *model, const char **reason)
+{
+    bool has_ridges = (is_written_by_hand(model) || model->constraints.count) && !is_smooth(model);
+    if (model->free_count > (has_ridges ? MAX_IN_MATRIX : MOST_FOR_LM)) {
+        *reason = "a matrix over so many parameters would cost too much";
+        return MODELC_METHOD_LBFGS;
+    }
+    *reason = has_ridges ? "the cost has kinks or steps, where a gradient misleads"
+              : is_smooth(model)
+                  ? "the cost is smooth, and the parameters are few enough for a matrix"
+                  : "the distributions give a curvature that holds across the kinks";
+    return has_ridges ? MODELC_METHOD_POWELL : MODELC_METHOD_LM;
+}
+
 static modelc_method choose_optimiser(Model *model, const modelc_fit_options *options)
 {
-    modelc_method method = options->method;
-    bool has_ridges = (is_written_by_hand(model) || model->constraints.count) && !is_smooth(model);
-    if (method == MODELC_METHOD_AUTO)
-        method = model->free_count > (has_ridges ? MAX_IN_MATRIX : MOST_FOR_LM)
-                     ? MODELC_METHOD_LBFGS
-                 : has_ridges ? MODELC_METHOD_POWELL
-                              : MODELC_METHOD_LM;
+    const char *reason;
+    modelc_method method = options->method ? options->method : default_optimiser(model, &reason);
     if (method >= MODELC_METHOD_COUNT || !OPTIMISERS[method].files)
         fail(model->diagnostics, (Span){0}, NULL, "that method is not an optimiser");
     if (method != MODELC_METHOD_LBFGS && model->free_count > MAX_IN_MATRIX)

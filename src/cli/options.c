@@ -115,6 +115,7 @@ static const struct {
     OPTION(PREFIX, "prefix", TAKES_TEXT, "NAME", "Start every name with NAME_"),
     OPTION(KEEP_DRAWS, "keep-draws", TAKES_NOTHING, NULL, "Add a sampler's draws to the results"),
     OPTION(FACTS, "facts", TAKES_TEXT, "FILE.json", "Write the arguments and launch sizes as JSON"),
+    OPTION(FORMAT, "format", TAKES_CHOICE, "KIND", "What to write", {"text", "latex", "dot"}),
 };
 
 const char *option_name(option_id option)

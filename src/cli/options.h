@@ -58,6 +58,7 @@ typedef enum {
     OPTION_PREFIX,
     OPTION_KEEP_DRAWS,
     OPTION_FACTS,
+    OPTION_FORMAT,
     OPTION_COUNT
 } option_id;
 

@@ -192,6 +192,8 @@ Value *lower(Lowering *lowering, const Expr *expr)
     if (value->size > MAX_VALUE_SIZE || value_rank(value) > MAX_RANK)
         fail(lowering->diagnostics, expr->span, NULL,
              "a value can have at most %d axes, and a tuple %d parts", MAX_RANK, MAX_VALUE_SIZE);
+    if (lowering->model->meanings)
+        g_hash_table_insert(lowering->model->meanings, (Expr *)expr, value);
     return value;
 }
 

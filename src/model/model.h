@@ -150,6 +150,7 @@ typedef struct {
     bool is_double;
     bool needs_no_data; /* Any may be absent. */
     Purpose purpose;
+    GHashTable *meanings; /* If it is set, lowering puts each expression's Value there. */
 
     LIST(Parameter) parameters;
     LIST(Factor) factors;

@@ -46,6 +46,11 @@ typedef struct {
 
 SummaryLayout summary_layout(Target target, int draws, int real_bytes);
 
+typedef enum { STAGE_RUN, STAGE_PROBLEM, STAGE_EVALUATION, STAGE_COUNT } Stage;
+
+/* The outermost one that can compute it. */
+Stage stage_of(const Node *node);
+
 /* What is computed before the solver starts. */
 typedef struct {
     GArray *reals, *integers; /* The run's tables, of double and of int64_t. */

@@ -16,9 +16,16 @@ typedef struct {
     GHashTable *fillers; /* The body of the loop that fills each index's caches. */
 } Staging;
 
+Stage stage_of(const Node *node)
+{
+    if (node->reads & READS_PARAMETERS)
+        return STAGE_EVALUATION;
+    return is_known_to_host(node) ? STAGE_RUN : STAGE_PROBLEM;
+}
+
 static bool is_of_problem(const Node *node)
 {
-    return (node->reads & READS_PROBLEM) && !(node->reads & READS_PARAMETERS);
+    return stage_of(node) == STAGE_PROBLEM;
 }
 
 static Node *store(Staging *staging, Node *node)
