@@ -2,6 +2,7 @@
  * cleaning up. Clauses and ranges take arithmetic only, which keeps `param x > 0 < 1` LALR(1). */
 
 %include {
+#define NDEBUG /* Leaves out Lemon's tracing, which has global state. */
 #include "front/syntax.h"
 #define NO_EXPRS ((Exprs){0})
 #define NO_STATEMENTS ((Statements){0})

@@ -12,7 +12,6 @@ from ._library import Array, Error, lib, text
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
 STATUS_NAMES = tuple(text(lib.modelc_status_name(k)) for k in range(lib.MODELC_STATUS_COUNT))
 """The word for each code in the result `status`."""
@@ -109,8 +108,9 @@ class Results(Mapping[str, Array]):
             return ["problem"], {"problem": [",".join(map(str, label)) for label in self.groups]}
         return ["problem"], {"problem": self.groups.to_numpy()}
 
-    def to_arviz(self) -> "xr.DataTree":
+    def to_arviz(self) -> Any:
         """The draws of `save_draws=True`, in ArviZ's groups `posterior` and `sample_stats`."""
+        import arviz
         import xarray as xr
 
         batch_axes, labels = self._batch_axes()
@@ -133,4 +133,7 @@ class Results(Mapping[str, Array]):
             groups[group][name] = draws.transpose("chain", "draw", ...)
         if not any(groups.values()):
             raise Error("these results have no draws; sample with save_draws=True")
-        return xr.DataTree.from_dict({name: xr.Dataset(arrays) for name, arrays in groups.items()})
+        datasets = {name: xr.Dataset(arrays) for name, arrays in groups.items()}
+        if arviz.__version__.startswith("0."):
+            return arviz.InferenceData(**datasets)
+        return xr.DataTree.from_dict(datasets)

@@ -23,7 +23,7 @@ bool opencl_succeeded(cl_int status, const char *call, char **error)
     return status == CL_SUCCESS;
 }
 
-static size_t find_devices(cl_device_id *devices)
+static size_t ask_platforms(cl_device_id *devices)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0, count = 0;
@@ -35,6 +35,17 @@ static size_t find_devices(cl_device_id *devices)
                            &found) == CL_SUCCESS)
             count = MIN(count + found, MAX_DEVICES);
     }
+    return count;
+}
+
+/* PoCL starts up when it is first asked, and meanwhile shows other threads no devices, or half-made
+ * ones. This lock is the library's only global. */
+static size_t find_devices(cl_device_id *devices)
+{
+    static GMutex finding;
+    g_mutex_lock(&finding);
+    size_t count = ask_platforms(devices);
+    g_mutex_unlock(&finding);
     return count;
 }
 

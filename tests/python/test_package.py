@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,8 +17,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from modelc import STATUS_NAMES, Device, Error, Model, StatusWarning, devices
 
-pytestmark = pytest.mark.filterwarnings("error::modelc.StatusWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::modelc.StatusWarning", r"ignore:\s*ArviZ is undergoing:FutureWarning"
+)
 
+ROOT = Path(__file__).resolve().parents[2]
 LINE = """
 data x[n]
 data y[n]
@@ -176,6 +180,10 @@ def test_labels_reach_frames_and_arviz_data():
     results = model.sample(frame, shift=shifts, **options)
     means = results.to_frame()[["mu[a]_mean", "mu[z]_mean", "mu[é]_mean"]]
     assert_allclose(means, [[1, 2, 3]], atol=0.03)
+    import arviz  # It takes seconds.
+
+    summary = arviz.summary(results.to_arviz(), round_to="none")
+    assert summary["mean"]["mu[z]"] == pytest.approx(means["mu[z]_mean"].item())
     draws = results.to_arviz()["posterior"]["mu"]
     assert draws.dims == ("chain", "draw", "sites")
     assert float(draws.sel(sites="z").std()) == pytest.approx(1 / 4, rel=0.1)
@@ -285,7 +293,7 @@ os.wait()
 def test_ctrl_c_stops_a_run_and_a_fork_is_refused():
     with subprocess.Popen(
         [sys.executable, "-c", ENDLESS],
-        cwd=Path(__file__).parents[2] / "python",
+        cwd=ROOT / "python",
         stdout=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -298,3 +306,13 @@ def test_ctrl_c_stops_a_run_and_a_fork_is_refused():
             process.kill()
     assert "stopped True" in printed
     assert "after a fork" in printed
+
+
+def test_the_manuals_examples_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    for code in re.findall(r"(?s)```python\n(.*?)```", Path("docs/python.md").read_text("utf-8")):
+        exec(code, names)
+    assert names["results"]["rate"].mean() == pytest.approx(0.8, rel=0.01)
+    vmax = names["posterior"]["posterior"]["vmax"].mean(["chain", "draw"])
+    assert float(vmax.sel(problem="treated")) == pytest.approx(210, rel=0.06)
