@@ -189,6 +189,8 @@ void visit_parts(Expr *expr, Visitor *visit, void *context);
 bool mentions(Expr *expr, const Symbol *symbol);
 /* The name of the size along an axis of an array, where the model has one. Else NULL. */
 const char *axis_name(const Symbol *array, int axis);
+/* Whether two sizes are written alike, in names that stand for the same things. */
+bool is_same_size(const Expr *a, const Expr *b);
 
 /* A constant above this is a real, however it is written. */
 #define LARGEST_WHOLE_CONSTANT 0x1p53

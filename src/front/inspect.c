@@ -61,3 +61,27 @@ const char *axis_name(const Symbol *array, int axis)
     return index->range ? size_name(index->range)
                         : axis_name(index->uses.items[0].array->symbol, index->uses.items[0].axis);
 }
+
+/* For a component's argument, what its part was given. */
+static const Expr *as_given(const Expr *expr)
+{
+    const Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : NULL;
+    const Statement *argument = symbol && symbol->kind == SYMBOL_VALUE ? symbol->declaration : NULL;
+    return argument && argument->kind == STATEMENT_ARGUMENT ? as_given(argument->value) : expr;
+}
+
+bool is_same_size(const Expr *a, const Expr *b)
+{
+    if (!a || !b)
+        return a == b;
+    a = as_given(a);
+    b = as_given(b);
+    if (size_name(a) || size_name(b))
+        return g_strcmp0(size_name(a), size_name(b)) == 0;
+    bool is_same = a->kind == b->kind && a->op == b->op && a->number == b->number &&
+                   a->symbol == b->symbol && a->builtin == b->builtin &&
+                   a->definition == b->definition && a->items.count == b->items.count;
+    for (int k = 0; k < a->items.count && is_same; k++)
+        is_same = is_same_size(a->items.items[k], b->items.items[k]);
+    return is_same && is_same_size(a->body, b->body) && is_same_size(a->condition, b->condition);
+}

@@ -26,7 +26,7 @@ static void add_function(Survey *survey, GScanner *scanner)
     char *name = arena_printf(survey->arena, "%s", scanner->value.v_identifier);
     g_scanner_get_next_token(scanner);
     int arguments = count_arguments(scanner);
-    if (g_str_has_prefix(name, "__") ||
+    if (g_str_has_prefix(name, "__") || g_scanner_peek_next_token(scanner) == ';' ||
         !g_hash_table_insert(survey->linked->functions, name, GINT_TO_POINTER(arguments + 1)))
         return;
     g_string_append_printf(survey->renamings, "#define %s " LINKED_PREFIX "%s\n", name, name);
@@ -81,9 +81,12 @@ void program_link(Arena *arena, Diagnostics *diagnostics, Program *program,
     linked->functions = arena_name_map(arena);
     Survey survey = {arena, linked, arena_string(arena), arena_string(arena)};
     GString *texts = arena_string(arena);
+    GHashTable *seen = arena_name_map(arena);
     for (size_t k = 0; k < count; k++) {
         const Source *source = source_read(arena, diagnostics, (Span){0}, paths[k]);
         const char *text = source->text + (g_str_has_prefix(source->text, "\xEF\xBB\xBF") ? 3 : 0);
+        if (!g_hash_table_add(seen, (char *)text))
+            continue;
         PUSH(arena, program->sources, source);
         survey_file(&survey, text);
         /* So that the driver's complaints name the user's own file and line. */

@@ -149,12 +149,10 @@ static bool has_filtered_axes(Lowering *lowering, const Statement *data)
     const Program *program = lowering->program;
     if (data->items.count < program->filter_rank)
         return false;
-    for (int axis = 0; axis < program->filter_rank; axis++) {
-        Span own = data->items.items[axis]->span;
-        Span filtered = program->filtered->declaration->items.items[axis]->span;
-        if (strcmp(span_text(lowering->arena, own), span_text(lowering->arena, filtered)) != 0)
+    Exprs filtered = program->filtered->declaration->items;
+    for (int axis = 0; axis < program->filter_rank; axis++)
+        if (!is_same_size(data->items.items[axis], filtered.items[axis]))
             return false;
-    }
     return true;
 }
 

@@ -251,6 +251,10 @@ void resolve_statement(Resolver *resolver, Statement *statement)
     case STATEMENT_DISTRIBUTION:
     case STATEMENT_TRANSFORM:
     case STATEMENT_COMPONENT:
+        if (statement->kind == STATEMENT_COMPONENT && resolver->instance.component)
+            fail(resolver->diagnostics, statement->name_span,
+                 "move it out, and pass what it needs as arguments",
+                 "a component cannot be defined inside another");
         resolve_definition(resolver, statement);
         break;
     case STATEMENT_PART:

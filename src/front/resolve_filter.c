@@ -27,6 +27,7 @@ static void declare_column(Expr *expr, void *context)
     *data = (Statement){.kind = STATEMENT_DATA,
                         .span = expr->span,
                         .name = expr->name,
+                        .name_span = expr->span,
                         .items = like->declaration->items,
                         .symbol = symbol_create(resolver, SYMBOL_DATA, expr->name, expr->span)};
     data->symbol->declaration = data;

@@ -35,10 +35,26 @@ static void add_flaw(Ir *ir, Traced *traced, Flaw flaw, Node *condition)
         traced->flaws[flaw] = ir_binary(ir, IR_OR, traced->flaws[flaw], condition);
 }
 
-/* `part` counts only where `guard` holds, or wherever it might. */
+/* Whether the node reads the state of a loop around it, or just of a counted one. */
+static bool follows_rounds(Node *node, bool only_counted)
+{
+    for (Slots left = node->free; left; left &= left - 1) {
+        int slot = __builtin_ctzll(left);
+        if (reads_state(node, slot) &&
+            (!only_counted || ir_free_index(node, slot)->operands[0]->op != IR_ROUNDS))
+            return true;
+    }
+    return false;
+}
+
+/* `part` counts only where `guard` holds, or wherever it might. What a reduction skips, or a
+ * recurrence loses, must be known before its loop runs. */
 static Node *guarded_flaw(Ir *ir, const Traced *part, Flaw flaw, Node *guard)
 {
-    bool is_decided = flaw == FLAW_OUT_OF_RANGE || !(guard->reads & READS_PARAMETERS);
+    if (ir_is_constant(part->flaws[flaw], false))
+        return part->flaws[flaw];
+    bool is_decided = flaw == FLAW_OUT_OF_RANGE ||
+                      !((guard->reads & READS_PARAMETERS) || follows_rounds(guard, true));
     return is_decided ? ir_binary(ir, IR_AND, guard, part->flaws[flaw]) : part->flaws[flaw];
 }
 
@@ -110,7 +126,15 @@ static Node *operand_guard(Ir *ir, Op op, int operand, Node *first)
     return ir_bool(ir, op != IR_SLOPE || operand == 0);
 }
 
-/* Leaves room below 2^63 for sums, which are not checked. True of a NaN too. */
+/* A product can, and so can a sum of a loop's states, which can double in each round. */
+static bool can_overflow(const Node *node, Node *const *operands)
+{
+    if (node->op != IR_ADD && node->op != IR_SUB)
+        return node->op == IR_MUL;
+    return follows_rounds(operands[0], false) && follows_rounds(operands[1], false);
+}
+
+/* Leaves room below 2^63 for other sums, which are not checked. True of a NaN too. */
 static Node *overflows(Ir *ir, Node *real)
 {
     Node *fits = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, real), ir_real(ir, 0x1p61));
@@ -132,9 +156,10 @@ static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_NE, traced->value, operands[0]));
     } else if (node->op == IR_TO_INTEGER) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, operands[0]));
-    } else if (node->op == IR_MUL && node->type == TYPE_INTEGER && isinf(traced->value->high)) {
-        Node *product = ir_binary(ir, IR_MUL, ir_convert(ir, operands[0], TYPE_REAL), operands[1]);
-        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, product));
+    } else if (node->type == TYPE_INTEGER && isinf(traced->value->high) &&
+               can_overflow(node, operands)) {
+        Node *real = ir_binary(ir, node->op, ir_convert(ir, operands[0], TYPE_REAL), operands[1]);
+        add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, real));
     } else if (node->op == IR_MOD && node->type == TYPE_INTEGER &&
                node->operands[0]->op != IR_INDEX) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_EQ, operands[1], zero));

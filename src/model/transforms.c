@@ -10,6 +10,9 @@
 /* Above the slots of a parameter's own index. */
 enum { ALONG_ROW = 1, AMONG_OTHERS = 2 };
 
+/* Where a transform is tried out. */
+static const double PROBE = 0.6;
+
 typedef struct {
     Model *model;
     Ir *ir;
@@ -71,13 +74,59 @@ static Node *applied(Ir *ir, Node *rule, Node *operand)
     return rewrite(rewrite_create(ir, operand_rule, operand), rule);
 }
 
+/* A bound that `decode` never reaches has no code, or that of another value: x^2 of -4. */
 static Node *encoded_bound(const Pair *pair, Node *bound, double if_beyond)
 {
     Ir *ir = pair->ir;
     if (!bound)
         return NULL;
-    Node *encoded = applied(ir, pair->written->encoded, bound);
-    return ir_select(ir, ir_is_nan(ir, encoded), ir_real(ir, if_beyond), encoded);
+    Node *decoded = pair->written->decoded, *encoded = applied(ir, pair->written->encoded, bound);
+    Node *miss = ir_unary(ir, IR_ABS, ir_binary(ir, IR_SUB, applied(ir, decoded, encoded), bound));
+    Node *size = ir_binary(ir, IR_ADD, ir_unary(ir, IR_ABS, bound),
+                           ir_unary(ir, IR_ABS, applied(ir, decoded, ir_real(ir, PROBE))));
+    Node *is_beyond =
+        ir_binary(ir, IR_OR, ir_is_nan(ir, encoded),
+                  ir_binary(ir, IR_LT, ir_binary(ir, IR_MUL, ir_real(ir, 1e-3), size), miss));
+    return ir_select(ir, is_beyond, ir_real(ir, if_beyond), encoded);
+}
+
+/* Whether a bound that moves with the parameters has a code wherever it goes, as the hidden one is
+ * measured from it. A sampler keeps a parameter strictly inside its own bounds. */
+static bool keeps_a_code(const Pair *pair, const Node *bound, double direction)
+{
+    if (!bound || !(bound->reads & READS_PARAMETERS))
+        return true;
+    Ir *ir = pair->ir;
+    Model *model = pair->model;
+    Node *ends[] = {ir_real(ir, -INFINITY), ir_real(ir, INFINITY)};
+    if (bound->op == IR_PARAMETER && model->purpose == PURPOSE_SAMPLE) {
+        const Parameter *other = &model->parameters.items[bound->tag];
+        ends[0] = other->lower ? other->lower : ends[0];
+        ends[1] = other->upper ? other->upper : ends[1];
+    }
+    Node *rise =
+        ir_binary(ir, IR_SUB, encoded_bound(pair, ends[1], NAN), encoded_bound(pair, ends[0], NAN));
+    return direction * value_if_known(model, rise) > 0;
+}
+
+/* The start, or one inside the bounds if it lies outside. */
+static Node *start_within_bounds(const Pair *pair)
+{
+    Ir *ir = pair->ir;
+    Node *lower = pair->written->lower, *upper = pair->written->upper;
+    Node *start = given_or_written_start(pair), *unit = ir_real(ir, PROBE);
+    if (!lower && !upper)
+        return start;
+    Node *tried = finite_or(ir, start, applied(ir, pair->written->decoded, unit));
+    lower = lower ? lower : ir_real(ir, -INFINITY);
+    upper = upper ? upper : ir_real(ir, INFINITY);
+    Node *inside =
+        finite_or(ir, ir_binary(ir, IR_ADD, lower, unit), ir_binary(ir, IR_SUB, upper, unit));
+    inside = finite_or(
+        ir, ir_binary(ir, IR_MUL, ir_real(ir, 0.5), ir_binary(ir, IR_ADD, lower, upper)), inside);
+    Node *is_inside = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, lower, tried),
+                                ir_binary(ir, IR_LE, tried, upper));
+    return ir_select(ir, is_inside, tried, inside);
 }
 
 /* Rounding must not carry an estimate past the bound that it lies on. */
@@ -94,7 +143,7 @@ static void apply_via(const Pair *pair)
 {
     Ir *ir = pair->ir;
     Parameter *written = pair->written, *hidden = pair->hidden;
-    Node *probe = ir_real(ir, 0.6), *own = parameter_element(pair->model, written);
+    Node *probe = ir_real(ir, PROBE), *own = parameter_element(pair->model, written);
     Node *back = applied(ir, written->encoded, applied(ir, written->decoded, probe));
     if (fabs(value_if_known(pair->model, back) / probe->value.real - 1) > 1e-6)
         fail(pair->model->diagnostics, hidden->span, NULL,
@@ -110,7 +159,9 @@ static void apply_via(const Pair *pair)
     hidden->stands_for = own;
     add_jacobian(pair, ir_unary(ir, IR_LOG, steepness));
     double direction = value_if_known(pair->model, applied(ir, slopes.items[0].value, probe));
-    if (!(fabs(direction) > 0)) {
+    if (!(fabs(direction) > 0) || !keeps_a_code(pair, written->lower, direction) ||
+        !keeps_a_code(pair, written->upper, direction)) {
+        hidden->start = applied(ir, written->encoded, start_within_bounds(pair));
         require(pair, written->lower, own);
         require(pair, own, written->upper);
         written->transformed = value;
