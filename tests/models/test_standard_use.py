@@ -26,7 +26,9 @@ def test_list_prints_a_model_that_can_be_saved(modelc):
     text = modelc.run("list", "dmri/noddi").stdout
     assert "#   data b[n]  # b-values, in s/mm²." in text
     assert "# Parameters, for --fix and --start: s0 ndi odi free_water axis.theta" in text
-    modelc.run("check", modelc.write("mine.model", text), "--noise", "rician")
+    for name in CASES:
+        modelc.write("mine.model", modelc.run("list", name).stdout)
+        modelc.run("check", "mine.model", "--noise", "rician")
 
 
 def test_list_finds_definitions_and_words(modelc):
