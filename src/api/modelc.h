@@ -515,6 +515,16 @@ modelc_emission *modelc_emit(const modelc_model *model, const modelc_batch *batc
                              const modelc_emit_options *options, char **error);
 void modelc_emission_free(modelc_emission *emission);
 
+/* Explanations */
+
+typedef enum { MODELC_FORMAT_TEXT, MODELC_FORMAT_LATEX, MODELC_FORMAT_DOT } modelc_format;
+
+/* The model in words and mathematics, with its transforms, stages, methods and likely mistakes; or
+ * its graph, for Graphviz. Needs no device. The batch can lack any data, or be NULL. */
+char *modelc_explain(const modelc_model *model, const modelc_batch *batch, modelc_format format,
+                     char **error);
+void modelc_explanation_free(char *explanation);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,6 +8,7 @@ int command_check(char **arguments);
 int command_devices(char **arguments);
 int command_emit(char **arguments);
 int command_eval(char **arguments);
+int command_explain(char **arguments);
 int command_fit(char **arguments);
 int command_list(char **arguments);
 int command_sample(char **arguments);

@@ -18,6 +18,7 @@ static const struct {
     {"eval", command_eval, "Compute outputs, predictions and log densities at given parameters"},
     {"emit", command_emit, "Write OpenCL C that runs a model without modelc"},
     {"check", command_check, "Report the errors in a model"},
+    {"explain", command_explain, "Show a model in words and mathematics, or as a graph"},
     {"list", command_list, "List the standard models, distributions and functions"},
     {"devices", command_devices, "List the OpenCL devices"},
 };

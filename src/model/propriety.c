@@ -1,0 +1,205 @@
+#include "model/propriety.h"
+
+#include "ir/derive.h"
+#include "model/coordinates.h"
+#include "model/dependence.h"
+#include "model/interface.h"
+
+#include <math.h>
+
+typedef struct {
+    Model *model;
+    /* By a parameter's tag. */
+    bool *is_restricted; /* A bound or a constraint reads it. */
+    Nodes *users;        /* The nodes of the density that have one of its elements as an operand. */
+    Impropers found;
+} Inquiry;
+
+static bool is_endless(const Node *bound)
+{
+    return !bound || (bound->op == IR_CONSTANT && isinf(ir_constant_value(bound)));
+}
+
+bool is_flat_and_endless(const Parameter *parameter)
+{
+    return (parameter->role == ROLE_FREE || parameter->role == ROLE_PROFILED) &&
+           !parameter->has_prior && !parameter->wrapped && !parameter->is_hidden &&
+           (is_endless(parameter->lower) || is_endless(parameter->upper));
+}
+
+static ptrdiff_t tag_of(const Inquiry *inquiry, const Parameter *parameter)
+{
+    return parameter - inquiry->model->parameters.items;
+}
+
+static void mark_reads(Ir *ir, Node *root, bool *marks)
+{
+    Nodes nodes = root ? ir_collect(ir, root) : (Nodes){0};
+    EACH_ITEM (Node *, node, nodes)
+        if ((*node)->op == IR_PARAMETER)
+            marks[(*node)->tag] = true;
+}
+
+static void add_users(Inquiry *inquiry, Node *root)
+{
+    Ir *ir = inquiry->model->ir;
+    Nodes nodes = ir_collect(ir, root);
+    if (root->op == IR_PARAMETER)
+        PUSH(ir->arena, inquiry->users[root->tag], root);
+    EACH_ITEM (Node *, node, nodes)
+        for (int k = 0; k < 3; k++)
+            if ((*node)->operands[k] && (*node)->operands[k]->op == IR_PARAMETER)
+                PUSH(ir->arena, inquiry->users[(*node)->operands[k]->tag], *node);
+}
+
+static void survey(Inquiry *inquiry)
+{
+    Model *model = inquiry->model;
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        mark_reads(model->ir, parameter->lower, inquiry->is_restricted);
+        mark_reads(model->ir, parameter->upper, inquiry->is_restricted);
+    }
+    EACH_ITEM (Constraint, constraint, model->constraints)
+        mark_reads(model->ir, constraint->slack, inquiry->is_restricted);
+    EACH_ITEM (Factor, factor, model->factors) {
+        add_users(inquiry, factor->log_density);
+        add_users(inquiry, factor->offset);
+        EACH_ITEM (Node *, requirement, factor->requirements)
+            add_users(inquiry, *requirement);
+    }
+}
+
+static bool is_suspect(const Inquiry *inquiry, const Parameter *parameter)
+{
+    return is_flat_and_endless(parameter) && !inquiry->is_restricted[tag_of(inquiry, parameter)];
+}
+
+static bool is_unbounded(const Parameter *parameter)
+{
+    return is_endless(parameter->lower) && is_endless(parameter->upper);
+}
+
+static void report(Inquiry *inquiry, Impropriety kind, const Parameter *parameter,
+                   const Parameter *other)
+{
+    PUSH(inquiry->model->arena, inquiry->found, (Improper){kind, parameter, other});
+}
+
+/* The one product or quotient through which the density reads a parameter that can take any scale,
+ * or NULL. */
+static Node *only_product(const Inquiry *inquiry, const Parameter *parameter)
+{
+    Nodes users = inquiry->users[tag_of(inquiry, parameter)];
+    if (!users.count || !is_suspect(inquiry, parameter) || parameter->is_integer ||
+        !is_endless(parameter->upper) ||
+        !(is_endless(parameter->lower) || ir_is_constant(parameter->lower, 0)))
+        return NULL;
+    EACH_ITEM (Node *, user, users)
+        if (*user != users.items[0])
+            return NULL;
+    return users.items[0]->op == IR_MUL || users.items[0]->op == IR_DIV ? users.items[0] : NULL;
+}
+
+static void find_scaled(Inquiry *inquiry)
+{
+    GHashTable *firsts = arena_map(inquiry->model->arena);
+    EACH_ITEM (Parameter, parameter, inquiry->model->parameters) {
+        Node *product = only_product(inquiry, parameter);
+        const Parameter *first = g_hash_table_lookup(firsts, product);
+        if (first)
+            report(inquiry, IMPROPER_SCALED, first, parameter);
+        else if (product)
+            g_hash_table_insert(firsts, product, parameter);
+    }
+}
+
+/* Makes the coordinate with a parameter's tag an amount that is added to all its elements. */
+static Node *shifting_rule(Rewrite *self, Node *node)
+{
+    Ir *ir = self->ir;
+    if (node->op == IR_PARAMETER)
+        return ir_binary(ir, IR_ADD, node, ir_unary(ir, IR_COORDINATE, ir_integer(ir, node->tag)));
+    return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
+}
+
+/* The density's slopes by those amounts, each as one node that lists its terms. */
+static Node **shift_slopes(Model *model)
+{
+    Ir *ir = model->ir;
+    Node **slopes = NEW_ARRAY(model->arena, Node *, model->parameters.count);
+    Rewrite *shifting = rewrite_create(ir, shifting_rule, NULL);
+    Derivation *derivation = derivation_create(ir, IR_COORDINATE, 1);
+    EACH_ITEM (Factor, factor, model->factors) {
+        Node *density = ir_binary(ir, IR_ADD, factor->log_density, factor->offset);
+        Terms terms = derive(derivation, rewrite(shifting, density));
+        EACH_ITEM (Term, term, terms) {
+            if (term->position->op != IR_CONSTANT)
+                return NULL;
+            Node *entry = ir_pair(ir, ir_integer(ir, factor - model->factors.items), term->value);
+            for (int k = 0; k < term->loop_count; k++)
+                entry = ir_pair(ir, term->loops[k], entry);
+            Node **slope = &slopes[term->position->value.integer];
+            *slope = *slope ? ir_pair(ir, entry, *slope) : entry;
+        }
+    }
+    return ir->is_too_large ? NULL : slopes;
+}
+
+static void find_shifted(Inquiry *inquiry)
+{
+    Model *model = inquiry->model;
+    Node **slopes = is_smooth(model) ? shift_slopes(model) : NULL;
+    if (!slopes)
+        return;
+    GHashTable *firsts = arena_map(model->arena);
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        Node *slope = slopes[tag_of(inquiry, parameter)];
+        if (!slope || !is_suspect(inquiry, parameter))
+            continue;
+        const Parameter *first = g_hash_table_lookup(firsts, slope);
+        /* One must be able to rise for ever while the other falls. */
+        if (first && ((is_endless(first->upper) && is_endless(parameter->lower)) ||
+                      (is_endless(first->lower) && is_endless(parameter->upper))))
+            report(inquiry, IMPROPER_SHIFTED, first, parameter);
+        else
+            g_hash_table_insert(firsts, slope, parameter);
+    }
+}
+
+/* With flat coefficients integrated out, the density of the scale s falls like s^-freedom. */
+static bool lacks_freedom(const Inquiry *inquiry, const Parameter *scale)
+{
+    Model *model = inquiry->model;
+    Members others = {0};
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        if (parameter->role != ROLE_FREE)
+            continue;
+        if (!is_suspect(inquiry, parameter) || !is_unbounded(parameter))
+            return false;
+        PUSH(model->arena, others, parameter);
+    }
+    Subset subset = subset_of(model, others);
+    EACH_ITEM (Factor, factor, model->factors)
+        if (!factor->is_normal || degree_in(&subset, factor->arguments.items[1]) == DEGREE_OTHER)
+            return false;
+    Node *freedom = scale_residuals(model, scale).freedom;
+    return model->is_plain_least_squares && is_known_to_host(freedom) &&
+           evaluate_real(model->evaluator, freedom) < 2;
+}
+
+Impropers find_improper(Model *model)
+{
+    int count = model->parameters.count;
+    Inquiry inquiry = {model, .is_restricted = NEW_ARRAY(model->arena, bool, count),
+                       .users = NEW_ARRAY(model->arena, Nodes, count)};
+    survey(&inquiry);
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        if (is_suspect(&inquiry, parameter) && !inquiry.users[tag_of(&inquiry, parameter)].count)
+            report(&inquiry, IMPROPER_UNREAD, parameter, NULL);
+        if (parameter->role == ROLE_PROFILED && lacks_freedom(&inquiry, parameter))
+            report(&inquiry, IMPROPER_SCALE, parameter, NULL);
+    }
+    find_scaled(&inquiry);
+    find_shifted(&inquiry);
+    return inquiry.found;
+}
