@@ -1,11 +1,14 @@
 """WAIC against its definition, computed from the saved draws."""
 
+import os
+
 import numpy as np
 import pytest
 from model_support import noise, sample
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+TEAM = " --team 4" if os.environ.get("MODELC_TEST_LONG") else ""
 MODEL = """
     data y[n]
     data count[m] : int
@@ -33,7 +36,7 @@ def assert_waic(results, problem, log_densities, rtol):
 
 @pytest.mark.parametrize(
     ("options", "rtol"),
-    [("--method nuts", 1e-9), ("--method scam --precision single --team 4", 1e-3)],
+    [("--method nuts", 1e-9), ("--method scam --precision single" + TEAM, 1e-3)],
 )
 def test_over_several_kinds_of_observation(modelc, options, rtol):
     y, count = noise(3, 21) + np.arange(21) % 2, np.array([1, 4, 2])
