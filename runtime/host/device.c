@@ -185,16 +185,20 @@ void modelc_device_free(modelc_device *device)
     g_free(device);
 }
 
-static char *build_failure(const Device *device, cl_program program, cl_int status)
+static char *build_failure(const Device *device, const char *source, cl_program program,
+                           cl_int status)
 {
     size_t bytes = 0;
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     g_autofree char *log = g_malloc0(bytes + 1);
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    /* Only linked files bring line markers. */
+    const char *blame = strstr(source, "\n#line ")
+                            ? "Look for the fault in the linked files, which are joined in order"
+                            : "The fault is in modelc or the driver, not in the model";
     return g_strdup_printf(
-        "%s could not build the kernel (OpenCL status %d). The fault is in modelc "
-        "or the driver, not in the model. The driver said:\n%s",
-        device->info.name, status, g_strstrip(log));
+        "%s could not build the kernel (OpenCL status %d). %s. The driver said:\n%s",
+        device->info.name, status, blame, g_strstrip(log));
 }
 
 cl_program device_build(Device *device, const char *source, char **error)
@@ -208,7 +212,7 @@ cl_program device_build(Device *device, const char *source, char **error)
         return NULL;
     status = clBuildProgram(program, 1, &device->id, BUILD_OPTIONS, NULL, NULL);
     if (status != CL_SUCCESS) {
-        *error = build_failure(device, program, status);
+        *error = build_failure(device, source, program, status);
         clReleaseProgram(program);
         return NULL;
     }

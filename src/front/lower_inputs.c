@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Parameters are searched one by one. */
+enum { MOST_DECLARED = 10000 };
+
 static const Input *find_input(const Lowering *lowering, const char *name, bool is_start)
 {
     EACH_ITEM (Input, input, lowering->model->inputs)
@@ -285,6 +288,9 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
                            .span = param->span,
                            .shape = lower_axes(lowering, param, fixed ? fixed : start, NULL)};
     const Shape *shape = &parameter.shape;
+    if (model->parameters.count >= MOST_DECLARED)
+        fail(lowering->diagnostics, param->span, "use an array",
+             "a model can declare at most %d parameters", MOST_DECLARED);
     if (model->has_batch && shape->size->op != IR_CONSTANT)
         fail(lowering->diagnostics, param->span, NULL, "`%s` must have one size for all problems",
              param->name);

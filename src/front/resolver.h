@@ -25,6 +25,7 @@ typedef struct {
     Statements written; /* The model as it was read; the program gets it with its parts in full. */
     Statements local_definitions; /* Those inside functions and components, innermost last. */
     Instance instance;
+    int copied;            /* How many statements and expressions the parts have so far. */
     Symbols locals;        /* Innermost last. */
     Statement *definition; /* The one being resolved, if any. */
 } Resolver;

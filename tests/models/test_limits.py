@@ -14,6 +14,11 @@ def nested_sums(depth):
     return "".join(f"sum(i{k} in 20: " for k in range(depth)) + "a" + ")" * depth
 
 
+def doubled_parts(body, depth):
+    step = "component C{k}() {{\npart p = C{j}()\npart q = C{j}()\n}}"
+    return chain(f"component C0() {{\n{body}\n}}", step, depth) + f"part all = C{depth}()"
+
+
 TOO_LARGE = {
     "parentheses": ("minimize " + "(" * 100000 + "a" + ")" * 100000, "too deeply nested"),
     "signs": ("minimize " + "-" * 100000 + "a", "too deeply nested"),
@@ -45,6 +50,8 @@ TOO_LARGE = {
     "parameters": ("param b[1000000000]\nminimize sum(b) + a", "at most 5000 free parameters"),
     "results": ("minimize a^2\noutput b[i in 1000000000] = a * i", "over 1 GB"),
     "coefficients": ("let c[k in 1000000000] = k\nminimize polynomial(a, c)", "too large"),
+    "parts": (doubled_parts("let v = [" + "1, " * 20000 + "1]", 30), "statements and terms"),
+    "declarations": (doubled_parts("param b", 14), "declare at most 10000 parameters"),
     "text": ("# " + "x" * 5000000, "at most 4 MB"),
 }
 
