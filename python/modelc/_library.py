@@ -18,6 +18,8 @@ SONAME = "libmodelc.so.0"
 class Error(Exception):
     """A fault in the model, the data, an option or the device."""
 
+    __module__ = "modelc"
+
 
 def _library_path() -> str:
     package = Path(__file__).resolve().parent
