@@ -24,6 +24,7 @@ AC_ARG_VAR([RANDOM123_DIR], [the folder that holds Random123/philox.h; by defaul
 AS_IF([test ! -r "$RANDOM123_DIR/Random123/philox.h"],
       [AC_MSG_ERROR([Random123 is required (Debian: librandom123-dev)])])
 m4_include([src/data/libraries.m4])
+m4_include([src/report/d3.m4])
 
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi@<:@=PACKAGE@:>@],
     [build modelc-mpi with this pkg-config package, such as ompi-c or mpich; by default with mpi,

@@ -11,6 +11,7 @@ int command_eval(char **arguments);
 int command_explain(char **arguments);
 int command_fit(char **arguments);
 int command_list(char **arguments);
+int command_report(char **arguments);
 int command_sample(char **arguments);
 int command_simulate(char **arguments);
 

@@ -7,9 +7,14 @@
 #include "cli/messages.h"
 #include "cli/ranks.h"
 #include "cli/record.h"
+#include "cli/report.h"
 #include "cli/resume.h"
 #include "cli/settings.h"
 #include "cli/text_file.h"
+
+#include <unistd.h>
+
+#define MOST_HELD_DRAWS_BYTES ((size_t)256 << 20)
 
 static bool is_quiet(const batch_job *job)
 {
@@ -26,23 +31,28 @@ static void *open_device(void *context)
     return NULL;
 }
 
+bind_request request_to_bind(const command_options *options, job_kind kind, bool wants_checksums)
+{
+    return (bind_request){.data = options->operands + 1,
+                          .fix = options->texts[OPTION_FIX],
+                          .start = options->texts[OPTION_START],
+                          .by = options->texts[OPTION_BY],
+                          .mask = option_text(options, OPTION_MASK),
+                          .from = option_text(options, OPTION_FROM),
+                          .wants_checksums = wants_checksums,
+                          .wants_positions = kind != JOB_FIT,
+                          .is_simulation = kind == JOB_SIMULATE,
+                          .is_evaluation = kind == JOB_EVALUATE,
+                          .problems = options->numbers[OPTION_PROBLEMS]};
+}
+
 static bool read_inputs(batch_job *job, GError **error)
 {
     const command_options *options = job->options;
     job->model = options_load_model(options, error);
     if (!job->model)
         return false;
-    bind_request request = {.data = options->operands + 1,
-                            .fix = options->texts[OPTION_FIX],
-                            .start = options->texts[OPTION_START],
-                            .by = options->texts[OPTION_BY],
-                            .mask = option_text(options, OPTION_MASK),
-                            .from = option_text(options, OPTION_FROM),
-                            .wants_checksums = job->wants_checksums,
-                            .wants_positions = job->kind != JOB_FIT,
-                            .is_simulation = job->kind == JOB_SIMULATE,
-                            .is_evaluation = job->kind == JOB_EVALUATE,
-                            .problems = options->numbers[OPTION_PROBLEMS]};
+    bind_request request = request_to_bind(options, job->kind, job->wants_checksums);
     job->bound = bind_data(job->model, &request, error);
     job->read_seconds = g_timer_elapsed(job->timer, NULL);
     return job->bound && outputs_suit_grid(&job->outputs, &job->bound->grid, error);
@@ -62,6 +72,9 @@ static bool spare_input(const batch_job *job, const char *input, GError **error)
     const char *kernel = option_text(job->options, OPTION_SAVE_KERNEL);
     if (kernel && paths_are_same_file(kernel, input))
         return FAIL(error, "--save-kernel would replace the input %s", input);
+    const char *report = option_text(job->options, OPTION_REPORT);
+    if (report && paths_are_same_file(report, input))
+        return FAIL(error, "--report would replace the input %s", input);
     return outputs_spare(&job->outputs, input, error);
 }
 
@@ -79,6 +92,30 @@ static bool spare_inputs(const batch_job *job, GError **error)
     return true;
 }
 
+/* Draws change the kernel, which ranks and resumed runs must agree on. */
+static bool wants_to_hold_draws(const batch_job *job)
+{
+    bool is_for_terminal = !option_is_given(job->options, OPTION_OUTPUT) && isatty(STDOUT_FILENO);
+    return job->kind == JOB_SAMPLE && job->bound->grid.count == 1 && !job->ranks &&
+           !outputs_can_be_resumed(&job->outputs) &&
+           (is_for_terminal || option_is_given(job->options, OPTION_REPORT));
+}
+
+/* NULL if the draws are too many to hold. */
+static modelc_job *create_holding_draws(batch_job *job)
+{
+    job->holds_draws = true;
+    modelc_job *fit = create_with_settings(job, NULL);
+    size_t count = 0, bytes = 0;
+    const modelc_result *results = fit ? modelc_job_results(fit, &count) : NULL;
+    for (size_t k = 0; k < count; k++)
+        bytes += result_size(&results[k]);
+    if (bytes > MOST_HELD_DRAWS_BYTES)
+        g_clear_pointer(&fit, modelc_job_free);
+    job->holds_draws = fit != NULL;
+    return fit;
+}
+
 static bool create_fit(batch_job *job, GError **error)
 {
     if (!is_quiet(job))
@@ -86,7 +123,12 @@ static bool create_fit(batch_job *job, GError **error)
     if (!ranks_follows(job))
         narrate_doubts(job->bound);
     char *message = NULL;
-    job->fit = create_with_settings(job, &message);
+    if (wants_to_hold_draws(job))
+        job->fit = create_holding_draws(job);
+    if (!job->fit)
+        job->fit = create_with_settings(job, &message);
+    job->outputs.wants_survey = job->holds_draws || (option_is_given(job->options, OPTION_REPORT) &&
+                                                     !outputs_can_be_resumed(&job->outputs));
     return job->fit || explain_failure(job, message, error);
 }
 
@@ -151,7 +193,8 @@ static int conclude(const batch_job *job)
 
 static bool open_outputs(batch_job *job, GError **error)
 {
-    bool is_open = outputs_open(&job->outputs, job->options, error) && resume_find(job, error);
+    bool is_open = outputs_open(&job->outputs, job->options, error) &&
+                   report_check_path(job, error) && resume_find(job, error);
     job->wants_checksums = outputs_have_folder(&job->outputs);
     return ranks_agree(job, is_open);
 }
@@ -162,7 +205,8 @@ static int lead(batch_job *job)
     if (open_outputs(job, &error) && read_while_device_opens(job, &error) &&
         spare_inputs(job, &error) && create_fit(job, &error) && await_images(job, &error) &&
         resume_compare(job, &error) && save_kernel(job, &error) &&
-        (job->is_finished_already || (run_fit(job, &error) && finish_results(job, &error))))
+        (job->is_finished_already || (run_fit(job, &error) && finish_results(job, &error))) &&
+        report_on_job(job, &error))
         return conclude(job);
     complain(EXIT_ERROR, "%s", error->message);
     resume_advise(job);

@@ -31,7 +31,9 @@ typedef struct {
 
     job_outputs outputs;
     bool wants_checksums, may_replace;
-    size_t done; /* Problems that the outputs have, */
+    bool holds_draws; /* Of one problem, for histograms and reports, whether or not they are saved.
+                       */
+    size_t done;      /* Problems that the outputs have, */
     run_tally tally;
     size_t resumed;           /* and those of them that an earlier process ran. */
     modelc_job_report report; /* Of all devices and processes, after the run. */
@@ -49,6 +51,10 @@ typedef struct {
     double read_seconds, write_seconds;
 } batch_job;
 
+/* Parses a recorded command of any of the four kinds. */
+bool parse_job_command(command_options *options, char **arguments);
+/* Borrows the options. */
+bind_request request_to_bind(const command_options *options, job_kind kind, bool wants_checksums);
 /* Returns the exit status. */
 int run_job(job_kind kind, const command_options *options, char *const *arguments);
 

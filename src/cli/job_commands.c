@@ -17,7 +17,7 @@
      ACCEPTS(OPTION_FORCE) | ACCEPTS(OPTION_RESUME) | ACCEPTS(OPTION_CHECKPOINT_EVERY) |           \
      ACCEPTS(OPTION_QUIET) | ACCEPTS(OPTION_DEVICE) | ACCEPTS(OPTION_PRECISION) |                  \
      ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_CHUNK) | ACCEPTS(OPTION_TEAM) |                         \
-     ACCEPTS(OPTION_SAVE_KERNEL))
+     ACCEPTS(OPTION_SAVE_KERNEL) | ACCEPTS(OPTION_REPORT))
 #define INFERENCE_OPTIONS                                                                          \
     (COMMON_OPTIONS | ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_START) | ACCEPTS(OPTION_METHOD))
 
@@ -56,6 +56,15 @@ static const command_syntax syntaxes[] = {
         .accepted = COMMON_OPTIONS | ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_SEED),
         .fewest_operands = 1,
         .most_operands = SIZE_MAX}};
+
+bool parse_job_command(command_options *options, char **arguments)
+{
+    int status;
+    for (size_t k = 0; k < G_N_ELEMENTS(syntaxes); k++)
+        if (g_str_equal(arguments[0], syntaxes[k].name))
+            return options_parse(options, &syntaxes[k], arguments, &status);
+    return false;
+}
 
 static int parse_and_run(job_kind kind, char **arguments)
 {

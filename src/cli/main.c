@@ -17,6 +17,7 @@ static const struct {
     {"simulate", command_simulate, "Draw parameters from their priors, then data"},
     {"eval", command_eval, "Compute outputs, predictions and log densities at given parameters"},
     {"emit", command_emit, "Write OpenCL C that runs a model without modelc"},
+    {"report", command_report, "Make a page of plots for a finished run"},
     {"check", command_check, "Report the errors in a model"},
     {"explain", command_explain, "Show a model in words and mathematics, or as a graph"},
     {"list", command_list, "List the standard models, distributions and functions"},

@@ -93,6 +93,7 @@ static const struct {
            .letter = 'o'),
     OPTION(SAVE_DRAWS, "save-draws", TAKES_TEXT, "PATH", "Write the draws to DIR/ or FILE.csv",
            .methods = SAMPLERS),
+    OPTION(REPORT, "report", TAKES_TEXT, "FILE.html", "Also write a page of plots"),
     OPTION(FORCE, "force", TAKES_NOTHING, NULL, "Replace a folder's earlier results"),
     OPTION(RESUME, "resume", TAKES_NOTHING, NULL, "Go on with the run to DIR/, or to more --draws"),
     OPTION(CHECKPOINT_EVERY, "checkpoint-every", TAKES_COUNT_OR_ZERO, "SECONDS",
@@ -347,17 +348,23 @@ void options_clear(command_options *options)
 
 modelc_model *options_load_model(const command_options *options, GError **error)
 {
+    return options_compile_model(options, NULL, error);
+}
+
+modelc_model *options_compile_model(const command_options *options, const char *text,
+                                    GError **error)
+{
     char **conditions = options->texts[OPTION_WHERE];
     g_autofree char *inner = conditions ? g_strjoinv(") and (", conditions) : NULL;
     g_autofree char *all = conditions && conditions[1] ? g_strconcat("(", inner, ")", NULL) : NULL;
     char **link = options->texts[OPTION_LINK], *message = NULL;
-    modelc_model *model =
-        modelc_model_load(options->operands[0],
-                          &(modelc_model_options){.where = all ? all : inner,
-                                                  .noise = option_text(options, OPTION_NOISE),
-                                                  .link = (const char *const *)link,
-                                                  .link_count = link ? g_strv_length(link) : 0},
-                          &message);
+    modelc_model_options settings = {.where = all ? all : inner,
+                                     .noise = option_text(options, OPTION_NOISE),
+                                     .link = (const char *const *)link,
+                                     .link_count = link ? g_strv_length(link) : 0};
+    const char *name = options->operands[0];
+    modelc_model *model = text ? modelc_model_compile(text, name, &settings, &message)
+                               : modelc_model_load(name, &settings, &message);
     if (!model)
         take_library_error(message, error);
     return model;

@@ -42,6 +42,7 @@ typedef enum {
     OPTION_ONLY,
     OPTION_OUTPUT,
     OPTION_SAVE_DRAWS,
+    OPTION_REPORT,
     OPTION_FORCE,
     OPTION_RESUME,
     OPTION_CHECKPOINT_EVERY,
@@ -103,5 +104,8 @@ const char *option_text(const command_options *options, option_id option);
 double option_real(const command_options *options, option_id option);
 /* The model that the first operand names, under all the conditions of --where. */
 modelc_model *options_load_model(const command_options *options, GError **error);
+/* The same, but with this text in place of the file's, unless it is NULL. */
+modelc_model *options_compile_model(const command_options *options, const char *text,
+                                    GError **error);
 
 #endif

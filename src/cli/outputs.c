@@ -140,11 +140,12 @@ static result_set take_share(job_outlet *outlet, outlet_id id, const bound_data 
     return set;
 }
 
-static result_sink *new_results_sink(const job_outlet *outlet, const result_set *set,
+static result_sink *new_results_sink(const job_outputs *outputs, const result_set *set,
                                      GError **error)
 {
+    const job_outlet *outlet = &outputs->outlets[OUTLET_RESULTS];
     if (!outlet->path)
-        return screen_sink_new(set, error);
+        return screen_sink_new(set, outputs->survey, error);
     if (outlet->kind == TARGET_FOLDER &&
         !write_level_labels(set->levels, outlet->staging, "", error))
         return NULL;
@@ -179,7 +180,7 @@ static bool begin_outlet(job_outputs *outputs, outlet_id id, const bound_data *b
     }
     result_set set = take_share(outlet, id, bound, fit);
     outlet->sink = id == OUTLET_DRAWS ? new_draws_sink(outputs, &set, error)
-                                      : new_results_sink(outlet, &set, error);
+                                      : new_results_sink(outputs, &set, error);
     return outlet->sink != NULL;
 }
 
@@ -194,6 +195,9 @@ bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_j
         if (!goes_on && !staging_restart(staging, error))
             return false;
     }
+    result_set all = {&bound->grid, bound->groups, .levels = bound->levels};
+    all.results = modelc_job_results(fit, &all.count);
+    outputs->survey = outputs->wants_survey ? survey_new(&all) : NULL;
     return begin_outlet(outputs, OUTLET_RESULTS, bound, fit, error) &&
            (!outputs->outlets[OUTLET_DRAWS].path ||
             begin_outlet(outputs, OUTLET_DRAWS, bound, fit, error));
@@ -216,6 +220,8 @@ static bool write_share(const job_outlet *outlet, size_t first, size_t count,
 bool outputs_write(job_outputs *outputs, size_t first, size_t count, const void *const *arrays,
                    GError **error)
 {
+    if (outputs->survey)
+        survey_take(outputs->survey, first, count, arrays);
     for (outlet_id id = 0; id < OUTLET_COUNT; id++)
         if (outputs->outlets[id].sink &&
             !write_share(&outputs->outlets[id], first, count, arrays, error))
@@ -252,4 +258,5 @@ void outputs_clear(job_outputs *outputs)
         g_free(outlet->sources);
     }
     g_free(outputs->inner_name);
+    g_clear_pointer(&outputs->survey, survey_free);
 }

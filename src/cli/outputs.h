@@ -6,6 +6,7 @@
 #include "data/bind.h"
 #include "data/sink.h"
 #include "data/staging.h"
+#include "report/survey.h"
 
 typedef enum { OUTLET_RESULTS, OUTLET_DRAWS, OUTLET_COUNT } outlet_id;
 
@@ -23,6 +24,8 @@ typedef struct {
 typedef struct {
     job_outlet outlets[OUTLET_COUNT];
     char *inner_name; /* Of draws inside the folder of -o, which are staged with it. Else NULL. */
+    bool wants_survey;
+    result_survey *survey; /* Of all results, from outputs_begin on, if it is wanted. */
 } job_outputs;
 
 /* Checks the paths, before anything is read. */

@@ -1,5 +1,7 @@
 #include "cli/record.h"
 
+#include "report/folder.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +33,7 @@ static json_t *describe_source(const modelc_source *source)
                      "standard", source->is_standard);
 }
 
-static json_t *describe_model(const modelc_model *model)
+json_t *describe_model(const modelc_model *model)
 {
     size_t count;
     const modelc_source *sources = modelc_model_sources(model, &count);
@@ -105,8 +107,9 @@ static json_t *describe_seed(const batch_job *job)
                                                     : json_null();
 }
 
-static json_t *describe_outcome(const batch_job *job, const modelc_job_report *report)
+json_t *describe_outcome(const batch_job *job)
 {
+    const modelc_job_report *report = &job->report;
     const problem_grid *grid = &job->bound->grid;
     const char *method =
         report->method == MODELC_METHOD_AUTO ? NULL : modelc_method_name(report->method);
@@ -189,9 +192,12 @@ bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **e
     json_object_update_new(record, describe_run(job));
     json_object_update_new(record, json_pack("{so so so so so}", "inputs", inputs, "devices",
                                              describe_devices(job->devices), "outcome",
-                                             describe_outcome(job, &job->report), "timings",
+                                             describe_outcome(job), "timings",
                                              describe_timings(job, &job->report), "files",
                                              list_files(outlet)));
+    g_autofree char *directory = g_get_current_dir();
+    json_object_set_new(record, "directory", text(directory));
+    json_object_set_new(record, "results", describe_results(&outlet->sink->set));
     char *dumped = json_dumps(record, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
     if (!dumped)
         return FAIL(error, "not enough memory for %s", outlet->record->target);

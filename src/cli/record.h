@@ -8,6 +8,9 @@
 
 /* What decides a job's results, but for its inputs. Records and checkpoints hold it. */
 json_t *describe_run(const batch_job *job);
+json_t *describe_model(const modelc_model *model);
+/* After the run. */
+json_t *describe_outcome(const batch_job *job);
 /* Its checksum, or else the time when it last changed. */
 json_t *describe_input(input_file *file, bool wants_checksum, GError **error);
 json_t *describe_inputs(const input_catalog *catalog, size_t largest_for_checksum, GError **error);

@@ -9,6 +9,7 @@ static bool bears_on_results(option_id option)
 {
     switch (option) {
     case OPTION_OUTPUT:
+    case OPTION_REPORT:
     case OPTION_FORCE:
     case OPTION_RESUME:
     case OPTION_CHECKPOINT_EVERY:
@@ -83,6 +84,12 @@ static bool check_source(const json_t *theirs, const json_t *ours, GError **erro
     return true;
 }
 
+bool check_same_model(const modelc_model *model, const json_t *other, GError **error)
+{
+    json_auto_t *own = describe_model(model);
+    return check_source(json_object_get(other, "model"), own, error);
+}
+
 static bool check_input(input_file *file, const json_t *theirs, GError **error)
 {
     bool has_checksum = json_object_get(theirs, "crc32") != NULL;
@@ -96,7 +103,7 @@ static bool check_input(input_file *file, const json_t *theirs, GError **error)
                          has_checksum ? "" : ", to judge by its time stamp"));
 }
 
-static bool check_inputs(const input_catalog *catalog, const json_t *theirs, GError **error)
+bool check_same_inputs(const input_catalog *catalog, const json_t *theirs, GError **error)
 {
     if (json_array_size(theirs) != catalog->entries->len)
         return FAIL(error, "that run reads %zu files, but this one %u", json_array_size(theirs),
@@ -113,10 +120,10 @@ bool check_same_problems(const batch_job *job, const json_t *other, GError **err
     json_auto_t *own = describe_run(job);
     return check_equal("the command", json_array_get(json_object_get(other, "command"), 0),
                        json_array_get(json_object_get(own, "command"), 0), error) &&
-           check_source(json_object_get(other, "model"), json_object_get(own, "model"), error) &&
+           check_same_model(job->model, other, error) &&
            check_key("the list of data", other, own, "data", error) &&
            check_options(other, own, error) && check_key("--seed", other, own, "seed", error) &&
-           check_inputs(job->bound->catalog, json_object_get(other, "inputs"), error) &&
+           check_same_inputs(job->bound->catalog, json_object_get(other, "inputs"), error) &&
            check_key("the batch", other, own, "batch", error);
 }
 

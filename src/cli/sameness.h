@@ -15,4 +15,8 @@ bool check_same_arithmetic(const batch_job *job, const json_t *other, GError **e
 bool check_fellow_device(const batch_job *job, const char *name, modelc_precision precision,
                          GError **error);
 
+/* Parts of the first of these. `theirs` is a record's list of inputs. */
+bool check_same_model(const modelc_model *model, const json_t *other, GError **error);
+bool check_same_inputs(const input_catalog *catalog, const json_t *theirs, GError **error);
+
 #endif

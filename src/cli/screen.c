@@ -2,11 +2,13 @@
 
 #include "cli/aligned.h"
 #include "data/rows.h"
+#include "report/sparkline.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOST_ROWS 100
 #define MOST_SAMPLED_PROBLEMS 100000
@@ -15,8 +17,9 @@
 typedef struct {
     result_sink sink;
     row_layout layout;
-    size_t seen;  /* Problems so far. */
-    size_t every; /* One problem in so many is kept. */
+    const result_survey *survey; /* For histograms, or NULL. */
+    size_t seen;                 /* Problems so far. */
+    size_t every;                /* One problem in so many is kept. */
     size_t kept, capacity;
     double *values;  /* Column after column, `capacity` apart. */
     int64_t *wholes; /* Exact, for the rows that can be shown: one row after another. */
@@ -134,6 +137,11 @@ static void add_element(const screen_sink *self, aligned_table *table, const GPt
         else
             aligned_add(table, "%s", "");
     }
+    if (self->survey) {
+        g_autofree char *histogram = sparkline_of(self->survey, result_at(self, first)->subject,
+                                                  column_at(self, first)->element);
+        aligned_add(table, "%s", histogram);
+    }
 }
 
 /* A row for each element of each problem, and a column for each kind of summary. */
@@ -143,11 +151,14 @@ static void print_posterior(const screen_sink *self)
     if (suffixes->len == 0)
         return;
     size_t labels = self->layout.keys->len + 1;
-    g_auto(aligned_table) table = aligned_table_of(labels + suffixes->len, labels);
+    g_auto(aligned_table) table =
+        aligned_table_of(labels + suffixes->len + (self->survey != NULL), labels);
     add_key_names(self, &table);
     aligned_add(&table, "name");
     for (size_t k = 0; k < suffixes->len; k++)
         aligned_add(&table, "%s", (char *)suffixes->pdata[k] + strlen("_"));
+    if (self->survey)
+        aligned_add(&table, "histogram");
     for (size_t problem = 0; problem < self->kept; problem++)
         for (size_t k = 0; k < self->layout.columns->len;
              k = is_summary(self, k) ? element_end(self, k) : k + 1)
@@ -259,10 +270,11 @@ static void free_screen(result_sink *sink)
     g_free(self);
 }
 
-result_sink *screen_sink_new(const result_set *set, GError **error)
+result_sink *screen_sink_new(const result_set *set, const result_survey *survey, GError **error)
 {
     screen_sink *self = g_new(screen_sink, 1);
     *self = (screen_sink){.sink = {take_sample, print_results, free_screen, .set = *set}};
+    self->survey = survey && survey_has_draws(survey) && isatty(STDOUT_FILENO) ? survey : NULL;
     if (row_layout_init(&self->layout, set, error)) {
         size_t columns = self->layout.columns->len, count = set->grid->count;
         size_t most = CLAMP(MOST_SAMPLED_VALUES / columns, MOST_ROWS, MOST_SAMPLED_PROBLEMS);

@@ -2,8 +2,9 @@
 #ifndef CLI_SCREEN_H
 #define CLI_SCREEN_H
 
-#include "data/sink.h"
+#include "report/survey.h"
 
-result_sink *screen_sink_new(const result_set *set, GError **error);
+/* A survey that will have draws adds their histograms. It may be NULL. */
+result_sink *screen_sink_new(const result_set *set, const result_survey *survey, GError **error);
 
 #endif

@@ -59,6 +59,7 @@ modelc_job *create_with_settings(const batch_job *job, char **message)
     }
     if (job->kind == JOB_SAMPLE) {
         modelc_sample_options settings = sample_settings(job->options, job->seed);
+        settings.save_draws |= job->holds_draws;
         return modelc_sample_create(job->model, job->device, batch, &settings, message);
     }
     modelc_simulate_options settings = {COMMON_SETTINGS(job->options), .seed = job->seed};

@@ -242,6 +242,12 @@ GString *image_header_bytes(const image_header *like, modelc_type type, const ex
     return g_string_append_len(bytes, "\0\0\0\0", EXTENSION_FLAG_SIZE);
 }
 
+double image_voxel_edge(const image_header *header, size_t axis)
+{
+    double edges[] = {header->fields->dx, header->fields->dy, header->fields->dz};
+    return isnormal(edges[axis]) ? fabs(edges[axis]) : 1;
+}
+
 void image_header_free(image_header *header)
 {
     nifti_image_free(header->fields);

@@ -14,6 +14,8 @@ bool image_check_geometry(const data_array *image, const data_array *other, GErr
 /* What precedes the voxels of an unscaled image with the geometry of `like`. */
 GString *image_header_bytes(const image_header *like, modelc_type type, const extents *shape,
                             const char *description);
+/* A voxel's length along a spatial axis, or 1 if the header gives none. */
+double image_voxel_edge(const image_header *header, size_t axis);
 void image_header_free(image_header *header);
 
 #endif

@@ -109,6 +109,12 @@ static void add_predictions(Model *model)
         add_prediction(model, prediction, "predicted", prediction->mean);
         add_prediction(model, prediction, "residual",
                        ir_binary(model->ir, IR_SUB, prediction->left, prediction->mean));
+        Tracer *tracer = tracer_create(model, prediction->shape.index);
+        Node *is_excluded = trace(tracer, prediction->left).flaws[FLAW_EXCLUDED];
+        if (!ir_is_constant(is_excluded, false))
+            add_prediction(
+                model, prediction, "kept",
+                ir_select(model->ir, is_excluded, ir_real(model->ir, 0), ir_real(model->ir, 1)));
     }
 }
 

@@ -1,0 +1,47 @@
+/* A small batch made of some of a run's problems, with inputs changed as needed, and its results.
+ */
+#ifndef REPORT_TRIAL_H
+#define REPORT_TRIAL_H
+
+#include "report/parts.h"
+
+/* The most numbers that a trial's inputs or results should have. */
+#define TRIAL_BUDGET ((size_t)1 << 23)
+
+typedef struct {
+    const report_request *request;
+    size_t *problems, *positions; /* Of each in the run. */
+    GArray *inputs;
+    GPtrArray *owned;
+    modelc_batch batch;
+    modelc_job *job;
+    void **arrays;
+} trial_batch;
+
+/* Each example's problem, `copies` times in a row. */
+trial_batch *trial_new(const report_request *request, const page_example *examples, size_t count,
+                       size_t copies);
+void trial_drop(trial_batch *trial, const char *name);
+/* Replaces any input of that name. Returns room for each problem's numbers, all NaN. */
+double *trial_give(trial_batch *trial, const char *name, modelc_role role, const extents *shape);
+/* For a simulation: drops the observed data but keeps their sizes, and what only --where reads. */
+void trial_forget_data(trial_batch *trial);
+/* Runs and takes over a job that was made for the trial's batch, or else reports `*message`. */
+bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **error);
+/* NULL if there is none, or if it is draws and they are not wanted, or the other way round. */
+const modelc_result *trial_result(const trial_batch *trial, const char *name, bool wants_draws);
+/* One problem's numbers. Those of later problems follow. */
+const double *trial_values(const trial_batch *trial, const modelc_result *result, size_t problem);
+void trial_free(trial_batch *trial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_batch, trial_free)
+
+/* NULL if there is none. */
+const modelc_variable *find_model_variable(const modelc_model *model, const char *name);
+/* The run's input that gives or fixes this variable, or NULL. */
+const modelc_input *input_of_run(const report_request *request, const char *name);
+/* That input's numbers for one problem, as doubles. NULL if there is none. */
+data_array *input_values(const report_request *request, const char *name, size_t problem);
+/* The most numbers that one input has for a problem. */
+size_t longest_input(const report_request *request);
+
+#endif
