@@ -15,6 +15,7 @@ import fmri
 import functions
 import hamiltonian
 import long_runs
+import standard_models
 import variates
 
 import modelc
@@ -31,6 +32,7 @@ PARTS = [
     "functions",
     "long-runs",
     "commands",
+    "models",
 ]
 
 
@@ -77,6 +79,8 @@ def main() -> None:
         fmri.measure(options.program.resolve(), options.device)
     if "commands" in parts:
         commands.measure(options.program.resolve(), options.device, shared / "data")
+    if "models" in parts:
+        standard_models.measure(options.program.resolve(), options.device)
 
 
 if __name__ == "__main__":
