@@ -172,9 +172,8 @@ static const char *write_array(Writer *writer, Scope *loop, Node *array, Parts p
 void write_rounds(Writer *writer, Scope *scope, Node *iterate)
 {
     Parts parts = loop_parts(writer->arena, iterate);
-    bool is_array = ir_is_constant(parts.items[0].next, 0);
     Scope *loop = open_scope(writer, scope, iterate->operands[0]);
-    loop->counter = new_name(writer, NULL, is_array ? "k" : "round");
+    loop->counter = new_name(writer, NULL, is_array(iterate) ? "k" : "round");
     loop->tapes = NEW_ARRAY(writer->arena, const char *, parts.count);
     Nodes siblings = {0};
     for (int k = 0; k < 2 * parts.count; k++)
@@ -182,7 +181,8 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
              loop_sibling(writer->ir, iterate, k % 2 ? IR_TAPE : IR_ITERATE, k / 2));
     EACH_ITEM (Node *, sibling, siblings)
         g_hash_table_add(writer->in_progress, *sibling);
-    const char *opening = (is_array ? write_array : write_loop)(writer, loop, iterate, parts);
+    const char *opening =
+        (is_array(iterate) ? write_array : write_loop)(writer, loop, iterate, parts);
     EACH_ITEM (Node *, sibling, siblings) {
         const char **names = (*sibling)->op == IR_TAPE ? loop->tapes : loop->states;
         g_hash_table_insert(scope->names, *sibling, names ? (char *)names[(*sibling)->tag] : NULL);

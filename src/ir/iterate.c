@@ -90,6 +90,11 @@ Node *ir_array(Ir *ir, Node *index, Nodes values)
     return ir_loop(ir, IR_TAPE, index, parts, index->operands[0], 1);
 }
 
+bool is_array(const Node *loop)
+{
+    return ir_is_constant(loop->operands[1]->operands[0]->operands[1], 0);
+}
+
 Node *in_round(Ir *ir, const Node *loop, Node *node, Node *position,
                Node *(*read_state)(void *context, const Node *state, Node *position), void *context)
 {

@@ -43,6 +43,7 @@ Node *ir_element(Ir *ir, Node *tape, Node *position);
 
 /* A counted loop without a state: its tapes hold `values`, which are reals, for each `index`. */
 Node *ir_array(Ir *ir, Node *index, Nodes values);
+bool is_array(const Node *loop);
 /* `node`, from inside the loop, for the round `position`, with `read_state` as in Bindings. */
 Node *in_round(Ir *ir, const Node *loop, Node *node, Node *position,
                Node *(*read_state)(void *context, const Node *state, Node *position),

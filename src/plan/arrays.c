@@ -14,6 +14,7 @@ enum {
     DEEPEST_ARRAYS = 3,
     SPARE_SLOT = FIRST_DERIVATIVE_SLOT - 1,
     /* In plain operations. */
+    SCALAR_SLOWNESS = 6, /* Beside a lane of a vector. */
     LOAD_COST = 6,
     GATHER_COST = 24,
     ROUNDS_OF_ITERATE = 10,
@@ -23,7 +24,7 @@ enum {
 typedef struct {
     Node *items[MOST_KEYS]; /* In order of age. */
     int count;
-    bool is_unfit; /* There are too many, or something else varies. */
+    bool are_too_many, reads_lanes;
 } Keys;
 
 /* The values with the same keys share a loop. */
@@ -35,7 +36,7 @@ typedef struct {
 
 typedef struct {
     Ir *ir;
-    int team;
+    const Layout *layout;
     GHashTable *keys;
     GHashTable *chosen; /* From each value or tape that is to be stored, to its group. */
     LIST(Group *) groups;
@@ -53,8 +54,8 @@ static void add_key(Keys *keys, Node *key)
         at++;
     if (at < keys->count && keys->items[at] == key)
         return;
-    keys->is_unfit |= keys->count == MOST_KEYS;
-    if (keys->is_unfit)
+    keys->are_too_many |= keys->count == MOST_KEYS;
+    if (keys->are_too_many)
         return;
     for (int k = keys->count++; k > at; k--)
         keys->items[k] = keys->items[k - 1];
@@ -79,12 +80,13 @@ static const Keys *keys_of(Storing *storing, Node *node)
         add_key(keys, node);
         return keys;
     }
-    keys->is_unfit = node->op == IR_IS_LIVE;
+    keys->reads_lanes = node->op == IR_IS_LIVE;
     Slots bound = ir_binds_index(node) ? SLOT(node->operands[0]->tag) : 0;
     for (int k = 0; k < 3 && node->free && node->operands[k]; k++) {
         const Keys *inner =
             keys_of(storing, k == 0 && bound ? node->operands[0]->operands[0] : node->operands[k]);
-        keys->is_unfit |= inner->is_unfit;
+        keys->are_too_many |= inner->are_too_many;
+        keys->reads_lanes |= inner->reads_lanes;
         for (Node *const *key = inner->items; key < inner->items + inner->count; key++) {
             if (!((*key)->free & bound))
                 add_key(keys, *key);
@@ -102,6 +104,18 @@ static double combinations(const Keys *keys)
     for (int k = 0; k < keys->count; k++)
         count *= range_of(keys->items[k]);
     return count;
+}
+
+/* Several subscripts of one index, such as `t` and `t - 1`, take no more values than it does. */
+static Keys fewest_keys(Storing *storing, Node *node)
+{
+    Keys found = *keys_of(storing, node), indices = {.reads_lanes = found.reads_lanes};
+    for (Slots left = node->free; left; left &= left - 1)
+        add_key(&indices, ir_free_index(node, __builtin_ctzll(left)));
+    return found.are_too_many ||
+                   (!indices.are_too_many && combinations(&indices) < combinations(&found))
+               ? indices
+               : found;
 }
 
 static double rounds_of(const Node *index)
@@ -143,9 +157,9 @@ static bool reads_any_state(const Node *node)
 /* Each member of a team fills its own array. */
 static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
 {
-    const Keys *keys = keys_of(storing, node);
-    double length = combinations(keys), saved = 1 - length * storing->team / evaluations;
-    if (keys->is_unfit || !(saved > 0.3) || reads_any_state(node))
+    const Keys fewest = fewest_keys(storing, node), *keys = &fewest;
+    double length = combinations(keys), saved = 1 - length * storing->layout->team / evaluations;
+    if (keys->are_too_many || keys->reads_lanes || !(saved > 0.3) || reads_any_state(node))
         return false;
     if (node->op == IR_TAPE)
         return node->operands[0]->operands[0] == node->operands[2] &&
@@ -159,7 +173,7 @@ static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
 
 static void choose(Storing *storing, Node *node)
 {
-    const Keys *keys = keys_of(storing, node);
+    const Keys fewest = fewest_keys(storing, node), *keys = &fewest;
     Group *group = NULL;
     EACH_ITEM (Group *, known, storing->groups)
         if (memcmp((*known)->keys.items, keys->items, sizeof keys->items) == 0)
@@ -178,22 +192,39 @@ typedef struct Nest {
     struct Nest *outer;
     Slots slot;
     double evaluations;
-    GHashTable *seen, *inner; /* The second is by index: reductions over one share a loop. */
+    bool has_lanes;
+    GHashTable *seen, *inner[2]; /* Those are by index: reductions over one share a loop. */
 } Nest;
 
-static Nest *nest_in(Storing *storing, Nest *outer, const Node *index)
+static Nest *nest_in(Storing *storing, Nest *outer, const Node *index, bool is_wide)
 {
     Arena *arena = storing->ir->arena;
-    Nest *nest = outer ? g_hash_table_lookup(outer->inner, index) : NULL;
+    Nest *nest = outer ? g_hash_table_lookup(outer->inner[is_wide], index) : NULL;
     if (nest)
         return nest;
     nest = NEW(arena, Nest);
-    *nest = (Nest){outer, outer ? SLOT(index->tag) : 0,
-                   outer ? outer->evaluations * rounds_of(index) : 1, arena_map(arena),
-                   arena_map(arena)};
-    if (outer)
-        g_hash_table_insert(outer->inner, (Node *)index, nest);
+    *nest = (Nest){
+        outer, .evaluations = 1, .seen = arena_map(arena), {arena_map(arena), arena_map(arena)}};
+    if (!outer)
+        return nest;
+    nest->slot = SLOT(index->tag);
+    nest->evaluations = outer->evaluations * rounds_of(index);
+    nest->has_lanes = is_wide || outer->has_lanes;
+    g_hash_table_insert(outer->inner[is_wide], (Node *)index, nest);
     return nest;
+}
+
+/* An array is filled by vectors, which also pays beside a loop that has none, such as a recurrence.
+ */
+static double effort_in(const Storing *storing, const Nest *nest)
+{
+    return nest->evaluations *
+           (storing->layout->width > 1 && !nest->has_lanes ? SCALAR_SLOWNESS : 1);
+}
+
+static bool runs_in_lanes(const Node *binder)
+{
+    return is_wide_reduction(binder) || (binder->op == IR_TAPE && is_array(binder));
 }
 
 static void search(Storing *storing, Nest *nest, Node *node)
@@ -204,11 +235,15 @@ static void search(Storing *storing, Nest *nest, Node *node)
         nest = nest->outer;
     if (!g_hash_table_add(nest->seen, node))
         return;
-    if (node->free && is_worth_storing(storing, node, nest->evaluations)) {
+    if (node->free &&
+        is_worth_storing(storing, node,
+                         node->op == IR_TAPE ? nest->evaluations : effort_in(storing, nest))) {
         choose(storing, node);
         return;
     }
-    Nest *inside = ir_binds_index(node) ? nest_in(storing, nest, node->operands[0]) : nest;
+    Nest *inside = ir_binds_index(node)
+                       ? nest_in(storing, nest, node->operands[0], runs_in_lanes(node))
+                       : nest;
     /* The products in J'J are as cheap to compute as to load, and there are many more of them. */
     bool has_factors = node->op == IR_SUM && node->operands[1]->op == IR_MUL;
     for (int k = 0; k < 3; k++)
@@ -222,7 +257,8 @@ static void search_steps(Storing *storing, Nest *nest, Steps steps)
 {
     EACH_ITEM (Step *, item, steps) {
         const Step *step = *item;
-        Nest *inside = step->index ? nest_in(storing, nest, step->index) : nest;
+        Nest *inside =
+            step->index ? nest_in(storing, nest, step->index, step->kind == LOOP_WIDE) : nest;
         for (int k = 0; k < 3; k++)
             search(storing, nest, step->operands[k]);
         search(storing, inside, step->condition);
@@ -349,8 +385,8 @@ void store_arrays(Ir *ir, Routine *routine, const Layout *layout)
 {
     /* An array's own elements can read others that are worth storing. */
     for (int depth = 0; depth < DEEPEST_ARRAYS; depth++) {
-        Storing storing = {ir, layout->team, arena_map(ir->arena), .chosen = arena_map(ir->arena)};
-        search_steps(&storing, nest_in(&storing, NULL, NULL), routine->steps);
+        Storing storing = {ir, layout, arena_map(ir->arena), .chosen = arena_map(ir->arena)};
+        search_steps(&storing, nest_in(&storing, NULL, NULL, false), routine->steps);
         if (!storing.groups.count)
             return;
         rewrite_steps(rewrite_create(ir, store_rule, &storing), routine->steps);
