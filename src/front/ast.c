@@ -183,6 +183,12 @@ Statement *ast_kind_clause(Parser *parser, Statement *declaration, Expr *kind)
 {
     const char *word = kind->kind == EXPR_NAME ? kind->name : "";
     bool is_level = strcmp(kind->name, "level") == 0;
+    if (declaration->is_integer || declaration->structure)
+        fail(parser->diagnostics, kind->span,
+             declaration->structure
+                 ? "to order a simplex, write `require w[k] <= w[k + 1] where k < K - 1`"
+                 : NULL,
+             "`%s` already has a kind", declaration->name);
     if (is_level && (kind->items.count != 1 || kind->items.items[0]->kind != EXPR_NAME))
         fail(parser->diagnostics, kind->span, "write `level(groups)`",
              "`level` takes a name for the number of labels");

@@ -1,6 +1,13 @@
 /* Lowers `require`, and what `via`, `simplex` and `ordered` say of a parameter. */
 #include "front/lowering.h"
 
+/* A fit that ends on a requirement can miss it in the last digits, and must still be evaluated. */
+static Node *allowance(Ir *ir, Node *low, Node *high)
+{
+    Node *size = ir_binary(ir, IR_MIN, ir_unary(ir, IR_ABS, low), ir_unary(ir, IR_ABS, high));
+    return ir_binary(ir, IR_MUL, ir_real(ir, 1e-8), size);
+}
+
 static void add_inequalities(Lowering *lowering, Constraint constraint, const Expr *expr)
 {
     Ir *ir = lowering->ir;
@@ -15,9 +22,13 @@ static void add_inequalities(Lowering *lowering, Constraint constraint, const Ex
             add_inequalities(lowering, constraint, *item);
         return;
     }
-    Node *low = ir_convert(ir, lower_scalar(lowering, expr->items.items[0]), TYPE_REAL);
-    constraint.slack = ir_binary(ir, IR_SUB, lower_scalar(lowering, expr->items.items[1]), low);
+    Node *low = lower_scalar(lowering, expr->items.items[0]);
+    Node *high = lower_scalar(lowering, expr->items.items[1]);
+    constraint.slack = ir_binary(ir, IR_SUB, high, ir_convert(ir, low, TYPE_REAL));
     constraint.is_strict = expr->op == IR_LT;
+    if (lowering->model->purpose == PURPOSE_EVALUATE && !constraint.is_strict &&
+        (low->type == TYPE_REAL || high->type == TYPE_REAL))
+        constraint.slack = ir_binary(ir, IR_ADD, constraint.slack, allowance(ir, low, high));
     refuse_random(lowering, constraint.slack, expr->span);
     if (!(constraint.slack->reads & READS_PARAMETERS) && !lowering->model->has_batch)
         fail(lowering->diagnostics, expr->span, "to check data, write `assert`",

@@ -139,10 +139,21 @@ static Node *kept_within_bounds(Ir *ir, const Parameter *written, Node *value)
                : ir_ternary(ir, IR_SLOPE, ir_unary(ir, IR_OPAQUE, kept), value, ir_real(ir, 1));
 }
 
+/* Filtering out an element that a transform reads must not take the parameter's prior with it. */
+static Node *unfiltering_rule(Rewrite *self, Node *node)
+{
+    if (node->op == IR_KEPT_IF)
+        return node->operands[0];
+    return ir_binds_index(node) ? node : rewrite_operands(self, node);
+}
+
 static void apply_via(const Pair *pair)
 {
     Ir *ir = pair->ir;
     Parameter *written = pair->written, *hidden = pair->hidden;
+    Rewrite *unfiltering = rewrite_create(ir, unfiltering_rule, NULL);
+    written->encoded = rewrite(unfiltering, written->encoded);
+    written->decoded = rewrite(unfiltering, written->decoded);
     Node *probe = ir_real(ir, PROBE), *own = parameter_element(pair->model, written);
     Node *back = applied(ir, written->encoded, applied(ir, written->decoded, probe));
     if (fabs(value_if_known(pair->model, back) / probe->value.real - 1) > 1e-6)

@@ -1,7 +1,7 @@
 """Where one feature of the language meets another."""
 
 import numpy as np
-from model_support import arguments, assert_status, fit, refusal, run
+from model_support import arguments, assert_status, fit, refusal, run, saved
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -50,7 +50,7 @@ def test_a_whole_recurrence_does_not_wrap_around(modelc):
     assert "out of range" in refusal(modelc, model)
 
 
-def test_bounds_beyond_the_reach_of_a_transform(modelc):
+def test_transforms_with_bounds_beyond_their_reach_or_filtered_arguments(modelc):
     model = """
         transform decades {
           encode(x) = log10(x)
@@ -60,12 +60,20 @@ def test_bounds_beyond_the_reach_of_a_transform(modelc):
           encode(x) = x^2
           decode(u) = sqrt(u)
         }
+        transform around(centre) {
+          encode(x) = x - centre
+          decode(u) = centre + u
+        }
+        data y[n]
+        param theta[j in n] ~ normal(4, 1) via around(y[j])
+        y[j] ~ normal(theta[j], 1)
         param a ~ normal(-1, 1)
         param b > a ~ gamma(3, 1) via decades
         param c > -4 ~ normal(2, 1) via root
     """
-    results = fit(modelc, model)
+    results = fit(modelc, model, "--where", "y < 9", y=[1, 2, 10])
     assert_status(results)
+    assert_allclose(results["theta"], [2.5, 3, 4], rtol=1e-5)
     assert_allclose([results[name] for name in "abc"], [-1, 2, 2], rtol=1e-5)
 
 
@@ -76,3 +84,9 @@ def test_linked_files_that_repeat_or_only_declare(modelc):
     body = modelc.write("body.cl", "real f(real x) { return x * x; }\n")
     links = "--link", header, "--link", body, "--link", body
     assert run(modelc, "eval", "extern fn f(x)\noutput a = f(2)\n", links, {})["a"] == 4
+
+
+def test_an_estimate_on_a_requirement_can_be_evaluated(modelc):
+    model = "param a ~ normal(0, 1)\nrequire a^2 <= 9\n"
+    results = run(modelc, "eval", model, ("--fix", saved("a", [3 + 1e-11, 3 + 1e-6])), {})
+    assert_allclose(results["log_prior"], [-4.5 - np.log(2 * np.pi) / 2, -np.inf])
