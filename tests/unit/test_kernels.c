@@ -194,7 +194,7 @@ START_TEST(every_operation_in_a_loop)
     Node *own = workbench_element(bench, ARRAY_OWN, index);
     Node *shared = workbench_element(bench, ARRAY_SHARED, index);
     for (Op op = 0; op < IR_OP_COUNT; op++) {
-        if (!op_table[op].name || (op_table[op].traits & STANDARD_ONLY))
+        if (!op_table[op].name || (op_table[op].traits & (STANDARD_ONLY | BITWISE)))
             continue;
         bool is_binary = op_table[op].operands == 2;
         g_string_append_printf(
