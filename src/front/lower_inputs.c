@@ -45,7 +45,32 @@ static Node *input_extent(Lowering *lowering, const Input *input, int axis)
                                          : ir_integer(lowering->ir, input->shape[axis]);
 }
 
-/* A new size comes from the caller, from the array that is given, or from its default. */
+static const Expr *written_axis(const Statement *declaration, int axis)
+{
+    const Expr *item = declaration->items.items[axis];
+    return item->kind == EXPR_RANGE ? item->body : item;
+}
+
+/* For a size whose first array is left out, as observations are in a simulation. */
+static Node *extent_of_later_data(Lowering *lowering, const Symbol *size, const char **origin)
+{
+    EACH_ITEM (Statement *, item, lowering->program->statements) {
+        const Statement *data = *item;
+        const Input *input =
+            data->kind == STATEMENT_DATA ? find_input(lowering, data->symbol->name, false) : NULL;
+        for (int axis = 0; input && axis < MIN(input->rank, data->items.count); axis++) {
+            const Expr *written = written_axis(data, axis);
+            if (written->kind == EXPR_NAME && written->symbol == size) {
+                *origin = describe(lowering, input);
+                return input_extent(lowering, input, axis);
+            }
+        }
+    }
+    return NULL;
+}
+
+/* A new size comes from the caller, from the array that is given, from its default, or from another
+ * array. */
 static void settle_size(Lowering *lowering, const Symbol *size, Node *offered, const char *origin)
 {
     const Input *given = find_input(lowering, size->name, false);
@@ -60,6 +85,8 @@ static void settle_size(Lowering *lowering, const Symbol *size, Node *offered, c
         offered = ir_integer(lowering->ir, (int64_t)value);
         origin = describe(lowering, given);
     }
+    if (!offered)
+        offered = extent_of_later_data(lowering, size, &origin);
     if (!offered && lowering->model->has_batch)
         fail(lowering->diagnostics, size->span,
              arena_printf(lowering->arena, "give it, as in `%s=3`", size->name),
@@ -81,12 +108,6 @@ static void require_extent(Lowering *lowering, const Input *input, int axis, con
          describe(lowering, input), describe_extent(lowering, actual),
          span_text(lowering->arena, written->span), origin ? origin : "the model",
          describe_extent(lowering, wanted), wanted->op == IR_CONSTANT ? "" : " them");
-}
-
-static const Expr *written_axis(const Statement *declaration, int axis)
-{
-    const Expr *item = declaration->items.items[axis];
-    return item->kind == EXPR_RANGE ? item->body : item;
 }
 
 static Shape lower_axes(Lowering *lowering, const Statement *declaration, const Input *input,

@@ -4,7 +4,16 @@ import os
 
 import numpy as np
 import pytest
-from model_support import assert_status, fit, minimum, run, sample, saved
+from model_support import (
+    assert_drawn_from,
+    assert_status,
+    fit,
+    minimum,
+    run,
+    sample,
+    saved,
+    simulate,
+)
 from numpy.testing import assert_allclose
 from scipy import special, stats
 from standard_cases import CASES, TE, TWO, shells
@@ -71,6 +80,14 @@ def test_noises_match_scipy(modelc, noise, is_known):
         best = minimum(cost, [900, 15] if is_known or noise == "poisson" else [900, 15, sigma])
         assert_allclose([results["s0"][k], results["r2"][k]], best[:2], rtol=1e-5)
         assert_allclose(results["loglik"][k], -cost(best), rtol=1e-9)
+
+
+def test_simulation_takes_its_size_from_the_protocol_and_its_noise_from_the_option(modelc):
+    options = ["--noise", "rician", "--problems", 2000]
+    options += ["--fix", "s0=100", "--fix", "r2=15", "--fix", "sigma=20"]
+    y = simulate(modelc, "use relaxometry/t2", *options, TE=TE)["y"]
+    for echo in (0, 10, 31):
+        assert_drawn_from(y[:, echo], stats.rice(5 * np.exp(-15 * TE[echo]), scale=20))
 
 
 @pytest.mark.parametrize(
