@@ -32,11 +32,14 @@ INLINE int next_window_end(Options options, int done)
     return done >= last ? max(options.warmup, 1) : end + end / 2 > last ? last : (int)end;
 }
 
-/* The coordinate's likely size, before anything is known of the posterior. */
+/* The coordinate's likely size, before anything is known of the posterior. A prior's start can be
+ * a small share of its sd. */
 INLINE real guessed_size(Store store, int k)
 {
     real start = fabs(ELEMENT(KEPT_CENTRE, k));
-    return model_has_start(k) && !model_is_logarithmic(k) && start > 0 ? start : 1;
+    return model_is_logarithmic(k) || !(start > 0) ? 1
+           : model_has_start(k)                    ? start
+                                                   : fmin(8 * start, 1);
 }
 
 INLINE void move_centre(const Problem *problem, Store store, const Vector *x, Vector *spare)

@@ -154,6 +154,7 @@ static void lower_param(Lowering *lowering, const Statement *param)
     parameter->upper = lower_bound(lowering, param, param->upper, shape, false);
     parameter->restricts_jointly = parameter->lower || parameter->upper;
     parameter->start = lower_clause(lowering, param->start, shape);
+    parameter->has_own_start = param->start != NULL;
     parameter->step = lower_clause(lowering, param->step, shape);
     if (param->prior) {
         bool is_multivariate = param->prior->definition->arguments.items[0]->items.count;

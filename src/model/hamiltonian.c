@@ -14,7 +14,8 @@ bool is_hierarchical(const Model *model)
 
 static bool has_start(G_GNUC_UNUSED const Model *model, const Parameter *parameter)
 {
-    return parameter->start || parameter->given_start;
+    const Parameter *written = parameter->is_hidden ? parameter - 1 : parameter;
+    return written->has_own_start || written->given_start;
 }
 
 Interface build_hamiltonian_interface(Model *model, Results results, Summing summing)

@@ -53,6 +53,7 @@ typedef struct {
     Node *transformed;       /* Its value, from its hidden parameter. */
     Node *stands_for;        /* Of a hidden one: the user's element that diagnostics follow. */
     bool is_hidden;
+    bool has_own_start;  /* From a `start` clause, rather than from its prior or its transform. */
     bool is_drawn_alike; /* Its elements are independent, with one distribution. */
     int wrap_group;
     bool is_integer, has_prior;

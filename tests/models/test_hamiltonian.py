@@ -222,3 +222,16 @@ def test_problems_are_independent_of_each_other_and_of_launches(modelc):
 def test_refusals(modelc, options, status, message):
     given = arguments("param x[501] ~ normal(0, 1)", {})
     assert message in modelc.refusal("sample", *given, *options.split(), status=status)
+
+
+def test_chains_start_apart_unless_a_start_is_given(modelc):
+    model = """
+        param free ~ normal(0, 1)
+        param shares[2] : simplex
+        param given ~ normal(0, 1) start 3
+    """
+    options = "--warmup", 0, "--step-size", 1e-9, "--max-depth", 1, "--draws", 4, "--chains", 50
+    draws = sample(modelc, model, *options)["draws"]
+    assert draws["free"][:, 0].std() > 0.3
+    assert draws["shares"][:, 0, 0].std() > 0.05
+    assert_allclose(draws["given"], 3, atol=1e-6)
