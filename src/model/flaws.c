@@ -156,8 +156,8 @@ static void add_own_flaws(Tracer *tracer, Traced *traced, const Node *node, Node
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, ir_binary(ir, IR_NE, traced->value, operands[0]));
     } else if (node->op == IR_TO_INTEGER) {
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, operands[0]));
-    } else if (node->type == TYPE_INTEGER && isinf(traced->value->high) &&
-               can_overflow(node, operands)) {
+    } else if (node->type == TYPE_INTEGER && can_overflow(node, operands) &&
+               isinf(traced->value->high)) {
         Node *real = ir_binary(ir, node->op, ir_convert(ir, operands[0], TYPE_REAL), operands[1]);
         add_flaw(ir, traced, FLAW_OUT_OF_RANGE, overflows(ir, real));
     } else if (node->op == IR_MOD && node->type == TYPE_INTEGER &&
