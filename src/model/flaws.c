@@ -308,7 +308,8 @@ static Traced trace_new(Tracer *tracer, Node *node)
         inherit(ir, &traced, &part, operand_guard(ir, node->op, k, operands[0]));
     }
     traced.value = node->op == IR_NEEDING ? operands[0] : ir_rebuild(ir, node, operands);
-    add_own_flaws(tracer, &traced, node, operands);
+    if (node->op != IR_NEEDING)
+        add_own_flaws(tracer, &traced, node, operands);
     return traced;
 }
 
