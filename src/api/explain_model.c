@@ -91,7 +91,7 @@ static const char *describe_distribution(const Explanation *page, const Expr *ca
     for (int k = 0; k < call->items.count; k++)
         PUSH(page->arena, arguments,
              arena_printf(
-                 page->arena, "%s %s",
+                 page->arena, "%s = %s",
                  notate_text(page->notation, call->definition->arguments.items[k + 1]->name),
                  say_expr(page, call->items.items[k])));
     return arena_printf(page->arena, "the %s distribution%s%s",

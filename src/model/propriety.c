@@ -12,6 +12,7 @@ typedef struct {
     /* By a parameter's tag. */
     bool *is_restricted; /* A bound or a constraint reads it. */
     Nodes *users;        /* The nodes of the density that have one of its elements as an operand. */
+    GHashTable *only_users; /* Of any node of the density. NULL where there are several. */
     Impropers found;
 } Inquiry;
 
@@ -46,10 +47,16 @@ static void add_users(Inquiry *inquiry, Node *root)
     Nodes nodes = ir_collect(ir, root);
     if (root->op == IR_PARAMETER)
         PUSH(ir->arena, inquiry->users[root->tag], root);
-    EACH_ITEM (Node *, node, nodes)
-        for (int k = 0; k < 3; k++)
-            if ((*node)->operands[k] && (*node)->operands[k]->op == IR_PARAMETER)
-                PUSH(ir->arena, inquiry->users[(*node)->operands[k]->tag], *node);
+    EACH_ITEM (Node *, node, nodes) {
+        for (int k = 0; k < 3 && (*node)->operands[k]; k++) {
+            Node *operand = (*node)->operands[k];
+            void *other = *node;
+            g_hash_table_lookup_extended(inquiry->only_users, operand, NULL, &other);
+            g_hash_table_insert(inquiry->only_users, operand, other == *node ? other : NULL);
+            if (operand->op == IR_PARAMETER)
+                PUSH(ir->arena, inquiry->users[operand->tag], *node);
+        }
+    }
 }
 
 static void survey(Inquiry *inquiry)
@@ -97,7 +104,10 @@ static Node *only_product(const Inquiry *inquiry, const Parameter *parameter)
     EACH_ITEM (Node *, user, users)
         if (*user != users.items[0])
             return NULL;
-    return users.items[0]->op == IR_MUL || users.items[0]->op == IR_DIV ? users.items[0] : NULL;
+    Node *user = users.items[0];
+    if (user->op == IR_DIV && user->operands[0]->op == IR_CONSTANT)
+        user = g_hash_table_lookup(inquiry->only_users, user);
+    return user && (user->op == IR_MUL || user->op == IR_DIV) ? user : NULL;
 }
 
 static void find_scaled(Inquiry *inquiry)
@@ -191,7 +201,8 @@ Impropers find_improper(Model *model)
 {
     int count = model->parameters.count;
     Inquiry inquiry = {model, .is_restricted = NEW_ARRAY(model->arena, bool, count),
-                       .users = NEW_ARRAY(model->arena, Nodes, count)};
+                       .users = NEW_ARRAY(model->arena, Nodes, count),
+                       .only_users = arena_map(model->arena)};
     survey(&inquiry);
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (is_suspect(&inquiry, parameter) && !inquiry.users[tag_of(&inquiry, parameter)].count)

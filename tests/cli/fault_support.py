@@ -11,6 +11,19 @@ FIT = ("fit", MEAN, "y=y.npy")
 SAMPLE = ("sample", MEAN, "y=y.npy", "--warmup", 100, "--chains", 2)
 CHAINS = (*SAMPLE, "--draws", 200, "--seed", 5, "--chunk", 4, "--launch-length", 20)
 
+TWO_CPUS = {"POCL_DEVICES": "pthread pthread"}
+# Open MPI, kept to shared memory and the loopback interface.
+LOCAL_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_plm": "isolated",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+}
+
 
 def save_fit_data(count=2000):
     y = np.random.default_rng(0).normal(size=(count, 4))

@@ -11,25 +11,14 @@ from cli_support import assert_mentions, read_record
 from fault_support import (
     CHAINS,
     FIT,
+    LOCAL_MPI,
     OFTEN,
+    TWO_CPUS,
     logged,
     results,
     save_chain_data,
     save_fit_data,
 )
-
-TWO_CPUS = {"POCL_DEVICES": "pthread pthread"}
-# Open MPI, kept to shared memory and the loopback interface.
-LOCAL_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_plm": "isolated",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-}
 
 
 def shares(folder):

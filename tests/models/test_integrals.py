@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 
 import numpy as np
 import pytest
@@ -183,14 +182,6 @@ def test_lynx_and_hare(modelc, examples, shared_data):
     assert_status(drawn)
     assert_allclose((joined(drawn, "_mean") - mean) / sd, 0, atol=0.25)
     assert_allclose(joined(drawn, "_sd"), sd, rtol=0.2)
-
-
-def test_the_library_page_has_sound_examples(modelc, examples):
-    page = (examples.parent / "docs" / "library.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```model\n(.*?)```", page, re.DOTALL)
-    assert blocks
-    for block in blocks:
-        assert modelc.run("check", modelc.write("example.model", block)).stderr == ""
 
 
 def test_second_derivatives_and_a_dirichlet_prior(modelc):

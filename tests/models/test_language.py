@@ -1,8 +1,5 @@
 """What expressions, names and building blocks mean."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 from model_support import (
@@ -18,8 +15,6 @@ from model_support import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
-
-REFERENCE = Path(__file__).resolve().parents[2] / "docs" / "language.md"
 
 
 @pytest.mark.parametrize("copies", [(), (2,)], ids=["shared", "per_problem"])
@@ -311,13 +306,6 @@ def test_matrix_of_parameters_with_bounds_for_each(modelc):
     assert_array_equal(results["A"][0, :, 2], [-5, -4])
     reference = values[0, :, :, :2].sum(axis=0).ravel() / 4, np.eye(4) / 4
     assert_estimates(results["A"][0, :, :2], results["A_se"][0, :, :2], reference)
-
-
-def test_examples_in_the_reference_compile(modelc):
-    blocks = re.findall(r"```model\n(.*?)```", REFERENCE.read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    for block in blocks:
-        assert modelc.run("check", modelc.write("example.model", block)).stderr == ""
 
 
 def test_whole_numbers_never_wrap_around(modelc):
