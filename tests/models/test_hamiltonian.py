@@ -3,6 +3,8 @@
 test_samplers.py runs them on bounds, whole numbers and wraps, beside the other samplers.
 """
 
+import os
+
 import numpy as np
 import pytest
 from model_support import (
@@ -17,6 +19,8 @@ from model_support import (
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+# PoCL takes 20 s to build a team's barriers.
+TEAM = ("--team", 4) if os.environ.get("MODELC_TEST_LONG") else ()
 REGRESSION = """
     data X[n, p]
     data y[n]
@@ -80,7 +84,7 @@ def group_posterior(group, y, groups):
 
 @pytest.mark.parametrize(
     ("groups", "n", "options"),
-    [(2000, 3001, ()), (17, 201, ("--team", 4, "--mass", "dense"))],
+    [(2000, 3001, ()), (17, 201, ("--mass", "dense", *TEAM))],
     ids=str,
 )
 def test_parameters_picked_by_data(modelc, groups, n, options):
