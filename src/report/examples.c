@@ -1,6 +1,7 @@
 /* Chooses the problems that a page shows in full, and tabulates their results. */
 #include "report/parts.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +33,7 @@ static void choose_typical(page_examples *examples, const result_survey *survey,
             good[count++] = &survey->pool[k];
     qsort((void *)good, count, sizeof *good, compare_badness);
     for (size_t k = 0; k < wanted && k < (count + 1) / 2; k++)
-        choose(examples, good[(count - 1) / 2 - k], "Typical");
+        choose(examples, good[(count - 1) / 2 - k], survey->worst[0].values ? "Typical" : NULL);
     if (!count)
         choose(examples, &survey->first_with[MODELC_STATUS_OK], "First that is ok");
 }
@@ -69,7 +70,8 @@ static void add_statistics(json_t *section, const result_survey *survey, const s
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t k = 0; k < survey->set.count; k++) {
         const modelc_result *result = &survey->set.results[k];
-        if (result->kind == MODELC_RESULT_STATISTIC && result->length == 1)
+        if (result->kind == MODELC_RESULT_STATISTIC && result->length == 1 &&
+            !isnan(*survey_values(survey, row, result)))
             g_string_append_printf(text, "%s%s\u00a0%.*g", text->len ? " · " : "", result->name,
                                    result->type < MODELC_FLOAT32 ? 15 : 5,
                                    *survey_values(survey, row, result));
@@ -159,7 +161,9 @@ void add_examples(json_t *page, const report_request *request)
     json_t *parent =
         survey->set.grid->count == 1
             ? page
-            : add_section(page, are_all ? "Each problem" : "Typical and worst problems");
+            : add_section(page, are_all                   ? "Each problem"
+                                : survey->worst[0].values ? "Typical and worst problems"
+                                                          : "Some problems");
     if (!are_all && survey->worst[0].values)
         ADD_PARAGRAPH(parent,
                       "Problems are ranked by %s. The typical ones are in the middle of a random "

@@ -39,7 +39,7 @@ static bool has_any(const double *values, size_t count)
 static double *residuals_of(const observed_series *series)
 {
     size_t count = extents_count(&series->shape);
-    double *residuals = g_new(double, count);
+    double *residuals = missing_values(count);
     for (size_t k = 0; k < count; k++)
         residuals[k] = series->data[k] - series->fit->centre[k];
     return residuals;
@@ -71,7 +71,7 @@ static void add_points(json_t *plot, const observed_series *series, const double
                        const double *y, const char *label)
 {
     size_t count = extents_count(&series->shape);
-    g_autofree double *used = g_new(double, 2 * count);
+    g_autofree double *used = missing_values(2 * count);
     double *unused = used + count;
     for (size_t k = 0; k < count; k++) {
         bool is_kept = !series->kept || series->kept[k] != 0;
@@ -117,7 +117,7 @@ static void add_plots(json_t *figures, const report_request *request, size_t pro
     const char *x_label = has_x ? variable->name : "observation";
 
     json_t *plot =
-        add_plot(figures, series->fit ? "Data and model" : "Data", x_label, series->name);
+        add_plot(figures, series->fit ? "Data and model" : series->name, x_label, series->name);
     json_t *scale =
         json_pack("{sb sb}", "isLogarithmic", curve && curve->is_logarithmic, "isWhole", !x);
     json_object_update(plot, scale);
@@ -141,6 +141,10 @@ static void add_plots(json_t *figures, const report_request *request, size_t pro
 static void add_series(const report_request *request, const page_example *example,
                        const observed_series *series)
 {
+    if (!series->fit && !has_any(series->data, extents_count(&series->shape))) {
+        ADD_PARAGRAPH(example->section, "`%s` has no finite values.", series->name);
+        return;
+    }
     if (!extents_count(&series->shape))
         return;
     json_t *figures = add_figures(example->section, "medium");
@@ -216,7 +220,7 @@ static void add_prediction(const parameter_variants *variants, const trial_batch
     for (size_t k = 0; k < variants->example_count; k++)
         bands[k] = variants_band(variants, trial, predicted, k);
     find_smooth_curves(variants, predicted, bands, curves);
-    g_autofree double *data = g_new(double, predicted->length);
+    g_autofree double *data = missing_values(predicted->length);
     for (size_t k = 0; k < variants->example_count; k++) {
         const page_example *example = &variants->examples[k];
         size_t first = k * variants->count;
@@ -267,12 +271,22 @@ static bool add_predictions(const report_request *request, const page_examples *
     return shown || FAIL(error, "the model has no `~` whose distribution has a mean");
 }
 
+static bool observes_data(const modelc_model *model)
+{
+    size_t count;
+    const modelc_variable *variables = modelc_model_variables(model, &count);
+    for (size_t k = 0; k < count; k++)
+        if (variables[k].is_observed)
+            return true;
+    return false;
+}
+
 void add_fits(const report_request *request, const page_examples *examples)
 {
     bool has_method = report_runs_model(request->record);
     bool has_fit[MOST_EXAMPLES] = {0};
     g_autoptr(GError) error = NULL;
-    if (has_method && request->bound && examples->count &&
+    if (has_method && request->bound && observes_data(request->model) &&
         !add_predictions(request, examples, has_fit, &error))
         report_omit(request, "Fitted curves and residuals", error->message);
     for (size_t k = 0; k < examples->count; k++) {

@@ -53,6 +53,16 @@ static bool parse_result(json_t *entry, modelc_result *result)
     return !strcmp(kind, kind_names[result->kind]);
 }
 
+static void open_catalog(results_folder *self)
+{
+    json_t *columns = json_object_get(json_object_get(self->record, "options"), "by");
+    for (size_t k = 0; json_is_string(json_array_get(columns, k)); k++)
+        g_ptr_array_add(self->by, (void *)json_string_value(json_array_get(columns, k)));
+    g_ptr_array_add(self->by, NULL);
+    self->catalog =
+        catalog_new(self->by->len > 1 ? (char *const *)self->by->pdata : wide_label_columns, false);
+}
+
 static bool read_record(results_folder *self, GError **error)
 {
     g_autofree char *path = g_build_filename(self->path, RECORD_FILE, NULL);
@@ -65,6 +75,7 @@ static bool read_record(results_folder *self, GError **error)
     self->record = json_load_file(path, 0, &fault);
     if (!self->record)
         return FAIL(error, "%s:%d: %s", path, fault.line, fault.text);
+    open_catalog(self);
     json_t *list = json_object_get(self->record, "results");
     self->result_count = json_array_size(list);
     self->results = g_new0(modelc_result, self->result_count);
@@ -126,8 +137,10 @@ static bool read_levels(results_folder *self, const modelc_result *result, GErro
         if (!labels_of_size(self->levels, size)) {
             if (!labels_from_folder(self->catalog, self->path, size, &labels, error))
                 return false;
-            if (labels)
+            if (labels) {
+                labels->size = size;
                 g_ptr_array_add(self->levels, labels);
+            }
         }
         const label_list *known = labels_of_size(self->levels, size);
         if (known && known->texts->len != result->shape[axis])
@@ -164,7 +177,7 @@ static bool survey_arrays(results_folder *self, const GPtrArray *arrays, GError 
         &(result_set){&self->grid, self->groups, self->results, self->result_count, self->levels});
     size_t chunk = MAX(CHUNK_BYTES / sizeof(double) / self->survey->row_length, 1);
     g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func(g_free);
-    g_autofree data_feed **feeds = g_new0(data_feed *, arrays->len);
+    data_feed **feeds = g_new0(data_feed *, arrays->len);
     for (size_t k = 0; k < arrays->len; k++) {
         if (survey_reads(self->survey, k) && self->results[k].length)
             feeds[k] = feed_open(arrays->pdata[k], &self->grid);
@@ -181,34 +194,24 @@ static bool survey_arrays(results_folder *self, const GPtrArray *arrays, GError 
     }
     for (size_t k = 0; k < arrays->len; k++)
         g_clear_pointer(&feeds[k], feed_free);
+    g_free((void *)feeds);
     return is_read;
-}
-
-static void open_catalog(results_folder *self)
-{
-    json_t *columns = json_object_get(json_object_get(self->record, "options"), "by");
-    for (size_t k = 0; json_is_string(json_array_get(columns, k)); k++)
-        g_ptr_array_add(self->by, (void *)json_string_value(json_array_get(columns, k)));
-    g_ptr_array_add(self->by, NULL);
-    self->catalog =
-        catalog_new(self->by->len > 1 ? (char *const *)self->by->pdata : wide_label_columns, false);
 }
 
 results_folder *folder_read(const char *path, GError **error)
 {
-    g_autoptr(results_folder) self = g_new(results_folder, 1);
+    results_folder *self = g_new(results_folder, 1);
     *self =
         (results_folder){.path = g_strdup(path),
                          .grid = GRID_OF_ONE,
                          .by = g_ptr_array_new(),
                          .levels = g_ptr_array_new_with_free_func((GDestroyNotify)label_list_free)};
     g_autoptr(GPtrArray) arrays = g_ptr_array_new();
-    if (!read_record(self, error))
-        return NULL;
-    open_catalog(self);
-    bool is_read = read_grid(self, error) && read_groups(self, error) &&
-                   open_arrays(self, arrays, error) && survey_arrays(self, arrays, error);
-    return is_read ? g_steal_pointer(&self) : NULL;
+    if (read_record(self, error) && read_grid(self, error) && read_groups(self, error) &&
+        open_arrays(self, arrays, error) && survey_arrays(self, arrays, error))
+        return self;
+    folder_free(self);
+    return NULL;
 }
 
 void folder_free(results_folder *folder)

@@ -1,8 +1,17 @@
 #include "report/histogram.h"
 
+#include <glib.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+double *missing_values(size_t count)
+{
+    double *values = g_new(double, count + 1);
+    for (size_t k = 0; k <= count; k++)
+        values[k] = NAN;
+    return values;
+}
 
 static int compare_numbers(const void *left, const void *right)
 {

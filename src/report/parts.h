@@ -12,7 +12,7 @@
 
 typedef struct {
     const survey_row *row;
-    const char *role; /* Why it was chosen, or NULL if all problems are shown. */
+    const char *role; /* Why it was chosen, or NULL. */
     json_t *section;
     GHashTable *draws; /* From a name to a data_array with the axes chain and draw first. */
 } page_example;

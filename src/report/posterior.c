@@ -120,6 +120,8 @@ static const char *hold_flat_parameter(prior_draws *prior, const page_example *e
         const data_array *draws = value;
         extents shape = extents_after(&draws->shape, 2);
         size_t length = extents_count(&shape), last = extents_count(&draws->shape) - length;
+        while (last && ((double *)draws->values)[last] == *(double *)draws->values)
+            last -= length;
         double *values = trial_give(prior->trial, name, MODELC_VALUE, &shape);
         for (size_t k = 0; k < 2 * prior->half; k++)
             memcpy(values + k * length, (double *)draws->values + (k < prior->half ? 0 : last),
@@ -146,7 +148,7 @@ static bool draw_prior(prior_draws *prior, const report_request *request,
     if (prior->half < 200)
         return FAIL(error, "the problems are too large to be simulated often enough");
     trial_batch *trial = prior->trial = trial_new(request, example, 1, 2 * prior->half);
-    trial_forget_data(trial);
+    trial_drop_filter(trial);
     for (size_t k = 0; k < prior->half; k++)
         trial->positions[prior->half + k] = k;
     modelc_simulate_options options = {.seed = request->sample.seed,
@@ -170,7 +172,7 @@ static double *prior_of(const prior_draws *prior, const element_draws *element, 
     if (!result ||
         g_ptr_array_find_with_equal_func(prior->flat, element->subject, g_str_equal, NULL))
         return NULL;
-    g_autofree double *values = g_new(double, prior->half);
+    g_autofree double *values = missing_values(prior->half);
     for (size_t k = 0; k < prior->half; k++) {
         values[k] = trial_values(prior->trial, result, k)[element->element];
         double again = trial_values(prior->trial, result, prior->half + k)[element->element];

@@ -75,7 +75,8 @@ static bool add_checks(const report_request *request, const page_example *exampl
     if (!checked)
         return true;
     g_autoptr(trial_batch) trial = variants_trial(variants);
-    trial_forget_data(trial);
+    trial_drop_filter(trial);
+    trial_drop_observed(trial);
     modelc_simulate_options options = {
         .seed = request->sample.seed, .only = names, .only_count = checked};
     char *message = NULL;

@@ -1,6 +1,6 @@
 #include "report/slices.h"
 
-#include <math.h>
+#include "report/histogram.h"
 
 static void subscripts_of(const problem_grid *grid, size_t position, size_t subscripts[3])
 {
@@ -14,7 +14,7 @@ static size_t middle_plane(const batch_slices *self, size_t axis)
     const problem_grid *grid = self->grid;
     if (!grid->picked)
         return self->sizes[axis] / 2;
-    g_autofree size_t *counts = g_new0(size_t, self->sizes[axis]);
+    size_t *counts = g_new0(size_t, self->sizes[axis]);
     size_t subscripts[3], plane = 0;
     for (grid_run run = {0}; grid_next_run(grid, &run);)
         for (size_t position = run.start; position < run.end; position++) {
@@ -23,6 +23,7 @@ static size_t middle_plane(const batch_slices *self, size_t axis)
         }
     for (size_t passed = counts[0]; passed <= grid->count / 2; passed += counts[plane])
         plane++;
+    g_free(counts);
     return plane;
 }
 
@@ -59,9 +60,7 @@ batch_slices *slices_new(const problem_grid *grid, size_t layers)
     add_slice(&self, 1, 2, 0);
     if (!self.count)
         return NULL;
-    self.values = g_new(double, self.cells *layers);
-    for (size_t k = 0; k < self.cells * layers; k++)
-        self.values[k] = NAN;
+    self.values = missing_values(self.cells * layers);
     return g_memdup2(&self, sizeof self);
 }
 

@@ -130,14 +130,13 @@ static trial_batch *evaluate_on_grids(const parameter_variants *variants,
     const char *axis = abscissa->axes[0];
     g_autoptr(trial_batch) trial = variants_trial(variants);
     trial_drop(trial, axis);
+    trial_drop_filter(trial);
     size_t count;
-    const modelc_variable *variables = modelc_model_variables(request->model, &count);
+    const modelc_variable *variables = modelc_model_variables(request->unfiltered, &count);
     for (const modelc_variable *at = variables; at < variables + count; at++) {
-        if (!find_model_variable(request->unfiltered, at->name))
-            trial_drop(trial, at->name);
-        else if (at->kind == MODELC_PARAMETER && runs_along(at, axis))
+        if (at->kind == MODELC_PARAMETER && runs_along(at, axis))
             return NULL;
-        else if (runs_along(at, axis) && input_of_run(request, at->name))
+        if (runs_along(at, axis) && input_of_run(request, at->name))
             give_on_grids(trial, variants, at, !strcmp(at->name, abscissa->name), grids, length);
     }
     trial->batch.row_starts = NULL;
@@ -166,7 +165,7 @@ void find_smooth_curves(const parameter_variants *variants, const modelc_result 
     if (!abscissa || abscissa->is_integer)
         return;
     size_t length = MIN(predicted->length, MOST_ANCHORS) + ADDED_POINTS;
-    g_autofree fine_grid *grids = g_new0(fine_grid, variants->example_count);
+    fine_grid *grids = g_new0(fine_grid, variants->example_count);
     bool has_any = false;
     for (size_t k = 0; k < variants->example_count; k++) {
         g_autoptr(data_array) x =
@@ -189,6 +188,7 @@ void find_smooth_curves(const parameter_variants *variants, const modelc_result 
         for (size_t at = 0; at < length; at++)
             curves[k].x[at] = grids[k].points[at].x;
     }
+    g_free(grids);
 }
 
 void smooth_curve_clear(smooth_curve *curve)

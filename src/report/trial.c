@@ -1,6 +1,5 @@
 #include "report/trial.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -57,7 +56,7 @@ static void pick_rows(trial_batch *self, modelc_input *input)
 static void pick_input(trial_batch *self, const modelc_input *source)
 {
     modelc_input input = *source;
-    if (input.layout == MODELC_RAGGED) {
+    if (input.layout == MODELC_RAGGED && self->batch.row_starts) {
         pick_rows(self, &input);
     } else if (input.layout == MODELC_PER_PROBLEM) {
         input.values = NULL;
@@ -120,9 +119,7 @@ static void replace(trial_batch *self, modelc_input input)
 double *trial_give(trial_batch *trial, const char *name, modelc_role role, const extents *shape)
 {
     size_t count = trial->batch.problem_count * extents_count(shape);
-    double *values = own(trial, g_new(double, count));
-    for (size_t k = 0; k < count; k++)
-        values[k] = NAN;
+    double *values = own(trial, missing_values(count));
     modelc_input input = {
         name, NULL, role, MODELC_PER_PROBLEM, MODELC_FLOAT64, shape->rank, .values = values};
     memcpy(input.shape, shape->axes, shape->rank * sizeof *input.shape);
@@ -155,17 +152,25 @@ static void keep_sizes(trial_batch *self, const modelc_variable *variable,
     }
 }
 
-void trial_forget_data(trial_batch *trial)
+void trial_drop_filter(trial_batch *trial)
+{
+    const modelc_batch *whole = &trial->request->bound->batch;
+    for (size_t k = 0; k < whole->input_count; k++)
+        if (!find_model_variable(trial->request->unfiltered, whole->inputs[k].name))
+            trial_drop(trial, whole->inputs[k].name);
+}
+
+void trial_drop_observed(trial_batch *trial)
 {
     const modelc_batch *whole = &trial->request->bound->batch;
     for (const modelc_input *input = whole->inputs; input < whole->inputs + whole->input_count;
          input++) {
         const modelc_variable *variable =
             find_model_variable(trial->request->unfiltered, input->name);
-        if (variable && variable->is_observed)
-            keep_sizes(trial, variable, input);
-        if (!variable || variable->is_observed)
-            trial_drop(trial, input->name);
+        if (!variable || !variable->is_observed)
+            continue;
+        keep_sizes(trial, variable, input);
+        trial_drop(trial, input->name);
     }
 }
 
@@ -277,7 +282,9 @@ size_t longest_input(const report_request *request)
     size_t longest = 1;
     for (size_t k = 0; k < request->bound->batch.input_count; k++) {
         const modelc_input *input = &request->bound->batch.inputs[k];
-        longest = MAX(longest, item_bytes(input, 0) / modelc_type_size(input->type));
+        if (input->layout != MODELC_SHARED ||
+            find_model_variable(request->model, input->name)->is_observed)
+            longest = MAX(longest, item_bytes(input, 0) / modelc_type_size(input->type));
     }
     return longest;
 }

@@ -24,8 +24,10 @@ trial_batch *trial_new(const report_request *request, const page_example *exampl
 void trial_drop(trial_batch *trial, const char *name);
 /* Replaces any input of that name. Returns room for each problem's numbers, all NaN. */
 double *trial_give(trial_batch *trial, const char *name, modelc_role role, const extents *shape);
-/* For a simulation: drops the observed data but keeps their sizes, and what only --where reads. */
-void trial_forget_data(trial_batch *trial);
+/* Drops what only --where reads, for the unfiltered model. */
+void trial_drop_filter(trial_batch *trial);
+/* For a simulation of one example. It keeps their sizes. */
+void trial_drop_observed(trial_batch *trial);
 /* Runs and takes over a job that was made for the trial's batch, or else reports `*message`. */
 bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **error);
 /* NULL if there is none, or if it is draws and they are not wanted, or the other way round. */
@@ -41,7 +43,7 @@ const modelc_variable *find_model_variable(const modelc_model *model, const char
 const modelc_input *input_of_run(const report_request *request, const char *name);
 /* That input's numbers for one problem, as doubles. NULL if there is none. */
 data_array *input_values(const report_request *request, const char *name, size_t problem);
-/* The most numbers that one input has for a problem. */
+/* The most numbers that one input has for a problem, but for shared ones that are not observed. */
 size_t longest_input(const report_request *request);
 
 #endif

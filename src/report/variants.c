@@ -8,14 +8,6 @@
 /* In standard errors. */
 #define STEP 0.05
 
-static double *missing_values(size_t count)
-{
-    double *values = g_new(double, count + 1);
-    for (size_t k = 0; k <= count; k++)
-        values[k] = NAN;
-    return values;
-}
-
 static double *set_of(const parameter_variants *self, size_t example, size_t variant)
 {
     return self->values + (example * self->count + variant) * self->length;
@@ -35,7 +27,8 @@ static void add_place(parameter_variants *self, const char *name, extents shape)
 
 static size_t most_sets(const parameter_variants *self)
 {
-    return TRIAL_BUDGET / self->example_count / MAX(longest_input(self->request), self->length);
+    return TRIAL_BUDGET / MAX(self->example_count, 1) /
+           MAX(longest_input(self->request), self->length + 1);
 }
 
 static void take_draws(parameter_variants *self, size_t example)
@@ -222,12 +215,15 @@ static bool gather_estimates(parameter_variants *self, GError **error)
 parameter_variants *variants_new(const report_request *request, const page_example *examples,
                                  size_t count, GError **error)
 {
-    g_autoptr(parameter_variants) self = g_new(parameter_variants, 1);
+    parameter_variants *self = g_new(parameter_variants, 1);
     *self = (parameter_variants){request, examples, count,
                                  .places = g_array_new(false, false, sizeof(parameter_place))};
     bool is_gathered =
         request->survey->is_sampled ? gather_draws(self, error) : gather_estimates(self, error);
-    return is_gathered ? g_steal_pointer(&self) : NULL;
+    if (is_gathered)
+        return self;
+    variants_free(self);
+    return NULL;
 }
 
 trial_batch *variants_trial(const parameter_variants *variants)
