@@ -34,7 +34,7 @@ static bool is_drawn(const Explanation *page, const Symbol *name)
     bool matters = feeds & (FEEDS_DENSITY | FEEDS_OUTPUT);
     if (name->kind != SYMBOL_VALUE)
         return matters || is_own(page, name->span);
-    return matters && name->declaration->kind != STATEMENT_ARGUMENT && is_own(page, name->span);
+    return matters && name->declaration->left && is_own(page, name->span);
 }
 
 static const char *style_of(const Explanation *page, const Symbol *name)

@@ -28,13 +28,15 @@ static const char *disuse_of(const Explanation *page, const Symbol *name, bool i
     }
     /* Standard models take some inputs only so that one command line serves them all. */
     bool is_asked_for = !name->span.source->is_standard || given_input(page, name->name);
-    if (feeds || !is_asked_for || name->declaration->kind == STATEMENT_ARGUMENT)
+    if (feeds || !is_asked_for)
         return NULL;
     if (name->kind == SYMBOL_DATA)
         return page->program->filter && mentions(page->program->filter, name)
                    ? NULL
                    : "is an input whose values are never used";
-    return name->declaration->left->kind == EXPR_TUPLE ? NULL : "is defined but never used";
+    const Statement *let = name->declaration;
+    return let->kind == STATEMENT_LET && let->left->kind != EXPR_TUPLE ? "is defined but never used"
+                                                                       : NULL;
 }
 
 static void describe_improper(Explanation *page, const Improper *improper)
@@ -68,16 +70,17 @@ void explain_mistakes(Explanation *page)
         if (disuse)
             sentence(page, "%s %s.", say_name(page, (*name)->name), disuse);
     }
-    Model *model = page->fit.model ? page->fit.model : page->sample.model;
+    Model *model = page->sample.model;
     if (model && !model->objective_sign) {
-        Impropers found = find_improper(model);
+        Impropers found = find_improper(model, page->stand_ins.count ? NULL : page->fit.model);
         EACH_ITEM (Improper, improper, found)
-            if (improper->kind != IMPROPER_SCALE || !page->stand_ins.count)
-                describe_improper(page, improper);
+            describe_improper(page, improper);
         EACH_ITEM (Parameter, parameter, model->parameters)
             has_flat_priors |= is_flat_and_endless(parameter);
     }
-    if (page->out->len == before)
+    if (page->out->len == before && !model)
+        sentence(page, "None found among its names. Nothing else was checked.");
+    else if (page->out->len == before)
         sentence(page, "None found.%s",
                  has_flat_priors ? " With a flat and endless prior, a posterior can still be "
                                    "improper in ways that are not checked."

@@ -14,10 +14,26 @@ typedef struct {
     Node *width, *log_width; /* Between two bounds. The builder folds the second. */
 } Leaves;
 
+static bool is_reciprocal(const Expr *expr)
+{
+    return expr->kind == EXPR_OPERATOR && expr->op == IR_DIV && expr->items.items[0]->number == 1;
+}
+
+/* The builder makes quotients into products, and orders what commutes as it likes. */
+static Expr *as_people_write(Arena *arena, Op op, Expr *first, Expr *second)
+{
+    bool is_turned = (op_table[op].traits & COMMUTES) &&
+                     (second->kind == EXPR_NUMBER || (op == IR_MUL && is_reciprocal(first)));
+    Expr *left = is_turned ? second : first, *right = is_turned ? first : second;
+    return op == IR_MUL && is_reciprocal(right)
+               ? formula_operator(arena, IR_DIV, left, right->items.items[1])
+               : formula_operator(arena, op, left, right);
+}
+
 static Expr *read_back(const Leaves *leaves, const Node *node)
 {
     Arena *arena = leaves->arena;
-    if (node == leaves->log_width && !ir_is_constant(node, 0))
+    if (leaves->width && node == leaves->log_width && !ir_is_constant(node, 0))
         return formula_call(arena, "log", read_back(leaves, leaves->width), NULL);
     if (node->op == IR_CONSTANT)
         return formula_number(arena, ir_constant_value(node));
@@ -25,22 +41,14 @@ static Expr *read_back(const Leaves *leaves, const Node *node)
         return leaves->coordinate;
     if (node->op == IR_SIZE)
         return node->tag == LOWER ? leaves->lower : leaves->upper;
+    const OpInfo *info = &op_table[node->op];
     Expr *first = read_back(leaves, node->operands[0]);
-    if (op_table[node->op].signature == SIGNATURE_FORM)
+    if (info->signature == SIGNATURE_FORM)
         return first;
-    Expr *second = node->operands[1] ? read_back(leaves, node->operands[1]) : NULL;
-    if (op_table[node->op].name)
-        return formula_call(arena, op_table[node->op].name, first, second);
-    /* The builder orders the operands of what commutes as it likes. */
-    if (node->op == IR_MUL && first->kind == EXPR_OPERATOR && first->op == IR_DIV &&
-        first->items.items[0]->number == 1)
-        return formula_operator(arena, IR_DIV, second, first->items.items[1]);
-    if (node->op == IR_MUL && second->kind == EXPR_OPERATOR && second->op == IR_DIV &&
-        second->items.items[0]->number == 1)
-        return formula_operator(arena, IR_DIV, first, second->items.items[1]);
-    bool is_turned = (op_table[node->op].traits & COMMUTES) && second->kind == EXPR_NUMBER;
-    return formula_operator(arena, node->op, is_turned ? second : first,
-                            is_turned ? first : second);
+    if (info->operands == 1)
+        return info->name ? formula_call(arena, info->name, first, NULL)
+                          : formula_operator(arena, node->op, first, NULL);
+    return as_people_write(arena, node->op, first, read_back(leaves, node->operands[1]));
 }
 
 /* One end of the support of a prior, in the model's own terms. NULL if it has none. */

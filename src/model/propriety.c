@@ -10,7 +10,7 @@
 typedef struct {
     Model *model;
     /* By a parameter's tag. */
-    bool *is_restricted; /* A bound or a constraint reads it. */
+    bool *is_restricted; /* A bound, a constraint or a Jacobian reads it. */
     Nodes *users;        /* The nodes of the density that have one of its elements as an operand. */
     GHashTable *only_users; /* Of any node of the density. NULL where there are several. */
     Impropers found;
@@ -23,9 +23,8 @@ static bool is_endless(const Node *bound)
 
 bool is_flat_and_endless(const Parameter *parameter)
 {
-    return (parameter->role == ROLE_FREE || parameter->role == ROLE_PROFILED) &&
-           !parameter->has_prior && !parameter->wrapped && !parameter->is_hidden &&
-           (is_endless(parameter->lower) || is_endless(parameter->upper));
+    return parameter->role == ROLE_FREE && !parameter->has_prior && !parameter->wrapped &&
+           !parameter->is_hidden && (is_endless(parameter->lower) || is_endless(parameter->upper));
 }
 
 static ptrdiff_t tag_of(const Inquiry *inquiry, const Parameter *parameter)
@@ -48,11 +47,13 @@ static void add_users(Inquiry *inquiry, Node *root)
     if (root->op == IR_PARAMETER)
         PUSH(ir->arena, inquiry->users[root->tag], root);
     EACH_ITEM (Node *, node, nodes) {
-        for (int k = 0; k < 3 && (*node)->operands[k]; k++) {
+        for (int k = 0; k < 3; k++) {
             Node *operand = (*node)->operands[k];
-            void *other = *node;
-            g_hash_table_lookup_extended(inquiry->only_users, operand, NULL, &other);
-            g_hash_table_insert(inquiry->only_users, operand, other == *node ? other : NULL);
+            if (!operand)
+                continue;
+            bool is_only = !g_hash_table_contains(inquiry->only_users, operand) ||
+                           g_hash_table_lookup(inquiry->only_users, operand) == *node;
+            g_hash_table_insert(inquiry->only_users, operand, is_only ? *node : NULL);
             if (operand->op == IR_PARAMETER)
                 PUSH(ir->arena, inquiry->users[operand->tag], *node);
         }
@@ -69,6 +70,10 @@ static void survey(Inquiry *inquiry)
     EACH_ITEM (Constraint, constraint, model->constraints)
         mark_reads(model->ir, constraint->slack, inquiry->is_restricted);
     EACH_ITEM (Factor, factor, model->factors) {
+        if (factor->kind == FACTOR_JACOBIAN) {
+            mark_reads(model->ir, factor->log_density, inquiry->is_restricted);
+            continue;
+        }
         add_users(inquiry, factor->log_density);
         add_users(inquiry, factor->offset);
         EACH_ITEM (Node *, requirement, factor->requirements)
@@ -92,8 +97,8 @@ static void report(Inquiry *inquiry, Impropriety kind, const Parameter *paramete
     PUSH(inquiry->model->arena, inquiry->found, (Improper){kind, parameter, other});
 }
 
-/* The one product or quotient through which the density reads a parameter that can take any scale,
- * or NULL. */
+/* The largest product or quotient through which the density reads a parameter that can take any
+ * scale, or NULL. */
 static Node *only_product(const Inquiry *inquiry, const Parameter *parameter)
 {
     Nodes users = inquiry->users[tag_of(inquiry, parameter)];
@@ -104,10 +109,12 @@ static Node *only_product(const Inquiry *inquiry, const Parameter *parameter)
     EACH_ITEM (Node *, user, users)
         if (*user != users.items[0])
             return NULL;
-    Node *user = users.items[0];
-    if (user->op == IR_DIV && user->operands[0]->op == IR_CONSTANT)
+    Node *product = NULL, *user = users.items[0];
+    while (user && (user->op == IR_MUL || user->op == IR_DIV)) {
+        product = user;
         user = g_hash_table_lookup(inquiry->only_users, user);
-    return user && (user->op == IR_MUL || user->op == IR_DIV) ? user : NULL;
+    }
+    return product;
 }
 
 static void find_scaled(Inquiry *inquiry)
@@ -140,6 +147,8 @@ static Node **shift_slopes(Model *model)
     Rewrite *shifting = rewrite_create(ir, shifting_rule, NULL);
     Derivation *derivation = derivation_create(ir, IR_COORDINATE, 1);
     EACH_ITEM (Factor, factor, model->factors) {
+        if (factor->kind == FACTOR_JACOBIAN)
+            continue;
         Node *density = ir_binary(ir, IR_ADD, factor->log_density, factor->offset);
         Terms terms = derive(derivation, rewrite(shifting, density));
         EACH_ITEM (Term, term, terms) {
@@ -177,16 +186,18 @@ static void find_shifted(Inquiry *inquiry)
 }
 
 /* With flat coefficients integrated out, the density of the scale s falls like s^-freedom. */
-static bool lacks_freedom(const Inquiry *inquiry, const Parameter *scale)
+static bool lacks_freedom(const Inquiry *inquiry, Model *model, const Parameter *scale)
 {
-    Model *model = inquiry->model;
     Members others = {0};
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        if (parameter->role != ROLE_FREE)
+        const Parameter *sampled =
+            &inquiry->model->parameters.items[parameter - model->parameters.items];
+        if (parameter->role == ROLE_FIXED)
             continue;
-        if (!is_suspect(inquiry, parameter) || !is_unbounded(parameter))
+        if (!is_suspect(inquiry, sampled) || (parameter != scale && !is_unbounded(parameter)))
             return false;
-        PUSH(model->arena, others, parameter);
+        if (parameter != scale)
+            PUSH(model->arena, others, parameter);
     }
     Subset subset = subset_of(model, others);
     EACH_ITEM (Factor, factor, model->factors)
@@ -197,7 +208,7 @@ static bool lacks_freedom(const Inquiry *inquiry, const Parameter *scale)
            evaluate_real(model->evaluator, freedom) < 2;
 }
 
-Impropers find_improper(Model *model)
+Impropers find_improper(Model *model, Model *fitted)
 {
     int count = model->parameters.count;
     Inquiry inquiry = {model, .is_restricted = NEW_ARRAY(model->arena, bool, count),
@@ -207,7 +218,9 @@ Impropers find_improper(Model *model)
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (is_suspect(&inquiry, parameter) && !inquiry.users[tag_of(&inquiry, parameter)].count)
             report(&inquiry, IMPROPER_UNREAD, parameter, NULL);
-        if (parameter->role == ROLE_PROFILED && lacks_freedom(&inquiry, parameter))
+        const Parameter *twin =
+            fitted ? &fitted->parameters.items[tag_of(&inquiry, parameter)] : NULL;
+        if (twin && twin->role == ROLE_PROFILED && lacks_freedom(&inquiry, fitted, twin))
             report(&inquiry, IMPROPER_SCALE, parameter, NULL);
     }
     find_scaled(&inquiry);

@@ -19,8 +19,9 @@ typedef struct {
 
 typedef LIST(Improper) Impropers;
 
-/* Of a settled model. Only in one for a fit does it find IMPROPER_SCALE. */
-Impropers find_improper(Model *model);
+/* Of a model that is settled for a sampler. `fitted` is the same for a fit, or NULL to leave out
+ * IMPROPER_SCALE. */
+Impropers find_improper(Model *model, Model *fitted);
 /* Whether it is free, has no prior, and lacks a bound. */
 bool is_flat_and_endless(const Parameter *parameter);
 

@@ -130,7 +130,13 @@ def test_the_methods_are_those_of_a_run(modelc, examples):
             "y[i] ~ normal(a + b[g[i]] + x[i], 1)",
             "only their sum matters",
         ),
+        (
+            "param k : int in (0, 3)\nparam s[9] in (0, 1)\nparam a\nparam b > 0\n"
+            "y[i] ~ normal(a + k * x[i] + b, sum(s))",
+            "a and b have no priors",
+        ),
         # These are sound.
+        ("param a\nparam b\njacobian += -b^2\ny[i] ~ normal(a + b + x[i], 1)", None),
         ("param a\nparam c ~ normal(0, 1)\ny[i] ~ normal(a + x[i] + c, 1)", None),
         ("param a > 0\nparam c > 0\ny[i] ~ normal(a + x[i] + c, 1)", None),
         ("param a > 1\nparam b > 1\ny[i] ~ normal(a * b * x[i], 1)", None),
@@ -148,13 +154,15 @@ def test_a_flat_scale_needs_two_degrees_of_freedom(modelc):
     model = "data y[n]\nparam mu\nparam sigma > 0\ny[i] ~ normal(mu, sigma)"
     assert "improper: sigma" in prose(explain(modelc, model, "y=1,2"), "Likely mistakes")
     assert "None found" in explain(modelc, model, "y=1,2,4")
+    assert "None found" in explain(modelc, model + "\njacobian += -log(sigma)", "y=1,2")
 
 
 def test_no_alarms_on_the_examples_and_the_standard_models(modelc, examples):
     standard = re.findall(r"^  (\w+/\w+)", modelc.run("list").stdout.split("\n\n")[0], re.MULTILINE)
     assert len(standard) > 30
     posteriors = (examples.parent / "tests" / "posteriors").glob("*.model")
-    for model in [*examples.glob("*.model"), *posteriors, *standard]:
+    parts = examples.parent / "tests" / "fuzz" / "parts.model"
+    for model in [parts, *examples.glob("*.model"), *posteriors, *standard]:
         assert prose(explain(modelc, model), "Likely mistakes").startswith("None found"), model
         assert graph(modelc, model)[0]
 

@@ -28,7 +28,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 EXAMPLES = sorted(ROOT.glob("examples/*.model"))
 # The others need kernels that no quick page shares.
-QUICK = ("README.md", "docs/course/", "docs/command-line.md", "docs/explain.md")
+QUICK = ("README.md", "docs/course/", "docs/command-line.md", "docs/emit.md", "docs/explain.md")
 COMMAND = re.compile(r"((mpirun|srun) .*)?(build/)?modelc |sed ")
 NUMBER = re.compile(r"(?<![\w\[])-?\d+\.?\d*(?:e[-+]\d+)?")
 
@@ -74,6 +74,14 @@ def make_up_files(modelc):
     modelc.write("contrasts.csv", "0,1\n0,-1\n")
     save_image("bold.nii.gz", rng.normal(design @ [100, 3], 1, (2, 2, 2, 80)).astype(np.float32))
     modelc.write("big.model", "data y[n]\nparam mu\nparam sigma > 0\ny[i] ~ normal(mu, sigma)\n")
+    save_image("tau.nii.gz", rng.uniform(0.4, 0.9, (2, 2, 2)).astype(np.float32))
+    shutil.copy("examples/spots.npy", "spots.npy")
+    rows = [
+        f"{compound},{dose},{100 / (1 + dose / half) + rng.normal():.1f}\n"
+        for compound, half in [("A", 3), ("B", 10)]
+        for dose in 2.0 ** np.arange(-2, 8)
+    ]
+    modelc.write("plate.csv", "compound,dose,response\n" + "".join(rows))
     np.save("y.npy", rng.normal(size=(16, 20)))
 
 
