@@ -84,12 +84,14 @@ static Node *take_deleted(Tracer *tracer, Traced *part, const Node *reduction)
 
 /* The same for missing values, which a summary of data skips. A reduction that reads parameters, or
  * runs along one row of something larger, needs every element. */
-static Node *take_missing(Tracer *tracer, Traced *element, const Traced *body,
-                          const Node *reduction)
+static Node *take_missing(Tracer *tracer, Traced *element, const Traced *body, Node *reduction)
 {
     Node *never = ir_bool(tracer->model->ir, false), *is_missing = element->flaws[FLAW_MISSING];
     Slots rows = tracer->observation | body->flaws[FLAW_MISSING]->free;
-    if ((reduction->reads & READS_PARAMETERS) || (reduction->free & rows))
+    /* What reads the start's number counts as reading parameters, but serves only a start. */
+    bool is_of_density = (reduction->reads & READS_PARAMETERS) &&
+                         !ir_contains(tracer->model->ir, reduction, IR_START_NUMBER, ANY_TAG);
+    if (is_of_density || (reduction->free & rows))
         return never;
     element->flaws[FLAW_MISSING] = never;
     return is_missing;

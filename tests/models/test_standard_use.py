@@ -191,8 +191,9 @@ def test_components(modelc):
     assert_allclose(np.squeeze(results["long_pulses"]), limits, rtol=1e-3)
 
 
-@long_only
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", CASES if os.environ.get("MODELC_TEST_LONG") else ["relaxometry/t1_inversion"]
+)
 def test_missing_values_do_not_mislead_the_start(modelc, name):
     case = CASES[name]
     truth, y, _ = case.draw(20, 0)
