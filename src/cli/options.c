@@ -292,8 +292,9 @@ static void add_option(GOptionContext *context, const command_syntax *syntax, op
                        void *target, GStringChunk *kept)
 {
     g_autofree char *choices = list_choices(option, offered_choices(syntax, option));
+    const char *own = option == OPTION_OUTPUT ? syntax->output_help : NULL;
     g_autofree char *help =
-        g_strconcat(described[option].help, *choices ? ": " : "", choices, NULL);
+        g_strconcat(own ? own : described[option].help, *choices ? ": " : "", choices, NULL);
     GOptionArg type =
         described[option].kind == TAKES_NOTHING ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY;
     add_entry(context,

@@ -78,6 +78,7 @@ typedef struct {
     unsigned methods; /* What --method can name. Their own options are accepted too. */
     uint64_t refused; /* But for these. */
     size_t fewest_operands, most_operands;
+    const char *output_help; /* If -o does not take results. */
 } command_syntax;
 
 typedef struct {

@@ -21,7 +21,8 @@ static const command_syntax syntax = {
     .summary = "Makes one page of plots, which works offline, for the folder of a finished run.\n"
                "Fitted curves need the run's inputs, unchanged.",
     .accepted = ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_DEVICE),
-    .most_operands = 1};
+    .most_operands = 1,
+    .output_help = "Write the page to FILE.html"};
 
 /* `coming_folder` may be NULL. It need not exist yet. */
 static bool check_page_path(const char *path, const char *coming_folder, GError **error)
