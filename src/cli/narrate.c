@@ -160,14 +160,17 @@ void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
         fprintf(stderr, " and %zu more", device_count - 1);
     fputs(")\n", stderr);
     if (report->status_counts[MODELC_STATUS_NOT_MIXED])
-        fputs("Do not trust summaries that are not_mixed. More --warmup or --draws may help, "
-              "or priors if the data leave a parameter free to run off.\n",
-              stderr);
+        fprintf(stderr,
+                "Do not trust summaries that are not_mixed. %s may help, "
+                "or priors if the data leave a parameter free to run off.\n",
+                report->method == MODELC_METHOD_RANDOM_WALK ? "Another step or more --draws"
+                                                            : "More --warmup or --draws");
     if (report->status_counts[MODELC_STATUS_NOT_MIXED] &&
         (report->method == MODELC_METHOD_NUTS || report->method == MODELC_METHOD_HMC))
-        fputs("Against divergences, try --target-acceptance 0.95, or write a parameter with the "
-              "prior normal(mu, tau) as mu + tau * z.\n",
-              stderr);
+        fputs(
+            "Against divergences, bring --target-acceptance nearer to 1, such as 0.95 or 0.99, or "
+            "write a parameter with the prior normal(mu, tau) as mu + tau * z.\n",
+            stderr);
 }
 
 progress_bar progress_begin(size_t first, size_t total)

@@ -64,7 +64,7 @@ Value *apply_function(Lowering *lowering, const Expr *call, Value **values);
 void bind_call(Lowering *lowering, const Expr *call, Statements arguments);
 
 /* lower_extern.c */
-Value *lower_extern(Lowering *lowering, const Expr *call);
+Value *lower_extern(Lowering *lowering, const Expr *expr);
 
 typedef struct {
     Factor factor;
