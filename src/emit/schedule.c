@@ -41,14 +41,20 @@ static Scope *home_of(Scope *scope, const Node *node)
     return scope;
 }
 
-Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
+static Scope *outermost_scope(Writer *writer)
 {
     Scope *scope = NEW(writer->arena, Scope);
-    *scope = (Scope){.parent = parent,
-                     .index = index,
-                     .depth = parent ? parent->depth + 1 : 1,
-                     .text = arena_string(writer->arena),
-                     .names = arena_map(writer->arena)};
+    *scope =
+        (Scope){.depth = 1, .text = arena_string(writer->arena), .names = arena_map(writer->arena)};
+    return scope;
+}
+
+Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
+{
+    Scope *scope = outermost_scope(writer);
+    scope->parent = parent;
+    scope->index = index;
+    scope->depth += parent->depth;
     return scope;
 }
 
@@ -406,7 +412,7 @@ void write_routine(const Emission *emission, const Routine *routine, GString *ou
     Arena *arena = emission->model->arena;
     Writer writer = {emission->model->ir, arena, emission, arena_map(arena),
                      .in_progress = arena_map(arena)};
-    Scope *root = open_scope(&writer, NULL, NULL);
+    Scope *root = outermost_scope(&writer);
     count_step_uses(&writer, routine->steps);
     find_step_reductions(&writer, root, routine->steps, 0, arena_map(arena));
     write_steps(&writer, root, routine->steps);
