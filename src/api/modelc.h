@@ -237,7 +237,6 @@ typedef struct {
     modelc_method method;
     modelc_precision precision;
     modelc_errors errors;
-    bool covariance;         /* Adds the result `covariance`, over all elements of parameters. */
     unsigned max_iterations; /* From each start. Default: as suits the method. */
     unsigned patience;       /* Without derivatives: at most patience * (parameters + 1). */
     unsigned line_patience;  /* Powell: the same for the steps of one line search. */
@@ -245,8 +244,9 @@ typedef struct {
     unsigned starts;         /* The best fit of so many is kept. Default: the model's, or 1. */
     const char *const *only; /* The results wanted, by name. `status` always comes. */
     size_t only_count;
-    size_t chunk;  /* At most this many problems a launch. Never changes a result. */
-    unsigned team; /* Work-items a problem, a power of two, in place of the tuned choice. */
+    size_t chunk;    /* At most this many problems a launch. Never changes a result. */
+    unsigned team;   /* Work-items a problem, a power of two, in place of the tuned choice. */
+    bool covariance; /* Adds the result `covariance`, over all elements of parameters. */
 } modelc_fit_options;
 
 typedef enum {

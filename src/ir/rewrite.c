@@ -78,7 +78,8 @@ static Node *substitute_rule(Rewrite *self, Node *node)
     if (node->op == IR_INDEX && (SLOT(node->tag) & substitution->bindings.slots))
         return substitution->bindings.values[node->tag];
     const Bindings *bindings = &substitution->bindings;
-    if (ir_is_state(node) && (SLOT(node->operands[0]->tag) & bindings->round))
+    if (bindings->read_state && ir_is_state(node) &&
+        (SLOT(node->operands[0]->tag) & bindings->round))
         return bindings->read_state(bindings->context, node, rewrite(self, node->operands[1]));
     return ir_binds_index(node) ? substitute_in_reduction(self, node)
                                 : rewrite_operands(self, node);
