@@ -79,21 +79,32 @@ static void declare_tape(Writer *writer, Scope *loop, const Node *tape, int64_t 
     }
 }
 
-static void find_earlier(Node *node, int64_t slot, GHashTable *seen, bool *is_read)
+/* The previous round's value is still in the state, which is quicker to read than a tape. */
+static bool reads_previous_round(Ir *ir, const Node *earlier)
+{
+    Node *round = earlier->operands[0], *extent = round->operands[0];
+    Node *position = earlier->operands[1];
+    while (position->op == IR_CHECKED &&
+           (position->operands[1] == round || position->operands[1] == extent))
+        position = position->operands[0];
+    return !extent->free && position == ir_binary(ir, IR_SUB, round, ir_integer(ir, 1));
+}
+
+static void find_earlier(Ir *ir, Node *node, int64_t slot, GHashTable *seen, bool *is_read)
 {
     if (!node || !(node->free & SLOT(slot)) || !g_hash_table_add(seen, node))
         return;
-    if (node->op == IR_EARLIER && node->operands[0]->tag == slot)
+    if (node->op == IR_EARLIER && node->operands[0]->tag == slot && !reads_previous_round(ir, node))
         is_read[state_part(node)] = true;
     for (int k = 0; k < 3; k++)
-        find_earlier(node->operands[k], slot, seen, is_read);
+        find_earlier(ir, node->operands[k], slot, seen, is_read);
 }
 
 static void declare_state(Writer *writer, Scope *loop, Node *iterate, Parts parts)
 {
     bool *is_read_again = NEW_ARRAY(writer->arena, bool, parts.count);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    find_earlier(iterate->operands[1], loop->index->tag, seen, is_read_again);
+    find_earlier(writer->ir, iterate->operands[1], loop->index->tag, seen, is_read_again);
     for (int k = 0; k < parts.count; k++) {
         const Part *part = &parts.items[k];
         const char *start = write_as(writer, loop->parent, part->start, loop->is_vector).text;
@@ -194,6 +205,8 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
 Code spell_history(Writer *writer, Scope *scope, Node *node)
 {
     Node *source = node->operands[0], *position = node->operands[1];
+    if (node->op == IR_EARLIER && reads_previous_round(writer->ir, node))
+        return (Code){binder_of(scope, source->tag)->states[state_part(node)], BINDS_TIGHTLY};
     const char *tape = node->op == IR_ELEMENT
                            ? write_value(writer, scope, source).text
                            : binder_of(scope, source->tag)->tapes[state_part(node)];
