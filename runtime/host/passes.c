@@ -15,7 +15,7 @@ typedef struct {
     gint64 saved_at;
 } Escort;
 
-static double seconds_since(gint64 microseconds)
+double seconds_since(gint64 microseconds)
 {
     return (double)(g_get_monotonic_time() - microseconds) * 1e-6;
 }

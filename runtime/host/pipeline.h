@@ -26,4 +26,7 @@ typedef struct {
 bool pipeline_run(const Task *task, const modelc_destination *destination,
                   modelc_job_report *report, char **error);
 
+/* Since a reading of g_get_monotonic_time. */
+double seconds_since(gint64 microseconds);
+
 #endif

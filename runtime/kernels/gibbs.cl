@@ -161,9 +161,7 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     Conditional c = {NORMAL, 0, false, 0, position, first, second};
     PLACE(c.precision, JOINT_TRIANGLE, &workspace);
     PLACE(c.lower, JOINT_TRIANGLE, &workspace);
-    /* A chain that will be run again in double precision need not run now. */
-    bool runs = chain.status == STATUS_OK ||
-                (chain.status == (STATUS_OK | STATUS_UNSETTLED) && !options.has_next_pass);
+    bool runs = is_running(chain.status, options);
     Record record = open_record(draws, options, at);
     Output out = {results, at, PADDED_COUNT(count), team.member == 0, runs};
     record.is_writer = out.is_writer;

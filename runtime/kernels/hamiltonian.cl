@@ -28,13 +28,6 @@ typedef struct {
     uint2 key, shared_key; /* The second is the same for all of a problem's chains. */
 } Walk;
 
-/* A chain that will be run again in double precision need not go on. */
-INLINE bool is_running(const Chain *chain, Options options)
-{
-    return chain->status == STATUS_OK ||
-           (chain->status == (STATUS_OK | STATUS_UNSETTLED) && !options.has_next_pass);
-}
-
 /* Says whether the point is a sound one. If it is a start and is not, moves to another. */
 INLINE bool take_place(Walk *walk, Chain *chain, real cost, Options options)
 {
@@ -157,7 +150,7 @@ INLINE void walk_until(Problem *problem, Walk *walk, Chain *chain, int end, Reco
                        Output out, Options options)
 {
     Particle *particle = &walk->particle;
-    walk->task = is_running(chain, options) ? PLACING : RESTING;
+    walk->task = is_running(chain->status, options) ? PLACING : RESTING;
     while (walk->iteration < end) {
         bool hops = HAS_WHOLE && walk->task == HOPPING;
         uint4 bits = random_bits(walk->key, walk->iteration,

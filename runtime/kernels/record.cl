@@ -22,6 +22,13 @@ INLINE Record open_record(global real *draws, Options options, ulong problem)
 #define DRAW(record, row, draw) (record)->rows[(row) * (record)->stride + (draw)]
 #define SUMMARY(record, row, which) DRAW(record, row, (record)->count + (which))
 
+/* A chain that will be run again in double precision need not run now. */
+INLINE bool is_running(int status, Options options)
+{
+    return status == STATUS_OK ||
+           (status == (STATUS_OK | STATUS_UNSETTLED) && !options.has_next_pass);
+}
+
 INLINE void keep_draw(const Record *record, int row, real value)
 {
     if (record->is_writer)

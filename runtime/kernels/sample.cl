@@ -89,9 +89,7 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     OPEN_PROBLEM(problem, at);
     Chain chain = SAVED_CHAIN(item);
     place_mover(&chain.mover, &workspace);
-    /* A chain that will be run again in double precision need not run now. */
-    bool runs = chain.status == STATUS_OK ||
-                (chain.status == (STATUS_OK | STATUS_UNSETTLED) && !options.has_next_pass);
+    bool runs = is_running(chain.status, options);
     Record record = open_record(draws, options, at);
     Output out = {results, at, PADDED_COUNT(count), team.member == 0, runs};
     record.is_writer = out.is_writer;

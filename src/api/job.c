@@ -52,11 +52,6 @@ const char *modelc_method_name(modelc_method method)
     return (unsigned)method < MODELC_METHOD_COUNT ? NAMES[method] : NULL;
 }
 
-static double seconds_since(gint64 microseconds)
-{
-    return (double)(g_get_monotonic_time() - microseconds) * 1e-6;
-}
-
 static void compile_wanted_tier(Diagnostics *diagnostics, void *context)
 {
     modelc_job *job = context;

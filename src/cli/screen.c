@@ -2,6 +2,7 @@
 
 #include "cli/aligned.h"
 #include "data/rows.h"
+#include "report/histogram.h"
 #include "report/sparkline.h"
 
 #include <inttypes.h>
@@ -199,12 +200,6 @@ static aligned_table tabulate_rows(const screen_sink *self)
     return table;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Reorders `values`. */
 static void add_quantiles(aligned_table *table, double *values, const double *statuses,
                           size_t count)
@@ -215,9 +210,9 @@ static void add_quantiles(aligned_table *table, double *values, const double *st
         if ((statuses[k] == MODELC_STATUS_OK || statuses[k] == MODELC_STATUS_AT_BOUND) &&
             !isnan(values[k]))
             values[used++] = values[k];
-    qsort(values, used, sizeof *values, compare_numbers);
+    sort_numbers(values, used);
     for (size_t k = 0; k < G_N_ELEMENTS(levels); k++)
-        add_number(table, used ? values[lround(levels[k] * (double)(used - 1))] : NAN);
+        add_number(table, quantile(values, used, levels[k]));
 }
 
 static aligned_table summarise(screen_sink *self)

@@ -91,7 +91,7 @@ void data_array_decode(const data_array *array, double *into, const void *number
         into[k] = into[k] * array->scale + array->offset;
 }
 
-static int compare_indices(const void *left, const void *right)
+int compare_indices(const void *left, const void *right)
 {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     return (a > b) - (a < b);

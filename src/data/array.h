@@ -44,6 +44,8 @@ bool data_array_read(const data_array *array, size_t start, size_t size, void *i
 void data_array_unswap(const data_array *array, void *numbers, size_t count);
 /* The values that `count` stored numbers stand for. */
 void data_array_decode(const data_array *array, double *into, const void *numbers, size_t count);
+/* Orders two size_t, for sorting and searching. */
+int compare_indices(const void *left, const void *right);
 /* Where the problem with that row-major index is stored. False if it is not. */
 bool data_array_place(const data_array *array, size_t index, size_t *place);
 void data_array_free(data_array *array);

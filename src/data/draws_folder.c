@@ -16,12 +16,6 @@ typedef struct {
     size_t *indices; /* Under a mask or in an image: the problems' row-major indices, sorted. */
 } draws_folder;
 
-static int compare_indices(const void *left, const void *right)
-{
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* Voxels arrive with the first axis fastest, so each is put in its place. */
 static bool write_voxels(const draws_folder *self, const draws_file *into, size_t position,
                          size_t count, const char *draws, size_t size, GError **error)

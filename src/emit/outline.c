@@ -246,16 +246,6 @@ void outline_prune(Outline *outline)
     }
 }
 
-bool outline_mentions(const Outline *outline, const char *word)
-{
-    EACH_ITEM (Piece, piece, outline->pieces)
-        for (CodeToken token = next_code_token(piece->is_kept ? piece->text : ""); token.kind;
-             token = next_code_token(token.end))
-            if (token_is(token, word))
-                return true;
-    return false;
-}
-
 void outline_write(const Outline *outline, GString *out)
 {
     bool needs_gap = true;

@@ -75,7 +75,6 @@ Piece *outline_find(const Outline *outline, const char *name);
 void outline_replace(Outline *outline, const char *name, const char *text);
 /* Keeps what the kernels, the fixed pieces and those already kept need. */
 void outline_prune(Outline *outline);
-bool outline_mentions(const Outline *outline, const char *word);
 void outline_write(const Outline *outline, GString *out);
 
 #endif

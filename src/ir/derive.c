@@ -207,6 +207,11 @@ static Term term_at(Ir *ir, Term term, const Node *index, Node *value)
     return term;
 }
 
+bool term_is_placed(const Term *term)
+{
+    return term->position->op == IR_CONSTANT && !term->loop_count;
+}
+
 Slots term_placement(const Term *term)
 {
     Slots placement = term->position->free;

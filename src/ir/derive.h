@@ -19,6 +19,8 @@ typedef LIST(Term) Terms;
 
 /* The indices that decide which elements a term adds to. */
 Slots term_placement(const Term *term);
+/* Whether it adds to one element, which the compiler knows. */
+bool term_is_placed(const Term *term);
 
 typedef struct Derivation Derivation;
 

@@ -41,11 +41,6 @@ static Places places_of(const Builder *builder, const Term *term)
     return (Places){first, (int)fmax(fmin(term->position->high, last), first) - first + 1};
 }
 
-static bool is_placed(const Term *term)
-{
-    return term->position->op == IR_CONSTANT && !term->loop_count;
-}
-
 static bool is_adjoint(const Builder *builder, const Term *term)
 {
     return term->position->low >= builder->model->free_count;
@@ -159,7 +154,7 @@ static bool add_terms(Builder *builder, const Factor *factor, Terms terms)
 {
     bool are_placed = true;
     EACH_ITEM (Term, term, terms)
-        are_placed &= is_placed(term);
+        are_placed &= term_is_placed(term);
     if (are_placed)
         add_pure_sums(builder, factor, terms);
     else if (builder->has_lanes && factor->index && suits_lanes(factor, terms))

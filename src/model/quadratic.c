@@ -42,11 +42,6 @@ static Node *weighted_sum(Ir *ir, const Factor *factor, Node *weight, Node *a, N
                      ir_sum(ir, factor->index, ir_binary(ir, IR_MUL, a, b), factor->condition));
 }
 
-static bool is_placed(const Term *term)
-{
-    return term->position->op == IR_CONSTANT && !term->loop_count;
-}
-
 static Node **matrix_element(Builder *builder, const Term *row, const Term *column)
 {
     int64_t a = row->position->value.integer, b = column->position->value.integer;
@@ -60,7 +55,7 @@ static void add_exact(Builder *builder, const Factor *factor)
     Terms slopes = derive(builder->first, ir_unary(ir, IR_NEG, factor->log_density));
     EACH_ITEM (Term, slope, slopes) {
         Steps inside = {0};
-        if (is_placed(slope))
+        if (term_is_placed(slope))
             add_to(ir, &builder->gradient[slope->position->value.integer],
                    ir_sum(ir, factor->index, slope->value, factor->condition));
         else
@@ -69,7 +64,7 @@ static void add_exact(Builder *builder, const Factor *factor)
         Terms bends = derive(builder->second, slope->value);
         builder->has_hessians |= bends.count > 0;
         EACH_ITEM (Term, bend, bends) {
-            if (!is_placed(slope) || !is_placed(bend))
+            if (!term_is_placed(slope) || !term_is_placed(bend))
                 add_statement(ir, add_term_loops(ir, &inside, bend),
                               "add_curvature(q, $0, $1, $2);", slope->position, bend->position,
                               bend->value);
@@ -260,7 +255,7 @@ static void add_factor(Builder *builder, const Factor *factor)
     for (int k = 0; k < factor->arguments.count; k++) {
         is_small &= arguments[k].row.count <= LONGEST_UNROLLED;
         EACH_ITEM (Term, term, arguments[k].row)
-            is_small &= is_placed(term);
+            is_small &= term_is_placed(term);
         Node *value = rounded_part(factor, factor->arguments.items[k]);
         if (arguments[k].row.count)
             add_to(ir, &builder->magnitude,

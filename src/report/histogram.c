@@ -19,14 +19,19 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+void sort_numbers(double *values, size_t count)
+{
+    if (count)
+        qsort(values, count, sizeof *values, compare_numbers);
+}
+
 size_t sort_finite(double *values, size_t count)
 {
     size_t used = 0;
     for (size_t k = 0; k < count; k++)
         if (isfinite(values[k]))
             values[used++] = values[k];
-    if (used)
-        qsort(values, used, sizeof *values, compare_numbers);
+    sort_numbers(values, used);
     return used;
 }
 

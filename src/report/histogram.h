@@ -7,6 +7,8 @@
 
 /* So many NaN, for g_free. */
 double *missing_values(size_t count);
+/* None may be NaN. */
+void sort_numbers(double *values, size_t count);
 /* Moves the finite values to the front, in order, and returns how many there are. */
 size_t sort_finite(double *values, size_t count);
 /* NaN if there are none. */

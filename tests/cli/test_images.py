@@ -1,7 +1,6 @@
 """NIfTI images, and the bval and bvec files that go with them."""
 
 import gzip
-import os
 import struct
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from cli_support import (
     save,
     save_image,
 )
+from model_support import IS_LONG
 from numpy.testing import assert_allclose
 
 VOXELS = counts(3, 2, 5, 4).astype("i2")
@@ -154,7 +154,7 @@ def test_bad_gzip(modelc, spoil, cause):
 
 
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
-@pytest.mark.skipif(not os.environ.get("MODELC_TEST_LONG"), reason="reads 5 GB of a sparse file")
+@pytest.mark.skipif(not IS_LONG, reason="reads 5 GB of a sparse file")
 def test_an_image_over_4_gb(modelc, kind):
     shape = (700, 700, 640, 4)
     header = kind(VOXELS.astype("f4"), AFFINE).header

@@ -34,6 +34,7 @@ from fault_support import (
     save_chain_data,
     save_fit_data,
 )
+from model_support import IS_LONG
 
 KILL = int(signal.SIGKILL)
 
@@ -106,7 +107,7 @@ def test_kills_at_random_times(modelc, faults):
     modelc.run(*command, "-o", "whole/", "--save-draws", "whole/draws/")
     command = (*command, *OFTEN, "-o", "out/", "--save-draws", "out/draws/", "--resume")
     chance, environment = random.Random(3), {**os.environ, **faults(delay=3000, log="log")}
-    for _ in range(40 if os.environ.get("MODELC_TEST_LONG") else 6):
+    for _ in range(40 if IS_LONG else 6):
         Path("log").write_text("")
         with subprocess.Popen(modelc.command(*command, "-q"), env=environment) as process:
             while process.poll() is None and "launch" not in Path("log").read_text():
@@ -301,7 +302,7 @@ def test_damaged_chains_run_again(modelc, stop):
     assert results("out") == results("whole")
 
 
-@pytest.mark.skipif(not os.environ.get("MODELC_TEST_LONG"), reason="many kernels to build")
+@pytest.mark.skipif(not IS_LONG, reason="many kernels to build")
 @pytest.mark.parametrize(
     ("method", "size", "team"),
     [

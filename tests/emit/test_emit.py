@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import assert_mentions, column, save
+from model_support import IS_LONG
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
-IS_LONG = bool(os.environ.get("MODELC_TEST_LONG"))
 TARGETS = ["portable", "cpu", "gpu"] + ["nvidia"] * (os.environ.get("MODELC_DEVICE") == "gpu")
 
 # Its posterior is normal: mean sum(y) / (n + 1), variance 1 / (n + 1).

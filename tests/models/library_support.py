@@ -3,9 +3,9 @@
 import os
 
 import numpy as np
-from model_support import TYPES, assert_status, fit
+from model_support import IS_LONG, TYPES, assert_status, fit
 
-COUNT = 2000 if os.environ.get("MODELC_TEST_LONG") else 96
+COUNT = 2000 if IS_LONG else 96
 
 
 def slack(precision):

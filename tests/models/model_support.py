@@ -15,7 +15,8 @@ TYPES = {"single": np.float32, "double": np.float64}
 # a few hundred.
 SEED = int(os.environ.get("MODELC_TEST_SEED", "1"))
 FALSE_ALARM = 2e-7
-LONG = pytest.mark.skipif(not os.environ.get("MODELC_TEST_LONG"), reason="needs MODELC_TEST_LONG=1")
+IS_LONG = bool(os.environ.get("MODELC_TEST_LONG"))
+LONG = pytest.mark.skipif(not IS_LONG, reason="needs MODELC_TEST_LONG=1")
 
 LINE = """
     data x[n]

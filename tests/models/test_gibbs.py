@@ -1,10 +1,9 @@
 """The Gibbs sampler: the blocks that it finds, and their draws against exact posteriors."""
 
-import os
-
 import numpy as np
 import pytest
 from model_support import (
+    IS_LONG,
     SEED,
     TYPES,
     arguments,
@@ -19,7 +18,7 @@ from scipy import special, stats
 from test_samplers import Tabulated, assert_follows, copies
 
 # PoCL is slow to build for teams.
-TEAMS = ("--team", 4) if os.environ.get("MODELC_TEST_LONG") else ()
+TEAMS = ("--team", 4) if IS_LONG else ()
 
 
 def gibbs(modelc, text, *options, length=400, **arrays):

@@ -1,17 +1,14 @@
 """The standard model fmri/glm_ar1."""
 
-import os
-
 import nibabel
 import numpy as np
 import pytest
-from model_support import SEED, assert_shares, assert_status, noise, run, sample
+from model_support import IS_LONG, SEED, assert_shares, assert_status, noise, run, sample
 from numpy.testing import assert_allclose
 from scipy import stats
 from test_samplers import Tabulated, assert_follows, copies
 
 MODEL = "use fmri/glm_ar1"
-IS_LONG = bool(os.environ.get("MODELC_TEST_LONG"))
 
 
 def design_of(n):

@@ -3,11 +3,10 @@
 test_samplers.py runs them on bounds, whole numbers and wraps, beside the other samplers.
 """
 
-import os
-
 import numpy as np
 import pytest
 from model_support import (
+    IS_LONG,
     arguments,
     assert_mean,
     assert_shares,
@@ -20,7 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 # PoCL takes 20 s to build a team's barriers.
-TEAM = ("--team", 4) if os.environ.get("MODELC_TEST_LONG") else ()
+TEAM = ("--team", 4) if IS_LONG else ()
 REGRESSION = """
     data X[n, p]
     data y[n]

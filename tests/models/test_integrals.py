@@ -1,12 +1,12 @@
 """Quadrature and differential equations, with their slopes, against closed forms and SciPy."""
 
 import json
-import os
 
 import numpy as np
 import pytest
 from library_support import Probe, rounded
 from model_support import (
+    IS_LONG,
     TYPES,
     assert_fit,
     assert_status,
@@ -176,7 +176,7 @@ def test_lynx_and_hare(modelc, examples, shared_data):
     assert_status(fitted)
     assert_allclose(jacobian(cost, joined(fitted)) * sd, 0, atol=1e-4)
     assert_allclose((joined(fitted) - mean) / sd, 0, atol=1)
-    if not os.environ.get("MODELC_TEST_LONG"):
+    if not IS_LONG:
         return
     drawn = sample(modelc, model, "--precision", "single", "--draws", 2000, **inputs)
     assert_status(drawn)

@@ -1,12 +1,11 @@
 """The problems of Moré, Garbow and Hillstrom, "Testing unconstrained optimization software" (1981),
 that are formulas alone. Each runs from its standard start, and from 10 and 100 times that."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from model_support import LONG, fit, hessian, jacobian, saved
+from model_support import IS_LONG, LONG, fit, hessian, jacobian, saved
 
 
 class Problem(NamedTuple):
@@ -180,7 +179,7 @@ UNSOLVED = {
 METHODS = ["lm", "powell", "nelder-mead", "subplex", pytest.param("lbfgs", marks=LONG)]
 QUICK = tuple(name for name, problem in PROBLEMS.items() if len(problem.start) == 2)
 GROUPS = [QUICK]
-if os.environ.get("MODELC_TEST_LONG"):
+if IS_LONG:
     GROUPS += [(name,) for name in PROBLEMS if name not in QUICK]
 
 

@@ -1,15 +1,12 @@
 """Every standard model on simulated data, whose signals are computed by other means."""
 
-import os
-
 import numpy as np
 import pytest
-from model_support import FALSE_ALARM, SEED, read_folder, saved
+from model_support import FALSE_ALARM, IS_LONG, SEED, read_folder, saved
 from numpy.testing import assert_allclose
 from scipy import stats
 from standard_cases import CASES
 
-IS_LONG = bool(os.environ.get("MODELC_TEST_LONG"))
 EXACT, NOISY = 20, 4000 if IS_LONG else 300
 # How far from 95% the intervals of a model that is not linear may cover, beyond chance.
 LEEWAY = 0.015

@@ -1,22 +1,18 @@
 """The standard models on public data, with default options."""
 
 import json
-import os
 
 import numpy as np
 import pytest
-from model_support import assert_status, fit, stacked
+from model_support import LONG, assert_status, fit, stacked
 from numpy.testing import assert_allclose
-
-IS_LONG = bool(os.environ.get("MODELC_TEST_LONG"))
-long_only = pytest.mark.skipif(not IS_LONG, reason="MODELC_TEST_LONG")
 
 
 def read_table(path):
     return np.genfromtxt(path, delimiter=",", names=True, dtype=None, encoding="utf-8")
 
 
-@long_only
+@LONG
 @pytest.mark.parametrize("name", ["ball_stick", "noddi"])
 def test_default_fits_of_a_brain_are_the_best_of_many(modelc, shared_data, name):
     nibabel = pytest.importorskip("nibabel")
@@ -34,7 +30,7 @@ def test_default_fits_of_a_brain_are_the_best_of_many(modelc, shared_data, name)
     assert share > 0.99
 
 
-@pytest.mark.parametrize("name", ["body", pytest.param("brain", marks=long_only)])
+@pytest.mark.parametrize("name", ["body", pytest.param("brain", marks=LONG)])
 def test_ivim_is_within_three_errors_of_its_truth(modelc, shared_data, name):
     truth = read_table(shared_data / f"ivim/{name}_truth.csv")
     options = [shared_data / f"ivim/{name}.csv", "y=:signal", "--by", "tissue"]
@@ -48,7 +44,7 @@ def test_ivim_is_within_three_errors_of_its_truth(modelc, shared_data, name):
     assert abs(errors).max() < 3
 
 
-@pytest.mark.parametrize("name", ["t1_brain", pytest.param("t1_prostate", marks=long_only)])
+@pytest.mark.parametrize("name", ["t1_brain", pytest.param("t1_prostate", marks=LONG)])
 def test_t1_matches_its_contributors(modelc, shared_data, name):
     options = [shared_data / f"relaxometry/{name}.csv", "y=:signal", "flip=:flip_deg"]
     results = fit(modelc, "use relaxometry/t1_vfa", *options, "--by", "voxel")
@@ -73,7 +69,7 @@ def test_spots_match_scipy(modelc, shared_data):
     assert_allclose(ours[good], theirs[good], rtol=1e-3)
 
 
-@long_only
+@LONG
 @pytest.mark.parametrize(
     ("table", "name", "inputs"),
     [

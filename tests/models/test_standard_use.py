@@ -1,10 +1,10 @@
 """Listing the standard models, choosing their noise, and what they refuse."""
 
-import os
-
 import numpy as np
 import pytest
 from model_support import (
+    IS_LONG,
+    LONG,
     assert_drawn_from,
     assert_status,
     fit,
@@ -18,8 +18,6 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 from standard_cases import CASES, TE, TWO, shells
 from standard_signals import dispersed, restricted
-
-long_only = pytest.mark.skipif(not os.environ.get("MODELC_TEST_LONG"), reason="MODELC_TEST_LONG")
 
 
 def test_list_shows_every_model_with_a_case(modelc):
@@ -63,7 +61,7 @@ LOG_DENSITIES = {
 @pytest.mark.parametrize(
     ("noise", "is_known"),
     [("rician", False), ("offset_normal", True), ("poisson", False)]
-    + [pytest.param(*case, marks=long_only) for case in [("rician", True), ("student", False)]],
+    + [pytest.param(*case, marks=LONG) for case in [("rician", True), ("student", False)]],
 )
 def test_noises_match_scipy(modelc, noise, is_known):
     sigmas, generator = np.array([30.0, 50.0]), np.random.default_rng(0)
@@ -191,9 +189,7 @@ def test_components(modelc):
     assert_allclose(np.squeeze(results["long_pulses"]), limits, rtol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "name", CASES if os.environ.get("MODELC_TEST_LONG") else ["relaxometry/t1_inversion"]
-)
+@pytest.mark.parametrize("name", CASES if IS_LONG else ["relaxometry/t1_inversion"])
 def test_missing_values_do_not_mislead_the_start(modelc, name):
     case = CASES[name]
     truth, y, _ = case.draw(20, 0)
@@ -204,7 +200,7 @@ def test_missing_values_do_not_mislead_the_start(modelc, name):
         assert_allclose(found, getattr(truth, quantity)[:, 0], atol=2e-3 * (high - low))
 
 
-@long_only
+@LONG
 def test_kurtosis_matches_dipy(modelc, shared_data):
     pytest.importorskip("cvxpy")
     dki = pytest.importorskip("dipy.reconst.dki")
@@ -226,7 +222,7 @@ def test_kurtosis_matches_dipy(modelc, shared_data):
         assert np.quantile(errors, 0.9) < 2e-3, name
 
 
-@long_only
+@LONG
 def test_relevance_prior_shrinks_only_a_stick_that_is_absent(modelc):
     b, g = TWO["b"], TWO["g"]
     second = np.array([[0.0], [0.25]])

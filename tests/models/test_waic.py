@@ -1,14 +1,12 @@
 """WAIC against its definition, computed from the saved draws."""
 
-import os
-
 import numpy as np
 import pytest
-from model_support import noise, sample
+from model_support import IS_LONG, noise, sample
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-TEAM = " --team 4" if os.environ.get("MODELC_TEST_LONG") else ""
+TEAM = " --team 4" if IS_LONG else ""
 MODEL = """
     data y[n]
     data count[m] : int
