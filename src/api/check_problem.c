@@ -42,6 +42,7 @@ static void compile_alone(Diagnostics *diagnostics, void *context)
             PUSH(checking->arena, alone.inputs, *input);
     Request request = checking->request;
     request.batch = &alone;
+    request.only_checks = true;
     build_model(checking->arena, diagnostics, &request);
 }
 

@@ -9,6 +9,7 @@ Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
 {
     Model *model = model_create(arena, diagnostics);
     model->has_batch = true;
+    model->ir->is_patient = request->only_checks;
     model->purpose = request->purpose;
     model->is_double = request->tier != TIER_SINGLE;
     EACH_ITEM (BoundInput, bound, request->batch->inputs)

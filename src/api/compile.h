@@ -27,6 +27,7 @@ typedef struct {
 
     Tier tier;
     bool has_next_pass;
+    bool only_checks; /* No kernel will run, so the host computes all that it can. */
     int result_bytes;
     Standalone *standalone; /* If the program is for a file of its own. */
 } Request;

@@ -452,6 +452,8 @@ Value *lower_call(Lowering *lowering, const Expr *call)
         return value_scalar(lowering->ir, lower_operation(lowering, call));
     case BUILTIN_POLYNOMIAL:
         return value_scalar(lowering->ir, lower_polynomial(lowering, call));
+    case BUILTIN_CIRCULANT_SQRT:
+        return lower_circulant_sqrt(lowering, call);
     case BUILTIN_DRAW:
         return lower_draw(lowering, call->items.items[0]);
     case BUILTIN_RANDOM:

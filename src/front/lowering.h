@@ -63,6 +63,9 @@ Value *apply_function(Lowering *lowering, const Expr *call, Value **values);
 /* For a part or a transform, whose names stay bound. */
 void bind_call(Lowering *lowering, const Expr *call, Statements arguments);
 
+/* lower_circulant.c */
+Value *lower_circulant_sqrt(Lowering *lowering, const Expr *call);
+
 /* lower_extern.c */
 Value *lower_extern(Lowering *lowering, const Expr *expr);
 

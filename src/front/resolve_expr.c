@@ -18,6 +18,7 @@ static const struct {
     {"mean", BUILTIN_MEAN, IR_SUM, 1},
     {"logsumexp", BUILTIN_LOGSUMEXP, IR_SUM, 1},
     {"polynomial", BUILTIN_POLYNOMIAL, 0, 2},
+    {"circulant_sqrt", BUILTIN_CIRCULANT_SQRT, 0, 2},
     {"log_density", BUILTIN_LOG_DENSITY, 0, 2},
     {"random_uniform", BUILTIN_RANDOM, 0, 0},
     {"draw", BUILTIN_DRAW, 0, 1},

@@ -1,4 +1,5 @@
 /* Builds nodes: types them, has them simplified, and merges equal ones. */
+#include "ir/hartley.h"
 #include "ir/ir.h"
 #include "ir/rewrite.h"
 #include "ir/simplify.h"
@@ -87,9 +88,11 @@ static void assign_type(Ir *ir, Node *node)
     }
 }
 
-static unsigned own_reads(const Node *node)
+static unsigned own_reads(const Ir *ir, const Node *node)
 {
     switch (node->op) {
+    case IR_HARTLEY:
+        return is_transformed_on_device(ir, node) ? READS_PROBLEM : READS_SHARED;
     case IR_STATE:
     case IR_EARLIER:
         return node->tag % 2 ? READS_PARAMETERS : 0;
@@ -116,9 +119,9 @@ static unsigned own_reads(const Node *node)
     }
 }
 
-static void inherit(Node *node)
+static void inherit(const Ir *ir, Node *node)
 {
-    node->reads = own_reads(node);
+    node->reads = own_reads(ir, node);
     for (int k = 0; k < op_table[node->op].operands; k++) {
         node->reads |= node->operands[k]->reads;
         node->free |= node->operands[k]->free;
@@ -166,7 +169,7 @@ Node *ir_make(Ir *ir, Op op, Type type, int64_t tag, Node *a, Node *b, Node *c)
     if (found)
         return found;
 
-    inherit(&node);
+    inherit(ir, &node);
     ir->is_too_large |= ir->count >= IR_MAX_NODES || node.depth > IR_MAX_DEPTH;
     if (ir->is_too_large && op != IR_CONSTANT && op != IR_INDEX)
         return ir_make(ir, IR_CONSTANT, node.type, 0, NULL, NULL, NULL);
@@ -325,7 +328,7 @@ bool ir_is_reduction(const Node *node)
 
 bool ir_binds_index(const Node *node)
 {
-    return ir_is_reduction(node) || ir_is_loop(node);
+    return ir_is_reduction(node) || ir_is_loop(node) || node->op == IR_HARTLEY;
 }
 
 bool ir_is_loop(const Node *node)
@@ -340,7 +343,7 @@ bool ir_is_state(const Node *node)
 
 bool ir_is_number(const Node *node)
 {
-    return node->op != IR_PAIR && node->op != IR_TAPE;
+    return node->op != IR_PAIR && node->op != IR_TAPE && node->op != IR_HARTLEY;
 }
 
 bool ir_is_annotation(const Node *node)

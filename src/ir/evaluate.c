@@ -1,5 +1,6 @@
 #include "ir/evaluate.h"
 
+#include "ir/hartley.h"
 #include "ir/iterate.h"
 
 #include <math.h>
@@ -210,6 +211,35 @@ static Number read_state(Evaluator *evaluator, const Node *node)
     return loop->history[position * loop->count + state_part(node)];
 }
 
+static Number transform(Evaluator *evaluator, const Node *node)
+{
+    const Node *index = node->operands[0];
+    int64_t length = node->operands[2]->value.integer, shadowed = evaluator->indices[index->tag];
+    Number **values = &evaluator->remembered[node->id].tape;
+    if (!*values)
+        *values = NEW_ARRAY(evaluator->arena, Number, length);
+    for (int64_t k = 0; k < length; k++) {
+        evaluator_set_index(evaluator, index, k);
+        (*values)[k] = value_of(evaluator, node->operands[1]);
+    }
+    evaluator_set_index(evaluator, index, shadowed);
+    Grid grid = hartley_grid(node);
+    for (int64_t first = 0; first < length; first += grid_size(grid))
+        hartley_transform(grid, *values + first);
+    return (Number){0};
+}
+
+static Number read_element(Evaluator *evaluator, const Node *node)
+{
+    const Node *source = node->operands[0];
+    const Number *values = evaluator->remembered[source->id].tape;
+    int64_t position = value_of(evaluator, node->operands[1]).integer;
+    if (node->tag != ODD_PART)
+        return values[position];
+    int64_t mirror = mirror_position(hartley_grid(source), position);
+    return (Number){.real = (values[position].real - values[mirror].real) / 2};
+}
+
 static Number compute(Evaluator *evaluator, const Node *node)
 {
     if (ir_is_reduction(node))
@@ -218,6 +248,8 @@ static Number compute(Evaluator *evaluator, const Node *node)
         return iterate(evaluator, node);
     if (ir_is_state(node))
         return read_state(evaluator, node);
+    if (node->op == IR_HARTLEY)
+        return transform(evaluator, node);
     Number first = value_of(evaluator, node->operands[0]), second = {0};
     if (ir_is_annotation(node))
         return first;
@@ -225,8 +257,7 @@ static Number compute(Evaluator *evaluator, const Node *node)
     case IR_SELECT:
         return value_of(evaluator, node->operands[first.integer ? 1 : 2]);
     case IR_ELEMENT:
-        second = value_of(evaluator, node->operands[1]);
-        return evaluator->remembered[node->operands[0]->id].tape[second.integer];
+        return read_element(evaluator, node);
     case IR_COORDINATE:
         return (Number){.real = evaluator->coordinates[first.integer]};
     case IR_SHARED_INPUT:

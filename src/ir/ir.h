@@ -91,6 +91,7 @@ typedef struct {
     /* Set when a limit is passed. From then on new nodes are placeholders, so passes end quickly,
      * and their results mean nothing. */
     bool is_too_large;
+    bool is_patient; /* The evaluator takes on what a device would do faster. */
 } Ir;
 
 Ir *ir_create(Arena *arena);

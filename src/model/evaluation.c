@@ -69,6 +69,8 @@ static void take_given_values(Evaluating *evaluating)
         value = kept_within(evaluating, parameter, value, parameter->lower, true);
         evaluating->given[k] = kept_within(evaluating, parameter, value, parameter->upper, false);
     }
+    EACH_ITEM (Check, check, model->early_checks)
+        check->holds = rewrite(evaluating->giving, check->holds);
 }
 
 /* A problem whose earlier fit failed has no values. */

@@ -273,7 +273,19 @@ static Traced trace_element(Tracer *tracer, Node *node)
                 position);
         add_flaw(ir, &traced, flaw <= FLAW_EXCLUDED ? flaw + FLAW_MISSING_EARLIER : flaw, has_it);
     }
-    traced.value = ir_element(ir, tape.value, position);
+    traced.value = ir_rebuild(ir, node, (Node *[]){tape.value, position, NULL});
+    return traced;
+}
+
+/* Each element of a transform has the flaws of all. */
+static Traced trace_transform(Tracer *tracer, Node *node)
+{
+    Ir *ir = tracer->model->ir;
+    Node *index = node->operands[0];
+    Traced traced = trace(tracer, node->operands[1]);
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+        traced.flaws[flaw] = ir_any(ir, index, traced.flaws[flaw]);
+    traced.value = ir_rebuild(ir, node, (Node *[]){index, traced.value, node->operands[2]});
     return traced;
 }
 
@@ -286,6 +298,8 @@ static Traced trace_new(Tracer *tracer, Node *node)
         return (is_counted(node) ? trace_counted : trace_iterate)(tracer, node);
     if (node->op == IR_ELEMENT)
         return trace_element(tracer, node);
+    if (node->op == IR_HARTLEY)
+        return trace_transform(tracer, node);
     if (node->op == IR_KEPT_IF) {
         tracer->filter_rank = node->tag;
         Traced traced = trace(tracer, node->operands[0]);

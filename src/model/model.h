@@ -150,12 +150,14 @@ typedef struct {
     bool has_batch; /* Without one, sizes stay unknown, and lowering only looks for errors. */
     bool is_double;
     bool needs_no_data; /* Any may be absent. */
+    bool is_spread;     /* Over the whole device, since no team could hold it. */
     Purpose purpose;
     GHashTable *meanings; /* If it is set, lowering puts each expression's Value there. */
 
     LIST(Parameter) parameters;
     LIST(Factor) factors;
     LIST(Check) checks;
+    LIST(Check) early_checks; /* They can read parameters, and must hold at their first values. */
     LIST(Constraint) constraints;
     LIST(const char *) externs; /* The linked functions that are called, by tag. */
     const char *linked;         /* Their OpenCL C, or NULL. */

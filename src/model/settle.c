@@ -1,5 +1,6 @@
 /* Decides what missing values, filters, bad subscripts and failed checks do to each part of a
  * model. What is wrong for every problem is an error now; the rest is left to the kernel. */
+#include "model/coordinates.h"
 #include "model/flaws.h"
 
 #include <inttypes.h>
@@ -254,6 +255,16 @@ static void settle_constraint(Model *model, Constraint *constraint)
     PUSH(model->arena, model->factors, wall);
 }
 
+/* Where one fails later, the value that it guards is NaN. */
+static void settle_early_check(Model *model, Check check)
+{
+    Node *holds = trace(tracer_create(model, NULL), check.holds).value;
+    if (model->purpose == PURPOSE_SAMPLE)
+        holds = rewrite(starting_create(model), holds);
+    if (!(holds->reads & READS_PARAMETERS) && !ir_contains(model->ir, holds, IR_DRAWN, ANY_TAG))
+        forbid(model, NULL, negation(model->ir, holds), check.span, check.message);
+}
+
 void settle_data(Model *model)
 {
     model->is_usable = ir_bool(model->ir, true);
@@ -264,6 +275,8 @@ void settle_data(Model *model)
         settle_factor(model, factor);
     EACH_ITEM (Parameter, parameter, model->parameters)
         settle_parameter(model, parameter);
+    EACH_ITEM (Check, check, model->early_checks)
+        settle_early_check(model, *check);
     EACH_ITEM (Constraint, constraint, model->constraints)
         settle_constraint(model, constraint);
     EACH_ITEM (Datum, datum, model->data) {

@@ -154,7 +154,7 @@ static Node *read_whole_array(Rewrite *self, Node *node)
     int64_t length =
         tape ? tape->operands[2]->value.integer : tabulation->model->inputs.items[node->tag].length;
     Node *index = ir_index(ir, 0, ir_integer(ir, length));
-    Node *element = tape ? ir_element(ir, tape, index)
+    Node *element = tape ? ir_rebuild(ir, node, (Node *[]){tape, index, NULL})
                          : ir_make(ir, node->op, node->type, node->tag, index, NULL, NULL);
     Node *copy = g_hash_table_lookup(tabulation->copies, element);
     if (!copy) {
