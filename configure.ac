@@ -23,6 +23,9 @@ AC_ARG_VAR([RANDOM123_DIR], [the folder that holds Random123/philox.h; by defaul
 : "${RANDOM123_DIR:=/usr/include}"
 AS_IF([test ! -r "$RANDOM123_DIR/Random123/philox.h"],
       [AC_MSG_ERROR([Random123 is required (Debian: librandom123-dev)])])
+AC_CHECK_HEADER([vkFFT.h], [], [AC_MSG_ERROR([VkFFT is required (Debian: libvkfft-dev)])],
+                [#define VKFFT_BACKEND 3
+                 #define CL_TARGET_OPENCL_VERSION 120])
 m4_include([src/data/libraries.m4])
 m4_include([src/report/d3.m4])
 

@@ -1,0 +1,170 @@
+/* VkFFT's real transform serves the usual shapes. It refuses a last axis of length 1, or one that
+ * is odd and too long for local memory. Those go through its complex transform, in scratch memory.
+ */
+#include "runtime/host/fourier.h"
+
+#include "base/embedded.h"
+#include "runtime/host/fourier_check.h"
+#include "runtime/host/vkfft.h"
+
+struct FourierPlan {
+    FourierShape shape;
+    Vkfft *vkfft; /* NULL if each array is one number. */
+    /* For the complex way: */
+    cl_mem whole;
+    cl_kernel widen, halve;
+};
+
+/* VkFFT counts elements, offsets included, in 32 bits. */
+#define MOST_NUMBERS ((size_t)UINT32_MAX)
+
+static size_t real_bytes(const FourierShape *shape)
+{
+    return shape->is_double ? sizeof(double) : sizeof(float);
+}
+
+static size_t last_length(const FourierShape *shape)
+{
+    return shape->lengths[shape->axes - 1];
+}
+
+size_t fourier_input_bytes(const FourierShape *shape)
+{
+    size_t bytes = shape->batch * real_bytes(shape);
+    for (int k = 0; k < shape->axes; k++)
+        bytes *= shape->lengths[k];
+    return bytes;
+}
+
+size_t fourier_output_bytes(const FourierShape *shape)
+{
+    return fourier_input_bytes(shape) / last_length(shape) * (last_length(shape) / 2 + 1) * 2;
+}
+
+static FourierShape without_unit_axes(const FourierShape *shape)
+{
+    FourierShape squeezed = *shape;
+    squeezed.axes = 0;
+    for (int k = 0; k < shape->axes; k++)
+        if (shape->lengths[k] > 1)
+            squeezed.lengths[squeezed.axes++] = shape->lengths[k];
+    return squeezed;
+}
+
+static bool add_complex_parts(FourierPlan *plan, Device *device, char **error)
+{
+    g_autofree char *source =
+        g_strconcat(plan->shape.is_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+                                            "typedef double real;\ntypedef double2 real2;\n"
+                                          : "typedef float real;\ntypedef float2 real2;\n",
+                    embedded_text("runtime/kernels/fourier.cl"), NULL);
+    cl_program program = device_build(device, source, error);
+    if (!program)
+        return false;
+    cl_int status;
+    plan->widen = clCreateKernel(program, "widen", &status);
+    if (status == CL_SUCCESS)
+        plan->halve = clCreateKernel(program, "halve", &status);
+    if (!opencl_succeeded(status, "clCreateKernel", error))
+        return false;
+    plan->whole = clCreateBuffer(device->context, CL_MEM_READ_WRITE,
+                                 2 * fourier_input_bytes(&plan->shape), NULL, &status);
+    return opencl_succeeded(status, "clCreateBuffer", error);
+}
+
+static FourierPlan *try_plan(Device *device, const FourierShape *shape, bool is_real, char **error)
+{
+    FourierPlan *plan = g_new0(FourierPlan, 1);
+    plan->shape = *shape;
+    FourierShape squeezed = without_unit_axes(shape);
+    int code = 0;
+    if (squeezed.axes)
+        plan->vkfft = vkfft_create(device, &squeezed, is_real, &code);
+    if (code)
+        *error = g_strdup_printf("VkFFT gave error %d", code);
+    if (code || (!is_real && !add_complex_parts(plan, device, error)) ||
+        !fourier_check(device, plan, shape, error))
+        g_clear_pointer(&plan, fourier_free);
+    return plan;
+}
+
+FourierPlan *fourier_create(Device *device, const FourierShape *shape, char **error)
+{
+    g_autofree char *cause = NULL;
+    FourierPlan *plan = NULL;
+    if (fourier_input_bytes(shape) / real_bytes(shape) > MOST_NUMBERS / 4) {
+        cause = g_strdup_printf("the limit is %zu elements in all", MOST_NUMBERS / 4);
+    } else {
+        if (last_length(shape) > 1)
+            plan = try_plan(device, shape, true, &cause);
+        if (!plan) {
+            g_clear_pointer(&cause, g_free);
+            plan = try_plan(device, shape, false, &cause);
+        }
+    }
+    if (!plan && error && !*error) {
+        g_autoptr(GString) lengths = g_string_new(NULL);
+        for (int k = 0; k < shape->axes; k++)
+            g_string_append_printf(lengths, "%s%zu", k ? "x" : "", shape->lengths[k]);
+        *error = g_strdup_printf("%s cannot take the Fourier transform of %zu array%s of %s: %s",
+                                 device->info.name, shape->batch, shape->batch == 1 ? "" : "s",
+                                 lengths->str, cause);
+    }
+    return plan;
+}
+
+static bool enqueue_copy(cl_command_queue queue, cl_kernel kernel, cl_mem memory, cl_ulong first,
+                         cl_mem whole, size_t count, char **error)
+{
+    clSetKernelArg(kernel, 0, sizeof memory, &memory);
+    clSetKernelArg(kernel, 1, sizeof first, &first);
+    clSetKernelArg(kernel, 2, sizeof whole, &whole);
+    return opencl_succeeded(
+        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL),
+        "clEnqueueNDRangeKernel", error);
+}
+
+static bool enqueue_transform(FourierPlan *plan, cl_command_queue queue, cl_mem memory,
+                              size_t input, size_t output, char **error)
+{
+    int code = plan->vkfft ? vkfft_enqueue(plan->vkfft, queue, memory, input, output) : 0;
+    if (code && error && !*error)
+        *error = g_strdup_printf("the device failed: VkFFT gave error %d", code);
+    return !code;
+}
+
+bool fourier_enqueue(FourierPlan *plan, cl_command_queue queue, cl_mem memory, size_t input,
+                     size_t output, char **error)
+{
+    const FourierShape *shape = &plan->shape;
+    size_t real = real_bytes(shape), input_bytes = fourier_input_bytes(shape),
+           output_bytes = fourier_output_bytes(shape);
+    g_assert(input % (2 * real) == 0 && output % (2 * real) == 0);
+    if (MAX(input + input_bytes, output + output_bytes) / real > MOST_NUMBERS) {
+        if (error && !*error)
+            *error = g_strdup_printf("a Fourier transform reaches only the first %zu numbers of "
+                                     "a buffer",
+                                     MOST_NUMBERS);
+        return false;
+    }
+    if (!plan->whole)
+        return enqueue_transform(plan, queue, memory, input, output, error);
+    cl_ulong length = last_length(shape);
+    clSetKernelArg(plan->halve, 3, sizeof length, &length);
+    return enqueue_copy(queue, plan->widen, memory, input / real, plan->whole, input_bytes / real,
+                        error) &&
+           enqueue_transform(plan, queue, plan->whole, 0, 0, error) &&
+           enqueue_copy(queue, plan->halve, memory, output / (2 * real), plan->whole,
+                        output_bytes / (2 * real), error);
+}
+
+void fourier_free(FourierPlan *plan)
+{
+    if (!plan)
+        return;
+    vkfft_free(plan->vkfft);
+    g_clear_pointer(&plan->whole, clReleaseMemObject);
+    g_clear_pointer(&plan->widen, clReleaseKernel);
+    g_clear_pointer(&plan->halve, clReleaseKernel);
+    g_free(plan);
+}

@@ -1,0 +1,90 @@
+/* VkFFT only writes kernels' text, and its 30,000 lines are not worth the optimiser's time. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("O0")
+#endif
+
+#include "runtime/host/vkfft.h"
+
+#include <locale.h>
+
+/* VkFFT would switch the whole process's locale, and switch back through a freed name.
+ * vkfft_create switches its own thread's instead. */
+static char *leave_locale(int category, const char *name)
+{
+    (void)category;
+    (void)name;
+    return NULL;
+}
+#define setlocale leave_locale
+#define VKFFT_BACKEND 3 /* OpenCL */
+#include <vkFFT.h>
+
+enum { SHORT_AXIS = 512 };
+
+struct Vkfft {
+    VkFFTApplication application;
+    cl_mem memory; /* VkFFT keeps this field's address, and reads it at each launch. */
+    uint64_t bytes;
+};
+
+static VkFFTConfiguration configure(Vkfft *plan, Device *device, const FourierShape *shape,
+                                    bool is_real)
+{
+    VkFFTConfiguration settings = {
+        .FFTdim = (uint64_t)shape->axes,
+        .numberBatches = shape->batch,
+        .doublePrecision = shape->is_double,
+        .device = &device->id,
+        .context = &device->context,
+        .buffer = &plan->memory,
+        .bufferSize = &plan->bytes,
+        .makeForwardPlanOnly = true,
+        /* Otherwise the twiddles come from native_sin, whose accuracy is the driver's choice. */
+        .useLUT = true,
+    };
+    uint64_t stride = 1;
+    for (int k = 0; k < shape->axes; k++) {
+        settings.size[k] = shape->lengths[shape->axes - 1 - k];
+        stride *= settings.size[k];
+        if (is_real)
+            settings.inputBufferStride[k] = stride;
+    }
+    /* Wider reads gain 5% on an H100, but halve the longest axis that takes a single pass. */
+    if (settings.size[1] <= SHORT_AXIS && settings.size[2] <= SHORT_AXIS)
+        settings.coalescedMemory = 64;
+    plan->bytes = is_real ? fourier_output_bytes(shape) : 2 * fourier_input_bytes(shape);
+    if (is_real) {
+        settings.performR2C = settings.isInputFormatted = settings.specifyOffsetsAtLaunch = true;
+        settings.inputBuffer = &plan->memory;
+        /* Two rows transformed as one would carry one array's rounding, or NaN, into the next. */
+        settings.disableMergeSequencesR2C = shape->axes == 1;
+    }
+    return settings;
+}
+
+Vkfft *vkfft_create(Device *device, const FourierShape *shape, bool is_real, int *code)
+{
+    Vkfft *plan = g_new0(Vkfft, 1);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), former = uselocale(plain);
+    *code = (int)initializeVkFFT(&plan->application, configure(plan, device, shape, is_real));
+    uselocale(former);
+    freelocale(plain);
+    if (*code) /* It has freed its own parts. */
+        g_clear_pointer(&plan, g_free);
+    return plan;
+}
+
+int vkfft_enqueue(Vkfft *plan, cl_command_queue queue, cl_mem memory, size_t input, size_t output)
+{
+    plan->memory = memory;
+    VkFFTLaunchParams launch = {
+        .commandQueue = &queue, .inputBufferOffset = input, .bufferOffset = output};
+    return (int)VkFFTAppend(&plan->application, -1, &launch);
+}
+
+void vkfft_free(Vkfft *plan)
+{
+    if (plan)
+        deleteVkFFT(&plan->application);
+    g_free(plan);
+}
