@@ -1,5 +1,7 @@
 #include "runtime/host/launch.h"
 
+#include "runtime/host/board.h"
+
 #define ARGUMENT_NUMBER(type, name) ARGUMENT_##name,
 enum { EACH_ARGUMENT(ARGUMENT_NUMBER) ARGUMENT_count };
 
@@ -51,7 +53,7 @@ Pass *pass_create(Device *device, KernelPlan plan, char **error)
     if (pass->reals)
         pass->integers =
             upload(device, plan.integers, plan.integer_count * sizeof *plan.integers, error);
-    if (pass->integers)
+    if (pass->integers && board_create(device, pass, error))
         return pass;
     pass_destroy(pass);
     return NULL;
@@ -69,6 +71,8 @@ void pass_destroy(Pass *pass)
         clReleaseMemObject(pass->reals);
     if (pass->integers)
         clReleaseMemObject(pass->integers);
+    if (pass->board)
+        clReleaseMemObject(pass->board);
     g_free(pass);
 }
 
@@ -142,6 +146,8 @@ static bool enqueue(Trip *trip, int number)
     cl_int status = CL_SUCCESS;
     if (!*kernel)
         *kernel = clCreateKernel(trip->pass->programs[number], launch->name, &status);
+    if (status == CL_SUCCESS && launch->board_bytes)
+        status = clSetKernelArg(*kernel, ARGUMENT_count + 1, sizeof(cl_mem), &trip->pass->board);
     size_t items = group_count(launch, trip->selection.count) * launch->group;
     return trip_succeeded(trip, status, "clCreateKernel") &&
            trip_succeeded(trip, set_arguments(trip, *kernel), "clSetKernelArg") &&
@@ -153,7 +159,7 @@ static bool enqueue(Trip *trip, int number)
 static double await(Trip *trip, bool is_iterated, Seconds *seconds)
 {
     cl_ulong start = 0, end = 0;
-    bool has_run = CALL(clWaitForEvents, 1, &trip->event);
+    bool has_run = CALL(clWaitForEvents, 1, &trip->event) && board_is_sound(trip);
     clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
     clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     clReleaseEvent(g_steal_pointer(&trip->event));
@@ -171,7 +177,7 @@ static bool iterate(Trip *trip, int number, Seconds *seconds)
     const double wanted_seconds = 0.2, first_length = 16, most_growth = 16;
     const KernelPlan *plan = &trip->pass->plan;
     Options *options = &trip->options;
-    for (double length = first_length; options->last < plan->iterations;) {
+    for (double length = trip->pass->board ? 1 : first_length; options->last < plan->iterations;) {
         length = plan->launch_length ? plan->launch_length : MAX(length, 1);
         options->first = options->last;
         options->last = (int)MIN(options->first + length, plan->iterations);

@@ -13,6 +13,8 @@ typedef struct {
     size_t most_groups; /* If not 0, the kernel shares the work out among so many. */
     bool is_iterated;   /* It runs again and again, over ranges of the plan's iterations. */
     size_t work_bytes[WORK_COUNT]; /* For each work-item; if `most_groups` is set, each group. */
+    /* If its teams span work-groups: where they meet, and the most problems that it can take. */
+    size_t board_bytes, most_problems;
 } Launch;
 
 enum { MAX_LAUNCHES = 5 };
@@ -37,7 +39,8 @@ size_t plan_work_bytes(const KernelPlan *plan);
 typedef struct {
     KernelPlan plan;
     cl_program programs[MAX_LAUNCHES];
-    cl_mem reals, integers;
+    cl_mem reals, integers, board;
+    bool is_broken; /* A team's groups have failed to meet. */
     /* Arguments belong to a kernel, so threads cannot share one. */
     cl_kernel kernels[MAX_LANES][MAX_LAUNCHES];
 } Pass;

@@ -54,8 +54,8 @@ static bool attend_to_chains(Trip *trip)
     return goes_on;
 }
 
-static bool send_on_trip(Worker *worker, Pass *pass, int number, Selection selection,
-                         bool *lacks_memory)
+static bool try_trip(Worker *worker, Pass *pass, int number, Selection selection,
+                     bool *lacks_memory)
 {
     const Task *task = worker->pipeline->task;
     const char *folder = pass->plan.iterations ? task->control.chains_folder : NULL;
@@ -76,6 +76,27 @@ static bool send_on_trip(Worker *worker, Pass *pass, int number, Selection selec
                  .error = &worker->error};
     bool has_run = trip_run(&trip, &task->columns, &worker->seconds);
     *lacks_memory = trip.lacks_memory;
+    return has_run;
+}
+
+/* A pass whose teams have once failed to meet is not tried again. */
+static bool send_on_trip(Worker *worker, Pass *pass, int number, Selection selection,
+                         bool *lacks_memory)
+{
+    Pipeline *pipeline = worker->pipeline;
+    /* A board serves one lane at a time. */
+    bool has_board = pass->board != NULL;
+    if (has_board)
+        g_mutex_lock(&pipeline->building);
+    bool has_run = !pass->is_broken && try_trip(worker, pass, number, selection, lacks_memory);
+    if (pass->is_broken) {
+        g_clear_pointer(&worker->error, g_free);
+        *lacks_memory = false;
+        pass = pipeline->task->get_plain_pass(pipeline->task->context, number, &worker->error);
+        has_run = pass && try_trip(worker, pass, number, selection, lacks_memory);
+    }
+    if (has_board)
+        g_mutex_unlock(&pipeline->building);
     return has_run;
 }
 
@@ -106,6 +127,8 @@ static bool send_what_fits(Worker *worker, Pass *pass, int number, Selection *se
         g_mutex_lock(&pipeline->lock);
         pipeline->most_in_memory = MIN(pipeline->most_in_memory, most);
         selection->count = MIN(selection->count, pipeline->most_in_memory);
+        if (pass->board)
+            selection->count = MIN(selection->count, pass->plan.launches[0].most_problems);
         g_mutex_unlock(&pipeline->lock);
         worker->left_to_redo = number ? waiting - selection->count : 0;
         g_rw_lock_reader_lock(&pipeline->memory);

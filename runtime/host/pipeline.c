@@ -21,6 +21,8 @@ static const double SHORT_SECONDS = 0.05, LONG_SECONDS = 0.5;
  */
 static size_t lane_count(const Device *device, const KernelPlan *plan)
 {
+    if (plan->launches[0].most_problems) /* Its teams need the device to themselves. */
+        return 1;
     if (!device->info.is_gpu)
         return CPU_LANES;
     return plan->iterations ? CHAIN_LANES : CLAMP(g_get_num_processors(), 2, MAX_LANES);
@@ -31,6 +33,8 @@ size_t most_by_work(const Device *device, const KernelPlan *plan)
     size_t whole =
         device->info.is_gpu ? device->info.memory_bytes / GPU_WORK_SHARE : CPU_WORK_BYTES;
     size_t bytes = plan_work_bytes(plan);
+    if (plan->launches[0].most_problems)
+        return plan->launches[0].most_problems;
     return bytes ? MAX(whole / lane_count(device, plan) / bytes, 1) : SIZE_MAX;
 }
 
@@ -51,6 +55,7 @@ static void size_chunks(Pipeline *pipeline)
         chunk_bytes(&task->columns, (Selection){0, count, NULL}, plan->is_double) / count +
         plan->result_bytes;
     size_t largest = MAX(budget_bytes(pipeline) / bytes, info->is_gpu ? 1 : info->compute_units);
+    largest = MAX(largest, plan->launches[0].most_problems);
     if (!info->is_gpu)
         largest = MIN(largest, MAX(LARGEST_CPU_GRID / plan->launches[0].items, 1));
     largest = MIN(task->chunk ? MIN(task->chunk, LARGEST_CHUNK) : largest,

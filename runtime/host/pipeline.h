@@ -16,6 +16,8 @@ typedef struct {
     /* Pass 0 fits every problem, and each later one those that the one before left unsettled. They
      * are made when first needed, by one thread at a time. */
     Pass *(*get_pass)(void *context, int number, char **error);
+    /* The same, with no team that spans work-groups, for when those have failed to meet. */
+    Pass *(*get_plain_pass)(void *context, int number, char **error);
     void *context;
     int pass_count;
     /* Whether what the last pass leaves unsettled can still be called `ok`. */

@@ -192,9 +192,28 @@ INLINE void sum_over_lanes(const LaneSums *sums, Quadratic *q)
         AT(q->curvature, k) = widen(ACROSS(PLUS, sums->curvature[k]));
 }
 
+#if SPANS_GROUPS && EXTENDED
+/* Rounded to the last place of a number far above them all, the members' parts add up exactly, and
+ * what that leaves is small (Rump, Ogita and Oishi, "Accurate floating-point summation", 2008). */
+INLINE wide members_wide_sum(Team team, wide part)
+{
+    real above = 4 * members_sum(team, fabs(part.x)), high = (above + part.x) - above;
+    real sums[2] = {high, (part.x - high) + part.y};
+    team_sums(team, sums, 2);
+    return wide_sum(widen(sums[0]), widen(sums[1]));
+}
+#endif
+
 INLINE void sum_over_team(Team team, Quadratic *q)
 {
-#if TEAM > 1
+#if SPANS_GROUPS && EXTENDED
+    team_sums(team, q->gradient, FREE);
+    EACH (k, TRIANGLE)
+        AT(q->curvature, k) = members_wide_sum(team, AT(q->curvature, k));
+#elif SPANS_GROUPS
+    team_sums(team, q->gradient, FREE);
+    SUM_OVER_MEMBERS(team, k, TRIANGLE, AT(q->curvature, k))
+#elif TEAM > 1
     EACH (k, FREE)
         q->gradient[k] = members_sum(team, q->gradient[k]);
     EACH (k, TRIANGLE)

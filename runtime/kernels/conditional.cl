@@ -44,10 +44,7 @@ INLINE void add_products(Sums *sums, int first, int shared, int size)
 
 INLINE void sum_products_over_team(Team team, Sums *sums)
 {
-#if TEAM > 1
-    PLAIN_UP_TO (PRODUCTS, k, 0, PRODUCTS)
-        AT(sums->products, k) = members_sum(team, AT(sums->products, k));
-#endif
+    SUM_OVER_MEMBERS(team, k, PRODUCTS, AT(sums->products, k))
 }
 
 /* A sum of squares may be this many times smaller than its terms. */

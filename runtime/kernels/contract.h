@@ -67,6 +67,12 @@ enum { EACH_SUMMARY(SUMMARY_CODE) SUMMARY_COUNT };
  * itself. */
 enum { SECTION_ROWS, SECTION_POSITIONS, SECTION_FIRST, SECTION_INPUTS };
 
+/* Teams of several work-groups meet at a board. Its first word says whether it is broken. Then each
+ * team has a line for its arrivals, and two places for each group's sums. */
+enum { BOARD_LINE = 128, MOST_POSTED = 256 };
+#define BOARD_BYTES(teams, groups)                                                                 \
+    (BOARD_LINE + (teams) * (BOARD_LINE + 2 * (groups)*MOST_POSTED * 8))
+
 /* Each result is an array over the chunk's problems, whose number is padded for alignment. */
 #define PADDED_COUNT(count) (((count) + 7) / 8 * 8)
 

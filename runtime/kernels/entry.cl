@@ -30,6 +30,7 @@ INLINE Workspace open_workspace(global uchar *scratch, size_t item)
     return workspace;
 }
 
+#if !SPANS_GROUPS
 /* A kernel in which each of the first `items` work-items calls `body`. */
 #define KERNEL(name, body, items)                                                                  \
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name(                           \
@@ -40,6 +41,7 @@ INLINE Workspace open_workspace(global uchar *scratch, size_t item)
             body(EACH_ARGUMENT(PASS_ARGUMENT) count, get_global_id(0), join_team(exchange),        \
                  open_workspace(scratch, get_global_id(0)));                                       \
     }
+#endif
 
 #define SECTION(chunk, type, section)                                                              \
     ((global const type *)((global const uchar *)(chunk) + (chunk)[section]))

@@ -10,15 +10,21 @@ INLINE void clear_gradient(real *gradient)
         gradient[k] = -(real)0;
 }
 
-INLINE real lanes_sum(reals v)
-{
-    return ACROSS(PLUS, v);
-}
+/* Before members add their parts to totals that each has a copy of. */
+#define KEEP_ONE_COPY(team, k, count, element)                                                     \
+    for (int k = 0; k < (count) && TEAM > 1 && (team).member; k++)                                 \
+        element = 0;
 
-INLINE void sum_over_members(Team team, real *parts, int count)
+/* Sums `parts` over the members, and at the same meeting the cost, which it returns. */
+INLINE real sum_with_cost(Team team, real cost, real *parts, int count)
 {
-    for (int k = 0; k < count && TEAM > 1; k++)
-        parts[k] = members_sum(team, parts[k]);
+#if SPANS_GROUPS
+    SUM_OVER_MEMBERS(team, k, count + 1, *(k < count ? parts + k : &cost))
+    return cost;
+#else
+    team_sums(team, parts, count);
+    return members_sum(team, cost);
+#endif
 }
 
 #if WIDTH > 1

@@ -1,11 +1,24 @@
 /* A team is the TEAM work-items that fit one problem. They share out its observations and all get
  * the same sums, to the bit, so they take the same branches and need no other contact. */
 
+/* device_team.cl has the rest of what such a team needs. */
+#define SPANS_GROUPS (TEAM > GROUP)
+/* The members that exchange values directly. */
+#if SPANS_GROUPS
+#define PARTNERS (USES_SHUFFLE ? 32 : 1)
+#else
+#define PARTNERS TEAM
+#endif
+
 typedef struct {
     int member;
-#if TEAM > 1 && USES_SHUFFLE
+#if SPANS_GROUPS
+    uint lanes;
+    local real *exchange;
+    volatile global uint *is_broken, *arrivals;
+#elif PARTNERS > 1 && USES_SHUFFLE
     uint lanes; /* The team's part of its warp. */
-#elif TEAM > 1
+#elif PARTNERS > 1
     local real *exchange; /* The team is a whole work-group. */
 #endif
 } Team;
@@ -19,25 +32,41 @@ typedef struct {
 #else
 #define UNROLL(times)
 #endif
+#if SPANS_GROUPS
+/* A GPU's members take elements in turn, and each of a CPU's takes one stretch. With no other test
+ * than of the turn, an unrolled loop's loads overlap. */
+#define LEAP(width) (GROUP > 1 ? TEAM * (width) : (width))
+#define SHARE_OUT(i, count, width, unrolled)                                                       \
+    UNROLL(unrolled)                                                                               \
+    for (int i = problem->team.member * (width) * (GROUP > 1 ? 1 : TURNS(count, width)),           \
+             i##_turn = 0,                                                                         \
+             i##_turns =                                                                           \
+                 min((int)TURNS(count, width), (int)((count)-i + LEAP(width) - 1) / LEAP(width));  \
+         i##_turn < i##_turns; i += LEAP(width), i##_turn++)
+#else
 #define SHARE_OUT(i, count, width, unrolled)                                                       \
     UNROLL(unrolled)                                                                               \
     for (int i = problem->team.member * (width), i##_turn = 0;                                     \
          i##_turn < TURNS(count, width) &&                                                         \
          (TEAM == 1 || (count) % (TEAM * (width)) == 0 || i < (count));                            \
          i += TEAM * (width), i##_turn++)
+#endif
+
+/* A loop that each member runs all of. */
+#define EACH_VECTOR(i, count) for (int i = 0, i##_turn = 0; i < (count); i += WIDTH, i##_turn++)
 
 INLINE Team join_team(local real *exchange)
 {
     Team team = {get_local_id(0) % TEAM};
-#if TEAM > 1 && USES_SHUFFLE
+#if PARTNERS > 1 && USES_SHUFFLE
     team.lanes = 0xffffffffu >> (32 - TEAM) << (get_local_id(0) % 32 - team.member);
-#elif TEAM > 1
+#elif PARTNERS > 1
     team.exchange = exchange;
 #endif
     return team;
 }
 
-#if TEAM > 1 && USES_SHUFFLE
+#if PARTNERS > 1 && USES_SHUFFLE
 INLINE uint partners_bits(Team team, uint bits, int distance)
 {
     uint other;
@@ -53,13 +82,13 @@ INLINE uint partners_bits(Team team, uint bits, int distance)
  * memory rules that out, as does the explicit rounding in unfused_sum. */
 INLINE real partners(Team team, real *value, int distance)
 {
-#if TEAM > 1 && USES_SHUFFLE && DOUBLE
+#if PARTNERS > 1 && USES_SHUFFLE && DOUBLE
     uint2 bits = as_uint2(*value);
     return as_double(
         (uint2)(partners_bits(team, bits.x, distance), partners_bits(team, bits.y, distance)));
-#elif TEAM > 1 && USES_SHUFFLE
+#elif PARTNERS > 1 && USES_SHUFFLE
     return as_float(partners_bits(team, as_uint(*value), distance));
-#elif TEAM > 1
+#elif PARTNERS > 1
     barrier(CLK_LOCAL_MEM_FENCE);
     team.exchange[team.member] = *value;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -75,9 +104,9 @@ INLINE real partners(Team team, real *value, int distance)
 
 INLINE real unfused_sum(real a, real b)
 {
-#if TEAM > 1 && USES_SHUFFLE && DOUBLE
+#if PARTNERS > 1 && USES_SHUFFLE && DOUBLE
     asm("add.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
-#elif TEAM > 1 && USES_SHUFFLE
+#elif PARTNERS > 1 && USES_SHUFFLE
     asm("add.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
 #else
     a += b;
@@ -95,9 +124,41 @@ INLINE real unfused_sum(real a, real b)
         }                                                                                          \
         return value;                                                                              \
     }
+#if SPANS_GROUPS
+INLINE real members_sum(Team team, real value);
+INLINE real members_product(Team team, real value);
+INLINE real members_minimum(Team team, real value);
+#else
 OVER_TEAM(members_sum, unfused_sum)
 OVER_TEAM(members_product, TIMES)
 OVER_TEAM(members_minimum, LESSER)
+
+/* Replaces `element` with its sum over the members, for each k below `count`. */
+#define SUM_OVER_MEMBERS(team, k, count, element)                                                  \
+    for (int k = 0; k < (count) && TEAM > 1; k++)                                                  \
+        element = members_sum(team, element);
+
+INLINE void team_sums(Team team, real *values,
+                      int count){SUM_OVER_MEMBERS(team, k, count, values[k])}
+
+/* Once all members have come here, each sees what the others wrote to global memory before. */
+INLINE void team_barrier(Team team)
+{
+#if PARTNERS > 1 && USES_SHUFFLE
+    asm volatile("bar.warp.sync %0;" : : "r"(team.lanes) : "memory");
+#elif PARTNERS > 1
+    barrier(CLK_GLOBAL_MEM_FENCE);
+#endif
+}
+#endif
+
+INLINE real lanes_sum(reals v)
+{
+    return ACROSS(PLUS, v);
+}
+
+#define lanes_product(v) ACROSS(TIMES, v)
+#define lanes_maximum(v) (-lanes_minimum(-(v)))
 
 #if WIDTH == 1
 #define lanes_minimum(v) (v)
@@ -110,12 +171,12 @@ INLINE real lanes_minimum(reals v)
 
 INLINE real team_sum(Team team, reals v)
 {
-    return members_sum(team, ACROSS(PLUS, v));
+    return members_sum(team, lanes_sum(v));
 }
 
 INLINE real team_product(Team team, reals v)
 {
-    return members_product(team, ACROSS(TIMES, v));
+    return members_product(team, lanes_product(v));
 }
 
 INLINE real team_minimum(Team team, reals v)

@@ -79,15 +79,31 @@ Summing summing_for(const Request *request)
     return request->device->info.is_gpu || request->team > 1 ? SUMMING_PLAIN : SUMMING_IN_LANES;
 }
 
+static int chosen_groups(void)
+{
+    enum { MOST_GROUPS = 1024 };
+    const char *text = g_getenv("MODELC_TEAM_GROUPS");
+    guint64 groups = 0;
+    if (text)
+        g_ascii_string_to_unsigned(text, 10, 1, MOST_GROUPS, &groups, NULL);
+    return (int)groups;
+}
+
 Layout plan_layout(Model *model, const Interface *interface, const Request *request,
                    Workload workload)
 {
     bool is_extended = request->tier == TIER_EXTENDED;
-    /* Teams do not sum in extended precision. */
-    workload.team = is_extended ? 1 : (int)request->team;
+    workload.team = is_extended ? 0 : (int)request->team;
+    if (!request->keeps_to_groups && !request->standalone) {
+        workload.teams_a_problem = (int)workload.problems;
+        workload.groups = chosen_groups();
+    }
     workload.problems *= (double)request->batch->count_before_masking;
     workload.observations = typical_observations(model, &request->batch->columns);
-    return choose_layout(model, interface, target_of(request->device), workload, is_extended);
+    Target target = target_of(request->device);
+    if (!target.is_gpu) /* PoCL counts the cores that this process may not use. */
+        target.compute_units = MIN(target.compute_units, (int)g_get_num_processors());
+    return choose_layout(model, interface, target, workload, is_extended);
 }
 
 static const char *const *input_types(Model *model, const Columns *columns)
@@ -123,7 +139,15 @@ KernelPlan plan_with(const Model *model, const Stages *stages, Results results)
 
 Launch launch_of(const char *source, const char *name, const Layout *layout, int items)
 {
-    return (Launch){source, name, (size_t)items, (size_t)layout->group,
+    size_t problems = (size_t)layout->problems_at_once;
+    size_t teams = problems * (size_t)MAX(items / layout->team, 1);
+    return (Launch){source,
+                    name,
+                    (size_t)items,
+                    (size_t)layout->group,
+                    .board_bytes =
+                        teams ? BOARD_BYTES(teams, (size_t)(layout->team / layout->group)) : 0,
+                    .most_problems = problems,
                     .work_bytes = {[WORK_SCRATCH] = (size_t)layout->scratch_bytes,
                                    [WORK_SORTING] = (size_t)layout->tape_bytes,
                                    [WORK_STATES] = (size_t)layout->state_bytes}};

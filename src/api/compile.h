@@ -27,7 +27,8 @@ typedef struct {
 
     Tier tier;
     bool has_next_pass;
-    bool only_checks; /* No kernel will run, so the host computes all that it can. */
+    bool only_checks;     /* No kernel will run, so the host computes all that it can. */
+    bool keeps_to_groups; /* No team may span work-groups. */
     int result_bytes;
     Standalone *standalone; /* If the program is for a file of its own. */
 } Request;

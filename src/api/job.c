@@ -18,7 +18,7 @@ struct modelc_job {
     BoundBatch batch;
     Tier first_tier;
     Compiled compiled[TIER_COUNT];
-    Pass *passes[TIER_COUNT];
+    Pass *passes[2 * TIER_COUNT]; /* The second half has no teams that span work-groups. */
     LIST(modelc_result) results;
     Task task;
     modelc_job_report report;
@@ -61,16 +61,27 @@ static void compile_wanted_tier(Diagnostics *diagnostics, void *context)
         COMPILERS[job->request.purpose](job->arena, diagnostics, &job->request);
 }
 
-static Pass *get_pass(void *context, int number, char **error)
+static Pass *make_pass(modelc_job *job, int number, bool keeps_to_groups, char **error)
 {
-    modelc_job *job = context;
     Tier tier = job->request.tier = job->first_tier + number;
+    Pass **pass = &job->passes[tier + keeps_to_groups * TIER_COUNT];
+    job->request.keeps_to_groups = keeps_to_groups;
     job->request.has_next_pass = number + 1 < job->task.pass_count;
     gint64 began = g_get_monotonic_time();
-    if (!job->passes[tier] && attempt(compile_wanted_tier, job, error))
-        job->passes[tier] = pass_create(job->task.device, job->compiled[tier].plan, error);
+    if (!*pass && attempt(compile_wanted_tier, job, error))
+        *pass = pass_create(job->task.device, job->compiled[tier].plan, error);
     job->report.build_seconds += seconds_since(began);
-    return job->passes[tier];
+    return *pass;
+}
+
+static Pass *get_pass(void *context, int number, char **error)
+{
+    return make_pass(context, number, false, error);
+}
+
+static Pass *get_plain_pass(void *context, int number, char **error)
+{
+    return make_pass(context, number, true, error);
 }
 
 void require_team_size(Diagnostics *diagnostics, unsigned team)
@@ -194,7 +205,10 @@ static modelc_job *create(modelc_device *device, const modelc_batch *batch, Requ
 {
     modelc_job *job = g_new0(modelc_job, 1);
     *job = (modelc_job){arena_create(), NULL, batch, request,
-                        .task = {.device = device, .get_pass = get_pass, .context = job}};
+                        .task = {.device = device,
+                                 .get_pass = get_pass,
+                                 .get_plain_pass = get_plain_pass,
+                                 .context = job}};
     char *message = NULL;
     if (attempt(prepare, job, &message) && get_pass(job, 0, &message))
         describe(job);
@@ -282,10 +296,10 @@ void modelc_job_reseed(modelc_job *job, unsigned long long seed)
     if (request->purpose == PURPOSE_FIT)
         return;
     *(request->purpose == PURPOSE_SAMPLE ? &request->sample.seed : &request->simulate.seed) = seed;
-    for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        if (job->passes[tier]) {
-            job->passes[tier]->plan.options.seed_low = (unsigned)seed;
-            job->passes[tier]->plan.options.seed_high = (unsigned)(seed >> 32);
+    for (size_t k = 0; k < G_N_ELEMENTS(job->passes); k++)
+        if (job->passes[k]) {
+            job->passes[k]->plan.options.seed_low = (unsigned)seed;
+            job->passes[k]->plan.options.seed_high = (unsigned)(seed >> 32);
         }
 }
 
@@ -328,8 +342,8 @@ void modelc_job_free(modelc_job *job)
 {
     if (!job)
         return;
-    for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        pass_destroy(job->passes[tier]);
+    for (size_t k = 0; k < G_N_ELEMENTS(job->passes); k++)
+        pass_destroy(job->passes[k]);
     arena_destroy(job->rebound);
     arena_destroy(job->arena);
     g_free(job);

@@ -109,7 +109,9 @@ const char *emit_program(const Emission *emission)
                                            emission->model->linked));
     append_settings(out, &(Setting){"RESULTS_ARE_DOUBLE", emission->result_bytes == 8}, 1);
     append_settings(out, emission->interface->settings.items, emission->interface->settings.count);
-    append_files(arena, out, ALWAYS " output.cl");
+    append_files(arena, out,
+                 spans_groups(emission->layout) ? ALWAYS " device_team.cl output.cl"
+                                                : ALWAYS " output.cl");
     append_files(arena, out, emission->helpers);
     append_problem_type(arena, out, emission);
     append_opening(arena, out, emission);

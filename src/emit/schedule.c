@@ -89,7 +89,8 @@ static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kin
     Scope *loop = open_scope(writer, parent, index);
     loop->extent = write_extent(writer, parent, index->operands[0]);
     loop->counter = new_name(writer, NULL, kind == LOOP_PLAIN ? "j" : "i");
-    loop->is_vector = kind == LOOP_WIDE && writer->emission->layout->width > 1;
+    loop->is_vector =
+        (kind == LOOP_WIDE || kind == LOOP_LANES) && writer->emission->layout->width > 1;
     return loop;
 }
 
@@ -111,8 +112,9 @@ static void close_loop(Writer *writer, Scope *loop, LoopKind kind)
     close_scope(
         loop, kind == LOOP_PLAIN
                   ? TEXT("for (int %s = 0; %s < %s; %s++)", counter, counter, loop->extent, counter)
-                  : TEXT("SHARE_OUT (%s, %s, %s, %d)", counter, loop->extent,
-                         kind == LOOP_WIDE ? "WIDTH" : "1", unrolling(loop)));
+              : kind == LOOP_LANES ? TEXT("EACH_VECTOR (%s, %s)", counter, loop->extent)
+                                   : TEXT("SHARE_OUT (%s, %s, %s, %d)", counter, loop->extent,
+                                          kind == LOOP_WIDE ? "WIDTH" : "1", unrolling(loop)));
 }
 
 void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen)
@@ -269,10 +271,60 @@ static void accumulate_all(Writer *writer, Scope *loop, const Accumulator *accum
     }
 }
 
+static LoopKind kind_of_reduction(const Layout *layout, const Node *node)
+{
+    enum { TURNS_A_MEETING = 32 };
+    if (!is_wide_reduction(node))
+        return LOOP_PLAIN;
+    bool is_short = node->operands[0]->operands[0]->high <= TURNS_A_MEETING * layout->width;
+    return spans_groups(layout) && is_short ? LOOP_LANES : LOOP_WIDE;
+}
+
+/* Work-groups meet once for all of a loop's sums. Returns the array that has them, in order. */
+static const char *write_meeting(Writer *writer, Scope *scope, const Accumulator *accumulators,
+                                 int count)
+{
+    GString *parts = arena_string(writer->arena);
+    int sums = 0;
+    for (int k = 0; k < count; k++)
+        if (accumulators[k].node->op == IR_SUM)
+            g_string_append_printf(parts, "%slanes_sum(%s)", sums++ ? ", " : "",
+                                   accumulators[k].total);
+    if (!sums)
+        return NULL;
+    const char *array = new_name(writer, NULL, "sums");
+    write_line(scope, "real %s[] = {%s};", array, parts->str);
+    write_line(scope, "team_sums(problem->team, %s, %d);", array, sums);
+    return array;
+}
+
+static void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, int count,
+                        LoopKind kind)
+{
+    static const char *const FUNCTIONS[] = {"sum", "product", "minimum", "maximum"};
+    const char *sums = kind == LOOP_WIDE && spans_groups(writer->emission->layout)
+                           ? write_meeting(writer, scope, accumulators, count)
+                           : NULL;
+    for (int k = 0, taken = 0; k < count; k++) {
+        Node *node = accumulators[k].node;
+        const char *total = accumulators[k].total;
+        const char *name = accumulators[k].position ? accumulators[k].position : total;
+        if (kind != LOOP_PLAIN) {
+            const char *function = FUNCTIONS[node->op - IR_SUM];
+            name = new_name(writer, node->hint, function);
+            write_line(scope, "const real %s = %s;", name,
+                       sums && node->op == IR_SUM ? TEXT("%s[%d]", sums, taken++)
+                       : kind == LOOP_LANES       ? TEXT("lanes_%s(%s)", function, total)
+                                            : TEXT("team_%s(problem->team, %s)", function, total));
+        }
+        g_hash_table_insert(scope->names, node, (char *)name);
+        g_hash_table_remove(writer->in_progress, node);
+    }
+}
+
 static void write_loop(Writer *writer, Scope *scope, Nodes mates)
 {
-    static const char *const TEAM_FUNCTIONS[] = {"sum", "product", "minimum", "maximum"};
-    LoopKind kind = is_wide_reduction(mates.items[0]) ? LOOP_WIDE : LOOP_PLAIN;
+    LoopKind kind = kind_of_reduction(writer->emission->layout, mates.items[0]);
     EACH_ITEM (Node *, mate, mates)
         g_hash_table_add(writer->in_progress, *mate);
     Scope *loop = open_loop(writer, scope, mates.items[0]->operands[0], kind);
@@ -287,18 +339,7 @@ static void write_loop(Writer *writer, Scope *scope, Nodes mates)
         write_element(writer, loop, &accumulators[k]);
     accumulate_all(writer, loop, accumulators, mates.count);
     close_loop(writer, loop, kind);
-    for (int k = 0; k < mates.count; k++) {
-        Node *node = mates.items[k];
-        const char *name =
-            accumulators[k].position ? accumulators[k].position : accumulators[k].total;
-        if (kind == LOOP_WIDE) {
-            name = new_name(writer, node->hint, TEAM_FUNCTIONS[node->op - IR_SUM]);
-            write_line(scope, "const real %s = team_%s(problem->team, %s);", name,
-                       TEAM_FUNCTIONS[node->op - IR_SUM], accumulators[k].total);
-        }
-        g_hash_table_insert(scope->names, node, (char *)name);
-        g_hash_table_remove(writer->in_progress, node);
-    }
+    name_totals(writer, scope, accumulators, mates.count, kind);
 }
 
 /* Writes loops of its kind, each with all that is ready for it, until it has been in one. */

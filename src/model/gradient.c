@@ -14,7 +14,9 @@ enum {
     /* With more places, a vector for each outgrows the cache. */
     MOST_IN_LANES = 512,
     /* With fewer observations for each place, a team's sums cost more than sharing saves. */
-    FEWEST_TO_SHARE = 8
+    FEWEST_TO_SHARE = 8,
+    /* The same for a loop that needs sums of its own. */
+    SHORTEST_SHARED_ALONE = 4096
 };
 
 typedef struct {
@@ -86,16 +88,72 @@ static bool steps_by_one(const Node *position, const Node *index)
     return position == index;
 }
 
+/* A loop that takes or gives adjoints must keep its turn. The others come first, and a team sums
+ * their parts together. */
+typedef enum { NOT_SHARED, SHARED_FIRST, SHARED_IN_TURN } Sharing;
+
+static Sharing choose_sharing(const Builder *builder, const Factor *factor, Terms terms,
+                              bool is_in_lanes)
+{
+    if (!factor->index)
+        return NOT_SHARED;
+    double length = factor->index->operands[0]->high, work = 0, places = 0;
+    bool keeps_turn = builder->weight != NULL;
+    EACH_ITEM (Term, term, terms) {
+        int count = places_of(builder, term).count;
+        keeps_turn |= is_adjoint(builder, term);
+        work += length * (term->loop_count ? count : 1);
+        places += count;
+    }
+    if (!keeps_turn)
+        return is_in_lanes || work >= FEWEST_TO_SHARE * places ? SHARED_FIRST : NOT_SHARED;
+    bool is_long =
+        factor->index->operands[0]->op == IR_CONSTANT &&
+        length >= fmax(SHORTEST_SHARED_ALONE, FEWEST_TO_SHARE * (double)builder->adjoints->count);
+    return is_long ? SHARED_IN_TURN : NOT_SHARED;
+}
+
+/* `macro` takes a team and a run of elements. */
+static void add_for_all_totals(Builder *builder, const char *macro)
+{
+    Ir *ir = builder->model->ir;
+    Steps *steps = &builder->other_loops;
+    Node *places = ir_integer(ir, builder->model->free_count);
+    add_statement(ir, steps, TEXT("%s(problem->team, k, 1, loop_cost)", macro), NULL, NULL, NULL);
+    add_statement(ir, steps, TEXT("%s(problem->team, k, $0, gradient[k])", macro), places, NULL,
+                  NULL);
+    add_statement(ir, steps, TEXT("%s(problem->team, k, $0 - $1, $2[$1 + k])", macro),
+                  ir_integer(ir, builder->adjoints->count), places, builder->buffer);
+}
+
+static void place_loop(Builder *builder, Steps loop, Terms terms, Sharing sharing)
+{
+    if (sharing == SHARED_IN_TURN)
+        add_for_all_totals(builder, "KEEP_ONE_COPY");
+    add_steps(builder->model->ir,
+              sharing == SHARED_FIRST ? &builder->shared_loops : &builder->other_loops, loop);
+    if (sharing == SHARED_IN_TURN)
+        add_for_all_totals(builder, "SUM_OVER_MEMBERS");
+    EACH_ITEM (Term, term, terms) {
+        Places places = places_of(builder, term);
+        for (int k = 0; k < places.count && sharing == SHARED_FIRST; k++)
+            builder->is_shared[places.first + k] = true;
+    }
+}
+
 static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
 {
     Ir *ir = builder->model->ir;
     Node *index = factor->index, *zero = ir_real(ir, 0);
     Node *is_used = ir_binary(ir, IR_AND, factor->condition,
                               ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
-    Steps body = {0}, after = {0};
-    if (!builder->weight)
+    Steps loop = {0}, body = {0}, after = {0};
+    if (!builder->weight) {
+        add_statement(ir, &loop, "lane_cost = 0;", NULL, NULL, NULL);
         add_statement(ir, &body, "lane_cost -= $0;",
                       ir_select(ir, is_used, factor->log_density, zero), NULL, NULL);
+        add_statement(ir, &after, "loop_cost += lanes_sum(lane_cost);", NULL, NULL, NULL);
+    }
     EACH_ITEM (Term, term, terms) {
         Places places = places_of(builder, term);
         const char *text = "ARRAY[$0] += lanes_sum($1);";
@@ -104,8 +162,8 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
                                                        : "SCATTER_LANES(ARRAY, $0, $1);";
         } else if (places.count <= MOST_IN_LANES && !is_adjoint(builder, term)) {
             const char *array = TEXT("lanes%d", builder->array_count++);
-            add_statement(ir, &builder->other_loops,
-                          TEXT("reals %s[%d] = {0};", array, places.count), NULL, NULL, NULL);
+            add_statement(ir, &loop, TEXT("reals %s[%d] = {0};", array, places.count), NULL, NULL,
+                          NULL);
             text = TEXT("%s[($0) - %d] += $1;", array, places.first);
             add_statement(
                 ir, &after,
@@ -114,39 +172,24 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
         }
         add_term(builder, &body, text, "reals", term, ir_select(ir, is_used, term->value, zero));
     }
-    add_steps(ir, add_loop(ir, &builder->other_loops, LOOP_WIDE, index, NULL), body);
-    add_steps(ir, &builder->other_loops, after);
-}
-
-static bool is_worth_sharing(const Builder *builder, const Factor *factor, Terms terms)
-{
-    if (builder->has_lanes || !factor->index || builder->weight)
-        return false;
-    double work = 0, places = 0;
-    EACH_ITEM (Term, term, terms) {
-        if (is_adjoint(builder, term))
-            return false;
-        int count = places_of(builder, term).count;
-        work += factor->index->operands[0]->high * (term->loop_count ? count : 1);
-        places += count;
-    }
-    return work >= FEWEST_TO_SHARE * places;
+    Sharing sharing = choose_sharing(builder, factor, terms, true);
+    add_steps(ir, add_loop(ir, &loop, sharing ? LOOP_WIDE : LOOP_LANES, index, NULL), body);
+    add_steps(ir, &loop, after);
+    place_loop(builder, loop, terms, sharing);
 }
 
 static void add_one_by_one(Builder *builder, const Factor *factor, Terms terms)
 {
     Ir *ir = builder->model->ir;
-    bool is_shared = is_worth_sharing(builder, factor, terms);
-    Steps *body = add_loop(ir, is_shared ? &builder->shared_loops : &builder->other_loops,
-                           is_shared ? LOOP_TEAM : LOOP_PLAIN, factor->index, factor->condition);
+    Sharing sharing = choose_sharing(builder, factor, terms, false);
+    Steps loop = {0};
+    Steps *body =
+        add_loop(ir, &loop, sharing ? LOOP_TEAM : LOOP_PLAIN, factor->index, factor->condition);
     if (!builder->weight)
         add_statement(ir, body, "loop_cost -= $0;", factor->log_density, NULL, NULL);
-    EACH_ITEM (Term, term, terms) {
+    EACH_ITEM (Term, term, terms)
         add_term(builder, body, "ARRAY[$0] += $1;", "real", term, term->value);
-        Places places = places_of(builder, term);
-        for (int k = 0; k < places.count && is_shared; k++)
-            builder->is_shared[places.first + k] = true;
-    }
+    place_loop(builder, loop, terms, sharing);
 }
 
 /* Returns whether that left the factor's own cost to be added. */
@@ -228,15 +271,16 @@ static Node *sizing_rule(Rewrite *self, Node *node)
 static void add_team_sums(const Builder *builder, Steps *steps)
 {
     Ir *ir = builder->model->ir;
-    if (builder->shared_loops.count)
-        add_statement(ir, steps, "loop_cost = members_sum(problem->team, loop_cost);", NULL, NULL,
-                      NULL);
+    const char *text = "loop_cost = sum_with_cost(problem->team, loop_cost, gradient + $0, $1);";
+    bool lacks_cost = builder->shared_loops.count > 0;
     for (int first = 0, last; first < builder->model->free_count; first = last + 1) {
         for (last = first; builder->is_shared[last];)
             last++;
-        if (last > first)
-            add_statement(ir, steps, "sum_over_members(problem->team, gradient + $0, $1);",
-                          ir_integer(ir, first), ir_integer(ir, last - first), NULL);
+        if (last == first)
+            continue;
+        add_statement(ir, steps, lacks_cost ? text : "team_sums(problem->team, gradient + $0, $1);",
+                      ir_integer(ir, first), ir_integer(ir, last - first), NULL);
+        lacks_cost = false;
     }
 }
 
@@ -255,7 +299,7 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
     }
     Steps steps = {0};
     add_statement(ir, &steps, "real loop_cost = 0;", NULL, NULL, NULL);
-    add_statement(ir, &steps, "reals lane_cost = 0;", NULL, NULL, NULL);
+    add_statement(ir, &steps, "reals lane_cost;", NULL, NULL, NULL);
     add_statement(ir, &steps, "clear_gradient(gradient);", NULL, NULL, NULL);
     add_steps(ir, &steps, builder.shared_loops);
     add_team_sums(&builder, &steps);
@@ -263,7 +307,6 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
     for (CutOut cut; (cut = next_cut(builder.adjoints)).node && !ir->is_too_large;)
         pass_on(&builder, &steps, cut);
     rewrite_steps(rewrite_create(ir, sizing_rule, &builder), steps);
-    add_statement(ir, &steps, "return loop_cost + lanes_sum(lane_cost) + ($0);", builder.cost, NULL,
-                  NULL);
+    add_statement(ir, &steps, "return loop_cost + ($0);", builder.cost, NULL, NULL);
     return steps;
 }

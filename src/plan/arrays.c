@@ -257,8 +257,9 @@ static void search_steps(Storing *storing, Nest *nest, Steps steps)
 {
     EACH_ITEM (Step *, item, steps) {
         const Step *step = *item;
-        Nest *inside =
-            step->index ? nest_in(storing, nest, step->index, step->kind == LOOP_WIDE) : nest;
+        Nest *inside = step->index ? nest_in(storing, nest, step->index,
+                                             step->kind == LOOP_WIDE || step->kind == LOOP_LANES)
+                                   : nest;
         for (int k = 0; k < 3; k++)
             search(storing, nest, step->operands[k]);
         search(storing, inside, step->condition);

@@ -1,6 +1,8 @@
 /* Chooses teams, vectors and memory. The figures are tuned on an H100 and on PoCL. */
 #include "plan/plan.h"
 
+#include "plan/device_teams.h"
+
 enum {
     WARP = 32,
     GPU_GROUP = 128,
@@ -48,7 +50,9 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
                      Workload workload, bool is_extended)
 {
     int real_bytes = model->is_double ? 8 : 4;
-    Layout layout = {.team = choose_team(target, workload)};
+    workload.observations = MAX(workload.observations, workload.elements);
+    /* Only teams that span groups sum in extended precision. */
+    Layout layout = {.team = is_extended ? 1 : choose_team(target, workload)};
     while (layout.team > target.largest_group)
         layout.team /= 2;
     layout.width = layout.team > 1 ? 1 : choose_width(target, real_bytes, workload.observations);
@@ -56,6 +60,7 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     /* A team that sums through local memory is a whole work-group, so barriers are uniform. */
     bool shares_group = target.is_gpu && (layout.team == 1 || layout.uses_shuffle);
     layout.group = shares_group ? MIN(GPU_GROUP, target.largest_group) : layout.team;
+    spread_over_device(&layout, model, target, workload);
 
     int64_t count = MAX(model->free_count, 1), coordinates = count + model->profiled_count;
     int64_t numbers = interface->triangles * (count * (count + 1) / 2) +
@@ -66,9 +71,9 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     int64_t kept = STATE_VECTORS * (count + 2) + (layout.scratch_bytes ? 0 : count * (count + 1));
     layout.state_bytes = model->purpose == PURPOSE_SAMPLE ? (kept * real_bytes + 15) / 16 * 16 : 0;
     layout.is_nvidia = target.has_shuffle;
-    layout.cache_bytes = target.is_gpu ? 1 << 10 : 16 << 10;
+    layout.cache_bytes = spans_groups(&layout) ? -1 : target.is_gpu ? 1 << 10 : 16 << 10;
     layout.most_private_tape_bytes =
-        (target.is_gpu ? 8 << 10 : 128 << 10) / (target.is_gpu ? 1 : layout.team);
+        (target.is_gpu ? 8 << 10 : 128 << 10) / (target.is_gpu ? 1 : layout.group);
     layout.caches_loads = !target.is_gpu;
     return layout;
 }

@@ -15,9 +15,10 @@ typedef struct {
 } Target;
 
 typedef struct {
-    int width; /* Observations that a work-item takes at a time. */
-    int team;  /* Work-items a problem. */
-    int group; /* Work-items a work-group. */
+    int width;            /* Observations that a work-item takes at a time. */
+    int team;             /* Work-items a problem. */
+    int group;            /* Work-items a work-group. */
+    int problems_at_once; /* If teams span groups: the most that a launch has room for. */
     bool is_nvidia, uses_shuffle;
     int64_t state_bytes;   /* Room for what a work-item keeps between launches. */
     int64_t scratch_bytes; /* For each work-item's matrices; 0 if they are private. */
@@ -26,12 +27,18 @@ typedef struct {
     bool caches_loads;                           /* Even plain loads are worth keeping. */
 } Layout;
 
+/* Whether a team is several work-groups, as in runtime/kernels/device_team.cl. */
+bool spans_groups(const Layout *layout);
+
 typedef struct {
     double problems;     /* Before masking. */
     double observations; /* In the longest loop of a typical problem. */
     int team;            /* If the caller chose one. */
     bool is_uneven;      /* Problems take very different numbers of evaluations. */
     double repeated;     /* The work, in observations, that each member does for each evaluation. */
+    int teams_a_problem; /* If not 0, they may span work-groups. */
+    int groups;          /* For each team, if the caller chose a number. */
+    double elements;     /* To share out, apart from observations. */
 } Workload;
 
 Layout choose_layout(const Model *model, const Interface *interface, Target target,

@@ -1,0 +1,148 @@
+"""One problem on the whole device. MODELC_TEAM_GROUPS gives small problems such teams too."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from model_support import (
+    DECAY,
+    LINE,
+    LONG,
+    assert_estimates,
+    assert_fit,
+    assert_status,
+    fit,
+    least_squares,
+    noise,
+    regression,
+    sample,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+
+KEEP_KERNEL = ("--save-kernel", "kernel.cl")
+LOGISTIC = """
+    data X[n, p]
+    data y[n] : int
+    param beta[p]
+    y[i] ~ bernoulli_logit(sum(j: X[i, j] * beta[j]))
+"""
+
+
+@pytest.fixture
+def groups(monkeypatch):
+    """Three for each team, and on a CPU more threads than it may have cores."""
+    monkeypatch.setenv("MODELC_TEAM_GROUPS", "3")
+    monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "6")
+
+
+def groups_in_team():
+    settings = dict(re.findall(r"#define (TEAM|GROUP) (\d+)", Path("kernel.cl").read_text()))
+    return int(settings["TEAM"]) // int(settings["GROUP"])
+
+
+def decay_data(n, seed=0):
+    t = np.linspace(0, 8, n)
+    return t, 1 + 3 * np.exp(-0.7 * t) + 0.1 * noise(n, seed=seed)
+
+
+def decay_reference(t, y):
+    t, y = t[~np.isnan(y)], y[~np.isnan(y)]
+    return least_squares(lambda x: x[2] + x[0] * np.exp(-x[1] * t) - y, [3, 0.7, 1])
+
+
+def logistic_data(n, p):
+    design = noise(n, p).astype(np.float32)
+    chances = special.expit(design @ np.linspace(-0.5, 0.5, p))
+    return design, (np.random.default_rng(1).random(n) < chances).astype(np.int8)
+
+
+def logistic_reference(design, y):
+    beta, design = np.zeros(design.shape[1]), design.astype(float)
+    for _ in range(8):
+        chances = special.expit(design @ beta)
+        covariance = np.linalg.inv(design.T * (chances * (1 - chances)) @ design)
+        beta = beta + covariance @ design.T @ (y - chances)
+    return beta, covariance
+
+
+@pytest.mark.parametrize("method", ["lm", "powell", pytest.param("nelder-mead", marks=LONG)])
+def test_groups_share_out_each_problem_of_a_batch(modelc, groups, method):
+    t = decay_data(1237)[0]
+    y = np.stack([decay_data(1237, seed)[1] for seed in range(3)])
+    y[1, ::7] = np.nan
+    results = fit(modelc, DECAY, "--method", method, *KEEP_KERNEL, t=t, y=y)
+    assert groups_in_team() == 3
+    assert_status(results)
+    assert_array_equal(results["n_obs"], (~np.isnan(y)).sum(axis=1))
+    for k in range(3):
+        assert_fit(results, ["height", "rate", "base"], decay_reference(t, y[k]), k, within=3e-3)
+    again = fit(modelc, DECAY, "--method", method, t=t, y=y)
+    assert_array_equal(again["rate"], results["rate"])
+
+
+@pytest.mark.parametrize("method", ["lm", "lbfgs"])
+def test_groups_add_up_rows_and_gradients(modelc, groups, method):
+    design, y = logistic_data(5003, 25)
+    results = fit(modelc, LOGISTIC, "--method", method, "--precision", "double", X=design, y=y)
+    assert_status(results)
+    assert_estimates(results["beta"], results["beta_se"], logistic_reference(design, y), 1e-3)
+
+
+@LONG
+def test_groups_share_out_a_sum_that_is_swept_in_reverse(modelc, groups):
+    text = """
+        data X[n, p]
+        data y[n]
+        param beta[p]
+        let line[i] = sum(j: X[i, j] * beta[j])
+        let centre = mean(line)
+        y[i] ~ normal(line[i] - centre, 1)
+    """
+    design, y = noise(5003, 20) + 1, noise(5003, seed=1)
+    results = fit(modelc, text, "--method", "lbfgs", "--only", "beta", X=design, y=y)
+    assert_status(results)
+    assert_allclose(results["beta"], regression(design - design.mean(axis=0), y)[0], atol=1e-6)
+
+
+def test_groups_sum_in_extended_precision(modelc, groups):
+    text = """
+        data x[n]
+        data y[n]
+        param a
+        param b
+        param c
+        param sigma > 0
+        y[i] ~ normal(a + b * x[i] + c * x[i] * x[i], sigma)
+    """
+    x = np.linspace(-1, 1, 2001)
+    y = 1 + x + x * x + 0.1 * noise(len(x))
+    results = fit(modelc, text, x=x + 3000, y=y)
+    assert_status(results)
+    estimates, covariance, _ = regression(np.vander(x, 3), y)
+    assert_allclose(results["c"], estimates[0], rtol=1e-5)
+    assert_allclose(results["c_se"], np.sqrt(covariance[0, 0]), rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["nuts", "gibbs", "adaptive-metropolis"])
+def test_groups_share_out_each_chain(modelc, groups, method):
+    x = np.linspace(-1, 1, 3001)
+    y = 1 + 2 * x + noise(len(x))
+    options = ("--method", method, "--chains", 2, "--draws", 2000, "--waic", *KEEP_KERNEL)
+    results = sample(modelc, LINE, *options, x=x, y=y)
+    assert groups_in_team() == 3
+    assert_status(results)
+    estimates, covariance, _ = regression(np.c_[np.ones_like(x), x], y)
+    draws = np.stack([results["draws"][name].ravel() for name in "ab"], axis=-1)
+    assert_estimates(draws.mean(axis=0), draws.std(axis=0), (estimates, covariance), within=0.25)
+    assert_allclose(results["p_waic"], 3, atol=0.6)
+
+
+def test_groups_that_cannot_meet_give_way_to_one(modelc, monkeypatch):
+    monkeypatch.setenv("MODELC_TEAM_GROUPS", "1024")
+    monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "1")
+    t, y = decay_data(1237)
+    results = fit(modelc, DECAY, t=t, y=y)
+    assert_status(results)
+    assert_fit(results, ["height", "rate", "base"], decay_reference(t, y))
