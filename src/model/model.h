@@ -8,6 +8,7 @@
 #include "ir/rewrite.h"
 
 enum { MAX_RANK = 8, MAX_EXTENT = 2000000000, MAX_PARAMETERS = 5000, MAX_ROWS = 100000 };
+enum { MAX_SPREAD_PARAMETERS = 100000000 };
 /* The most coordinates for a method that keeps a matrix over them. */
 enum { MAX_IN_MATRIX = 500 };
 

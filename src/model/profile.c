@@ -149,9 +149,12 @@ void assign_coordinates(Model *model)
             parameter->role = ROLE_PROFILED;
         if (parameter->role != ROLE_FREE)
             continue;
-        if (model->free_count + shape_length(&parameter->shape) > MAX_PARAMETERS)
+        int64_t count = model->free_count + shape_length(&parameter->shape);
+        if (count > (model->purpose == PURPOSE_SAMPLE ? MAX_SPREAD_PARAMETERS : MAX_PARAMETERS))
             fail(model->diagnostics, parameter->span, NULL,
-                 "a problem can have at most %d free parameters", MAX_PARAMETERS);
+                 "a problem can have at most %d free parameters to fit, and %d to sample",
+                 MAX_PARAMETERS, MAX_SPREAD_PARAMETERS);
+        model->is_spread |= count > MAX_PARAMETERS;
         parameter->position = model->free_count;
         model->free_count += (int)shape_length(&parameter->shape);
         add_coordinate_factors(model, parameter);

@@ -47,7 +47,10 @@ TOO_LARGE = {
     "loops": (f"minimize {nested_sums(40)}", "indices can be nested"),
     "elements": ("param b[100000, 100000]", "elements"),
     "range": ("minimize sum(i in 1000000000000: a)", "elements"),
-    "parameters": ("param b[1000000000]\nminimize sum(b) + a", "at most 5000 free parameters"),
+    "parameters": (
+        "param b[1000000000]\nminimize sum(b) + a",
+        "at most 5000 free parameters to fit",
+    ),
     "results": ("minimize a^2\noutput b[i in 1000000000] = a * i", "over 1 GB"),
     "coefficients": ("let c[k in 1000000000] = k\nminimize polynomial(a, c)", "too large"),
     "parts": (doubled_parts("let v = [" + "1, " * 20000 + "1]", 30), "statements and terms"),
