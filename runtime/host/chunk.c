@@ -26,8 +26,8 @@ size_t column_numbers(const Columns *columns, const Column *column, size_t first
            (is_ragged ? columns->row_starts[first + count] - columns->row_starts[first] : count);
 }
 
-static void convert(const modelc_input *input, const char *from, size_t count, modelc_type type,
-                    char *into)
+void convert_input(const modelc_input *input, const char *from, size_t count, modelc_type type,
+                   char *into)
 {
     if (input->scale == 0) {
         modelc_convert(into, type, from, input->type, count);
@@ -44,32 +44,44 @@ static void convert(const modelc_input *input, const char *from, size_t count, m
     }
 }
 
+static bool read_stored(const modelc_input *input, size_t first, size_t count, void *into,
+                        char **error)
+{
+    if (into && input->read(input->read_context, first, count, into))
+        return true;
+    if (error)
+        *error = g_strdup_printf("cannot read `%s`%s%s", input->name, input->origin ? " from " : "",
+                                 input->origin ? input->origin : "");
+    return false;
+}
+
+const char *column_stored(const Columns *columns, const Column *column, size_t first, size_t count,
+                          char **read, char **error)
+{
+    const modelc_input *input = &column->input;
+    size_t size = modelc_type_size(input->type);
+    if (input->values)
+        return (const char *)input->values + column_numbers(columns, column, 0, first) * size;
+    if (column->common && count == 1)
+        return column->common;
+    *read = g_try_malloc_n(column_numbers(columns, column, first, count), size);
+    return read_stored(input, first, count, *read, error) ? *read : NULL;
+}
+
 bool column_read(const Columns *columns, const Column *column, size_t first, size_t count,
                  modelc_type type, void *into, char **error)
 {
     const modelc_input *input = &column->input;
-    size_t numbers = column_numbers(columns, column, first, count),
-           size = modelc_type_size(input->type);
-    if (input->values) {
-        const char *values = input->values;
-        convert(input, values + column_numbers(columns, column, 0, first) * size, numbers, type,
-                into);
-        return true;
-    }
-    bool is_as_stored = type == input->type && input->scale == 0;
-    g_autofree char *stored = is_as_stored ? NULL : g_try_malloc_n(numbers, size);
-    if ((!is_as_stored && !stored) ||
-        !input->read(input->read_context, first, count, is_as_stored ? into : stored)) {
-        *error = g_strdup_printf("cannot read `%s`%s%s", input->name, input->origin ? " from " : "",
-                                 input->origin ? input->origin : "");
-        return false;
-    }
-    if (!is_as_stored)
-        convert(input, stored, numbers, type, into);
-    return true;
+    if (!input->values && type == input->type && input->scale == 0)
+        return read_stored(input, first, count, into, error);
+    g_autofree char *read = NULL;
+    const char *stored = column_stored(columns, column, first, count, &read, error);
+    if (stored)
+        convert_input(input, stored, column_numbers(columns, column, first, count), type, into);
+    return stored != NULL;
 }
 
-static size_t problem_at(Selection selection, size_t k)
+size_t problem_at(Selection selection, size_t k)
 {
     return selection.first + (selection.offsets ? selection.offsets[k] : k);
 }
@@ -102,24 +114,32 @@ static size_t position_bytes(const Columns *columns, Selection selection)
     return are_listed ? aligned(selection.count * sizeof(uint64_t)) : 0;
 }
 
+size_t chunk_head_bytes(const Columns *columns, Selection selection)
+{
+    return header_bytes(columns) + row_bytes(columns, selection) +
+           position_bytes(columns, selection);
+}
+
+static size_t section_bytes(const Columns *columns, const Column *column, Selection selection,
+                            bool is_double)
+{
+    size_t numbers = 0;
+    for (size_t k = 0, length; k < selection.count; k += length) {
+        length = run_length(selection, k);
+        numbers += column_numbers(columns, column, problem_at(selection, k), length);
+    }
+    return aligned(numbers * modelc_type_size(sent_type(column, is_double)));
+}
+
 size_t chunk_bytes(const Columns *columns, Selection selection, bool is_double)
 {
-    size_t bytes =
-        header_bytes(columns) + row_bytes(columns, selection) + position_bytes(columns, selection);
-    for (const Column *column = columns->columns; column < columns->columns + columns->column_count;
-         column++) {
-        size_t numbers = 0;
-        for (size_t k = 0, length; k < selection.count; k += length) {
-            length = run_length(selection, k);
-            numbers += column_numbers(columns, column, problem_at(selection, k), length);
-        }
-        bytes += aligned(numbers * modelc_type_size(sent_type(column, is_double)));
-    }
+    size_t bytes = chunk_head_bytes(columns, selection);
+    for (size_t number = 0; number < columns->column_count; number++)
+        bytes += section_bytes(columns, &columns->columns[number], selection, is_double);
     return bytes;
 }
 
-bool chunk_pack(const Columns *columns, Selection selection, bool is_double, char *into,
-                char **error)
+void chunk_pack_head(const Columns *columns, Selection selection, bool is_double, char *into)
 {
     uint64_t *sections = (uint64_t *)into;
     size_t at = sections[SECTION_ROWS] = header_bytes(columns);
@@ -140,9 +160,19 @@ bool chunk_pack(const Columns *columns, Selection selection, bool is_double, cha
     }
     at += position_bytes(columns, selection);
     for (size_t number = 0; number < columns->column_count; number++) {
+        sections[SECTION_INPUTS + number] = at;
+        at += section_bytes(columns, &columns->columns[number], selection, is_double);
+    }
+}
+
+bool chunk_pack(const Columns *columns, Selection selection, bool is_double, char *into,
+                char **error)
+{
+    chunk_pack_head(columns, selection, is_double, into);
+    for (size_t number = 0; number < columns->column_count; number++) {
         const Column *column = &columns->columns[number];
         modelc_type type = sent_type(column, is_double);
-        at = sections[SECTION_INPUTS + number] = aligned(at);
+        size_t at = ((const uint64_t *)into)[SECTION_INPUTS + number];
         for (size_t k = 0, length; k < selection.count; k += length) {
             length = run_length(selection, k);
             if (!column_read(columns, column, problem_at(selection, k), length, type, into + at,

@@ -4,6 +4,7 @@
 #define HOST_DEVICE_H
 
 #include "api/modelc.h"
+#include "runtime/host/parallel.h"
 
 #include <CL/cl.h>
 #include <glib.h>
@@ -28,6 +29,7 @@ typedef struct {
 typedef struct {
     cl_command_queue queue;
     Buffers first_pass, later_passes;
+    Buffer pieces[MOST_THREADS]; /* Of large inputs, on their way. */
 } Lane;
 
 enum { MAX_LANES = 12 };

@@ -28,7 +28,7 @@ cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, si
                       bool has_host_copy)
 {
     enum { SMALLEST = 64 << 10 };
-    if (buffer->memory && bytes <= buffer->bytes)
+    if (buffer->memory && bytes <= buffer->bytes && (buffer->host || !has_host_copy))
         return CL_SUCCESS;
     /* Chunks of ragged problems vary a little in size. */
     bytes = MAX(bytes + (buffer->memory ? bytes / 4 : 0), SMALLEST);
@@ -63,5 +63,7 @@ void lane_release(Lane *lane)
     lane_make_room(lane);
     buffer_release(lane, &lane->first_pass.results);
     buffer_release(lane, &lane->later_passes.results);
+    for (int thread = 0; thread < MOST_THREADS; thread++)
+        buffer_release(lane, &lane->pieces[thread]);
     clReleaseCommandQueue(lane->queue);
 }

@@ -1,6 +1,7 @@
 #include "runtime/host/launch.h"
 
 #include "runtime/host/board.h"
+#include "runtime/host/send.h"
 
 #define ARGUMENT_NUMBER(type, name) ARGUMENT_##name,
 enum { EACH_ARGUMENT(ARGUMENT_NUMBER) ARGUMENT_count };
@@ -82,7 +83,7 @@ bool trip_succeeded(Trip *trip, cl_int status, const char *call)
     return opencl_succeeded(status, call, trip->error);
 }
 
-static bool reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy)
+bool trip_reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy)
 {
     cl_int status = buffer_reserve(trip->device, trip->lane, buffer, bytes, has_host_copy);
     /* Only here can this status not be a kernel's fault. */
@@ -108,7 +109,7 @@ static bool reserve_work(Trip *trip)
             bytes = MAX(bytes, users * launch->work_bytes[work]);
         }
         trip->work_bytes[work] = bytes;
-        if (bytes && !reserve(trip, &trip->buffers->work[work], bytes, false))
+        if (bytes && !trip_reserve(trip, &trip->buffers->work[work], bytes, false))
             return false;
     }
     return true;
@@ -212,20 +213,14 @@ static bool launch_all(Trip *trip, Seconds *seconds)
 bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds)
 {
     const KernelPlan *plan = &trip->pass->plan;
-    Buffer *inputs = &trip->buffers->inputs, *results = &trip->buffers->results;
+    Buffer *results = &trip->buffers->results;
     cl_command_queue queue = trip->lane->queue;
-    size_t sent = chunk_bytes(columns, trip->selection, plan->is_double);
     trip->result_bytes = PADDED_COUNT(trip->selection.count) * plan->result_bytes;
     trip->options = plan->options;
-    bool has_run =
-        reserve(trip, inputs, sent, true) && reserve(trip, results, trip->result_bytes, true) &&
-        reserve_work(trip) &&
-        chunk_pack(columns, trip->selection, plan->is_double, inputs->host, trip->error) &&
-        CALL(clEnqueueWriteBuffer, queue, inputs->memory, CL_FALSE, 0, sent, inputs->host, 0, NULL,
-             NULL) &&
-        trip->restore(trip) && launch_all(trip, seconds) &&
-        CALL(clEnqueueReadBuffer, queue, results->memory, CL_TRUE, 0, trip->result_bytes,
-             results->host, 0, NULL, NULL);
+    bool has_run = trip_reserve(trip, results, trip->result_bytes, true) && reserve_work(trip) &&
+                   send_inputs(trip, columns) && trip->restore(trip) && launch_all(trip, seconds) &&
+                   CALL(clEnqueueReadBuffer, queue, results->memory, CL_TRUE, 0, trip->result_bytes,
+                        results->host, 0, NULL, NULL);
     if (trip->event)
         has_run &= await(trip, false, seconds) >= 0;
     if (!has_run)

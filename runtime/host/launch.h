@@ -85,6 +85,8 @@ struct Trip {
 /* Leaves the results in `buffers->results.host`, and adds the kernels' times to `seconds`. */
 bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds);
 
+/* As buffer_reserve. */
+bool trip_reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy);
 /* As opencl_succeeded. */
 bool trip_succeeded(Trip *trip, cl_int status, const char *call);
 #define CALL(function, ...) trip_succeeded(trip, function(__VA_ARGS__), #function)

@@ -8,8 +8,9 @@ static bool are_inputs_alike(const BoundInput *bound, const BoundInput *other)
     const Input *a = &bound->input, *b = &other->input;
     return !strcmp(a->name, b->name) && bound->type == other->type && a->is_start == b->is_start &&
            a->is_shared == b->is_shared && a->is_ragged == b->is_ragged &&
-           a->is_integral == b->is_integral && a->rank == b->rank && a->draws == b->draws &&
-           !memcmp(a->shape, b->shape, sizeof a->shape) &&
+           a->is_integral == b->is_integral && a->may_miss == b->may_miss &&
+           a->labels == b->labels && a->is_transposed == b->is_transposed && a->rank == b->rank &&
+           a->draws == b->draws && !memcmp(a->shape, b->shape, sizeof a->shape) &&
            (!a->is_shared ||
             !memcmp(bound->values, other->values, (size_t)a->length * sizeof *bound->values));
 }

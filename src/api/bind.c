@@ -110,7 +110,7 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
          given++) {
         check_variable(arena, diagnostics, model, given);
         check_storage(diagnostics, batch, given);
-        Column column = {*given, 0};
+        Column column = {.input = *given};
         column.input.name = arena_printf(arena, "%s", given->name);
         column.input.origin = given->origin ? arena_printf(arena, "%s", given->origin) : NULL;
         if (given->layout == MODELC_RAGGED && rows) {

@@ -33,6 +33,9 @@ void settle_model(Model *model, const Request *request)
         assign_coordinates(model);
     }
     model_check_size(model, (Span){0});
+    /* The job then tries again with the inputs as they were given. */
+    if (model->is_spread && request->batch->has_large_inputs)
+        fail(model->diagnostics, (Span){0}, NULL, "a field's shared data must stay with the host");
 }
 
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)

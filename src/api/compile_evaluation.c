@@ -1,30 +1,11 @@
 /* The compiler's passes for an evaluation, in order, and how it takes its inputs. */
 #include "api/compile.h"
 
+#include "api/large_inputs.h"
 #include "model/evaluation.h"
 
 #include <math.h>
 #include <string.h>
-
-/* The host computes with shared data, far more slowly than a kernel would. */
-enum { LONGEST_FOR_THE_HOST = 4096 };
-
-static size_t number_count(const modelc_input *input)
-{
-    size_t count = 1;
-    for (size_t axis = 0; axis < input->rank; axis++)
-        count *= input->shape[axis];
-    return count;
-}
-
-static bool read_repeatedly(void *context, G_GNUC_UNUSED size_t first, size_t count, void *into)
-{
-    const modelc_input *shared = context;
-    size_t bytes = number_count(shared) * modelc_type_size(shared->type);
-    for (size_t k = 0; k < count; k++)
-        memcpy((char *)into + k * bytes, shared->values, bytes);
-    return true;
-}
 
 /* The host holds shared data as doubles. */
 static bool outgrows_double(const modelc_input *input)
@@ -52,9 +33,8 @@ static bool goes_to_the_kernel(const modelc_model *model, const modelc_batch *ba
 {
     if (input->layout != MODELC_SHARED || !input->values || input->rank > MODELC_MAX_RANK)
         return false;
-    bool is_alone = MAX(batch->problem_count, batch->count_before_masking) == 1;
-    return has_draw_axes(model, input) || outgrows_double(input) ||
-           (is_alone && number_count(input) > LONGEST_FOR_THE_HOST);
+    return has_draw_axes(model, input) || is_too_large_for_host(batch, input, PURPOSE_EVALUATE) ||
+           outgrows_double(input);
 }
 
 static void take_draw_axes(Diagnostics *diagnostics, modelc_input *input, size_t *axes)
@@ -80,16 +60,13 @@ BoundBatch bind_evaluation(Arena *arena, Diagnostics *diagnostics, const modelc_
     batch.inputs = inputs;
     for (size_t k = 0; k < given->input_count; k++) {
         inputs[k] = given->inputs[k];
-        if (goes_to_the_kernel(model, given, &inputs[k])) {
-            inputs[k].read_context = memcpy(NEW(arena, modelc_input), &inputs[k], sizeof *inputs);
-            inputs[k].read = read_repeatedly;
-            inputs[k].values = NULL;
-            inputs[k].layout = MODELC_PER_PROBLEM;
-        }
+        if (goes_to_the_kernel(model, given, &inputs[k]))
+            give_to_each_problem(arena, &inputs[k]);
         if (has_draw_axes(model, &inputs[k]))
             take_draw_axes(diagnostics, &inputs[k], draw_axes);
     }
     BoundBatch bound = bind_batch(arena, diagnostics, model, &batch);
+    note_common_columns(&bound);
     memcpy(bound.draw_axes, draw_axes, sizeof draw_axes);
     Column *column = (Column *)bound.columns.columns;
     for (int k = 0; k < bound.inputs.count; k++) {

@@ -30,8 +30,9 @@ typedef struct {
     LIST(BoundInput) inputs;
     Columns columns; /* Those that differ by problem, in order. */
     size_t count_before_masking;
-    size_t row_count;    /* Of all problems together, if some input is ragged. */
-    size_t draw_axes[2]; /* The chains and draws of an evaluation's parameters, or zeros. */
+    size_t row_count;      /* Of all problems together, if some input is ragged. */
+    size_t draw_axes[2];   /* The chains and draws of an evaluation's parameters, or zeros. */
+    bool has_large_inputs; /* Shared ones, which bind_for_solver gave to each problem. */
 } BoundBatch;
 
 BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,

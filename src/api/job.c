@@ -1,5 +1,6 @@
 /* A job: a model compiled for one batch and device, in as many precisions as its problems need. */
 #include "api/compile.h"
+#include "api/large_inputs.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ struct modelc_job {
     const modelc_batch *given; /* Only while the job is being created. */
     Request request;
     BoundBatch batch;
+    bool keeps_shared; /* However large they are. */
     Tier first_tier;
     Compiled compiled[TIER_COUNT];
     Pass *passes[2 * TIER_COUNT]; /* The second half has no teams that span work-groups. */
@@ -101,12 +103,20 @@ static void keep_options(Diagnostics *diagnostics, modelc_job *job)
     options->only = only;
 }
 
-static BoundBatch bind_for(Arena *arena, Diagnostics *diagnostics, const Request *request,
+static bool has_solver(Purpose purpose)
+{
+    return purpose == PURPOSE_FIT || purpose == PURPOSE_SAMPLE;
+}
+
+static BoundBatch bind_for(Arena *arena, Diagnostics *diagnostics, const modelc_job *job,
                            const modelc_batch *given)
 {
-    BoundBatch batch = (request->purpose == PURPOSE_EVALUATE ? bind_evaluation : bind_batch)(
-        arena, diagnostics, request->model, given);
-    batch.columns.sends_positions = request->purpose != PURPOSE_FIT;
+    Purpose purpose = job->request.purpose;
+    BoundBatch batch = (purpose == PURPOSE_EVALUATE ? bind_evaluation
+                        : has_solver(purpose) && !job->keeps_shared
+                            ? bind_for_solver
+                            : bind_batch)(arena, diagnostics, job->request.model, given);
+    batch.columns.sends_positions = purpose != PURPOSE_FIT;
     return batch;
 }
 
@@ -115,9 +125,8 @@ static bool starts_in_double(Diagnostics *diagnostics, const Request *request,
 {
     if (request->precision != MODELC_PRECISION_AUTO)
         return request->precision == MODELC_PRECISION_DOUBLE;
-    return request->purpose == PURPOSE_FIT || request->purpose == PURPOSE_SAMPLE
-               ? needs_double(diagnostics, request->model, batch)
-               : request->device->info.has_double;
+    return has_solver(request->purpose) ? needs_double(diagnostics, request->model, batch)
+                                        : request->device->info.has_double;
 }
 
 static void prepare(Diagnostics *diagnostics, void *context)
@@ -125,20 +134,19 @@ static void prepare(Diagnostics *diagnostics, void *context)
     modelc_job *job = context;
     keep_options(diagnostics, job);
     Purpose purpose = job->request.purpose;
-    job->batch = bind_for(job->arena, diagnostics, &job->request, job->given);
+    job->batch = bind_for(job->arena, diagnostics, job, job->given);
     const modelc_device_info *device = &job->task.device->info;
     modelc_precision precision = job->request.precision;
     bool is_auto = precision == MODELC_PRECISION_AUTO;
-    bool has_solver = purpose == PURPOSE_FIT || purpose == PURPOSE_SAMPLE;
     bool is_double = starts_in_double(diagnostics, &job->request, &job->batch);
     if (is_double && !device->has_double)
         fail(diagnostics, (Span){0}, "choose another device, or ask for single precision",
              "this run needs double precision, which %s lacks", device->name);
     job->first_tier = is_double ? TIER_DOUBLE : TIER_SINGLE;
     bool can_refine = device->has_double && precision != MODELC_PRECISION_SINGLE;
-    Tier last_tier = !can_refine || !has_solver ? job->first_tier
-                     : purpose == PURPOSE_FIT   ? TIER_EXTENDED
-                                                : TIER_DOUBLE;
+    Tier last_tier = !can_refine || !has_solver(purpose) ? job->first_tier
+                     : purpose == PURPOSE_FIT            ? TIER_EXTENDED
+                                                         : TIER_DOUBLE;
     job->task.pass_count = (int)(last_tier - job->first_tier) + 1;
     job->request.result_bytes = is_double ? 8 : 4;
     job->request.batch = &job->batch;
@@ -210,7 +218,15 @@ static modelc_job *create(modelc_device *device, const modelc_batch *batch, Requ
                                  .get_plain_pass = get_plain_pass,
                                  .context = job}};
     char *message = NULL;
-    if (attempt(prepare, job, &message) && get_pass(job, 0, &message))
+    bool is_built = attempt(prepare, job, &message) && get_pass(job, 0, &message);
+    /* Some models need the host to know such data, as for a size that is computed from them. */
+    if (!is_built && job->batch.has_large_inputs &&
+        !job->compiled[job->first_tier].plan.launch_count) {
+        g_clear_pointer(&message, g_free);
+        job->keeps_shared = true;
+        is_built = attempt(prepare, job, &message) && get_pass(job, 0, &message);
+    }
+    if (is_built)
         describe(job);
     else
         modelc_job_free(g_steal_pointer(&job));
@@ -270,7 +286,7 @@ static void rebind(Diagnostics *diagnostics, void *context)
 {
     Rebinding *rebinding = context;
     modelc_job *job = rebinding->job;
-    BoundBatch batch = bind_for(rebinding->arena, diagnostics, &job->request, rebinding->given);
+    BoundBatch batch = bind_for(rebinding->arena, diagnostics, job, rebinding->given);
     rebinding->is_done =
         batches_are_alike(&job->batch, &batch) &&
         starts_in_double(diagnostics, &job->request, &batch) == (job->first_tier == TIER_DOUBLE);
@@ -323,6 +339,10 @@ bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char
     gint64 began = g_get_monotonic_time();
     char *message = NULL;
     bool has_run = pipeline_run(&job->task, destination, report, &message);
+    /* The host would have refused a smaller problem's data, with the reason. */
+    if (has_run && job->batch.has_large_inputs && job->batch.count_before_masking == 1 &&
+        report->status_counts[STATUS_BAD_DATA])
+        has_run = check_problem(&job->request, 0, &message);
     report->run_seconds = seconds_since(began);
     hand_over(message, error);
     return has_run;

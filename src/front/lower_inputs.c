@@ -146,7 +146,8 @@ static Node *read_input(Lowering *lowering, const Statement *declaration, const 
 
 /* The array whose elements are `element`, a function of the shape's index. If there is a filter, it
  * covers the first axes. */
-static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Value *filter)
+static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Value *filter,
+                       bool is_transposed)
 {
     Ir *ir = lowering->ir;
     Node *indices[MAX_RANK], *offset = ir_integer(ir, 0);
@@ -157,6 +158,9 @@ static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Va
         if (filter && filter->kind == VALUE_ARRAY)
             filter = value_at(ir, filter, indices[axis]);
     }
+    if (is_transposed)
+        offset =
+            ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, indices[1], shape->extents[0]), indices[0]);
     if (shape->index)
         element = ir_substitute(ir, element, shape->index, offset);
     if (filter)
@@ -246,7 +250,7 @@ static void settle_levels(Lowering *lowering, const Statement *data, const Input
     Ir *ir = lowering->ir;
     const Symbol *size = data->levels->symbol;
     if (!lowering->values[size->id]) {
-        double highest = -1;
+        double highest = input ? input->labels - 1 : -1;
         for (int64_t k = 0; input && input->is_shared && k < input->length; k++)
             highest =
                 fmax(highest, lowering->model->evaluator->inputs.items[tag_of(lowering, input)][k]);
@@ -297,7 +301,8 @@ void lower_data(Lowering *lowering, const Statement *data)
     element->hint = data->name;
     bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
     lowering->values[data->symbol->id] =
-        array_of(lowering, &shape, element, is_filtered ? lowering->filter : NULL);
+        array_of(lowering, &shape, element, is_filtered ? lowering->filter : NULL,
+                 input && input->is_transposed);
 }
 
 Parameter *declare_parameter(Lowering *lowering, const Statement *param)
@@ -330,7 +335,7 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
         read_whole_numbers(lowering, param, fixed, shape);
     if (param->is_integer)
         element = ir_unary(lowering->ir, IR_TO_INTEGER, element);
-    lowering->values[param->symbol->id] = array_of(lowering, shape, element, NULL);
+    lowering->values[param->symbol->id] = array_of(lowering, shape, element, NULL, false);
     PUSH(lowering->arena, model->parameters, parameter);
     return &model->parameters.items[model->parameters.count - 1];
 }

@@ -20,6 +20,8 @@ typedef struct {
     bool is_ragged;
     bool is_integral; /* Every value is known to be a whole number. */
     bool may_miss;
+    bool is_transposed; /* Of two axes: kernels have it column by column. */
+    double labels;      /* If not 0, how many levels it numbers, though it is not shared. */
     int rank;
     int64_t shape[MAX_RANK]; /* If it is ragged, the first is that of the longest problem. */
     int64_t length;          /* Numbers a problem; if ragged, a row. */

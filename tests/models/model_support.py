@@ -132,7 +132,7 @@ def least_squares(residuals, start):
 def regression(design, y):
     """The same for a linear model."""
     inverse = np.linalg.pinv(design)
-    left = y - design @ inverse @ y
+    left = y - design @ (inverse @ y)
     variance = left @ left / (len(y) - design.shape[1])
     return inverse @ y, variance * inverse @ inverse.T, np.sqrt(variance)
 

@@ -15,6 +15,7 @@ from model_support import (
     fit,
     least_squares,
     noise,
+    refusal,
     regression,
     sample,
 )
@@ -146,3 +147,43 @@ def test_groups_that_cannot_meet_give_way_to_one(modelc, monkeypatch):
     results = fit(modelc, DECAY, t=t, y=y)
     assert_status(results)
     assert_fit(results, ["height", "rate", "base"], decay_reference(t, y))
+
+
+GROUPED = """
+    data group[n] : level(groups)
+    data X[n, p]
+    data y[n]
+    param alpha[groups]
+    param beta[p]
+    param sigma > 0
+    y[i] ~ normal(alpha[group[i]] + sum(j: X[i, j] * beta[j]), sigma)
+"""
+
+
+def grouped_data(n, groups):
+    rng = np.random.default_rng(2)
+    group, design = rng.integers(groups, size=n), noise(n, 3)
+    return {"group": group, "X": design, "y": group + design @ [1, 2, 3] + rng.standard_normal(n)}
+
+
+def test_large_inputs_go_to_the_kernel_with_their_labels_and_gaps(modelc):
+    data = grouped_data(300_007, 7)
+    data["X"][-1, 2] = data["y"][1000] = np.nan
+    results = fit(modelc, GROUPED, *KEEP_KERNEL, **data)
+    assert "problem->input.x" in Path("kernel.cl").read_text()
+    assert_status(results)
+    assert results["n_obs"] == 300_005
+    design = np.c_[np.eye(7)[data["group"]], data["X"]]
+    used = np.isfinite(design.sum(axis=1) + data["y"])
+    assert_estimates(
+        np.r_[results["alpha"], results["beta"]],
+        np.r_[results["alpha_se"], results["beta_se"]],
+        regression(design[used], data["y"][used]),
+    )
+
+
+def test_large_bad_data_are_refused_as_small_ones_are(modelc):
+    text = "data y[n] : int\nparam rate > 0\ny[i] ~ poisson(rate)"
+    y = np.ones(100_000)
+    y[70_001] = 0.5
+    assert "must hold whole numbers (at element 70001," in refusal(modelc, text, y=y)
