@@ -6,6 +6,7 @@
 
 typedef char chain_fits_its_room[sizeof(Chain) <= STATE_BYTES ? 1 : -1];
 
+#if WANTS_JOINT
 /* The covariance of the means of batches of `length` draws, times that length. */
 INLINE void batch_covariance(const Record *record, Options options, int length, Quadratic *q)
 {
@@ -41,13 +42,13 @@ INLINE void judge_jointly(const Record *record, Options options, Outcome *outcom
     bool has_batches = options.draws / length * options.chains > FREE;
     outcome->multivariate_ess = has_batches ? record->count * exp(log_ratio / FREE) : NAN;
 }
+#endif
 
 APART void conclude_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at, Team team,
                             Workspace workspace)
 {
     Record record = open_record(draws, options, at);
     Outcome outcome = {0};
-    PLACE(outcome.covariance.curvature, TRIANGLE, &workspace);
     int status = STATUS_OK, flag = 0;
     bool is_frozen = false;
     for (int number = 0; number < options.chains; number++) {
@@ -63,7 +64,7 @@ APART void conclude_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at,
     }
     /* Divergences and coarse rounding can bias chains that agree. */
     bool is_mixed = !is_frozen && !flag && !outcome.has_diverged;
-    for (int row = 0; row < FREE; row++) {
+    for (int row = 0; row < JUDGED; row++) {
         real rhat = SUMMARY(&record, row, SUMMARY_RHAT);
         /* A whole number can rightly have one value in every draw. */
         bool is_certain = model_is_whole(row) && SUMMARY(&record, row, SUMMARY_SD) == 0;
@@ -74,8 +75,10 @@ APART void conclude_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at,
         for (int draw = 0; draw < record.count; draw++)
             if (DRAW(&record, ROWS - 1, draw) > DRAW(&record, ROWS - 1, record.draw))
                 record.draw = draw;
-    if (WANTS_JOINT)
-        judge_jointly(&record, options, &outcome, &workspace);
+#if WANTS_JOINT
+    PLACE(outcome.covariance.curvature, TRIANGLE, &workspace);
+    judge_jointly(&record, options, &outcome, &workspace);
+#endif
     Output out = {results,
                   at,
                   PADDED_COUNT(count),

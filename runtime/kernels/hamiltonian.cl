@@ -1,6 +1,5 @@
-/* The kernel of NUTS and HMC. A chain is a state machine that makes one call of model_gradient a
- * turn, whatever it needs that for, so neighbours on a GPU do not wait for each other's trees. They
- * meet only at the ends of launches and of the warm-up's windows. */
+/* NUTS and HMC. A chain is a state machine that needs one gradient a turn, whatever it needs that
+ * for. walk.cl or spread_walk.cl takes the turns. */
 
 #define MOST_DIVERGENT R(0.0025)
 
@@ -35,7 +34,7 @@ INLINE bool take_place(Walk *walk, Chain *chain, real cost, Options options)
     reals slopes = 0;
     EACH_BLOCK (b)
         slopes += fabs(walk->particle.gradient.block[b]);
-    bool is_sound = chain->tuning.has_started || isfinite(cost + lanes_sum(slopes));
+    bool is_sound = chain->tuning.has_started || isfinite(cost + sum_of_blocks(store, slopes));
     keep_pair(store, KEPT_DRAW, &walk->particle.x, &walk->particle.gradient);
     chain->cost = cost;
     if (is_sound && !chain->tuning.has_started)
@@ -113,127 +112,77 @@ INLINE void tally_trajectory(Chain *chain, const Trajectory *t, int earlier)
     chain->energy = energy;
 }
 
-/* The particle must be at the draw. `record` points at the chain's first. */
-INLINE void end_iteration(Problem *problem, Walk *walk, Chain *chain, Record record, Output out,
-                          Options options)
+/* The particle must be at the draw. Returns its equivalent that is nearest the centre. */
+INLINE const Vector *end_iteration(const Problem *problem, Walk *walk, Chain *chain,
+                                   Options options)
 {
     Particle *particle = &walk->particle;
-    const Trajectory *t = &walk->trajectory;
     Store store = walk->store;
     const Vector *nearest =
         centred(problem, store, &particle->x, &particle->force, &particle->momentum);
-    int kept = walk->iteration - options.warmup;
-    if (kept < 0) {
-        int count = walk->iteration + 1 - chain->tuning.window_start;
-        tune_step(&chain->tuning, t, walk->iteration, options);
-        add_to_window(store, 0, nearest, count, &particle->force);
-        add_to_window(store, 1, &particle->gradient, count, &particle->force);
-        /* A wild early step can go round so often that the coordinate loses its digits. */
-        if (WRAPPED && walk->iteration + 1 == chain->tuning.window_end)
-            keep_pair(store, KEPT_DRAW, nearest, &particle->gradient);
-        return;
+    if (walk->iteration >= options.warmup) {
+        tally_trajectory(chain, &walk->trajectory, walk->iteration - options.warmup);
+        return nearest;
     }
-    tally_trajectory(chain, t, kept);
-    record.diverging = t->has_diverged;
-    if (options.thin > 1 && (kept + 1) % options.thin)
-        return;
-    record.draw += options.thin > 1 ? kept / options.thin : kept;
-    record.has_estimate = out.has_estimate = walk->task != RESTING;
-    record.tree_depth = t->depth;
-    record.hamiltonian = t->draw.energy;
-    problem->key = random_bits(walk->key, walk->iteration, 0, 0, FOR_OUTPUTS).xy;
-    model_record(problem, chain->cost, particle->x.at, nearest->at, &record, &out);
+    int count = walk->iteration + 1 - chain->tuning.window_start;
+    tune_step(&chain->tuning, &walk->trajectory, walk->iteration, options);
+    add_to_window(store, 0, nearest, count, &particle->force);
+    add_to_window(store, 1, &particle->gradient, count, &particle->force);
+    /* A wild early step can go round so often that the coordinate loses its digits. */
+    if (WRAPPED && walk->iteration + 1 == chain->tuning.window_end)
+        keep_pair(store, KEPT_DRAW, nearest, &particle->gradient);
+    return nearest;
 }
 
-/* Runs the iterations before `end`. The first turn finds the cost at the draw that was kept. */
-INLINE void walk_until(Problem *problem, Walk *walk, Chain *chain, int end, Record record,
-                       Output out, Options options)
+/* `cost_size` is as much of the cost as can round. */
+INLINE void close_window(const Problem *problem, Walk *walk, Chain *chain, real cost_size,
+                         Options options)
 {
-    Particle *particle = &walk->particle;
-    walk->task = is_running(chain->status, options) ? PLACING : RESTING;
-    while (walk->iteration < end) {
-        bool hops = HAS_WHOLE && walk->task == HOPPING;
-        uint4 bits = random_bits(walk->key, walk->iteration,
-                                 hops ? walk->whole : walk->trajectory.steps + 1, hops, FOR_MOVES);
-        if (walk->task == LEAPING) {
-            leap(walk->store, particle, walk->trajectory.step);
-        } else if (hops) {
-            hop(walk, bits);
-        } else {
-            if (walk->task == PLACING && !chain->tuning.has_started)
-                choose_start(walk->store, walk->key, walk->shared_key, chain->tuning.attempts++);
-            return_to_draw(walk->store, particle);
-        }
-
-        /* PoCL copies all that follows a barrier which is only sometimes met. */
-        bool evaluates = walk->task != RESTING || (TEAM > 1 && !USES_SHUFFLE);
-        real cost =
-            evaluates ? model_gradient(problem, particle->x.at, particle->gradient.at) : NAN;
-
-        bool has_ended = walk->task == RESTING, sets_out = false;
-        if (walk->task == LEAPING) {
-            has_ended = add_point(walk->store, particle, &walk->trajectory, cost, bits);
-            chain->cost = walk->trajectory.draw.cost;
-        } else if (hops) {
-            judge_hop(walk, chain, cost, bits, options);
-            has_ended = true;
-        } else if (walk->task == PLACING) {
-            sets_out = take_place(walk, chain, cost, options);
-        }
-        if (has_ended)
-            return_to_draw(walk->store, particle);
-        if (has_ended && !(HAS_WHOLE && walk->task != RESTING && find_hop(walk))) {
-            end_iteration(problem, walk, chain, record, out, options);
-            walk->iteration++;
-            sets_out = walk->task != RESTING;
-        }
-        if (sets_out)
-            begin_trajectory(walk, chain);
-    }
+    end_window(problem, walk->store, &walk->particle, &chain->tuning, options);
+    if (!DOUBLE && walk->iteration >= options.warmup && chain->status == STATUS_OK &&
+        needs_double(walk->store, &chain->tuning, cost_size, chain->observations))
+        chain->status |= STATUS_UNSETTLED;
 }
 
-APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
-                         Workspace workspace)
+/* The same for both halves of a turn. */
+INLINE uint4 turn_bits(const Walk *walk)
 {
-    ulong at = item / TEAM / options.chains;
-    int number = item / TEAM % options.chains;
-    OPEN_PROBLEM(problem, at);
-    Walk walk;
-    walk.store = open_store(scratch, item);
-    walk.trajectory = (Trajectory){0};
-    walk.whole = 0;
-    walk.shared_key = problem_key(options, POSITION(at), ~0u);
-    Chain chain = {0};
-    if (options.first == 0) {
-        chain.tuning = begin_tuning(&problem, walk.store, &walk.particle, options);
-        chain.status = model_is_usable(&problem) ? STATUS_OK : STATUS_BAD_DATA;
-        chain.observations = model_observations(&problem);
+    bool hops = HAS_WHOLE && walk->task == HOPPING;
+    return random_bits(walk->key, walk->iteration, hops ? walk->whole : walk->trajectory.steps + 1,
+                       hops, FOR_MOVES);
+}
+
+/* A turn's first half moves the particle to where the gradient is wanted. */
+INLINE void open_turn(Walk *walk, Chain *chain, uint4 bits)
+{
+    if (walk->task == LEAPING) {
+        leap(walk->store, &walk->particle, walk->trajectory.step);
+    } else if (HAS_WHOLE && walk->task == HOPPING) {
+        hop(walk, bits);
     } else {
-        chain = SAVED_CHAIN(item);
-        if (offer_after(options, options.first))
-            take_offer(scratch, item, offer_after(options, options.first), &chain.tuning, options);
+        if (walk->task == PLACING && !chain->tuning.has_started)
+            choose_start(walk->store, walk->key, walk->shared_key, chain->tuning.attempts++);
+        return_to_draw(walk->store, &walk->particle);
     }
-    Record record = open_record(draws, options, at);
-    Output out = {results, at, PADDED_COUNT(count), team.member == 0};
-    record.is_writer = out.is_writer;
-    record.draw = number * options.draws;
-    for (walk.iteration = options.first; walk.iteration < options.last;) {
-        int window_end = chain.tuning.window_end;
-        walk.key =
-            chain.tuning.is_pilot ? walk.shared_key : problem_key(options, POSITION(at), number);
-        int end = walk.iteration < window_end ? min(window_end, options.last) : options.last;
-        walk_until(&problem, &walk, &chain, end, record, out, options);
-        if (end != window_end)
-            continue;
-        end_window(&problem, walk.store, &walk.particle, &chain.tuning, options);
-        if (!DOUBLE && end >= options.warmup && chain.status == STATUS_OK &&
-            needs_double(walk.store, &chain.tuning, chain.cost, chain.observations))
-            chain.status |= STATUS_UNSETTLED;
+}
+
+typedef enum { GOES_ON, SETS_OUT, ENDS_ITERATION } Sequel;
+
+/* The second half takes in the cost and the gradient there. */
+INLINE Sequel close_turn(Walk *walk, Chain *chain, real cost, uint4 bits, Options options)
+{
+    if (walk->task == PLACING)
+        return take_place(walk, chain, cost, options) ? SETS_OUT : GOES_ON;
+    if (walk->task == LEAPING) {
+        bool has_ended = add_point(walk->store, &walk->particle, &walk->trajectory, cost, bits);
+        chain->cost = walk->trajectory.draw.cost;
+        if (!has_ended)
+            return GOES_ON;
+    } else if (HAS_WHOLE && walk->task == HOPPING) {
+        judge_hop(walk, chain, cost, bits, options);
     }
-    if (offer_after(options, options.last))
-        make_offer(walk.store, offer_after(options, options.last),
-                   chain.status == STATUS_OK ? chain.cost : INFINITY);
-    SAVED_CHAIN(item) = chain;
+    return_to_draw(walk->store, &walk->particle);
+    return HAS_WHOLE && walk->task != RESTING && find_hop(walk) ? GOES_ON : ENDS_ITERATION;
 }
 
 /* Adds one chain's share. The fraction of missing information is Betancourt's, "Diagnosing
@@ -251,5 +200,3 @@ INLINE void add_diagnostics(Outcome *outcome, global const Chain *chain, int num
     outcome->has_diverged =
         outcome->divergences > MOST_DIVERGENT * options.chains * options.draws * options.thin;
 }
-
-KERNEL(advance_chains, advance_chain, (ulong)count *options.chains *TEAM)

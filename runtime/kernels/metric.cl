@@ -9,8 +9,9 @@
 
 INLINE void clear_vectors(Store store, int first, int end)
 {
-    SLOWLY (b, first * BLOCKS, end * BLOCKS)
-        KEPT(0, b) = 0;
+    SLOWLY (vector, first, end)
+        SLOWLY_EACH_BLOCK (b)
+            KEPT(vector, b) = 0;
 }
 
 /* Welford's update, for the `count`-th draw of a window. `apart` is spare. */
@@ -73,20 +74,21 @@ INLINE bool learn_scales(Store store, int count)
     /* The two variances' product is at least 1, unless the support has an edge or the chain has
      * seen little of it. The longer the window, the more that is blamed on an edge. */
     real haste = 100 / (real)count, slack = 1 + haste * haste * haste * haste;
-    bool has_moved = false;
-    SLOWLY (k, 0, FREE) {
+    real moved = 0;
+    EACH_COORDINATE (k) {
         real spread = ELEMENT(KEPT_SQUARES, k) / count;
         real stiffness = fmax(ELEMENT(KEPT_SQUARES + 1, k) / count, 1 / (slack * spread));
         real scale = sqrt(sqrt(spread) / sqrt(stiffness));
-        bool is_known = scale > 0 && isfinite(scale) && !model_is_whole(k);
-        has_moved |= is_known;
+        bool is_known = scale > 0 && isfinite(scale) && !model_is_held(k);
+        moved += is_known;
         if (is_known)
             ELEMENT(KEPT_STIFFNESS, k) = stiffness;
         if (is_known && !MASS_IS_GIVEN)
             ELEMENT(KEPT_SCALE, k) = scale;
         ELEMENT(KEPT_SQUARES, k) = is_known ? spread : 0;
     }
-    return has_moved;
+    join_sums(store, &moved, 1);
+    return moved > 0;
 }
 
 /* Sets a dense T from the scales, and from the products of `count` draws if that is not 0. */

@@ -1,35 +1,16 @@
-/* A Hamiltonian chain's vectors. The few that every step uses are private, and the rest are kept in
- * scratch memory. All are padded with zeros to whole `reals`.
+/* A Hamiltonian chain's vectors, and its leapfrog step. All are padded with zeros to whole `reals`.
+ * own_vectors.cl or team_vectors.cl says where they are.
  *
  * The inverse of the mass matrix is T T'. Momenta and forces are measured in the space where it is
  * the identity, so a momentum is also a velocity there, and T maps that to the coordinates. */
-
-#define BLOCKS ((P + WIDTH - 1) / WIDTH)
-
-#if BLOCKS <= (GROUP > 1 ? 16 : 2) /* Private vectors can then be registers. */
-#define EACH_BLOCK(b) _Pragma("unroll") for (int b = 0; b < BLOCKS; b++)
-#define EACH_ROW(k) _Pragma("unroll") for (int k = 0; k < DENSE_ROWS; k++)
-#else
-#if GROUP > 1
-#define EACH_BLOCK(b) _Pragma("unroll 4") for (int b = 0; b < BLOCKS; b++)
-#else
-#define EACH_BLOCK(b) _Pragma("unroll 1") for (int b = 0; b < BLOCKS; b++)
-#endif
-#define EACH_ROW(k) for (int k = 0; k < DENSE_ROWS; k++)
-#endif
-/* For work that is seldom done, where unrolling would only lengthen the build. */
-#define SLOWLY(k, first, end) _Pragma("unroll 1") for (int k = (first); k < (end); k++)
-
-typedef union {
-    reals block[BLOCKS];
-    real at[BLOCKS * WIDTH];
-} Vector;
 
 typedef struct {
     Vector x, gradient, momentum, force;
 } Particle;
 
 #define DENSE_ROWS (DENSE ? P : 0)
+/* For work that is seldom done, where unrolling would only lengthen the build. */
+#define SLOWLY(k, first, end) _Pragma("unroll 1") for (int k = (first); k < (end); k++)
 
 /* The kept vectors. A gradient follows its point. */
 enum {
@@ -51,18 +32,9 @@ enum {
     KEPT_COUNT = KEPT_PRODUCTS + 2 * DENSE_ROWS
 };
 
-typedef char vectors_fit_their_room[KEPT_COUNT * sizeof(Vector) <= SCRATCH_BYTES ? 1 : -1];
+typedef char vectors_fit_their_room[KEPT_COUNT <= KEPT_ROOM ? 1 : -1];
 
-/* The work-items of a group interleave their blocks, so that neighbours read together. */
-typedef global reals *Store;
-
-#define KEPT(vector, b) store[((vector)*BLOCKS + (b)) * GROUP]
 #define ELEMENT(vector, k) ((global real *)&KEPT(vector, (uint)(k) / WIDTH))[(uint)(k) % WIDTH]
-
-INLINE Store open_store(global uchar *scratch, ulong item)
-{
-    return (Store)(scratch + item / GROUP * GROUP * SCRATCH_BYTES) + item % GROUP;
-}
 
 INLINE void keep_pair(Store store, int vector, const Vector *first, const Vector *second)
 {
@@ -80,11 +52,11 @@ INLINE void return_to_draw(Store store, Particle *particle)
     }
 }
 
-/* T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
+/* A dense T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
 INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *product)
 {
     EACH_BLOCK (b)
-        product->block[b] = DENSE ? (reals)(0) : KEPT(KEPT_SCALE, b) * v->block[b];
+        product->block[b] = 0;
     EACH_ROW (k)
         EACH_BLOCK (b)
             product->block[b] += v->at[k] * KEPT(matrix + k, b);
@@ -93,21 +65,32 @@ INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *produ
 /* The first half of a leapfrog step, up to the point where the gradient is needed. */
 INLINE void leap(Store store, Particle *particle, real step)
 {
-    EACH_BLOCK (b)
-        particle->momentum.block[b] -= step / 2 * particle->force.block[b];
+    EACH_BLOCK (b) {
+        reals momentum = particle->momentum.block[b] - step / 2 * particle->force.block[b];
+        if (!DENSE)
+            particle->x.block[b] += step * (KEPT(KEPT_SCALE, b) * momentum);
+        particle->momentum.block[b] = momentum;
+    }
+    if (!DENSE)
+        return;
     apply_metric(store, KEPT_COLUMNS, &particle->momentum, &particle->force);
     EACH_BLOCK (b)
         particle->x.block[b] += step * particle->force.block[b];
 }
 
-/* The second half. Returns the kinetic energy. */
+/* The second half. Returns the kinetic energy, from some fixed origin. */
 INLINE real land(Store store, Particle *particle, real step)
 {
-    apply_metric(store, KEPT_ROWS, &particle->gradient, &particle->force);
-    reals squares = 0;
+    if (DENSE)
+        apply_metric(store, KEPT_ROWS, &particle->gradient, &particle->force);
+    reals squares = 0, lost = 0;
     EACH_BLOCK (b) {
-        particle->momentum.block[b] -= step / 2 * particle->force.block[b];
-        squares += particle->momentum.block[b] * particle->momentum.block[b];
+        reals force =
+            DENSE ? particle->force.block[b] : KEPT(KEPT_SCALE, b) * particle->gradient.block[b];
+        reals momentum = particle->momentum.block[b] - step / 2 * force;
+        particle->force.block[b] = force;
+        particle->momentum.block[b] = momentum;
+        add_square(&squares, &lost, momentum);
     }
-    return lanes_sum(squares) / 2;
+    return sum_of_blocks(store, squares) / 2;
 }

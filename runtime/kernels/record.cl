@@ -1,6 +1,6 @@
-/* Where a sampler's draws are kept. Each problem has ROWS rows: one for each free parameter's
- * element, then the other values that are summarised. A row holds every chain's draws, and after
- * them its summaries. */
+/* Where a sampler's draws are kept. Each problem has ROWS rows: first the JUDGED ones, which
+ * decide its status, then the other values that are summarised. A row holds every chain's draws,
+ * and after them its summaries. */
 
 typedef struct {
     global real *rows;
@@ -29,23 +29,37 @@ INLINE bool is_running(int status, Options options)
            (status == (STATUS_OK | STATUS_UNSETTLED) && !options.has_next_pass);
 }
 
+/* Which of its chain's draws an iteration gives, or -1. */
+INLINE int kept_number(int iteration, Options options)
+{
+    int kept = iteration - options.warmup;
+    if (kept < 0 || options.thin == 1)
+        return max(kept, -1);
+    return (kept + 1) % options.thin ? -1 : kept / options.thin;
+}
+
 INLINE void keep_draw(const Record *record, int row, real value)
 {
     if (record->is_writer)
         DRAW(record, row, record->draw) = record->has_estimate ? value : NAN;
 }
 
+#if !IS_SPREAD
 /* The sampler defines the type. Each member of a team has a copy. */
 #define SAVED_CHAIN(item) (*(global Chain *)(states + (item) * (size_t)STATE_BYTES))
+#endif
 
 /* What the chains come to together. */
 typedef struct {
     real acceptance, observations, multivariate_ess;
     real divergences, step_size, mean_steps, mean_depth, max_depth_hits, bfmi; /* As above. */
     bool has_diverged;
+#if WANTS_JOINT
     Quadratic covariance; /* In `curvature`. */
+#endif
 } Outcome;
 
+#if WANTS_JOINT
 INLINE void put_draws_covariance(const Output *out, ulong before, int length,
                                  const Outcome *outcome)
 {
@@ -54,3 +68,4 @@ INLINE void put_draws_covariance(const Output *out, ulong before, int length,
             put_real(out, before, length, a * FREE + b,
                      AT(outcome->covariance.curvature, LOWER(max(a, b), min(a, b))));
 }
+#endif

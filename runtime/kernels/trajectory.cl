@@ -41,7 +41,7 @@ INLINE void open_subtree(Store store, int level, const Vector *momentum)
 /* The particle must be at the draw. */
 INLINE Trajectory set_out(Store store, Particle *particle, real cost, uint2 key, int iteration)
 {
-    SLOWLY (call, 0, (FREE + 3) / 4) {
+    EACH_FOUR (call) {
         float4 z = normals(random_bits(key, iteration, 0, call, FOR_NORMALS));
         float four[] = {z.x, z.y, z.z, z.w};
         for (int k = 0; k < 4; k++)
@@ -81,8 +81,12 @@ INLINE bool join_subtrees(Store store, int left, int right, real step)
         KEPT(TOTAL(right), b) = total;
     }
     bool goes_on = !WRAPPED || step * ACROSS(fmax, circling) < FARTHEST_CIRCLING;
+    real sums[6];
     for (int k = 0; k < 6; k++)
-        goes_on &= lanes_sum(along[k]) > 0;
+        sums[k] = lanes_sum(along[k]);
+    join_sums(store, sums, 6);
+    for (int k = 0; k < 6; k++)
+        goes_on &= sums[k] > 0;
     return !goes_on;
 }
 

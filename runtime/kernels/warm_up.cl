@@ -44,22 +44,26 @@ INLINE real guessed_size(Store store, int k)
 
 INLINE void move_centre(const Problem *problem, Store store, const Vector *x, Vector *spare)
 {
-    *spare = *x;
+    EACH_BLOCK (b)
+        spare->block[b] = x->block[b];
+#if WRAPPED
     model_wrap(problem, x->at, spare->at);
+#endif
     EACH_BLOCK (b)
         KEPT(KEPT_CENTRE, b) = spare->block[b];
 }
 
-INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *particle, Options options)
+INLINE void clear_chain(Store store, Particle *particle)
 {
     clear_vectors(store, 0, KEPT_COUNT);
-    return_to_draw(store, particle);
-    Box unused;
-    model_start(problem, &unused, particle->x.at);
-    move_centre(problem, store, &particle->x, &particle->force);
     EACH_BLOCK (b)
-        particle->force.block[b] = 0;
-    model_widths(problem, particle->x.at, particle->force.at);
+        particle->x.block[b] = particle->gradient.block[b] = particle->force.block[b] = 0;
+}
+
+/* The particle must be at the model's start, with the widths that `step` gives as its force. */
+INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *particle, Options options)
+{
+    move_centre(problem, store, &particle->x, &particle->momentum);
     EACH_BLOCK (b)
         KEPT(KEPT_HOP, b) = particle->force.block[b];
 #if WRAPPED
@@ -84,9 +88,9 @@ INLINE void choose_start(Store store, uint2 own_key, uint2 shared_key, int attem
     uint2 key = searches ? shared_key : own_key;
     real reach = searches ? (real)(1 << attempt % 16) / 64
                           : (DISPERSED_STARTS - attempt) / (real)(DISPERSED_STARTS << attempt);
-    SLOWLY (k, 0, FREE) {
+    EACH_COORDINATE (k) {
         real shift = 2 * float_uniform(random_bits(key, attempt, k, 0, FOR_STARTS).x) - 1;
-        bool stays = !searches && (model_has_start(k) || model_is_whole(k));
+        bool stays = !searches && (model_has_start(k) || model_is_held(k));
         real x = ELEMENT(KEPT_CENTRE, k) + (stays ? 0 : shift * reach * guessed_size(store, k));
         ELEMENT(KEPT_DRAW, k) = x;
     }
@@ -96,11 +100,11 @@ INLINE void choose_start(Store store, uint2 own_key, uint2 shared_key, int attem
  * size where the slope is steep. */
 INLINE void guess_scales(Store store, bool holds_logarithms)
 {
-    SLOWLY (k, 0, FREE) {
+    EACH_COORDINATE (k) {
         real size = guessed_size(store, k), given = ELEMENT(KEPT_HOP, k);
         if (model_is_whole(k) && !(given > 0))
             ELEMENT(KEPT_HOP, k) = fmax(R(0.1) * fabs(ELEMENT(KEPT_DRAW, k)), 1);
-        if (model_is_whole(k) || ELEMENT(KEPT_SCALE, k) > 0 ||
+        if (model_is_held(k) || ELEMENT(KEPT_SCALE, k) > 0 ||
             (holds_logarithms && model_is_logarithmic(k)))
             continue;
         real steepness = fmax(size * fabs(ELEMENT(KEPT_DRAW + 1, k)), 1);
@@ -142,14 +146,16 @@ INLINE void tune_step(Tuning *tuning, const Trajectory *t, int iteration, Option
 INLINE const Vector *centred(const Problem *problem, Store store, const Vector *x, Vector *centre,
                              Vector *nearest)
 {
-    if (!WRAPPED)
-        return x;
+#if WRAPPED
     EACH_BLOCK (b) {
         centre->block[b] = KEPT(KEPT_CENTRE, b);
         nearest->block[b] = 0;
     }
     nearest_equivalent(problem, centre->at, x->at, nearest->at);
     return nearest;
+#else
+    return x;
+#endif
 }
 
 INLINE void steer_pilot(const Problem *problem, Store store, Particle *particle, Tuning *tuning,
@@ -189,15 +195,16 @@ INLINE void end_window(const Problem *problem, Store store, Particle *particle, 
  * draw, and a coordinate's beside its steps. */
 INLINE bool needs_double(Store store, const Tuning *tuning, real cost, real observations)
 {
-    real size = 0;
-    bool is_coarse = false;
-    SLOWLY (k, 0, FREE) {
+    real size = 0, coarse = 0;
+    EACH_COORDINATE (k) {
         real reach = fabs(ELEMENT(KEPT_DRAW, k)) + model_is_logarithmic(k);
-        real in_sds = model_is_whole(k) ? 0 : reach * sqrt(ELEMENT(KEPT_STIFFNESS, k));
-        is_coarse |= model_is_whole(k) ? 4 * EPSILON * reach > 1
-                                       : !(256 * EPSILON * in_sds < fmin(16 * tuning->step, 1));
+        real in_sds = model_is_held(k) ? 0 : reach * sqrt(ELEMENT(KEPT_STIFFNESS, k));
+        coarse += model_is_whole(k) ? 4 * EPSILON * reach > 1
+                                    : !(256 * EPSILON * in_sds < fmin(16 * tuning->step, 1));
         size += in_sds * in_sds;
     }
-    return is_coarse ||
-           !(16 * EPSILON * (fabs(cost) + observations + sqrt(observations * size)) < 1);
+    real sums[] = {coarse, size};
+    join_sums(store, sums, 2);
+    return sums[0] > 0 ||
+           !(16 * EPSILON * (fabs(cost) + observations + sqrt(observations * sums[1])) < 1);
 }

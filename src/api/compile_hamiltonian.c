@@ -4,6 +4,8 @@
 #include "api/choose_sampler.h"
 #include "model/hamiltonian.h"
 
+#define HAMILTONIAN_FILES "phase_space.cl trajectory.cl metric.cl warm_up.cl hamiltonian.cl"
+
 enum { DEFAULT_DEPTH = 10 };
 
 /* phase_space.cl and conclude.cl check these. */
@@ -16,8 +18,8 @@ SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results resul
     int64_t depth = options->max_depth ? options->max_depth : DEFAULT_DEPTH;
     SamplerPlan plan = {build_hamiltonian_interface(model, results, summing_for(request)),
                         .helpers = " gradient.cl",
-                        .drivers = "seam.cl phase_space.cl trajectory.cl metric.cl warm_up.cl "
-                                   "meeting.cl hamiltonian.cl"};
+                        .drivers =
+                            "seam.cl own_vectors.cl " HAMILTONIAN_FILES " meeting.cl walk.cl"};
     interface_set(model->arena, &plan.interface, "MAX_DEPTH", depth);
     interface_set(model->arena, &plan.interface, "DENSE", mass == MODELC_MASS_DENSE);
     interface_set(model->arena, &plan.interface, "MASS_IS_GIVEN", mass == MODELC_MASS_GIVEN);

@@ -21,9 +21,10 @@ typedef struct {
     int triangles;          /* How many matrices over the coordinates the solver keeps. */
     int vectors;            /* And how many vectors in the same memory. */
     int64_t covariance_size;
-    int64_t rows;        /* Of a sampler's draws. */
-    int64_t ranked_rows; /* The first so many need more than a mean and an sd. */
-    int64_t *value_rows; /* For WAIC: the first row that holds each parameter's values. */
+    int64_t rows;           /* Of a sampler's draws. */
+    int64_t ranked_rows;    /* The first so many need more than a mean and an sd. */
+    int64_t running_length; /* Of the values that are summarised as they come. */
+    int64_t *value_rows;    /* For WAIC: the first row that holds each parameter's values. */
     bool has_hessians;
 } Interface;
 

@@ -115,15 +115,25 @@ static void add_diagnostics(Model *model, Results *results, const char *const *n
     }
 }
 
+bool is_summarised_running(const Model *model, int64_t length)
+{
+    enum { LONGEST_KEPT = 512 };
+    return model->is_spread && length > LONGEST_KEPT;
+}
+
 static Results sampler_results(Model *model, ResultChoice choice)
 {
 #define SUMMARY_WORD(NAME, word) word,
     static const char *const WORDS[] = {EACH_SUMMARY(SUMMARY_WORD)};
     Results results = {0}, sampled = subjects(model);
     EACH_ITEM (Result, result, sampled) {
-        for (result->summary = 0; result->summary < SUMMARY_COUNT; result->summary++)
-            add_derived(model, &results, *result, RESULT_SUMMARY, WORDS[result->summary]);
-        if (choice.best)
+        Result summary = *result;
+        summary.is_running = is_summarised_running(model, result->length);
+        for (; summary.summary < SUMMARY_COUNT; summary.summary++)
+            if (!summary.is_running || summary.summary <= SUMMARY_SD ||
+                summary.summary == SUMMARY_RHAT)
+                add_derived(model, &results, summary, RESULT_SUMMARY, WORDS[summary.summary]);
+        if (choice.best && !summary.is_running)
             add_derived(model, &results, *result, RESULT_BEST, "best");
     }
     if ((choice.covariance || choice.multivariate_ess) && model->free_count > MAX_IN_MATRIX)

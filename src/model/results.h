@@ -43,6 +43,7 @@ typedef struct {
     bool is_prior;       /* Of the draws without a value: the log prior, else the log likelihood. */
     bool is_diagnostic;  /* Or else, the field of its name in the kernel's Record. */
     bool is_whole;       /* Stored as 64-bit integers. */
+    bool is_running;     /* A summary that is made as the draws come, without keeping them. */
     bool is_random;      /* Set only in an evaluation. */
 } Result;
 
@@ -62,6 +63,8 @@ Results list_results(Model *model, ResultChoice choice);
 /* Those of `all` that are wanted, with their places. */
 Results choose_results(Model *model, Results all, ResultChoice choice);
 Result result_of(const char *name, Span span, const Shape *shape, Node *value);
+/* Whether a sampler summarises an array of that length without keeping its draws. */
+bool is_summarised_running(const Model *model, int64_t length);
 /* Puts the chain and the draw before its axes. */
 void add_draw_axes(Model *model, Result *result, ResultChoice choice);
 const Result *find_result(Results results, ResultKind kind);

@@ -11,4 +11,7 @@ void add_sampler_routines(Model *model, Interface *interface, Factors factors, R
 Interface build_sampler_interface(Model *model, Results results, Summing summing);
 Interface build_simulation_interface(Model *model, Results results);
 
+/* Its `step`, as a width of its coordinate. */
+Node *coordinate_width(Model *model, const Parameter *parameter);
+
 #endif
