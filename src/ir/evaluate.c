@@ -1,15 +1,20 @@
 #include "ir/evaluate.h"
 
+#include "ir/candidates.h"
 #include "ir/hartley.h"
 #include "ir/iterate.h"
 
 #include <math.h>
 #include <string.h>
 
+enum { FEWEST_WORTH_SORTING = 32 };
+
 struct Remembered {
     Number value;
     uint64_t at;
     Number *tape;
+    Candidates *candidates;
+    uint64_t sorted_at;
 };
 
 struct RunningLoop {
@@ -123,6 +128,21 @@ void evaluator_set_index(Evaluator *evaluator, const Node *index, int64_t value)
 
 static Number value_of(Evaluator *evaluator, const Node *node);
 
+/* NULL for all. It sorts when the reduction comes a second time, for other outer indices. */
+static const int32_t *positions_to_try(Evaluator *evaluator, const Node *node, int64_t *count)
+{
+    Remembered *remembered = &evaluator->remembered[node->id];
+    if (*count < FEWEST_WORTH_SORTING || node->operands[0]->operands[0]->op != IR_CONSTANT ||
+        !node->free || (node->reads & READS_PARAMETERS) || remembered->at < evaluator->forgotten_at)
+        return NULL;
+    if (remembered->sorted_at < evaluator->forgotten_at) {
+        remembered->candidates = candidates_create(evaluator, node);
+        remembered->sorted_at = evaluator->clock;
+    }
+    return remembered->candidates ? candidates_find(evaluator, remembered->candidates, count)
+                                  : NULL;
+}
+
 static Number reduce(Evaluator *evaluator, const Node *node)
 {
     const Node *index = node->operands[0], *body = node->operands[1];
@@ -135,7 +155,9 @@ static Number reduce(Evaluator *evaluator, const Node *node)
     Number total = {.real = neutral};
     if (body->type != TYPE_REAL)
         total.integer = MAX(saturated(neutral), -INT64_MAX);
-    for (int64_t k = 0; k < extent; k++) {
+    const int32_t *positions = positions_to_try(evaluator, node, &extent);
+    for (int64_t turn = 0; turn < extent; turn++) {
+        int64_t k = positions ? positions[turn] : turn;
         evaluator_set_index(evaluator, index, k);
         if (!value_of(evaluator, node->operands[2]).integer)
             continue;

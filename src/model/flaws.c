@@ -289,6 +289,17 @@ static Traced trace_transform(Tracer *tracer, Node *node)
     return traced;
 }
 
+static Traced trace_is_missing(Tracer *tracer, Node *operand)
+{
+    Ir *ir = tracer->model->ir;
+    Traced part = trace(tracer, operand);
+    Node *is_missing = part.flaws[FLAW_MISSING];
+    Traced traced = sound(ir, ir_binary(ir, IR_OR, is_missing, ir_is_nan(ir, part.value)));
+    part.flaws[FLAW_MISSING] = ir_bool(ir, false);
+    inherit(ir, &traced, &part, ir_unary(ir, IR_NOT, is_missing));
+    return traced;
+}
+
 static Traced trace_new(Tracer *tracer, Node *node)
 {
     Ir *ir = tracer->model->ir;
@@ -300,6 +311,8 @@ static Traced trace_new(Tracer *tracer, Node *node)
         return trace_element(tracer, node);
     if (node->op == IR_HARTLEY)
         return trace_transform(tracer, node);
+    if (node->op == IR_IS_MISSING)
+        return trace_is_missing(tracer, node->operands[0]);
     if (node->op == IR_KEPT_IF) {
         tracer->filter_rank = node->tag;
         Traced traced = trace(tracer, node->operands[0]);
