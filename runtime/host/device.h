@@ -23,6 +23,7 @@ typedef enum { WORK_SCRATCH, WORK_STATES, WORK_DRAWS, WORK_SORTING, WORK_COUNT }
 
 typedef struct {
     Buffer inputs, results, work[WORK_COUNT];
+    Buffer temporaries; /* Of flows. Snapshots leave them out. */
 } Buffers;
 
 /* What one host thread needs to send a chunk through the device. */

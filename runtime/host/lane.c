@@ -51,6 +51,7 @@ void lane_make_room(Lane *lane)
     Buffers *sets[] = {&lane->first_pass, &lane->later_passes};
     for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
         buffer_release(lane, &sets[k]->inputs);
+        buffer_release(lane, &sets[k]->temporaries);
         for (Work work = 0; work < WORK_COUNT; work++)
             buffer_release(lane, &sets[k]->work[work]);
     }

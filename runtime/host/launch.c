@@ -1,10 +1,8 @@
 #include "runtime/host/launch.h"
 
 #include "runtime/host/board.h"
+#include "runtime/host/flow.h"
 #include "runtime/host/send.h"
-
-#define ARGUMENT_NUMBER(type, name) ARGUMENT_##name,
-enum { EACH_ARGUMENT(ARGUMENT_NUMBER) ARGUMENT_count };
 
 static cl_mem upload(const Device *device, const void *values, size_t bytes, char **error)
 {
@@ -35,7 +33,7 @@ static cl_mem upload_reals(const Device *device, const KernelPlan *plan, char **
 size_t plan_work_bytes(const KernelPlan *plan)
 {
     const Launch *first = &plan->launches[0];
-    return plan->draw_bytes +
+    return plan->draw_bytes + plan->flows.instances * plan->flows.bytes +
            first->items * (first->work_bytes[WORK_SCRATCH] + first->work_bytes[WORK_STATES] +
                            first->work_bytes[WORK_SORTING]);
 }
@@ -68,6 +66,7 @@ void pass_destroy(Pass *pass)
         for (int k = 0; k < MAX_LAUNCHES; k++)
             if (pass->kernels[lane][k])
                 clReleaseKernel(pass->kernels[lane][k]);
+    flows_release(pass);
     if (pass->reals)
         clReleaseMemObject(pass->reals);
     if (pass->integers)
@@ -112,10 +111,11 @@ static bool reserve_work(Trip *trip)
         if (bytes && !trip_reserve(trip, &trip->buffers->work[work], bytes, false))
             return false;
     }
-    return true;
+    size_t bytes = trip->selection.count * plan->flows.instances * plan->flows.bytes;
+    return !bytes || trip_reserve(trip, &trip->buffers->temporaries, bytes, false);
 }
 
-static cl_int set_arguments(const Trip *trip, cl_kernel kernel)
+cl_int trip_set_arguments(const Trip *trip, cl_kernel kernel)
 {
     const Buffers *buffers = trip->buffers;
     cl_int count = (cl_int)trip->selection.count;
@@ -143,6 +143,8 @@ static cl_int set_arguments(const Trip *trip, cl_kernel kernel)
 static bool enqueue(Trip *trip, int number)
 {
     const Launch *launch = &trip->pass->plan.launches[number];
+    if (launch->is_flow)
+        return flow_enqueue(trip, launch->flow);
     cl_kernel *kernel = &trip->pass->kernels[trip->lane - trip->device->lanes][number];
     cl_int status = CL_SUCCESS;
     if (!*kernel)
@@ -151,7 +153,7 @@ static bool enqueue(Trip *trip, int number)
         status = clSetKernelArg(*kernel, ARGUMENT_count + 1, sizeof(cl_mem), &trip->pass->board);
     size_t items = group_count(launch, trip->selection.count) * launch->group;
     return trip_succeeded(trip, status, "clCreateKernel") &&
-           trip_succeeded(trip, set_arguments(trip, *kernel), "clSetKernelArg") &&
+           trip_succeeded(trip, trip_set_arguments(trip, *kernel), "clSetKernelArg") &&
            CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 1, NULL, &items, &launch->group,
                 0, NULL, &trip->event);
 }
@@ -161,9 +163,11 @@ static double await(Trip *trip, bool is_iterated, Seconds *seconds)
 {
     cl_ulong start = 0, end = 0;
     bool has_run = CALL(clWaitForEvents, 1, &trip->event) && board_is_sound(trip);
-    clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    clGetEventProfilingInfo(trip->first_event ? trip->first_event : trip->event,
+                            CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
     clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     clReleaseEvent(g_steal_pointer(&trip->event));
+    g_clear_pointer(&trip->first_event, clReleaseEvent);
     double taken = (double)(end - start) * 1e-9;
     seconds->kernels += taken;
     if (is_iterated)
@@ -218,7 +222,8 @@ bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds)
     trip->result_bytes = PADDED_COUNT(trip->selection.count) * plan->result_bytes;
     trip->options = plan->options;
     bool has_run = trip_reserve(trip, results, trip->result_bytes, true) && reserve_work(trip) &&
-                   send_inputs(trip, columns) && trip->restore(trip) && launch_all(trip, seconds) &&
+                   send_inputs(trip, columns) && trip->restore(trip) && flow_prepare(trip) &&
+                   launch_all(trip, seconds) &&
                    CALL(clEnqueueReadBuffer, queue, results->memory, CL_TRUE, 0, trip->result_bytes,
                         results->host, 0, NULL, NULL);
     if (trip->event)

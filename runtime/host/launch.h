@@ -15,7 +15,25 @@ typedef struct {
     size_t work_bytes[WORK_COUNT]; /* For each work-item; if `most_groups` is set, each group. */
     /* If its teams span work-groups: where they meet, and the most problems that it can take. */
     size_t board_bytes, most_problems;
+    bool is_flow; /* Then it runs all the kernels of this flow: */
+    int flow;
 } Launch;
+
+/* One kernel of a flow. */
+typedef struct {
+    const char *name;
+    size_t groups, group; /* For each instance. */
+} FlowLaunch;
+
+enum { MOST_INSTANCES = 65535 }; /* In the second dimension of a launch. */
+
+/* The kernels are in the first launch's source. */
+typedef struct {
+    const FlowLaunch *launches;
+    const int *starts; /* Of each flow's launches, and then their end. */
+    int count;
+    size_t instances, bytes; /* For each problem; and of temporaries, for each instance. */
+} FlowPlan;
 
 enum { MAX_LAUNCHES = 5 };
 
@@ -31,6 +49,7 @@ typedef struct {
     const int64_t *integers;
     size_t real_count, integer_count;
     Options options;
+    FlowPlan flows;
 } KernelPlan;
 
 /* The device memory that one problem needs, beyond its inputs and results. */
@@ -43,6 +62,7 @@ typedef struct {
     bool is_broken; /* A team's groups have failed to meet. */
     /* Arguments belong to a kernel, so threads cannot share one. */
     cl_kernel kernels[MAX_LANES][MAX_LAUNCHES];
+    cl_kernel *flow_kernels[MAX_LANES];
 } Pass;
 
 /* As the device timed them. */
@@ -78,7 +98,8 @@ struct Trip {
     /* trip_run sets the rest. */
     Options options;
     size_t work_bytes[WORK_COUNT], result_bytes; /* What is in use of the buffers. */
-    cl_event event; /* Of the latest kernel, until it has been timed. */
+    cl_event event;       /* Of the latest kernel, until it has been timed. */
+    cl_event first_event; /* Of the earliest that has not been timed, if that is another. */
     bool lacks_memory;
 };
 
@@ -87,6 +108,11 @@ bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds);
 
 /* As buffer_reserve. */
 bool trip_reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy);
+#define ARGUMENT_NUMBER(type, name) ARGUMENT_##name,
+enum { EACH_ARGUMENT(ARGUMENT_NUMBER) ARGUMENT_count };
+/* Those that every kernel has. */
+cl_int trip_set_arguments(const Trip *trip, cl_kernel kernel);
+
 /* As opencl_succeeded. */
 bool trip_succeeded(Trip *trip, cl_int status, const char *call);
 #define CALL(function, ...) trip_succeeded(trip, function(__VA_ARGS__), #function)

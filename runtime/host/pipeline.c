@@ -23,7 +23,7 @@ static size_t lane_count(const Device *device, const KernelPlan *plan)
 {
     if (plan->launches[0].most_problems) /* Its teams need the device to themselves. */
         return 1;
-    if (!device->info.is_gpu)
+    if (!device->info.is_gpu || plan->flows.count)
         return CPU_LANES;
     return plan->iterations ? CHAIN_LANES : CLAMP(g_get_num_processors(), 2, MAX_LANES);
 }
@@ -35,7 +35,8 @@ size_t most_by_work(const Device *device, const KernelPlan *plan)
     size_t bytes = plan_work_bytes(plan);
     if (plan->launches[0].most_problems)
         return plan->launches[0].most_problems;
-    return bytes ? MAX(whole / lane_count(device, plan) / bytes, 1) : SIZE_MAX;
+    size_t most = plan->flows.count ? MOST_INSTANCES / plan->flows.instances : SIZE_MAX;
+    return MAX(MIN(most, bytes ? whole / lane_count(device, plan) / bytes : SIZE_MAX), 1);
 }
 
 static size_t budget_bytes(const Pipeline *pipeline)

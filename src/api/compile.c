@@ -1,6 +1,7 @@
 /* The steps that compiling a fit, a sampler and a simulation share. */
 #include "api/compile.h"
 
+#include "api/compile_flows.h"
 #include "emit/emit.h"
 #include "emit/standalone.h"
 #include "front/lower.h"
@@ -137,7 +138,9 @@ KernelPlan plan_with(const Model *model, const Stages *stages, Results results)
                         .reals = (const double *)stages->reals->data,
                         .integers = (const int64_t *)stages->integers->data,
                         .real_count = stages->reals->len,
-                        .integer_count = stages->integers->len};
+                        .integer_count = stages->integers->len,
+                        .flows = stages->flows ? describe_flows(model->arena, stages->flows)
+                                               : (FlowPlan){0}};
 }
 
 Launch launch_of(const char *source, const char *name, const Layout *layout, int items)

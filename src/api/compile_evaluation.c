@@ -1,5 +1,5 @@
 /* The compiler's passes for an evaluation, in order, and how it takes its inputs. */
-#include "api/compile.h"
+#include "api/compile_flows.h"
 
 #include "api/large_inputs.h"
 #include "model/evaluation.h"
@@ -113,6 +113,41 @@ static void require_exact_inputs(Model *model, const Request *request)
     }
 }
 
+static const char *helpers_of(const Evaluation *evaluation)
+{
+    return evaluation->is_random ? "philox.cl random.cl" : "";
+}
+
+static KernelPlan plan_for_teams(Model *model, const Request *request, Evaluation *evaluation)
+{
+    add_evaluation_routines(model, evaluation);
+    Layout layout =
+        simulation_layout(model, target_of(request->device),
+                          (Workload){(double)request->batch->count_before_masking,
+                                     (double)evaluation->longest_loop, .team = (int)request->team});
+    Stages stages = stage_routines(model, &evaluation->interface, &layout);
+    const char *source = write_program(model, &evaluation->interface, &stages, &layout, request,
+                                       helpers_of(evaluation), "evaluate.cl");
+    KernelPlan plan = plan_with(model, &stages, evaluation->results);
+    plan.launches[plan.launch_count++] = launch_of(source, "evaluate", &layout, layout.team);
+    return plan;
+}
+
+static KernelPlan plan_for_the_device(Model *model, const Request *request, Target target,
+                                      Evaluation *evaluation)
+{
+    FlowSource sources[] = {
+        {.name = "clear"},
+        {"evaluate", .steps = spread_results(model, evaluation->products, evaluation->draws,
+                                             evaluation->is_usable, evaluation->is_usable)}};
+    if (evaluation->draws > 1)
+        add_statement(model->ir, &sources[0].steps, "set_status(out, STATUS_OK);", NULL, NULL,
+                      NULL);
+    return plan_as_flows(model, request, target, &evaluation->interface, evaluation->results,
+                         sources, G_N_ELEMENTS(sources), (int)evaluation->draws,
+                         helpers_of(evaluation), "evaluate_flow.cl");
+}
+
 Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
     const BoundBatch *batch = request->batch;
@@ -123,16 +158,11 @@ Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Reques
         (EvaluationChoice){{request->only, request->only_count, request->result_bytes,
                             .chains = (int)batch->draw_axes[0], .draws = (int)batch->draw_axes[1]},
                            (int64_t)longest_problem(&batch->columns)});
-    Layout layout =
-        simulation_layout(model, target_of(request->device),
-                          (Workload){(double)batch->count_before_masking,
-                                     (double)evaluation.longest_loop, .team = (int)request->team});
-    Stages stages = stage_routines(model, &evaluation.interface, &layout);
-    const char *source =
-        write_program(model, &evaluation.interface, &stages, &layout, request,
-                      evaluation.is_random ? "philox.cl random.cl" : "", "evaluate.cl");
-    KernelPlan plan = plan_with(model, &stages, evaluation.results);
-    plan.launches[plan.launch_count++] = launch_of(source, "evaluate", &layout, layout.team);
+    Target target;
+    KernelPlan plan =
+        prefers_flow(model, request, evaluation.products, evaluation.is_usable, &target)
+            ? plan_for_the_device(model, request, target, &evaluation)
+            : plan_for_teams(model, request, &evaluation);
     plan.options.seed_low = (unsigned)request->evaluate.seed;
     plan.options.seed_high = (unsigned)(request->evaluate.seed >> 32);
     return (Compiled){plan, evaluation.results, .method = MODELC_METHOD_AUTO};

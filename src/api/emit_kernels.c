@@ -7,11 +7,9 @@
 #define TEXT(...) arena_printf(standalone->arena, __VA_ARGS__)
 
 #define DESCRIBE_ARGUMENT(type, name) {#type, #name},
-#define NUMBER_ARGUMENT(type, name) ARGUMENT_##name,
 static const struct {
     const char *type, *name;
 } CONTRACT[] = {EACH_ARGUMENT(DESCRIBE_ARGUMENT)};
-enum { EACH_ARGUMENT(NUMBER_ARGUMENT) ARGUMENT_COUNT };
 _Static_assert(ARGUMENT_scratch + WORK_COUNT == ARGUMENT_options,
                "each kind of work is an argument");
 
@@ -200,13 +198,13 @@ static const char *kernel_opening(const Standalone *standalone, const Outline *o
                            "\n    const Inputs inputs = {%s};\n    const Results arrays = {%s};\n",
                            wrap_list(arena, inputs, 8),
                            wrap_list(arena, identifiers(standalone, MODELC_ARGUMENT_RESULT), 8));
-    const char *const values[ARGUMENT_COUNT] = {[ARGUMENT_chunk] = "&inputs",
+    const char *const values[ARGUMENT_count] = {[ARGUMENT_chunk] = "&inputs",
                                                 [ARGUMENT_results] = "&arrays",
                                                 [ARGUMENT_table] = table_expression(standalone, 0),
                                                 [ARGUMENT_whole_table] =
                                                     table_expression(standalone, 1),
                                                 [ARGUMENT_options] = "{0}"};
-    for (int k = 0; k < ARGUMENT_COUNT; k++)
+    for (int k = 0; k < ARGUMENT_count; k++)
         g_string_append_printf(out, "    %s = %s;\n", declare(standalone, k),
                                values[k] ? values[k] : work_expression(standalone, k));
     Options options = plan->options;
@@ -257,7 +255,7 @@ static void spell_out_arguments(const Standalone *standalone, Outline *outline, 
 {
     Arena *arena = standalone->arena;
     Words declared = {0}, passed = {0};
-    for (int k = 0; k < ARGUMENT_COUNT; k++) {
+    for (int k = 0; k < ARGUMENT_count; k++) {
         PUSH(arena, declared, declare(standalone, k));
         PUSH(arena, passed, CONTRACT[k].name);
     }

@@ -1,6 +1,7 @@
 #include "emit/writer.h"
 
 #include "base/embedded.h"
+#include "plan/flow.h"
 
 #include <inttypes.h>
 
@@ -120,5 +121,10 @@ const char *emit_program(const Emission *emission)
         write_routine(emission, routine, out);
     append_settings(out, &(Setting){"TAPE_BYTES", emission->layout->tape_bytes}, 1);
     append_files(arena, out, emission->drivers);
+    if (emission->stages->flows) {
+        append_settings(out, &(Setting){"FLOWS_HAVE_GROUPS", emission->stages->flows->is_gpu}, 1);
+        append_files(arena, out, "flow.cl");
+        write_flows(emission, out);
+    }
     return out->str;
 }

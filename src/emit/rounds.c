@@ -69,7 +69,11 @@ static void declare_tape(Writer *writer, Scope *loop, const Node *tape, int64_t 
     int64_t bytes = (length * (is_whole || writer->emission->model->is_double ? 8 : 4) + 7) / 8 * 8;
     const char *type = is_whole ? "long" : "real";
     const char *name = loop->tapes[tape->tag] = new_name(writer, tape->hint, "tape");
-    if (writer->private_tape_bytes + bytes <= layout->most_private_tape_bytes) {
+    const Step *home = g_hash_table_lookup(writer->homes, tape);
+    if (home) {
+        const char *offset = write_value(writer, loop->parent, home->operands[0]).text;
+        write_line(loop->parent, "global %s *%s = %s + (%s);", type, name, home->text, offset);
+    } else if (writer->private_tape_bytes + bytes <= layout->most_private_tape_bytes) {
         write_line(loop->parent, "%s %s[%" PRId64 "];", type, name, length);
         writer->private_tape_bytes += bytes;
     } else {

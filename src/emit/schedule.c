@@ -198,7 +198,8 @@ typedef struct {
 
 static Accumulator declare_accumulator(Writer *writer, Scope *scope, Node *node)
 {
-    bool has_lanes = is_wide_reduction(node) && writer->emission->layout->width > 1;
+    bool has_lanes =
+        !writer->has_no_team && is_wide_reduction(node) && writer->emission->layout->width > 1;
     Accumulator accumulator = {node, has_lanes || is_vector(scope, node),
                                .total = new_name(writer, node->hint, "total")};
     Node *neutral = ir_neutral(writer->ir, node->op, node->operands[1]->type);
@@ -324,7 +325,9 @@ static void name_totals(Writer *writer, Scope *scope, const Accumulator *accumul
 
 static void write_loop(Writer *writer, Scope *scope, Nodes mates)
 {
-    LoopKind kind = kind_of_reduction(writer->emission->layout, mates.items[0]);
+    LoopKind kind = writer->has_no_team
+                        ? LOOP_PLAIN
+                        : kind_of_reduction(writer->emission->layout, mates.items[0]);
     EACH_ITEM (Node *, mate, mates)
         g_hash_table_add(writer->in_progress, *mate);
     Scope *loop = open_loop(writer, scope, mates.items[0]->operands[0], kind);
@@ -358,7 +361,7 @@ static bool needs_no_name(const Scope *scope, const Node *node)
 {
     return node->op == IR_CONSTANT || node->op == IR_SIZE || node->op == IR_KNOWN_COST ||
            node->op == IR_STORED || node->op == IR_CACHED || node->op == IR_STATE ||
-           (node->op == IR_INDEX && !is_vector(scope, node));
+           node->op == IR_VARIABLE || (node->op == IR_INDEX && !is_vector(scope, node));
 }
 
 Code write_value(Writer *writer, Scope *scope, Node *node)
@@ -409,17 +412,25 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
     if (!ir_is_constant(step->condition, true))
         write_line(loop, "if (!(%s)) continue;", write_value(writer, loop, step->condition).text);
     write_steps(writer, loop, step->body);
-    close_loop(writer, loop, step->kind);
+    if (step->opening)
+        close_scope(loop, fill_in(writer->arena, step->opening,
+                                  (const char *[]){loop->counter, TEXT("%d", unrolling(loop))}));
+    else
+        close_loop(writer, loop, step->kind);
 }
 
 static void write_steps(Writer *writer, Scope *scope, Steps steps)
 {
     EACH_ITEM (Step *, item, steps) {
         const Step *step = *item;
-        if (!step->text) {
+        if (!step->text)
             write_block(writer, scope, step);
+        else if (step->effect == EFFECT_STORE)
+            write_line(scope, "%s;", spell_store(writer, scope, step));
+        else if (step->effect == EFFECT_HOME)
+            write_value(writer, scope, step->operands[1]);
+        if (!step->text || step->effect != EFFECT_TEXT)
             continue;
-        }
         const char *operands[3] = {NULL, NULL, NULL};
         for (int k = 0; k < 3 && step->operands[k]; k++)
             operands[k] = write_value(writer, scope, step->operands[k]).text;
@@ -442,22 +453,40 @@ static void count_step_uses(Writer *writer, Steps steps)
     EACH_ITEM (Step *, item, steps) {
         for (int k = 0; k < 3; k++)
             count_use(writer, (*item)->operands[k]);
+        if ((*item)->effect == EFFECT_HOME)
+            g_hash_table_insert(writer->homes, (*item)->operands[1], *item);
         count_use(writer, (*item)->index);
         count_use(writer, (*item)->condition);
         count_step_uses(writer, (*item)->body);
     }
 }
 
-void write_routine(const Emission *emission, const Routine *routine, GString *out)
+static Body write_body(const Emission *emission, Steps steps, bool has_no_team)
 {
     Arena *arena = emission->model->arena;
-    Writer writer = {emission->model->ir, arena, emission, arena_map(arena),
-                     .in_progress = arena_map(arena)};
+    Writer writer = {emission->model->ir,
+                     arena,
+                     emission,
+                     arena_map(arena),
+                     arena_map(arena),
+                     arena_map(arena),
+                     .has_no_team = has_no_team};
     Scope *root = outermost_scope(&writer);
-    count_step_uses(&writer, routine->steps);
-    find_step_reductions(&writer, root, routine->steps, 0, arena_map(arena));
-    write_steps(&writer, root, routine->steps);
-    emission->layout->tape_bytes = MAX(emission->layout->tape_bytes, writer.scratch_tape_bytes);
+    count_step_uses(&writer, steps);
+    find_step_reductions(&writer, root, steps, 0, arena_map(arena));
+    write_steps(&writer, root, steps);
+    return (Body){root->text->str, writer.scratch_tape_bytes};
+}
+
+Body write_serial_steps(const Emission *emission, Steps steps)
+{
+    return write_body(emission, steps, true);
+}
+
+void write_routine(const Emission *emission, const Routine *routine, GString *out)
+{
+    Body body = write_body(emission, routine->steps, false);
+    emission->layout->tape_bytes = MAX(emission->layout->tape_bytes, body.tape_bytes);
     g_string_append_printf(out, "\n/* %s */\nINLINE %s\n{\n%s}\n", routine->comment,
-                           routine->header, root->text->str);
+                           routine->header, body.text);
 }

@@ -210,6 +210,25 @@ Code spell_load(Writer *writer, Scope *scope, Op source, Type type, const char *
                   BINDS_TIGHTLY};
 }
 
+const char *spell_store(Writer *writer, Scope *scope, const Step *store)
+{
+    Node *offset = store->operands[0], *value = store->operands[1];
+    bool as_vector = is_vector(scope, offset);
+    const char *values = write_as(writer, scope, value, as_vector).text;
+    if (!as_vector)
+        return TEXT("%s[%s] = %s", store->text, write_value(writer, scope, offset).text, values);
+    const Scope *loop = scope;
+    while (!has_index_lanes(loop))
+        loop = loop->parent;
+    const char *types = value->type == TYPE_REAL ? "reals, real" : "integers, long";
+    const char *left = TEXT("%s - %s", loop->extent, loop->counter);
+    if (!contiguous_loop(scope, offset))
+        return TEXT("SCATTER(%s, %s, %s, %s, %s)", types, store->text,
+                    write_value(writer, scope, offset).text, values, left);
+    return TEXT("STORE_SOME(%s, %s + %s, %s, %s)", types, store->text,
+                first_offset(writer, scope, offset), values, left);
+}
+
 /* A linked function takes numbers, so each lane calls it. */
 static Code spell_extern(Writer *writer, Scope *scope, Node *node)
 {
@@ -239,6 +258,8 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
         return "problem->rows";
     case IR_START_NUMBER:
         return "start_number";
+    case IR_VARIABLE:
+        return g_quark_to_string((GQuark)node->tag);
     case IR_KNOWN_COST:
         return "cost";
     case IR_STORED:
@@ -297,6 +318,9 @@ Code spell(Writer *writer, Scope *scope, Node *node)
         return spell_load(writer, scope, node->op, node->type,
                           node->tag ? TEXT("(%s + %" PRId64 ")", table, node->tag) : table,
                           node->operands[0]);
+    case IR_TEMPORARY:
+        return spell_load(writer, scope, node->op, node->type,
+                          TEXT("READING(ARRAY_%" PRId64 ")", node->tag / 2), node->operands[0]);
     case IR_ELEMENT:
     case IR_EARLIER:
         return spell_history(writer, scope, node);

@@ -27,6 +27,8 @@ typedef struct {
     const Emission *emission;
     GHashTable *uses;        /* How often each node is an operand. */
     GHashTable *in_progress; /* The reductions whose loops are open. */
+    GHashTable *homes;       /* From a tape to the step that says where it is kept. */
+    bool has_no_team;        /* One work-item runs each reduction, an element at a time. */
     int name_count;
     int64_t private_tape_bytes, scratch_tape_bytes;
 } Writer;
@@ -41,6 +43,12 @@ typedef struct {
 
 /* schedule.c */
 void write_routine(const Emission *emission, const Routine *routine, GString *out);
+/* The inside of a function, for a work-item that has no team. */
+typedef struct {
+    const char *text;
+    int64_t tape_bytes;
+} Body;
+Body write_serial_steps(const Emission *emission, Steps steps);
 /* Computes `node` in the outermost scope that can, unless that has been done. */
 Code write_value(Writer *writer, Scope *scope, Node *node);
 const Scope *binder_of(const Scope *scope, int64_t slot);
@@ -60,11 +68,15 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate);
 /* For IR_ELEMENT and IR_EARLIER. */
 Code spell_history(Writer *writer, Scope *scope, Node *node);
 
+/* flows.c */
+void write_flows(const Emission *emission, GString *out);
+
 /* spell.c */
 Code spell(Writer *writer, Scope *scope, Node *node);
 /* An element of `array`, or a vector of them, which is read from `source`: IR_TABLE and so on. */
 Code spell_load(Writer *writer, Scope *scope, Op source, Type type, const char *array,
                 Node *offset);
+const char *spell_store(Writer *writer, Scope *scope, const Step *store);
 /* `node` as a vector if `as_vector`, whether or not it varies. */
 Code write_as(Writer *writer, Scope *scope, Node *node, bool as_vector);
 const char *spell_type(const Node *node, bool as_vector);

@@ -96,6 +96,8 @@ static unsigned own_reads(const Ir *ir, const Node *node)
     case IR_STATE:
     case IR_EARLIER:
         return node->tag % 2 ? READS_PARAMETERS : 0;
+    case IR_TEMPORARY:
+        return READS_PROBLEM | (node->tag % 2 ? READS_PARAMETERS : 0);
     case IR_SHARED_INPUT:
     case IR_TABLE:
         return READS_SHARED;
@@ -104,6 +106,7 @@ static unsigned own_reads(const Ir *ir, const Node *node)
     case IR_DRAWN:
     case IR_STORED:
     case IR_CACHED:
+    case IR_VARIABLE:
     case IR_EXTERN: /* Only the kernel has linked functions, and lanes. */
     case IR_IS_LIVE:
         return READS_PROBLEM;
@@ -245,6 +248,11 @@ Node *ir_pick(Ir *ir, Node *const *items, int count, Node *index)
 Node *ir_pair(Ir *ir, Node *first, Node *second)
 {
     return ir_make(ir, IR_PAIR, TYPE_BOOL, 0, first, second, NULL);
+}
+
+Node *ir_variable(Ir *ir, const char *text, Type type, Node *anchor)
+{
+    return ir_make(ir, IR_VARIABLE, type, g_quark_from_string(text), anchor, NULL, NULL);
 }
 
 Node *ir_convert(Ir *ir, Node *node, Type type)

@@ -111,6 +111,8 @@ Node *ir_index(Ir *ir, int slot, Node *extent);
 /* Item `index` of `count`, found by halving. */
 Node *ir_pick(Ir *ir, Node *const *items, int count, Node *index);
 Node *ir_pair(Ir *ir, Node *first, Node *second);
+/* A variable of the kernel, which changes with the indices that are free in `anchor`. */
+Node *ir_variable(Ir *ir, const char *text, Type type, Node *anchor);
 /* Only widens: truth to integer to real. */
 Node *ir_convert(Ir *ir, Node *node, Type type);
 /* `node` with other operands. */

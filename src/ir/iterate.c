@@ -86,7 +86,7 @@ Node *ir_array(Ir *ir, Node *index, Nodes values)
     Parts parts = {0};
     PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_real(ir, 0)});
     EACH_ITEM (Node *, value, values)
-        PUSH(ir->arena, parts, (Part){ir_real(ir, 0), *value});
+        PUSH(ir->arena, parts, (Part){ir_convert(ir, ir_bool(ir, false), (*value)->type), *value});
     return ir_loop(ir, IR_TAPE, index, parts, index->operands[0], 1);
 }
 

@@ -41,7 +41,7 @@ Parts loop_parts(Arena *arena, const Node *loop);
 Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part);
 Node *ir_element(Ir *ir, Node *tape, Node *position);
 
-/* A counted loop without a state: its tapes hold `values`, which are reals, for each `index`. */
+/* A counted loop without a state: its tapes hold `values`, which are numbers, for each `index`. */
 Node *ir_array(Ir *ir, Node *index, Nodes values);
 bool is_array(const Node *loop);
 /* `node`, from inside the loop, for the round `position`, with `read_state` as in Bindings. */

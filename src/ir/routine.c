@@ -13,6 +13,16 @@ void add_statement(Ir *ir, Steps *steps, const char *text, Node *a, Node *b, Nod
     add_step(ir, steps, (Step){.text = text, .operands = {a, b, c}});
 }
 
+void add_store(Ir *ir, Steps *steps, const char *array, Node *offset, Node *value)
+{
+    add_step(ir, steps, (Step){array, {offset, value}, .effect = EFFECT_STORE});
+}
+
+void add_home(Ir *ir, Steps *steps, const char *array, Node *offset, Node *tape)
+{
+    add_step(ir, steps, (Step){array, {offset, tape}, .effect = EFFECT_HOME});
+}
+
 Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *condition)
 {
     condition = condition ? condition : ir_bool(ir, true);
@@ -49,6 +59,21 @@ void rewrite_steps(Rewrite *self, Steps steps)
         step->condition = rewrite(self, step->condition);
         rewrite_steps(self, step->body);
     }
+}
+
+static Steps copied_steps(Ir *ir, Steps steps)
+{
+    Steps copy = {0};
+    EACH_ITEM (Step *, step, steps)
+        add_step(ir, &copy, **step)->body = copied_steps(ir, (*step)->body);
+    return copy;
+}
+
+Steps rewritten_steps(Rewrite *self, Steps steps)
+{
+    Steps copy = copied_steps(self->ir, steps);
+    rewrite_steps(self, copy);
+    return copy;
 }
 
 Steps returning(Ir *ir, Node *value)

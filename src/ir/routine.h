@@ -13,6 +13,9 @@ typedef enum {
     LOOP_WIDE   /* They share it out, and each takes a vector of elements at a time. */
 } LoopKind;
 
+/* See add_store and add_home. */
+typedef enum { EFFECT_TEXT, EFFECT_STORE, EFFECT_HOME } Effect;
+
 typedef struct Step Step;
 typedef LIST(Step *) Steps;
 
@@ -21,10 +24,13 @@ typedef LIST(Step *) Steps;
 struct Step {
     const char *text;
     Node *operands[3];
+    Effect effect;
 
     LoopKind kind;
     Node *index, *condition;
     Steps body;
+    const char
+        *opening; /* In place of the kind's: $0 is the counter, and $1 how often to unroll. */
 };
 
 typedef struct {
@@ -34,6 +40,10 @@ typedef struct {
 } Routine;
 
 void add_statement(Ir *ir, Steps *steps, const char *text, Node *a, Node *b, Node *c);
+/* Sets an element of `array`, which is the text of a pointer to global reals or longs. */
+void add_store(Ir *ir, Steps *steps, const char *array, Node *offset, Node *value);
+/* Runs a loop, with this tape kept from `offset` in such an array. */
+void add_home(Ir *ir, Steps *steps, const char *array, Node *offset, Node *tape);
 /* Returns the loop's body. Without an index, it is an `if`; `condition` may be NULL. */
 Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *condition);
 /* Returns the body of the innermost of the term's loops. */
@@ -42,6 +52,8 @@ void add_steps(Ir *ir, Steps *steps, Steps more);
 Steps returning(Ir *ir, Node *value);
 /* Rewrites every node in them, in place. */
 void rewrite_steps(Rewrite *self, Steps steps);
+/* The same, on a copy. */
+Steps rewritten_steps(Rewrite *self, Steps steps);
 
 /* Whether the emitter runs this reduction as a LOOP_WIDE. */
 bool is_wide_reduction(const Node *node);

@@ -264,28 +264,36 @@ static void put_values(Model *model, Steps *steps, const Result *result, Node *v
     put_result(ir, add_element_loop(ir, steps, spare), &padding, "$0", "NAN", NULL);
 }
 
-static Steps put_results(Evaluating *evaluating, Evaluation *evaluation, int64_t draws)
+static Steps put_results(Model *model, const Evaluation *evaluation)
 {
-    Model *model = evaluating->model;
     Ir *ir = model->ir;
     Steps steps = {0};
+    EACH_ITEM (Product, product, evaluation->products) {
+        Result single = *product->result;
+        single.length /= evaluation->draws;
+        put_values(model, &steps, &single, product->value);
+        if (product->is_invalid && !ir_is_constant(product->is_invalid, false))
+            add_statement(ir, add_element_loop(ir, &steps, product->index), "*invalid += $0;",
+                          ir_convert(ir, product->is_invalid, TYPE_REAL), NULL, NULL);
+    }
+    return steps;
+}
+
+static void list_products(Evaluating *evaluating, Evaluation *evaluation)
+{
+    Model *model = evaluating->model;
     EACH_ITEM (Result, result, evaluation->results) {
         if (result->kind == RESULT_STATUS)
             continue;
-        Result single = *result;
-        single.length /= draws;
         Node *value = at_given_values(evaluating, result);
-        put_values(model, &steps, &single, value);
-        evaluation->longest_loop = MAX(evaluation->longest_loop, single.length);
-        result->is_random = ir_contains(ir, value, IR_RANDOM, ANY_TAG);
+        Node *fails =
+            rewrite(evaluating->giving, g_hash_table_lookup(evaluating->failures, result->name));
+        PUSH(model->arena, evaluation->products, (Product){result, result->index, value, fails});
+        evaluation->longest_loop =
+            MAX(evaluation->longest_loop, result->length / evaluation->draws);
+        result->is_random = ir_contains(model->ir, value, IR_RANDOM, ANY_TAG);
         evaluation->is_random |= result->is_random;
-        Node *fails = g_hash_table_lookup(evaluating->failures, result->name);
-        if (fails && !ir_is_constant(fails, false))
-            add_statement(ir, add_element_loop(ir, &steps, result->index), "*invalid += $0;",
-                          rewrite(evaluating->giving, ir_convert(ir, fails, TYPE_REAL)), NULL,
-                          NULL);
     }
-    return steps;
 }
 
 static Node *is_usable(Model *model)
@@ -313,22 +321,29 @@ Evaluation build_evaluation(Model *model, EvaluationChoice choice)
             MAX(evaluation.longest_loop, input->is_ragged ? choice.longest_rows : input->length);
 
     Interface *interface = &evaluation.interface;
-    int64_t draws = MAX((int64_t)choice.results.chains * choice.results.draws, 1);
+    evaluation.draws = MAX((int64_t)choice.results.chains * choice.results.draws, 1);
+    evaluation.is_usable = is_usable(model);
+    list_products(evaluating, &evaluation);
     Steps status = {0};
     put_result(ir, &status, find_result(evaluation.results, RESULT_STATUS), "$0", "out->status",
                NULL);
-    interface_add(model, interface, "False if the data or the parameters cannot be used.",
-                  "bool model_is_usable(const Problem *problem)", returning(ir, is_usable(model)),
-                  false);
-    interface_add(model, interface, "Writes the results, and counts whole numbers without a value.",
-                  "void model_evaluate(const Problem *problem, reals *invalid, const Output *out)",
-                  put_results(evaluating, &evaluation, draws), false);
     interface_add(model, interface, "Writes the status.",
                   "void model_put_status(const Output *out)", status, false);
-    interface_set(model->arena, interface, "DRAWS", draws);
+    interface_set(model->arena, interface, "DRAWS", evaluation.draws);
     interface_set(model->arena, interface, "IS_RANDOM", evaluation.is_random);
-    Rewrite *unrolling = unrolling_create(ir);
+    return evaluation;
+}
+
+void add_evaluation_routines(Model *model, Evaluation *evaluation)
+{
+    Interface *interface = &evaluation->interface;
+    interface_add(model, interface, "False if the data or the parameters cannot be used.",
+                  "bool model_is_usable(const Problem *problem)",
+                  returning(model->ir, evaluation->is_usable), false);
+    interface_add(model, interface, "Writes the results, and counts whole numbers without a value.",
+                  "void model_evaluate(const Problem *problem, reals *invalid, const Output *out)",
+                  put_results(model, evaluation), false);
+    Rewrite *unrolling = unrolling_create(model->ir);
     EACH_ITEM (Routine, routine, interface->routines)
         rewrite_steps(unrolling, routine->steps);
-    return evaluation;
 }

@@ -3,6 +3,7 @@
 #define MODEL_EVALUATION_H
 
 #include "model/interface.h"
+#include "model/spread_results.h"
 
 typedef struct {
     ResultChoice results; /* With `chains`, every result but the status has those two axes. */
@@ -12,11 +13,15 @@ typedef struct {
 typedef struct {
     Interface interface;
     Results results;
-    int64_t longest_loop;
+    Products products;
+    Node *is_usable;
+    int64_t longest_loop, draws;
     bool is_random;
 } Evaluation;
 
-/* Takes the model as lowering left it. */
+/* Takes the model as lowering left it. The interface has what any plan needs. */
 Evaluation build_evaluation(Model *model, EvaluationChoice choice);
+/* Adds what it takes for a team to evaluate a problem. */
+void add_evaluation_routines(Model *model, Evaluation *evaluation);
 
 #endif

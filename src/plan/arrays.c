@@ -1,18 +1,16 @@
-/* A value's keys are the subscripts through which it depends on the loops around it, such as
- * `group[i]` or `i - k`. If they take far fewer values than those loops have rounds, it is computed
- * once for each of them. */
+/* If a value's keys take far fewer values than the loops around it have rounds, it is computed once
+ * for each of them. */
 #include "plan/arrays.h"
 
 #include "ir/iterate.h"
+#include "plan/keys.h"
 
 #include <string.h>
 
 enum {
-    MOST_KEYS = 3,
     LONGEST_ARRAY = 1 << 14,
     LONGEST_TAPE = 1 << 22,
     DEEPEST_ARRAYS = 3,
-    SPARE_SLOT = FIRST_DERIVATIVE_SLOT - 1,
     /* In plain operations. */
     SCALAR_SLOWNESS = 6, /* Beside a lane of a vector. */
     LOAD_COST = 6,
@@ -20,12 +18,6 @@ enum {
     ROUNDS_OF_ITERATE = 10,
     UNKNOWN_EXTENT = 50
 };
-
-typedef struct {
-    Node *items[MOST_KEYS]; /* In order of age. */
-    int count;
-    bool are_too_many, reads_lanes;
-} Keys;
 
 /* The values with the same keys share a loop. */
 typedef struct {
@@ -37,86 +29,10 @@ typedef struct {
 typedef struct {
     Ir *ir;
     const Layout *layout;
-    GHashTable *keys;
+    KeyFinder keys;
     GHashTable *chosen; /* From each value or tape that is to be stored, to its group. */
     LIST(Group *) groups;
 } Storing;
-
-static double range_of(const Node *key)
-{
-    return key->high - key->low + 1;
-}
-
-static void add_key(Keys *keys, Node *key)
-{
-    int at = 0;
-    while (at < keys->count && keys->items[at]->id < key->id)
-        at++;
-    if (at < keys->count && keys->items[at] == key)
-        return;
-    keys->are_too_many |= keys->count == MOST_KEYS;
-    if (keys->are_too_many)
-        return;
-    for (int k = keys->count++; k > at; k--)
-        keys->items[k] = keys->items[k - 1];
-    keys->items[at] = key;
-}
-
-static bool is_key(const Node *node)
-{
-    bool is_subscript = node->op == IR_CHECKED || node->op == IR_MOD || node->op == IR_QUOTIENT;
-    return node->op == IR_INDEX ||
-           (is_subscript && node->type == TYPE_INTEGER && range_of(node) <= LONGEST_ARRAY);
-}
-
-static const Keys *keys_of(Storing *storing, Node *node)
-{
-    Keys *keys = g_hash_table_lookup(storing->keys, node);
-    if (keys)
-        return keys;
-    keys = NEW(storing->ir->arena, Keys);
-    g_hash_table_insert(storing->keys, node, keys);
-    if (node->free && is_key(node)) {
-        add_key(keys, node);
-        return keys;
-    }
-    keys->reads_lanes = node->op == IR_IS_LIVE;
-    Slots bound = ir_binds_index(node) ? SLOT(node->operands[0]->tag) : 0;
-    for (int k = 0; k < 3 && node->free && node->operands[k]; k++) {
-        const Keys *inner =
-            keys_of(storing, k == 0 && bound ? node->operands[0]->operands[0] : node->operands[k]);
-        keys->are_too_many |= inner->are_too_many;
-        keys->reads_lanes |= inner->reads_lanes;
-        for (Node *const *key = inner->items; key < inner->items + inner->count; key++) {
-            if (!((*key)->free & bound))
-                add_key(keys, *key);
-            for (Slots left = (*key)->free & bound ? (*key)->free & ~bound : 0; left;
-                 left &= left - 1)
-                add_key(keys, ir_free_index(*key, __builtin_ctzll(left)));
-        }
-    }
-    return keys;
-}
-
-static double combinations(const Keys *keys)
-{
-    double count = 1;
-    for (int k = 0; k < keys->count; k++)
-        count *= range_of(keys->items[k]);
-    return count;
-}
-
-/* Several subscripts of one index, such as `t` and `t - 1`, take no more values than it does. */
-static Keys fewest_keys(Storing *storing, Node *node)
-{
-    Keys found = *keys_of(storing, node), indices = {.reads_lanes = found.reads_lanes};
-    for (Slots left = node->free; left; left &= left - 1)
-        add_key(&indices, ir_free_index(node, __builtin_ctzll(left)));
-    return found.are_too_many ||
-                   (!indices.are_too_many && combinations(&indices) < combinations(&found))
-               ? indices
-               : found;
-}
 
 static double rounds_of(const Node *index)
 {
@@ -146,18 +62,10 @@ static double cost_of(const Node *node, Slots slots, GHashTable *seen)
     return ir_binds_index(node) ? cost * rounds_of(node->operands[0]) : cost;
 }
 
-static bool reads_any_state(const Node *node)
-{
-    for (Slots left = node->free; left; left &= left - 1)
-        if (reads_state(node, __builtin_ctzll(left)))
-            return true;
-    return false;
-}
-
 /* Each member of a team fills its own array. */
 static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
 {
-    const Keys fewest = fewest_keys(storing, node), *keys = &fewest;
+    const Keys fewest = fewest_keys(&storing->keys, node), *keys = &fewest;
     double length = combinations(keys), saved = 1 - length * storing->layout->team / evaluations;
     if (keys->are_too_many || keys->reads_lanes || !(saved > 0.3) || reads_any_state(node))
         return false;
@@ -173,7 +81,7 @@ static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
 
 static void choose(Storing *storing, Node *node)
 {
-    const Keys fewest = fewest_keys(storing, node), *keys = &fewest;
+    const Keys fewest = fewest_keys(&storing->keys, node), *keys = &fewest;
     Group *group = NULL;
     EACH_ITEM (Group *, known, storing->groups)
         if (memcmp((*known)->keys.items, keys->items, sizeof keys->items) == 0)
@@ -267,62 +175,17 @@ static void search_steps(Storing *storing, Nest *nest, Steps steps)
     }
 }
 
-/* The keys' values at one position in an array. */
-typedef struct {
-    Keys keys;
-    Node *position;
-    Slots hidden; /* By the loops that the rewrite has entered. */
-} Place;
-
-static Node *place_rule(Rewrite *self, Node *node)
-{
-    Ir *ir = self->ir;
-    const Place *place = self->context;
-    Node *rest = place->position;
-    Slots slots = 0;
-    for (int k = 0; k < place->keys.count; k++) {
-        Node *key = place->keys.items[k], *range = ir_integer(ir, (int64_t)range_of(key));
-        if (key == node && !(key->free & place->hidden))
-            return ir_binary(ir, IR_ADD, ir_integer(ir, (int64_t)key->low),
-                             ir_binary(ir, IR_MOD, rest, range));
-        rest = ir_binary(ir, IR_QUOTIENT, rest, range);
-        slots |= key->free;
-    }
-    if (!(node->free & slots & ~place->hidden))
-        return node;
-    if (!ir_binds_index(node))
-        return rewrite_operands(self, node);
-    Place inside = *place;
-    inside.hidden |= SLOT(node->operands[0]->tag);
-    return rewrite_operands(rewrite_create(ir, place_rule, &inside), node);
-}
-
-static Node *position_of(Rewrite *self, const Keys *keys)
-{
-    Ir *ir = self->ir;
-    Node *position = ir_integer(ir, 0);
-    for (int k = keys->count; k-- > 0;) {
-        Node *key = keys->items[k];
-        Node *digit = ir_binary(ir, IR_SUB, rewrite(self, key), ir_integer(ir, (int64_t)key->low));
-        position = ir_binary(
-            ir, IR_ADD, ir_binary(ir, IR_MUL, position, ir_integer(ir, (int64_t)range_of(key))),
-            digit);
-    }
-    return position;
-}
-
 static Node *read_array(Rewrite *self, Group *group, const Node *value)
 {
     Ir *ir = self->ir;
     if (!group->array) {
-        Place place = {
-            group->keys,
-            ir_index(ir, SPARE_SLOT, ir_integer(ir, (int64_t)combinations(&group->keys))), 0};
-        Rewrite *placing = rewrite_create(ir, place_rule, &place);
+        Node *position =
+            ir_index(ir, SPARE_SLOT, ir_integer(ir, (int64_t)combinations(&group->keys)));
+        Rewrite *placing = placing_create(ir, &group->keys, position);
         Nodes values = {0};
         EACH_ITEM (Node *, each, group->values)
             PUSH(ir->arena, values, rewrite(placing, *each));
-        group->array = ir_array(ir, place.position, values);
+        group->array = ir_array(ir, position, values);
     }
     int part = 1;
     while (group->values.items[part - 1] != value)
@@ -356,12 +219,12 @@ static Node *read_long_tape(Rewrite *self, const Keys *keys, Node *element)
     Node *tape = element->operands[0], *length = tape->operands[2];
     Node *room = ir_binary(ir, IR_MUL, ir_integer(ir, (int64_t)combinations(keys)), length);
     Node *round = ir_index(ir, SPARE_SLOT, room);
-    Place place = {*keys, ir_binary(ir, IR_QUOTIENT, round, length), 0};
-    tape = rewrite(rewrite_create(ir, place_rule, &place), tape);
+    Node *position = ir_binary(ir, IR_QUOTIENT, round, length);
+    tape = rewrite(placing_create(ir, keys, position), tape);
     if (ir->is_too_large)
         return element;
     Series series = {ir, loop_parts(ir->arena, tape), round, ir_binary(ir, IR_MOD, round, length),
-                     ir_binary(ir, IR_MUL, place.position, length)};
+                     ir_binary(ir, IR_MUL, position, length)};
     Parts parts = {0};
     EACH_ITEM (Part, part, series.parts)
         PUSH(ir->arena, parts,
@@ -386,7 +249,8 @@ void store_arrays(Ir *ir, Routine *routine, const Layout *layout)
 {
     /* An array's own elements can read others that are worth storing. */
     for (int depth = 0; depth < DEEPEST_ARRAYS; depth++) {
-        Storing storing = {ir, layout, arena_map(ir->arena), .chosen = arena_map(ir->arena)};
+        Storing storing = {
+            ir, layout, {ir, LONGEST_ARRAY, arena_map(ir->arena)}, .chosen = arena_map(ir->arena)};
         search_steps(&storing, nest_in(&storing, NULL, NULL, false), routine->steps);
         if (!storing.groups.count)
             return;

@@ -58,12 +58,15 @@ typedef enum { STAGE_RUN, STAGE_PROBLEM, STAGE_EVALUATION, STAGE_COUNT } Stage;
 /* The outermost one that can compute it. */
 Stage stage_of(const Node *node);
 
+typedef struct Flows Flows;
+
 /* What is computed before the solver starts. */
 typedef struct {
     GArray *reals, *integers; /* The run's tables, of double and of int64_t. */
     Nodes stored;             /* Once a problem: IR_STORED nodes, by tag. */
     Nodes cached;             /* Once for each of its observations: IR_CACHED nodes, by tag. */
     Routine prepare;          /* Computes those two. */
+    Flows *flows;             /* If the program has any: see flow.h. */
 } Stages;
 
 /* Rewrites the routines to read what is staged. They must not be differentiated afterwards. */

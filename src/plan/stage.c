@@ -6,6 +6,8 @@
 #include "ir/expand.h"
 #include "plan/arrays.h"
 
+#include <math.h>
+
 typedef struct {
     Ir *ir;
     const Layout *layout;
@@ -172,13 +174,13 @@ Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
                        .caching = arena_map(ir->arena),
                        .fillers = arena_map(ir->arena)};
     Rewrite *caching = caching_for(&staging, NULL, NULL);
-    Rewrite *finishing = finishing_create(ir), *compacting = compacting_create(model);
+    Rewrite *finishing = finishing_create(ir), *compacting = compacting_create(model, false);
     EACH_ITEM (Routine, routine, interface->routines) {
         rewrite_steps(finishing, routine->steps);
         rewrite_steps(compacting, routine->steps);
         store_arrays(ir, routine, layout);
     }
-    Rewrite *passes[] = {tabulating_create(model, &stages, layout->width - 1), caching,
+    Rewrite *passes[] = {tabulating_create(model, &stages, layout->width - 1, INFINITY), caching,
                          rewrite_create(ir, store_rule, &staging)};
     for (size_t k = 0; k < G_N_ELEMENTS(passes); k++)
         EACH_ITEM (Routine, routine, interface->routines)

@@ -1,6 +1,9 @@
 #include "plan/tables.h"
 
 #include "ir/iterate.h"
+#include "plan/keys.h"
+
+#include <math.h>
 
 enum { LARGEST_GRID = 1 << 22, LARGEST_TABLES = 1 << 28 };
 
@@ -10,6 +13,7 @@ static const double SPARSE = 0.75;
 typedef struct {
     Model *model;
     GHashTable *lists; /* From a count of a condition to the positions that it keeps. */
+    bool takes_rows;
 } Compaction;
 
 /* The k-th position where `condition` holds, as a function of a new index k. Or `index` itself if
@@ -40,12 +44,16 @@ static Node *compact_rule(Rewrite *self, Node *original)
     Ir *ir = self->ir;
     Compaction *compaction = self->context;
     Node *node = rewrite_operands(self, original), *index = node->operands[0];
-    if (!is_wide_reduction(node) || is_known_to_host(node) || index->operands[0]->op != IR_CONSTANT)
+    bool is_taken = compaction->takes_rows
+                        ? ir_is_reduction(node) && node->type == TYPE_REAL && !reads_any_state(node)
+                        : is_wide_reduction(node);
+    if (!is_taken || is_known_to_host(node) || index->operands[0]->op != IR_CONSTANT)
         return node;
     Node *shared = ir_bool(ir, true), *rest = shared;
     Nodes clauses = ir_clauses(ir, node->operands[2], IR_AND);
     EACH_ITEM (Node *, clause, clauses) {
-        Node **part = is_known_to_host(*clause) ? &shared : &rest;
+        Node **part =
+            is_known_to_host(*clause) && !((*clause)->free & ~index->free) ? &shared : &rest;
         *part = ir_binary(ir, IR_AND, *part, *clause);
     }
     if (shared->op == IR_CONSTANT)
@@ -57,15 +65,18 @@ static Node *compact_rule(Rewrite *self, Node *original)
     Node *position = g_hash_table_lookup(compaction->lists, key);
     if (!position)
         return node;
-    return ir_ternary(ir, node->op, ir_free_index(position, (int)index->tag),
-                      ir_substitute(ir, node->operands[1], index, position),
+    /* The list may have been made for a reduction that binds another slot. */
+    Node *listed = ir_free_index(position, __builtin_ctzll(position->free));
+    Node *own = ir_index(ir, (int)index->tag, listed->operands[0]);
+    position = ir_substitute(ir, position, listed, own);
+    return ir_ternary(ir, node->op, own, ir_substitute(ir, node->operands[1], index, position),
                       ir_substitute(ir, rest, index, position));
 }
 
-Rewrite *compacting_create(Model *model)
+Rewrite *compacting_create(Model *model, bool takes_rows)
 {
     Compaction *compaction = NEW(model->arena, Compaction);
-    *compaction = (Compaction){model, arena_map(model->arena)};
+    *compaction = (Compaction){model, arena_map(model->arena), takes_rows};
     return rewrite_create(model->ir, compact_rule, compaction);
 }
 
@@ -74,7 +85,54 @@ typedef struct {
     Stages *stages;
     int padding;
     GHashTable *copies; /* From an input's first element to its first element in a table. */
+    double most_work;
+    GHashTable *efforts;
 } Tabulation;
+
+typedef struct {
+    double rounds;
+    bool is_too_much; /* It, or something that it is computed from. */
+} Effort;
+
+static double counted_rounds(const Node *index)
+{
+    return index->operands[0]->op == IR_CONSTANT ? index->high + 1 : 1;
+}
+
+static Effort effort_of(const Tabulation *tabulation, Node *node)
+{
+    Effort *effort = g_hash_table_lookup(tabulation->efforts, node);
+    if (effort)
+        return *effort;
+    effort = NEW(tabulation->model->arena, Effort);
+    effort->rounds = 1;
+    for (int k = 0; k < 3 && node->operands[k]; k++) {
+        Effort part = effort_of(tabulation, node->operands[k]);
+        effort->is_too_much |= part.is_too_much;
+        if (node->operands[k]->free)
+            effort->rounds = MAX(effort->rounds, part.rounds);
+    }
+    if (ir_binds_index(node))
+        effort->rounds *= counted_rounds(node->operands[0]);
+    double work = effort->rounds;
+    for (Slots left = node->free; left; left &= left - 1)
+        work *= counted_rounds(ir_free_index(node, __builtin_ctzll(left)));
+    effort->is_too_much |= work > tabulation->most_work;
+    g_hash_table_insert(tabulation->efforts, node, effort);
+    return *effort;
+}
+
+bool is_for_the_host(const Rewrite *tabulating, Node *node)
+{
+    const Tabulation *tabulation = tabulating->context;
+    return is_known_to_host(node) &&
+           (isinf(tabulation->most_work) || !effort_of(tabulation, node).is_too_much);
+}
+
+double rounds_within(const Rewrite *tabulating, Node *node)
+{
+    return effort_of(tabulating->context, node).rounds;
+}
 
 /* Returns where the new table starts. */
 static int64_t reserve(Tabulation *tabulation, Type type, int64_t length, bool is_padded)
@@ -174,9 +232,10 @@ static Node *tabulate_rule(Rewrite *self, Node *node)
 {
     /* Arithmetic on indices alone makes addresses, whose form shows which loads are contiguous. */
     bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_binds_index(node);
-    Node *read = is_known_to_host(node) && !is_address && node->op != IR_INDEX && ir_is_number(node)
-                     ? tabulate(self->context, node)
-                     : NULL;
+    Node *read =
+        !is_address && node->op != IR_INDEX && ir_is_number(node) && is_for_the_host(self, node)
+            ? tabulate(self->context, node)
+            : NULL;
     if (read)
         return read;
     const Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
@@ -189,9 +248,10 @@ static Node *tabulate_rule(Rewrite *self, Node *node)
     return ir_rebuild(self->ir, node, operands);
 }
 
-Rewrite *tabulating_create(Model *model, Stages *stages, int padding)
+Rewrite *tabulating_create(Model *model, Stages *stages, int padding, double most_work)
 {
     Tabulation *tabulation = NEW(model->arena, Tabulation);
-    *tabulation = (Tabulation){model, stages, padding, arena_map(model->arena)};
+    *tabulation = (Tabulation){
+        model, stages, padding, arena_map(model->arena), most_work, arena_map(model->arena)};
     return rewrite_create(model->ir, tabulate_rule, tabulation);
 }

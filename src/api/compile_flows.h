@@ -1,0 +1,22 @@
+/* The steps of compiling that programs with flows share. */
+#ifndef API_COMPILE_FLOWS_H
+#define API_COMPILE_FLOWS_H
+
+#include "api/compile.h"
+#include "model/spread_results.h"
+#include "plan/flow.h"
+
+/* For KernelPlan, once the program has been written. */
+FlowPlan describe_flows(Arena *arena, const Flows *flows);
+/* A launch that runs the whole of one flow. Flows are built from the first launch's source. */
+Launch flow_launch(const char *source, const Flows *flows, int flow);
+
+/* Whether an evaluation or a simulation is better run as a flow, and if so, as for what device. */
+bool prefers_flow(const Model *model, const Request *request, Products products, Node *is_usable,
+                  Target *target);
+/* Runs `sources` one after another. */
+KernelPlan plan_as_flows(Model *model, const Request *request, Target target, Interface *interface,
+                         Results results, const FlowSource *sources, int count, int instances,
+                         const char *helpers, const char *driver);
+
+#endif

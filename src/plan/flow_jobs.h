@@ -1,0 +1,66 @@
+/* What the parts of the flow planner share. Steps become jobs (flow_jobs.c), jobs that can share a
+ * pass over memory become kernels (flow.c), and each kernel is written as steps (flow_kernels.c).
+ */
+#ifndef PLAN_FLOW_JOBS_H
+#define PLAN_FLOW_JOBS_H
+
+#include "plan/flow.h"
+#include "plan/folds.h"
+#include "plan/keys.h"
+#include "plan/tables.h"
+
+/* A job's indices. Its own index has slot 0. */
+enum { ROW_SLOT = SPARE_SLOT, PIECE_SLOT = ROW_SLOT - 1, LINE_SLOT = ROW_SLOT - 2 };
+
+typedef enum {
+    JOB_ONCE, /* One work-item runs its steps. */
+    JOB_MAP,  /* Its steps run for each `index`. */
+    JOB_FOLD, /* Each piece of each row is folded, into `totals`. */
+    JOB_SCAN  /* A map whose steps read a row's fold so far. `totals` are those up to each piece. */
+} JobKind;
+
+typedef struct {
+    JobKind kind;
+    Node *row, *index; /* Without rows, `row` has the extent 1. */
+    Steps steps;
+    Fold fold;
+    Temporary **totals; /* By part. A scan of one piece has none. */
+    Tiling tiling;
+    bool is_last; /* Nothing reads what it writes. */
+    int level;    /* Above those of the jobs that it reads. */
+    LIST(Temporary *) reads, writes;
+} Job;
+
+typedef LIST(Job *) Jobs;
+
+typedef struct {
+    Model *model;
+    Ir *ir;
+    Flows *flows;
+    Target target;
+    int width;
+    Rewrite *tabulating;
+    Rewrite *preparing; /* Plans what reads no parameter, if some flow is hot. */
+    KeyFinder keys;
+    int part_count; /* Of all folds so far. */
+} Planner;
+
+/* flow_jobs.c. The rewrite adds a job for each heavy value, and reads its result instead. */
+Rewrite *job_finder_create(Planner *planner, Jobs *jobs);
+void add_step_jobs(Rewrite *finder, Steps steps);
+const char *temporary_pointer(Arena *arena, const Temporary *temporary);
+/* Where a row's piece has its total. */
+Node *total_position(Ir *ir, const Tiling *tiling, Node *row, Node *piece);
+
+/* hoisting.c. False if a value with free indices cannot be stored for each of its keys. */
+bool find_rows(KeyFinder *finder, Node *node, Keys *keys);
+
+/* flow_tiles.c */
+Tiling map_tiling(const Planner *planner, int64_t length, double cost);
+Tiling fold_tiling(const Planner *planner, const Job *job);
+
+/* flow_kernels.c. The jobs have one level and one extent, and all but maps one tiling. */
+FlowStep kernel_of(const Planner *planner, Jobs jobs);
+bool runs_in_vectors(const Job *job);
+
+#endif

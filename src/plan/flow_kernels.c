@@ -1,0 +1,226 @@
+/* Writes the kernel for some jobs as steps, around the macros of runtime/kernels/flow.cl. */
+#include "plan/flow_jobs.h"
+
+#include "ir/iterate.h"
+
+#define TEXT(...) arena_printf(kernel->ir->arena, __VA_ARGS__)
+
+typedef struct {
+    Ir *ir;
+    const Job *lead;
+    Tiling tiling;
+    Node *piece;
+    int width;
+    bool rows_have_lanes, columns_have_lanes;
+    LIST(FoldPart) parts;
+    LIST(Temporary *) totals; /* By part. */
+    Steps steps;              /* For each element. */
+} Kernel;
+
+static bool only_stores(Steps steps)
+{
+    EACH_ITEM (Step *, step, steps)
+        if ((*step)->effect != EFFECT_STORE)
+            return false;
+    return true;
+}
+
+bool runs_in_vectors(const Job *job)
+{
+    if (job->kind == JOB_MAP || job->tiling.is_across)
+        return only_stores(job->steps);
+    return job->kind == JOB_FOLD && job->fold.commutes;
+}
+
+static void add_job(Kernel *kernel, const Job *job)
+{
+    Arena *arena = kernel->ir->arena;
+    add_steps(kernel->ir, &kernel->steps, job->steps);
+    for (int k = 0; k < job->fold.parts.count; k++) {
+        bool is_known = false;
+        EACH_ITEM (FoldPart, part, kernel->parts)
+            is_known |= part->number == job->fold.parts.items[k].number;
+        if (is_known)
+            continue;
+        PUSH(arena, kernel->parts, job->fold.parts.items[k]);
+        PUSH(arena, kernel->totals, job->totals ? job->totals[k] : NULL);
+    }
+}
+
+static void say(const Kernel *kernel, Steps *steps, const char *text)
+{
+    add_statement(kernel->ir, steps, text, NULL, NULL, NULL);
+}
+
+static void set_field(const Kernel *kernel, Steps *steps, const char *state, const FoldPart *part,
+                      Node *value)
+{
+    add_statement(kernel->ir, steps, TEXT("%s.p%d = $0;", state, part->number), value, NULL, NULL);
+}
+
+static Steps *add_tile_loop(const Kernel *kernel, Steps *steps, const char *opening, Node *index,
+                            bool has_lanes)
+{
+    Steps *body = add_loop(kernel->ir, steps, has_lanes ? LOOP_WIDE : LOOP_PLAIN, index, NULL);
+    steps->items[steps->count - 1]->opening = opening;
+    return body;
+}
+
+static Steps *add_column_loop(const Kernel *kernel, Steps *steps)
+{
+    return add_tile_loop(
+        kernel, steps, TEXT("EACH_COLUMN ($0, %s, $1)", kernel->columns_have_lanes ? "WIDTH" : "1"),
+        kernel->lead->index, kernel->columns_have_lanes);
+}
+
+static void make_element(const Kernel *kernel, Steps *body)
+{
+    Ir *ir = kernel->ir;
+    bool has_tail = kernel->columns_have_lanes && kernel->tiling.length % kernel->width;
+    Node *is_live = has_tail
+                        ? ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, kernel->lead->index, NULL, NULL)
+                        : ir_bool(ir, true);
+    say(kernel, body, "State element;");
+    EACH_ITEM (FoldPart, part, kernel->parts)
+        set_field(kernel, body, "element", part,
+                  ir_select(ir, is_live, part->element, part->neutral));
+}
+
+static const char *field_type(const Kernel *kernel, const FoldPart *part)
+{
+    bool has_lanes = kernel->rows_have_lanes || kernel->columns_have_lanes;
+    if (part->neutral->type == TYPE_REAL)
+        return has_lanes ? "reals" : "real";
+    return has_lanes ? "integers" : "long";
+}
+
+static void join_lanes(const Kernel *kernel, Steps *row)
+{
+    Ir *ir = kernel->ir;
+    Steps *halving = add_tile_loop(kernel, row, "EACH_HALVING ($0)", joining_index(ir), false);
+    say(kernel, halving, "State even, odd;");
+    EACH_ITEM (FoldPart, part, kernel->parts)
+        say(kernel, halving, TEXT("PAIR_LANES(%s, p%d);", field_type(kernel, part), part->number));
+    say(kernel, halving, "total = JOINED(even, odd);");
+}
+
+static void write_fold(const Kernel *kernel, Steps *row)
+{
+    Ir *ir = kernel->ir;
+    Steps *body = add_column_loop(kernel, row);
+    make_element(kernel, body);
+    say(kernel, body,
+        kernel->tiling.is_staged ? "STAGED(0) = element;" : "total = JOINED(total, element);");
+    add_steps(ir, body, kernel->steps);
+    if (kernel->tiling.is_staged)
+        say(kernel, row, "FOLD_STAGED(total);");
+    if (kernel->tiling.along > 1)
+        say(kernel, row, "JOIN_MEMBERS(total);");
+    if (kernel->columns_have_lanes)
+        join_lanes(kernel, row);
+    Node *at = kernel->lead->row,
+         *position = total_position(ir, &kernel->tiling, at, kernel->piece);
+    Steps *writing = add_loop(ir, row, LOOP_PLAIN, NULL,
+                              ir_variable(ir, "tile.is_writer", TYPE_BOOL, kernel->piece));
+    for (int k = 0; k < kernel->parts.count; k++) {
+        const FoldPart *part = &kernel->parts.items[k];
+        const char *field =
+            TEXT("total.p%d%s", part->number, kernel->columns_have_lanes ? ".s0" : "");
+        add_store(ir, writing, temporary_pointer(ir->arena, kernel->totals.items[k]), position,
+                  ir_variable(ir, field, part->neutral->type, at));
+    }
+}
+
+/* Each piece is scanned from the neutral value and then joined to what came before, so that the
+ * rounding of a long sum does not build up. */
+static void write_scan(const Kernel *kernel, Steps *row)
+{
+    Ir *ir = kernel->ir;
+    Node *zero = ir_integer(ir, 0);
+    Node *previous =
+        ir_binary(ir, IR_MAX, ir_binary(ir, IR_SUB, kernel->piece, ir_integer(ir, 1)), zero);
+    Node *position = total_position(ir, &kernel->tiling, kernel->lead->row, previous);
+    say(kernel, row, "State carry = total;");
+    for (int k = 0; k < kernel->parts.count && kernel->totals.items[k]; k++) {
+        const Temporary *totals = kernel->totals.items[k];
+        Node *carry =
+            ir_make(ir, IR_TEMPORARY, totals->type, 2L * totals->number, position, NULL, NULL);
+        set_field(kernel, row, "carry", &kernel->parts.items[k],
+                  ir_select(ir, ir_binary(ir, IR_LT, zero, kernel->piece), carry,
+                            kernel->parts.items[k].neutral));
+    }
+    Steps *body = add_column_loop(kernel, row);
+    make_element(kernel, body);
+    if (kernel->tiling.is_staged) {
+        say(kernel, body, "STAGED(0) = element;");
+        say(kernel, row, "SCAN_STAGED(carry, total);");
+        body = add_column_loop(kernel, row);
+    }
+    say(kernel, body,
+        kernel->tiling.is_staged ? "READ_STAGED(before, after);" : "SCAN_ELEMENT(before, after);");
+    add_steps(ir, body, kernel->steps);
+}
+
+static void describe_state(const Kernel *kernel, FlowStep *step)
+{
+    GString *fields = arena_string(kernel->ir->arena);
+    say(kernel, &step->join, "State joined;");
+    Steps *body = add_tile_loop(kernel, &step->join, "ONCE ($0, 0)", joining_index(kernel->ir),
+                                kernel->rows_have_lanes || kernel->columns_have_lanes);
+    EACH_ITEM (FoldPart, part, kernel->parts) {
+        g_string_append_printf(fields, "    %s p%d;\n", field_type(kernel, part), part->number);
+        set_field(kernel, body, "joined", part, part->join);
+    }
+    say(kernel, &step->join, "return joined;");
+    step->state = fields->str;
+}
+
+/* The rounds of the longest loop in the steps' values. */
+static double cost_of(const Planner *planner, Steps steps)
+{
+    double cost = 1;
+    EACH_ITEM (Step *, item, steps) {
+        const Step *step = *item;
+        for (int k = 0; k < 3 && step->operands[k]; k++)
+            cost = MAX(cost, rounds_within(planner->tabulating, step->operands[k]));
+        double inner = cost_of(planner, step->body) * (step->index ? step->index->high + 1 : 1);
+        cost = MAX(cost, inner);
+    }
+    return cost;
+}
+
+FlowStep kernel_of(const Planner *planner, Jobs jobs)
+{
+    Ir *ir = planner->ir;
+    Kernel whole = {ir, jobs.items[0], .width = planner->width}, *kernel = &whole;
+    bool has_lanes = planner->width > 1;
+    EACH_ITEM (Job *, job, jobs) {
+        kernel->lead = (*job)->fold.parts.count ? *job : kernel->lead;
+        has_lanes &= runs_in_vectors(*job);
+        add_job(kernel, *job);
+    }
+    const Job *lead = kernel->lead;
+    kernel->tiling = kernel->parts.count
+                         ? lead->tiling
+                         : map_tiling(planner, lead->index->operands[0]->value.integer,
+                                      cost_of(planner, kernel->steps));
+    kernel->piece = ir_index(ir, PIECE_SLOT, ir_integer(ir, tiling_pieces(&kernel->tiling)));
+    kernel->rows_have_lanes = has_lanes && kernel->tiling.is_across;
+    kernel->columns_have_lanes = has_lanes && !kernel->tiling.is_across;
+    FlowStep step = {.tiling = kernel->tiling};
+    if (lead->kind == JOB_ONCE || lead->kind == JOB_MAP) {
+        add_steps(ir, lead->kind == JOB_MAP ? add_column_loop(kernel, &step.steps) : &step.steps,
+                  kernel->steps);
+        return step;
+    }
+    describe_state(kernel, &step);
+    Steps *row = add_tile_loop(
+        kernel, add_tile_loop(kernel, &step.steps, "ONCE ($0, tile.piece)", kernel->piece, false),
+        kernel->rows_have_lanes ? "EACH_TILE_ROW ($0, WIDTH)" : "EACH_TILE_ROW ($0, 1)", lead->row,
+        kernel->rows_have_lanes);
+    say(kernel, row, "State total;");
+    EACH_ITEM (FoldPart, part, kernel->parts)
+        set_field(kernel, row, "total", part, part->neutral);
+    (lead->kind == JOB_FOLD ? write_fold : write_scan)(kernel, row);
+    return step;
+}
