@@ -78,6 +78,11 @@ INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int 
 #define EACH_COLUMN(i, step, unrolled) for (int i = tile.first; i < tile.end; i += (step))
 #endif
 
+/* The lines of a grid that start in the tile. */
+#define LINES_BEFORE(column, length) (int)(((uint)(column) + (length)-1) / (length))
+#define EACH_LINE(line, length)                                                                    \
+    for (int line = LINES_BEFORE(tile.first, length); line < LINES_BEFORE(tile.end, length); line++)
+
 #define JOINED(a, b) FLOW_JOIN(problem, earlier, a, b)
 
 /* Leaves the total of all lanes in each. */
@@ -99,14 +104,23 @@ INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int 
     }
 
 /* Members read global memory in turns, which is quickest. Each then takes a run of neighbouring
- * elements from local memory, so that they are joined in order. */
+ * elements from local memory, so that they are joined in order. A gap after each run spreads the
+ * members over the memory's banks. */
 #define MEMBERS_RUN (TILE_LENGTH / ALONG)
-#define STAGED_ROW (shared + TILE_ITEMS + get_local_id(0) / ALONG * TILE_LENGTH)
-#define STAGED(back) STAGED_ROW[turn * ALONG + tile.member - (back)]
+#define STAGED_RUN(member)                                                                         \
+    (shared + TILE_ITEMS + (get_local_id(0) / ALONG * ALONG + (member)) * (MEMBERS_RUN + 1))
+#define STAGED_AT(k) STAGED_RUN((uint)(k) / MEMBERS_RUN)[(uint)(k) % MEMBERS_RUN]
+#define STAGED(back) STAGED_AT(turn *ALONG + tile.member - (back))
+/* Turns past the end repeat the last element, so that no branch holds up the loads. */
+#define EACH_TO_STAGE(i, unrolled)                                                                 \
+    PRAGMA(unroll unrolled)                                                                        \
+    for (int turn = 0, i;                                                                          \
+         i = min(tile.first + turn * ALONG + tile.member, ROW_LENGTH - 1), turn < MEMBERS_RUN;     \
+         turn++)
 #define EACH_OF_RUN(k)                                                                             \
     _Pragma("unroll") for (int k = 0; k < MEMBERS_RUN;                                             \
                            k++) if (tile.member * MEMBERS_RUN + k < tile.end - tile.first)
-#define OF_RUN(k) STAGED_ROW[tile.member * MEMBERS_RUN + k]
+#define OF_RUN(k) STAGED_RUN(tile.member)[k]
 
 #define FOLD_STAGED(total)                                                                         \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
@@ -155,6 +169,15 @@ INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int 
     ((global type *)RESULT_ARRAY(out, before) + out->problem * (length))
 
 #if WIDTH > 1
+/* For subscripts that rise by 0 or 1 from lane to lane, as clamped ones do. */
+#define LOAD_NEAR(types, type, p, at)                                                              \
+    ((at).s0 + WIDTH - 1 == LAST_LANE(at) ? to_##types(LOAD((p) + (at).s0))                        \
+                                          : GATHER(types, type, p, at))
+#define LAST_LANE(v) (v).JOIN(LAST_OF_, WIDTH)
+#define LAST_OF_4 s3
+#define LAST_OF_8 s7
+#define LAST_OF_16 sf
+
 /* The first `left` lanes, to neighbouring elements or to those that `at` lists. */
 #define STORE_SOME(types, type, to, values, left)                                                  \
     do {                                                                                           \

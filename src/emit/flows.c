@@ -25,8 +25,8 @@ static int64_t write_kernel(const Emission *emission, const Flow *flow, const Fl
     if (step->state)
         write_join(emission, step, out);
     Body body = write_serial_steps(emission, step->steps);
-    bool shares = step->state && (tiling->along > 1 || tiling->is_staged);
-    const char *shared = shares ? "State" : "char";
+    int64_t states = step->state ? tiling_states(tiling) : 0;
+    const char *shared = states ? "State" : "char";
     g_string_append_printf(
         out,
         "\nFLOW_BODY void %s_body(FLOW_PARAMETERS, local %s *shared)\n{\n"
@@ -36,9 +36,8 @@ static int64_t write_kernel(const Emission *emission, const Flow *flow, const Fl
         "    const ulong OWN_TAPE_BYTES = %" PRId64 ";\n    OPEN_TILE;\n    OPEN_%s;\n%s}\n",
         step->name, shared, tiling->rows, tiling->length, tiling->tile_rows, tiling->tile_length,
         tiling->group, tiling->along, tiling->is_across, body.tape_bytes, flow->name, body.text);
-    int64_t staged = tiling->is_staged ? tiling->tile_rows * tiling->tile_length : 0;
     g_string_append_printf(out, "FLOW_KERNEL(%s, %d, %s, %" PRId64 ")\n%s", step->name,
-                           tiling->group, shared, shares ? tiling->group + staged : 1,
+                           tiling->group, shared, MAX(states, 1),
                            step->state ? "#undef State\n#undef FLOW_JOIN\n" : "");
     return body.tape_bytes * tiling->group * tiling_groups(tiling);
 }

@@ -177,6 +177,19 @@ static const Scope *contiguous_loop(const Scope *scope, const Node *offset)
     return NULL;
 }
 
+/* Whether the offset rises by 0 or 1 from each lane to the next. */
+static bool creeps(const Scope *scope, const Node *offset)
+{
+    Op op = offset->op;
+    if (op == IR_INDEX)
+        return has_index_lanes(binder_of(scope, offset->tag));
+    bool commutes = op == IR_ADD || op == IR_MIN || op == IR_MAX;
+    if (commutes && !is_vector(scope, offset->operands[0]))
+        return creeps(scope, offset->operands[1]);
+    return (commutes || op == IR_SUB || op == IR_CHECKED) &&
+           !is_vector(scope, offset->operands[1]) && creeps(scope, offset->operands[0]);
+}
+
 static const char *first_offset(Writer *writer, Scope *scope, Node *offset)
 {
     if (offset->op == IR_INDEX)
@@ -199,8 +212,9 @@ Code spell_load(Writer *writer, Scope *scope, Op source, Type type, const char *
     const char *types = type == TYPE_REAL ? "reals" : "integers";
     const Scope *loop = contiguous_loop(scope, offset);
     if (!loop)
-        return (Code){TEXT("GATHER(%s, %s, %s, %s)", types, lane_type, array,
-                           write_value(writer, scope, offset).text),
+        return (Code){TEXT("%s(%s, %s, %s, %s)",
+                           writer->has_no_team && creeps(scope, offset) ? "LOAD_NEAR" : "GATHER",
+                           types, lane_type, array, write_value(writer, scope, offset).text),
                       BINDS_TIGHTLY};
     const char *first = TEXT("%s + %s", array, first_offset(writer, scope, offset));
     if (source == IR_TABLE) /* Tables are padded. */

@@ -2,7 +2,16 @@
  * Each is a counted loop. */
 #include "front/lowering.h"
 
+#include "ir/expand.h"
+
 enum { MOST_ELEMENTS = 1 << 25 };
+
+/* Whether the model is computed once, and so can be spread over a device. */
+static bool is_computed_once(const Lowering *lowering)
+{
+    Purpose purpose = lowering->model->purpose;
+    return purpose == PURPOSE_EVALUATE || purpose == PURPOSE_SIMULATE;
+}
 
 static Node *longest_rule(Rewrite *self, Node *node)
 {
@@ -22,9 +31,11 @@ static Node *room_for(Lowering *lowering, const Shape *shape, Span span)
     double room = 1;
     for (int axis = 0; axis < shape->rank && lowering->model->has_batch; axis++)
         room *= MAX(rewrite(bounding, shape->extents[axis])->high, 1);
-    if (room > MOST_ELEMENTS)
+    int most =
+        is_computed_once(lowering) || !lowering->model->has_batch ? MAX_EXTENT : MOST_ELEMENTS;
+    if (room > most)
         fail(lowering->diagnostics, span, "run it over an array's size, or over `min(LENGTH, n)`",
-             "a recurrence or a scan needs a size that is known to be at most %d", MOST_ELEMENTS);
+             "a recurrence or a scan needs a size that is known to be at most %d", most);
     return ir_integer(ir, (int64_t)room);
 }
 
@@ -121,13 +132,52 @@ Value *lower_recurrence(Lowering *lowering, const Statement *let)
     return array_of_rounds(lowering, &recurrence.shape, blank, tapes, let->span);
 }
 
+typedef struct {
+    const Expr *expr;
+    Node *round;
+    Node *condition; /* Set if the element has been marked, for a flow to find the operator. */
+} Combining;
+
+static bool have_one_form(const Value *a, const Value *b)
+{
+    if (a->kind != b->kind || a->items.count != b->items.count)
+        return false;
+    for (int k = 0; k < a->items.count; k++)
+        if (!have_one_form(a->items.items[k], b->items.items[k]))
+            return false;
+    return a->kind != VALUE_ARRAY ||
+           (value_extent(a) == value_extent(b) && have_one_form(a->element, b->element));
+}
+
+static Node *marked(Ir *ir, Node *value, Node *round, int part)
+{
+    return ir_make(ir, IR_OPERAND, value->type, part, value, round, NULL);
+}
+
+static Value *marked_element(Lowering *lowering, Combining *combining, const Value *state,
+                             Node *condition)
+{
+    Value *element = lower(lowering, combining->expr->body);
+    const Node *extent = combining->round->operands[0];
+    if (!is_computed_once(lowering) || extent->op != IR_CONSTANT ||
+        extent->value.integer <= LONGEST_UNROLLED || !have_one_form(state, element))
+        return element;
+    combining->condition = condition;
+    Nodes numbers = flatten(lowering, state, element, combining->expr->span);
+    for (int k = 0; k < numbers.count; k++)
+        numbers.items[k] = marked(lowering->ir, numbers.items[k], combining->round, k + 1);
+    return unflatten(lowering, state, numbers.items, combining->expr->span);
+}
+
 static Value *combined(Lowering *lowering, Value *state, G_GNUC_UNUSED Node **done,
                        const void *context)
 {
-    const Expr *expr = context;
+    Combining *combining = (Combining *)context;
+    const Expr *expr = combining->expr;
     Node *condition = lower_condition(lowering, expr->condition);
-    Value *next = apply_function(lowering, expr->items.items[0],
-                                 (Value *[]){state, lower(lowering, expr->body)});
+    Value *next =
+        apply_function(lowering, expr->items.items[0],
+                       (Value *[]){state, marked_element(lowering, combining, state, condition)});
     Value *chosen = value_select(lowering->ir, condition, next, state);
     if (!chosen)
         fail(lowering->diagnostics, expr->items.items[1]->span, NULL,
@@ -143,7 +193,13 @@ Value *lower_scan(Lowering *lowering, const Expr *expr)
     Value *neutral = lower(lowering, expr->items.items[1]);
     Slots outer = lowering->open;
     Shape shape = open_domain(lowering, expr->indices);
-    Parts parts = lower_parts(lowering, neutral, shape.index, expr->span, combined, expr, NULL);
+    Combining combining = {expr, shape.index, NULL};
+    Parts parts =
+        lower_parts(lowering, neutral, shape.index, expr->span, combined, &combining, NULL);
+    Node **failure = &parts.items[0].next;
+    if (combining.condition)
+        *failure =
+            ir_select(ir, combining.condition, marked(ir, *failure, shape.index, 0), *failure);
     bool is_reduce = expr->builtin == BUILTIN_REDUCE;
     Nodes results =
         loop_results(lowering, is_reduce ? IR_ITERATE : IR_TAPE, &shape, parts, expr->span);

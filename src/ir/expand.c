@@ -136,10 +136,12 @@ static Node *power_by_logarithm(Ir *ir, Node *base, Node *exponent)
 
 static Node *finish_rule(Rewrite *self, Node *original)
 {
+    if (original->op == IR_OPERAND && self->context)
+        return rewrite_operands(self, original);
     if (ir_is_annotation(original))
         return rewrite(self, original->operands[0]);
     Node *node = rewrite_operands(self, original);
-    if (ir_is_annotation(node))
+    if (ir_is_annotation(node) && node->op != IR_OPERAND)
         return node->operands[0];
     if (node->op == IR_SELECT && node->operands[1] == node->operands[2])
         return node->operands[1];
@@ -151,4 +153,9 @@ static Node *finish_rule(Rewrite *self, Node *original)
 Rewrite *finishing_create(Ir *ir)
 {
     return rewrite_create(ir, finish_rule, NULL);
+}
+
+Rewrite *finishing_for_flows_create(Ir *ir)
+{
+    return rewrite_create(ir, finish_rule, ir);
 }

@@ -14,5 +14,7 @@ bool picks_coordinate(Ir *ir, Node *node, const Node *index);
 
 /* Strips annotations, and spells general powers with exp and log. It follows differentiation. */
 Rewrite *finishing_create(Ir *ir);
+/* The same, but it leaves IR_OPERAND. */
+Rewrite *finishing_for_flows_create(Ir *ir);
 
 #endif

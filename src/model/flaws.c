@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { LONGEST_COUNTED_IN_REALS = 1 << 20 };
+
 struct Tracer {
     Model *model;
     Slots observation;
@@ -266,11 +268,14 @@ static Traced trace_element(Tracer *tracer, Node *node)
     Node *round = trace(tracer, node->operands[0]->operands[0]).value, *position = traced.value;
     for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
         Node *has_it = tape.flaws[flaw];
+        /* Vectors and teams take only reals, but a float cannot count to the end of a long scan. */
+        Node *number =
+            round->high < LONGEST_COUNTED_IN_REALS || round->operands[0]->op != IR_CONSTANT
+                ? ir_convert(ir, round, TYPE_REAL)
+                : round;
         if (has_it->free & SLOT(round->tag))
-            has_it = ir_binary(
-                ir, IR_LE,
-                ir_ternary(ir, IR_MINIMUM, round, ir_convert(ir, round, TYPE_REAL), has_it),
-                position);
+            has_it =
+                ir_binary(ir, IR_LE, ir_ternary(ir, IR_MINIMUM, round, number, has_it), position);
         add_flaw(ir, &traced, flaw <= FLAW_EXCLUDED ? flaw + FLAW_MISSING_EARLIER : flaw, has_it);
     }
     traced.value = ir_rebuild(ir, node, (Node *[]){tape.value, position, NULL});

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { LONGEST_SEARCH = 1 << 20, SEARCHED_END = 1 << 15 };
+
 /* Gathers the flaws of everything that one statement computes. */
 typedef struct {
     Tracer *tracer;
@@ -45,14 +47,30 @@ void refuse_problem_if(Model *model, Node *index, Node *fault)
     model->is_usable = both(ir, model->is_usable, negation(ir, ir_any(ir, index, fault)));
 }
 
+/* Arithmetic on indices can run over far more elements than any data that the host holds. */
+static bool is_too_long_for_the_host(const Model *model, const Node *index)
+{
+    bool is_too_long = index->high >= LONGEST_SEARCH && !model->ir->is_patient;
+    EACH_ITEM (Input, input, model->inputs)
+        is_too_long &= !input->is_shared || (double)input->length <= index->high;
+    return is_too_long && index->operands[0]->op == IR_CONSTANT;
+}
+
 /* The first value of the index with the fault, or -1 if there is none or the host cannot tell. */
 static int64_t find_fault(Model *model, Node *index, Node *fault)
 {
     if (ir_is_constant(fault, false) || !is_known_to_host(fault) ||
         (index && !is_known_to_host(index)))
         return -1;
+    Nodes nodes = ir_collect(model->ir, fault);
+    EACH_ITEM (Node *, node, nodes)
+        if (ir_binds_index(*node) && is_too_long_for_the_host(model, (*node)->operands[0]))
+            return -1;
     int64_t extent = index ? evaluate(model->evaluator, index->operands[0]).integer : 1;
+    /* Faults are usually at the ends. The kernel finds those in between. */
+    bool skips_middle = index && is_too_long_for_the_host(model, index);
     for (int64_t k = 0; k < extent; k++) {
+        k = skips_middle && k == SEARCHED_END ? extent - SEARCHED_END : k;
         if (index)
             evaluator_set_index(model->evaluator, index, k);
         if (evaluate(model->evaluator, fault).integer)

@@ -7,7 +7,6 @@
 
 enum {
     ALIGNMENT = 256,
-    MOST_SHARED_STATE_BYTES = 30 << 10,
     /* In evaluations of a node's element. What takes more is left to the device. */
     HOST_WORK_FOR_A_HOT_FLOW = 1 << 26,
     HOST_WORK_FOR_EACH_SHARED_NUMBER = 64,
@@ -38,31 +37,28 @@ static bool can_share(const Planner *planner, const Job *a, const Job *b)
     return a->kind == b->kind || (a->kind != JOB_ONCE && b->kind != JOB_ONCE);
 }
 
-/* An upper bound on the local memory that the job's state adds to a kernel. */
-static int64_t local_bytes(const Planner *planner, const Job *job)
+static void add_parts(Arena *arena, Fold *whole, const Fold *fold)
 {
-    const Tiling *tiling = &job->tiling;
-    int64_t states =
-        tiling->group + (tiling->is_staged ? tiling->tile_rows * tiling->tile_length : 0);
-    int64_t bytes = 0;
-    EACH_ITEM (FoldPart, part, job->fold.parts)
-        bytes += planner->model->is_double || part->neutral->type == TYPE_INTEGER ? 8 : 4;
-    return planner->target.is_gpu ? states * bytes : 0;
+    EACH_ITEM (FoldPart, part, fold->parts) {
+        bool is_known = false;
+        EACH_ITEM (FoldPart, other, whole->parts)
+            is_known |= other->number == part->number;
+        if (!is_known)
+            PUSH(arena, whole->parts, *part);
+    }
 }
 
 static bool fits_in(const Planner *planner, Jobs kernel, const Job *job)
 {
-    int64_t bytes = local_bytes(planner, job);
-    bool is_new = folds(job);
+    Fold whole = {0};
     EACH_ITEM (Job *, other, kernel) {
         if ((*other)->level != job->level || !can_share(planner, *other, job))
             return false;
-        is_new &= (*other)->fold.parts.items != job->fold.parts.items;
-        bytes += local_bytes(planner, *other);
+        add_parts(planner->ir->arena, &whole, &(*other)->fold);
     }
-    /* A state that mixes reals and integers can be padded to half as much again. */
-    return !is_new || bytes * (planner->model->is_double ? 2 : 3) / 2 <=
-                          MIN(MOST_SHARED_STATE_BYTES * 3 / 2, planner->target.local_bytes);
+    int known = whole.parts.count;
+    add_parts(planner->ir->arena, &whole, &job->fold);
+    return !known || whole.parts.count == known || has_room_for(planner, &job->tiling, &whole);
 }
 
 /* A job that nothing waits for joins a pass that others need, or else the last of its kind. */
@@ -196,7 +192,8 @@ void plan_flows(Model *model, Stages *stages, const Layout *layout, Target targe
         .keys = {ir, MAX_EXTENT, arena_map(ir->arena)}};
     Jobs *jobs = NEW_ARRAY(ir->arena, Jobs, count + 1);
     planner.preparing = has_hot ? job_finder_create(&planner, &jobs[count]) : NULL;
-    Rewrite *finishing = finishing_create(ir), *compacting = compacting_create(model, true);
+    Rewrite *finishing = finishing_for_flows_create(ir),
+            *compacting = compacting_create(model, true);
     for (int k = 0; k < count; k++) {
         Steps steps = rewritten_steps(finishing, sources[k].steps);
         if (has_hot)

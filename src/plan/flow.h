@@ -65,6 +65,8 @@ void plan_flows(Model *model, Stages *stages, const Layout *layout, Target targe
 
 int64_t tiling_pieces(const Tiling *tiling);
 int64_t tiling_groups(const Tiling *tiling);
+/* How many states a work-group keeps in local memory. */
+int64_t tiling_states(const Tiling *tiling);
 
 /* Turns each long reduction that has free indices into an element of a closed array over its keys,
  * which all its readings share. */

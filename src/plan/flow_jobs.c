@@ -4,7 +4,6 @@
 
 #include "ir/expand.h"
 #include "ir/iterate.h"
-#include "plan/digits.h"
 
 /* So many rows fill a device, and each can then run a short reduction where it is read. */
 enum { PLENTY_OF_ROWS = 1 << 16, LONGEST_INLINE = 128 };
@@ -23,17 +22,17 @@ typedef struct {
     GHashTable *heavy; /* By the node for part 0. */
 } Finder;
 
-static Planner *planner_of(const Rewrite *self)
+Planner *planner_of(const Rewrite *self)
 {
     return ((Finder *)self->context)->planner;
 }
 
-static int64_t extent_of(const Node *index)
+int64_t extent_of(const Node *index)
 {
     return index->operands[0]->op == IR_CONSTANT ? index->operands[0]->value.integer : -1;
 }
 
-static Node *counting(Ir *ir, int slot, int64_t extent)
+Node *counting(Ir *ir, int slot, int64_t extent)
 {
     return ir_index(ir, slot, ir_integer(ir, extent));
 }
@@ -43,7 +42,7 @@ const char *temporary_pointer(Arena *arena, const Temporary *temporary)
     return arena_printf(arena, "WRITING(ARRAY_%d)", temporary->number);
 }
 
-static Temporary *new_temporary(Rewrite *self, Job *job, Type type, int64_t length)
+Temporary *new_temporary(Rewrite *self, Job *job, Type type, int64_t length)
 {
     Planner *planner = planner_of(self);
     Arena *arena = self->ir->arena;
@@ -59,8 +58,7 @@ static Temporary *new_temporary(Rewrite *self, Job *job, Type type, int64_t leng
     return temporary;
 }
 
-/* `like` is the value that it stands for, if any. */
-static Node *read_temporary(Ir *ir, const Temporary *temporary, Node *position, const Node *like)
+Node *read_temporary(Ir *ir, const Temporary *temporary, Node *position, const Node *like)
 {
     bool varies = like && (like->reads & READS_PARAMETERS);
     Node *read = ir_make(ir, IR_TEMPORARY, temporary->type, 2 * temporary->number + varies,
@@ -69,7 +67,7 @@ static Node *read_temporary(Ir *ir, const Temporary *temporary, Node *position, 
     return like && like->type == TYPE_BOOL ? ir_binary(ir, IR_NE, read, ir_integer(ir, 0)) : read;
 }
 
-static void note_read(Rewrite *self, Job *job, Temporary *temporary)
+void note_read(Rewrite *self, Job *job, Temporary *temporary)
 {
     PUSH(self->ir->arena, job->reads, temporary);
     if (!temporary->is_kept || self == planner_of(self)->preparing)
@@ -88,7 +86,7 @@ static Node *taken(Rewrite *self, Job *job, Node *node)
     return node;
 }
 
-static Node *planned(Rewrite *self, Job *job, Node *node)
+Node *planned(Rewrite *self, Job *job, Node *node)
 {
     return taken(self, job, rewrite(self, node));
 }
@@ -105,7 +103,7 @@ static Job *copy_job(Rewrite *self, Job fields)
     return job;
 }
 
-static Job *add_job(Rewrite *self, Job fields)
+Job *add_job(Rewrite *self, Job fields)
 {
     Job *job = copy_job(self, fields);
     PUSH(self->ir->arena, *((Finder *)self->context)->jobs, job);
@@ -125,6 +123,7 @@ Node *total_position(Ir *ir, const Tiling *tiling, Node *row, Node *piece)
 static Job *add_fold_pass(Rewrite *self, Job fields)
 {
     fields.kind = JOB_FOLD;
+    fields.tiling.is_staged &= !fields.fold.commutes;
     Job *job = add_job(self, fields);
     job->totals = NEW_ARRAY(self->ir->arena, Temporary *, job->fold.parts.count);
     for (int k = 0; k < job->fold.parts.count; k++)
@@ -187,16 +186,25 @@ static Job fold_job(Rewrite *self, JobKind kind, Node *binder, Node *row)
     if (extent_of(job.index) < 1)
         return job;
     job.fold = fold_of(planner->model, binder, planner->part_count);
-    planner->part_count += job.fold.parts.count;
+    EACH_ITEM (FoldPart, part, job.fold.parts)
+        planner->part_count = part->number + 1;
     EACH_ITEM (FoldPart, part, job.fold.parts) {
         part->element = planned(self, &job, part->element);
         part->join = planned(self, &job, part->join);
     }
     job.tiling = fold_tiling(planner, &job);
+    /* It can then share the first pass of a scan. */
+    EACH_ITEM (Job *, item, *((Finder *)self->context)->jobs) {
+        const Job *other = *item;
+        if (kind == JOB_FOLD && job.fold.commutes && other->kind == JOB_FOLD &&
+            other->fold.commutes && other->row == row && other->index == job.index &&
+            other->tiling.is_across == job.tiling.is_across)
+            job.tiling = other->tiling;
+    }
     return job;
 }
 
-static int part_with_meaning(const Fold *fold, int64_t tag)
+int part_with_meaning(const Fold *fold, int64_t tag)
 {
     int k = 0;
     while (k < fold->parts.count && fold->parts.items[k].meaning != tag)
@@ -251,8 +259,7 @@ static Temporary *finals_of(Rewrite *self, Node *binder, Node *row)
     return heavy->finals[binder->tag] = finals;
 }
 
-/* NULL if the loop is no scan. */
-static Job *scan_of(Rewrite *self, Node *tape, Node *row)
+Job *scan_of(Rewrite *self, Node *tape, Node *row)
 {
     Heavy *heavy = heavy_of(self, tape);
     if (!heavy->scan) {
@@ -314,7 +321,7 @@ static Temporary *store_recurrence(Rewrite *self, Node *tape, Node *row)
     return array;
 }
 
-static Temporary *tape_of(Rewrite *self, Node *tape, Node *row)
+Temporary *tape_of(Rewrite *self, Node *tape, Node *row)
 {
     Temporary **stored = &heavy_of(self, tape)->tapes[tape->tag];
     if (!*stored && is_array(tape))
@@ -325,14 +332,7 @@ static Temporary *tape_of(Rewrite *self, Node *tape, Node *row)
     return *stored;
 }
 
-/* A binder as a function of the index of its rows. */
-typedef struct {
-    Keys keys;
-    Node *row, *binder;
-} Rows;
-
-/* False if it is better left where it is read. */
-static bool rows_of(Planner *planner, Node *binder, Rows *rows)
+bool rows_of(Planner *planner, Node *binder, Rows *rows)
 {
     Ir *ir = planner->ir;
     *rows = (Rows){.row = counting(ir, ROW_SLOT, 1), .binder = binder};
@@ -348,14 +348,30 @@ static bool rows_of(Planner *planner, Node *binder, Rows *rows)
     for (Slots left = binder->free; left; left &= left - 1)
         readings *= ir_free_index(binder, __builtin_ctzll(left))->high + 1;
     double count = combinations(&rows->keys);
+    bool is_kept = planner->preparing && !(binder->reads & READS_PARAMETERS);
     bool runs_serially =
         extent_of(binder->operands[0]) < 0 || (count >= PLENTY_OF_ROWS && length <= LONGEST_INLINE);
     if (is_tape ? count * ir_constant_value(binder->operands[2]) > MAX_EXTENT
-                : runs_serially && count >= readings / 2)
+                : runs_serially && !is_kept && count >= readings / 2)
         return false;
     rows->row = counting(ir, ROW_SLOT, (int64_t)count);
     rows->binder = rewrite(placing_create(ir, &rows->keys, rows->row), binder);
     return rows->binder->op == binder->op;
+}
+
+static bool is_failure_of_scan(Ir *ir, Node *node)
+{
+    return node->op == IR_ITERATE && node->tag == 0 && is_counted(node) &&
+           !ir_is_constant(node->operands[2], 0) && !is_known_to_host(node) &&
+           ir_contains(ir, node->operands[1], IR_OPERAND, 0);
+}
+
+/* A whole number can overflow in a scan's middle, though no piece's total does. */
+static Node *failures_in_tape(Ir *ir, Node *failure)
+{
+    Node *round = failure->operands[0];
+    return ir_sum(ir, round, ir_element(ir, loop_sibling(ir, failure, IR_TAPE, 0), round),
+                  ir_bool(ir, true));
 }
 
 static Node *find_rule(Rewrite *self, Node *node)
@@ -364,6 +380,8 @@ static Node *find_rule(Rewrite *self, Node *node)
     Planner *planner = planner_of(self);
     if (ir_is_annotation(node))
         return rewrite(self, node->operands[0]);
+    if (is_failure_of_scan(ir, node))
+        return rewrite(self, failures_in_tape(ir, node));
     Node *binder = node->op == IR_ELEMENT ? node->operands[0] : node;
     bool is_heavy = node->op == IR_ELEMENT ? binder->op == IR_TAPE
                                            : ir_is_reduction(node) || node->op == IR_ITERATE;
@@ -389,84 +407,4 @@ Rewrite *job_finder_create(Planner *planner, Jobs *jobs)
     Finder *finder = NEW(planner->ir->arena, Finder);
     *finder = (Finder){planner, jobs, arena_map(planner->ir->arena)};
     return rewrite_create(planner->ir, find_rule, finder);
-}
-
-typedef struct {
-    Rewrite *finder;
-    Job *job;
-} Taking;
-
-static Node *taking_rule(Rewrite *self, Node *node)
-{
-    const Taking *taking = self->context;
-    return planned(taking->finder, taking->job, node);
-}
-
-static void take_steps(Rewrite *self, Job *job, Steps steps)
-{
-    Taking taking = {self, job};
-    add_steps(self->ir, &job->steps,
-              rewritten_steps(rewrite_create(self->ir, taking_rule, &taking), steps));
-}
-
-/* A copy with `bindings` applied, whose loops take the slots from `slot` on. */
-static Steps rebound_steps(Ir *ir, Steps steps, Bindings bindings, int slot)
-{
-    Steps copy = {0};
-    EACH_ITEM (Step *, item, steps) {
-        Step *step = NEW(ir->arena, Step);
-        *step = **item;
-        Bindings inside = bindings;
-        if (step->index) {
-            step->index =
-                ir_index(ir, slot, ir_substitute_all(ir, step->index->operands[0], &bindings));
-            bindings_set(&inside, (*item)->index, step->index);
-        }
-        for (int k = 0; k < 3; k++)
-            step->operands[k] = ir_substitute_all(ir, step->operands[k], &bindings);
-        step->condition = ir_substitute_all(ir, step->condition, &inside);
-        step->kind = LOOP_PLAIN;
-        step->body = rebound_steps(ir, step->body, inside, slot + 1);
-        PUSH(ir->arena, copy, step);
-    }
-    return copy;
-}
-
-static void add_loop_job(Rewrite *self, const Step *loop, Node *condition)
-{
-    Ir *ir = self->ir;
-    Node *index = ir_index(ir, 0, loop->index->operands[0]);
-    Steps steps = {0};
-    add_steps(ir, add_loop(ir, &steps, LOOP_PLAIN, NULL, condition), loop->body);
-    Bindings bindings = {0};
-    bindings_set(&bindings, loop->index, index);
-    steps = rebound_steps(ir, steps, bindings, 1);
-    take_steps(self, add_job(self, (Job){JOB_MAP, NULL, index, .is_last = true}), steps);
-}
-
-/* `once` gathers the statements outside loops. */
-static void add_jobs_where(Rewrite *self, Steps steps, Node *condition, Steps *once)
-{
-    Ir *ir = self->ir;
-    EACH_ITEM (Step *, item, steps) {
-        Step *step = *item;
-        Node *inner = step->text ? NULL : ir_binary(ir, IR_AND, condition, step->condition);
-        if (!step->text && !step->index)
-            add_jobs_where(self, step->body, inner, once);
-        else if (step->text || extent_of(step->index) < 0)
-            add_steps(ir, add_loop(ir, once, LOOP_PLAIN, NULL, condition), (Steps){item, 1});
-        else if (extent_of(step->index) > 0)
-            add_loop_job(self, step, inner);
-    }
-}
-
-void add_step_jobs(Rewrite *finder, Steps steps)
-{
-    Steps once = {0};
-    add_jobs_where(finder, steps, ir_bool(finder->ir, true), &once);
-    if (once.count)
-        take_steps(
-            finder,
-            add_job(finder, (Job){JOB_ONCE, NULL, counting(finder->ir, 0, 1), .is_last = true}),
-            rebound_steps(finder->ir, once, (Bindings){0}, 0));
 }

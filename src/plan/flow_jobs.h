@@ -45,12 +45,41 @@ typedef struct {
     int part_count; /* Of all folds so far. */
 } Planner;
 
-/* flow_jobs.c. The rewrite adds a job for each heavy value, and reads its result instead. */
+/* A binder as a function of the index of its rows. */
+typedef struct {
+    Keys keys;
+    Node *row, *binder;
+} Rows;
+
+/* flow_jobs.c. The finder adds a job for each heavy value, and reads its result instead. */
 Rewrite *job_finder_create(Planner *planner, Jobs *jobs);
-void add_step_jobs(Rewrite *finder, Steps steps);
+Planner *planner_of(const Rewrite *self);
+/* -1 if it is no constant. */
+int64_t extent_of(const Node *index);
+Node *counting(Ir *ir, int slot, int64_t extent);
+Job *add_job(Rewrite *self, Job fields);
+/* `node` as the job's kernel will compute it. */
+Node *planned(Rewrite *self, Job *job, Node *node);
+/* A job's reads come before its new temporaries, which take its level. */
+void note_read(Rewrite *self, Job *job, Temporary *temporary);
+Temporary *new_temporary(Rewrite *self, Job *job, Type type, int64_t length);
+/* `like` is the value that it stands for, if any. */
+Node *read_temporary(Ir *ir, const Temporary *temporary, Node *position, const Node *like);
 const char *temporary_pointer(Arena *arena, const Temporary *temporary);
+/* False if it is better left where it is read. */
+bool rows_of(Planner *planner, Node *binder, Rows *rows);
+Temporary *tape_of(Rewrite *self, Node *tape, Node *row);
+/* A job to copy and give steps to, or NULL if the loop is no scan. */
+Job *scan_of(Rewrite *self, Node *tape, Node *row);
+/* The number of parts, if none has it. */
+int part_with_meaning(const Fold *fold, int64_t tag);
 /* Where a row's piece has its total. */
 Node *total_position(Ir *ir, const Tiling *tiling, Node *row, Node *piece);
+
+/* flow_steps.c */
+void add_step_jobs(Rewrite *finder, Steps steps);
+/* A copy with `bindings` applied, whose loops take the slots from `slot` on. */
+Steps rebound_steps(Ir *ir, Steps steps, Bindings bindings, int slot);
 
 /* hoisting.c. False if a value with free indices cannot be stored for each of its keys. */
 bool find_rows(KeyFinder *finder, Node *node, Keys *keys);
@@ -58,6 +87,8 @@ bool find_rows(KeyFinder *finder, Node *node, Keys *keys);
 /* flow_tiles.c */
 Tiling map_tiling(const Planner *planner, int64_t length, double cost);
 Tiling fold_tiling(const Planner *planner, const Job *job);
+/* Whether a kernel with this tiling has the local memory for a state of all those parts. */
+bool has_room_for(const Planner *planner, const Tiling *tiling, const Fold *fold);
 
 /* flow_kernels.c. The jobs have one level and one extent, and all but maps one tiling. */
 FlowStep kernel_of(const Planner *planner, Jobs jobs);

@@ -1,7 +1,7 @@
 /* Writes the kernel for some jobs as steps, around the macros of runtime/kernels/flow.cl. */
 #include "plan/flow_jobs.h"
 
-#include "ir/iterate.h"
+#include "plan/digits.h"
 
 #define TEXT(...) arena_printf(kernel->ir->arena, __VA_ARGS__)
 
@@ -9,7 +9,8 @@ typedef struct {
     Ir *ir;
     const Job *lead;
     Tiling tiling;
-    Node *piece;
+    Node *piece, *column;
+    Node *line; /* If the columns are a grid's, and `column` runs along one line of it. */
     int width;
     bool rows_have_lanes, columns_have_lanes;
     LIST(FoldPart) parts;
@@ -32,7 +33,7 @@ bool runs_in_vectors(const Job *job)
     return job->kind == JOB_FOLD && job->fold.commutes;
 }
 
-static void add_job(Kernel *kernel, const Job *job)
+static void take_job(Kernel *kernel, const Job *job)
 {
     Arena *arena = kernel->ir->arena;
     add_steps(kernel->ir, &kernel->steps, job->steps);
@@ -68,22 +69,33 @@ static Steps *add_tile_loop(const Kernel *kernel, Steps *steps, const char *open
 
 static Steps *add_column_loop(const Kernel *kernel, Steps *steps)
 {
+    if (kernel->line) {
+        const char *opening = TEXT("EACH_LINE ($0, %d)", (int)extent_of(kernel->column));
+        return add_loop(kernel->ir, add_tile_loop(kernel, steps, opening, kernel->line, false),
+                        LOOP_LANES, kernel->column, NULL);
+    }
     return add_tile_loop(
         kernel, steps, TEXT("EACH_COLUMN ($0, %s, $1)", kernel->columns_have_lanes ? "WIDTH" : "1"),
-        kernel->lead->index, kernel->columns_have_lanes);
+        kernel->column, kernel->columns_have_lanes);
 }
 
-static void make_element(const Kernel *kernel, Steps *body)
+/* Returns the loop's body. */
+static Steps *add_element_loop(const Kernel *kernel, Steps *row)
 {
     Ir *ir = kernel->ir;
-    bool has_tail = kernel->columns_have_lanes && kernel->tiling.length % kernel->width;
-    Node *is_live = has_tail
-                        ? ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, kernel->lead->index, NULL, NULL)
-                        : ir_bool(ir, true);
+    Steps *body = kernel->tiling.is_staged
+                      ? add_tile_loop(kernel, row, "EACH_TO_STAGE ($0, $1)", kernel->column, false)
+                      : add_column_loop(kernel, row);
+    bool has_tail = kernel->columns_have_lanes && extent_of(kernel->column) % kernel->width;
+    Node *is_live = has_tail ? ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, kernel->column, NULL, NULL)
+                             : ir_bool(ir, true);
     say(kernel, body, "State element;");
     EACH_ITEM (FoldPart, part, kernel->parts)
         set_field(kernel, body, "element", part,
                   ir_select(ir, is_live, part->element, part->neutral));
+    if (kernel->tiling.is_staged)
+        say(kernel, body, "STAGED(0) = element;");
+    return body;
 }
 
 static const char *field_type(const Kernel *kernel, const FoldPart *part)
@@ -107,13 +119,14 @@ static void join_lanes(const Kernel *kernel, Steps *row)
 static void write_fold(const Kernel *kernel, Steps *row)
 {
     Ir *ir = kernel->ir;
-    Steps *body = add_column_loop(kernel, row);
-    make_element(kernel, body);
-    say(kernel, body,
-        kernel->tiling.is_staged ? "STAGED(0) = element;" : "total = JOINED(total, element);");
-    add_steps(ir, body, kernel->steps);
+    Steps *body = add_element_loop(kernel, row);
     if (kernel->tiling.is_staged)
         say(kernel, row, "FOLD_STAGED(total);");
+    else
+        say(kernel, body, "total = JOINED(total, element);");
+    if (kernel->steps.count)
+        add_steps(ir, kernel->tiling.is_staged ? add_column_loop(kernel, row) : body,
+                  kernel->steps);
     if (kernel->tiling.along > 1)
         say(kernel, row, "JOIN_MEMBERS(total);");
     if (kernel->columns_have_lanes)
@@ -149,10 +162,8 @@ static void write_scan(const Kernel *kernel, Steps *row)
                   ir_select(ir, ir_binary(ir, IR_LT, zero, kernel->piece), carry,
                             kernel->parts.items[k].neutral));
     }
-    Steps *body = add_column_loop(kernel, row);
-    make_element(kernel, body);
+    Steps *body = add_element_loop(kernel, row);
     if (kernel->tiling.is_staged) {
-        say(kernel, body, "STAGED(0) = element;");
         say(kernel, row, "SCAN_STAGED(carry, total);");
         body = add_column_loop(kernel, row);
     }
@@ -189,6 +200,50 @@ static double cost_of(const Planner *planner, Steps steps)
     return cost;
 }
 
+static void find_line(const Kernel *kernel, Node *root, int64_t *length)
+{
+    enum { FEWEST_LINES = 8, LONGEST_FOLDED_LINE = 1 << 16 };
+    int64_t whole = kernel->tiling.length;
+    Nodes nodes = ir_collect(kernel->ir, root);
+    EACH_ITEM (Node *, item, nodes) {
+        const Node *node = *item;
+        if ((node->op != IR_MOD && node->op != IR_QUOTIENT) ||
+            node->operands[0] != kernel->column || node->operands[1]->op != IR_CONSTANT)
+            continue;
+        int64_t divisor = node->operands[1]->value.integer;
+        if (divisor >= kernel->width && whole % divisor == 0 && whole / divisor >= FEWEST_LINES &&
+            (!kernel->parts.count || divisor <= LONGEST_FOLDED_LINE) &&
+            (!*length || divisor < *length))
+            *length = divisor;
+    }
+}
+
+/* Vectors divide slowly, and would gather what lies side by side. So a flat index over a grid
+ * becomes two. */
+static void split_into_lines(Kernel *kernel)
+{
+    Ir *ir = kernel->ir;
+    int64_t length = 0;
+    EACH_ITEM (FoldPart, part, kernel->parts)
+        find_line(kernel, part->element, &length);
+    EACH_ITEM (Step *, store, kernel->steps)
+        find_line(kernel, (*store)->operands[1], &length);
+    if (!length)
+        return;
+    Node *flat = kernel->column;
+    kernel->line = counting(ir, LINE_SLOT, kernel->tiling.length / length);
+    kernel->column = counting(ir, 0, length);
+    Bindings bindings = {0};
+    bindings_set(&bindings, flat,
+                 ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, ir_integer(ir, length), kernel->line),
+                           kernel->column));
+    Rewrite *unflattening = unflattening_create(ir);
+    kernel->steps = rebound_steps(ir, kernel->steps, bindings, 1);
+    rewrite_steps(unflattening, kernel->steps);
+    EACH_ITEM (FoldPart, part, kernel->parts)
+        part->element = rewrite(unflattening, ir_substitute_all(ir, part->element, &bindings));
+}
+
 FlowStep kernel_of(const Planner *planner, Jobs jobs)
 {
     Ir *ir = planner->ir;
@@ -197,7 +252,7 @@ FlowStep kernel_of(const Planner *planner, Jobs jobs)
     EACH_ITEM (Job *, job, jobs) {
         kernel->lead = (*job)->fold.parts.count ? *job : kernel->lead;
         has_lanes &= runs_in_vectors(*job);
-        add_job(kernel, *job);
+        take_job(kernel, *job);
     }
     const Job *lead = kernel->lead;
     kernel->tiling = kernel->parts.count
@@ -207,6 +262,9 @@ FlowStep kernel_of(const Planner *planner, Jobs jobs)
     kernel->piece = ir_index(ir, PIECE_SLOT, ir_integer(ir, tiling_pieces(&kernel->tiling)));
     kernel->rows_have_lanes = has_lanes && kernel->tiling.is_across;
     kernel->columns_have_lanes = has_lanes && !kernel->tiling.is_across;
+    kernel->column = lead->index;
+    if (kernel->columns_have_lanes)
+        split_into_lines(kernel);
     FlowStep step = {.tiling = kernel->tiling};
     if (lead->kind == JOB_ONCE || lead->kind == JOB_MAP) {
         add_steps(ir, lead->kind == JOB_MAP ? add_column_loop(kernel, &step.steps) : &step.steps,

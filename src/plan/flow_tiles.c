@@ -14,8 +14,8 @@ enum {
     FEWEST_TURNS = 8,
     UNCUT_TURNS = 32,  /* Up to here, a second kernel would cost more than it saves. */
     MOST_TURNS = 1024, /* A longer plain sum of floats loses digits. */
-    STAGED_BYTES = 32 << 10,
-    MOST_STAGED_TURNS = 15, /* An odd number spreads the members over the banks of memory. */
+    MOST_LOCAL_BYTES = 40 << 10,
+    MOST_STAGED_TURNS = 16,
     CPU_TILE = 1 << 14,
     SMALLEST_CPU_TILE = 1 << 10,
     CPU_STREAMS = 32, /* Rows of memory that a core can read side by side. */
@@ -49,6 +49,13 @@ int64_t tiling_pieces(const Tiling *tiling)
 int64_t tiling_groups(const Tiling *tiling)
 {
     return tiling_pieces(tiling) * parts_of(tiling->rows, tiling->tile_rows);
+}
+
+int64_t tiling_states(const Tiling *tiling)
+{
+    if (!tiling->is_staged)
+        return tiling->along > 1 ? tiling->group : 0;
+    return tiling->group * (2 + tiling->tile_length / tiling->along);
 }
 
 static int64_t wanted_groups(const Planner *planner)
@@ -121,17 +128,27 @@ static int64_t state_bytes(const Planner *planner, const Fold *fold)
     return MAX(bytes, 1);
 }
 
-static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, int64_t bytes, bool is_ordered)
+static int64_t room_for_states(const Planner *planner, const Fold *fold)
 {
-    int64_t room = MIN(STAGED_BYTES, planner->target.local_bytes) / bytes;
-    int group = power_of_two(GPU_GROUP, (int)MIN(largest_group(planner), room / 2));
+    return MIN(MOST_LOCAL_BYTES, planner->target.local_bytes) / state_bytes(planner, fold);
+}
+
+bool has_room_for(const Planner *planner, const Tiling *tiling, const Fold *fold)
+{
+    return tiling_states(tiling) <= room_for_states(planner, fold);
+}
+
+static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, int64_t room, bool is_ordered)
+{
+    int group =
+        power_of_two(GPU_GROUP, (int)MIN(largest_group(planner), room / (is_ordered ? 6 : 1)));
     tiling.is_across &= !is_ordered || tiling.rows >= WARP;
     tiling.is_staged = is_ordered && !tiling.is_across;
     if (tiling.is_staged) {
-        int64_t turns = MIN((room / group - 2) | 1, MOST_STAGED_TURNS);
-        turns = MAX(turns, 1);
+        int turns = power_of_two(MOST_STAGED_TURNS, (int)(room / group - 2));
         tiling.along = power_of_two(parts_of(tiling.length, turns), group);
-        tiling.tile_length = tiling.along * MIN(turns, parts_of(tiling.length, tiling.along) | 1);
+        tiling.tile_length =
+            (int64_t)tiling.along * power_of_two(parts_of(tiling.length, tiling.along), turns);
     } else if (!is_ordered) {
         int side_by_side = tiling.is_across ? power_of_two(tiling.rows, MIN(2 * WARP, group)) : 1;
         tiling.along = power_of_two(tiling.length / (2 * FEWEST_TURNS), group / side_by_side);
@@ -156,6 +173,6 @@ Tiling fold_tiling(const Planner *planner, const Job *job)
     tiling.is_across = tiling.rows > 1 && reads_across(planner->ir, job);
     bool is_ordered = job->kind == JOB_SCAN || !job->fold.commutes;
     return planner->target.is_gpu
-               ? gpu_fold_tiling(planner, tiling, state_bytes(planner, &job->fold), is_ordered)
+               ? gpu_fold_tiling(planner, tiling, room_for_states(planner, &job->fold), is_ordered)
                : cpu_fold_tiling(planner, tiling, is_ordered);
 }

@@ -53,5 +53,6 @@ static Fold fold_of_reduction(Ir *ir, const Node *reduction, int first)
 
 Fold fold_of(Model *model, Node *binder, int first)
 {
-    return ir_is_reduction(binder) ? fold_of_reduction(model->ir, binder, first) : (Fold){0};
+    return ir_is_reduction(binder) ? fold_of_reduction(model->ir, binder, first)
+                                   : fold_of_loop(model, binder, first);
 }

@@ -23,5 +23,7 @@ Node *joining_index(Ir *ir);
 
 /* Parts are numbered from `first`. A loop that is not known to be associative gives none. */
 Fold fold_of(Model *model, Node *binder, int first);
+/* associative.c: the same, for a loop. */
+Fold fold_of_loop(Model *model, Node *loop, int first);
 
 #endif

@@ -74,3 +74,97 @@ def test_reductions_and_their_readers(modelc, shape):
         "shares": np.exp(a) / np.exp(a).sum(axis=1, keepdims=True),
     }
     compare(found, wanted)
+
+
+SCANS = """
+data x[n]
+data a[n]
+data k[n]: int
+fn add(p, q) = p + q
+fn later(p, q) = if q == 0 then p else q
+fn compose(f, g) {
+  let ((slope, shift), (then_slope, then_shift)) = (f, g)
+  return (slope * then_slope, shift * then_slope + then_shift)
+}
+fn shift_of(f) {
+  let (slope, shift) = f
+  return shift
+}
+fn widen(p, q) {
+  let ((low, (high, count)), (other_low, (other_high, other_count))) = (p, q)
+  return (min(low, other_low), (max(high, other_high), count + other_count))
+}
+fn smooth(p, q) = 0.9 * p + 0.1 * q
+let affine = scan(compose, (1, 0), i: (a[i], a[i]^2))
+let (low, (high, count)) = reduce(widen, (inf, (-inf, 0)), i: (x[i], (x[i], 1)))
+output running = scan(add, 0, i: x[i])
+output balance = scan(add, 100, i: k[i] where a[i] > 0)
+output before = exclusive_scan(add, 0, i: k[i])
+output filtered[i] = shift_of(affine[i])
+output backwards[i in n] = before[n - 1 - i]
+output last_mark = reduce(later, 0, i: k[i] where a[i] > 0.9)
+output spread = high - low
+output counted = count
+output smoothed = scan(smooth, 0, i: a[i])
+"""
+
+
+def recurrence(slopes, shifts):
+    values, state = [], 0.0
+    for slope, shift in zip(slopes, shifts, strict=True):
+        values.append(state := state * slope + shift)
+    return values
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_operators_of_the_user(modelc, shape):
+    """`balance` does not start from a neutral value, and `smooth` is not associative."""
+    rng = np.random.default_rng(2)
+    n = 20_011
+    x, a, k = rng.normal(size=n), rng.uniform(-1, 1, n), rng.integers(-(2**45), 2**45, n)
+    x[[15_000, 17_000]] = np.nan
+    found = evaluate(modelc, SCANS, shape, x=x, a=a, k=k)
+    wanted = {
+        "running": np.cumsum(x),
+        "balance": 100 + np.cumsum(k * (a > 0)),
+        "before": np.cumsum(k) - k,
+        "backwards": (np.cumsum(k) - k)[::-1],
+        "filtered": recurrence(a, a**2),
+        "last_mark": k[a > 0.9][-1],
+        "spread": np.nanmax(x) - np.nanmin(x),
+        "counted": n - 2,
+        "smoothed": recurrence(np.full(n, 0.9), 0.1 * a),
+    }
+    compare(found, wanted)
+
+
+AXES = """
+data A[l, m, n]
+fn add(p, q) = p + q
+fn later(p, q) = if q > 1 then q else p
+let down[j, k] = scan(add, 0, i: A[i, j, k])
+let across[i, k] = exclusive_scan(max, -inf, j: A[i, j, k])
+output first[i in l, j in m, k in n] = down[j, k][i]
+output second[i in l, j in m, k in n] = across[i, k][j]
+output third[i, j] = scan(add, 0, k: A[i, j, k]^2)
+output marks[i, k] = reduce(later, 0, j: A[i, j, k])
+output edges[i in l, j in m, k in n] = A[i, min(j + 1, m - 1), k] - A[i, j, max(k - 1, 0)]
+output weighted = sum(i, j, k: A[i, j, k] * A[0, j, k])
+"""
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_scans_along_each_axis(modelc, shape):
+    a = np.random.default_rng(3).normal(size=(19, 75, 37))
+    found = evaluate(modelc, AXES, shape, A=a)
+    last = np.where(a > 1, np.arange(75)[:, None], 0).max(axis=1, keepdims=True)
+    peaks = np.maximum.accumulate(a, axis=1)
+    wanted = {
+        "first": a.cumsum(axis=0),
+        "second": np.concatenate([np.full((19, 1, 37), -np.inf), peaks[:, :-1]], axis=1),
+        "third": (a**2).cumsum(axis=2),
+        "marks": np.take_along_axis(a * (a > 1), last, axis=1),
+        "edges": a[:, np.minimum(np.arange(75) + 1, 74)] - a[..., np.maximum(np.arange(37) - 1, 0)],
+        "weighted": (a * a[0]).sum(),
+    }
+    compare(found, wanted)
