@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define BAR_WIDTH 30
+#define SPREADSHEET_COLUMNS 16384
 #define TERMINAL_DELAY G_TIME_SPAN_SECOND
 #define TERMINAL_INTERVAL (G_TIME_SPAN_SECOND / 10)
 #define LOG_INTERVAL (10 * G_TIME_SPAN_SECOND)
@@ -118,6 +119,18 @@ void narrate_doubts(const bound_data *bound)
                                          "give the other data alone, as in NAME=FILE:COLUMN"));
     for (size_t k = 0; k < doubts->len; k++)
         fprintf(stderr, "modelc: warning: %s\n", (char *)doubts->pdata[k]);
+}
+
+void narrate_wide_table(const result_set *set, const char *path)
+{
+    size_t columns = 0;
+    for (size_t k = 0; k < set->count; k++)
+        columns += set->results[k].length;
+    if (columns > SPREADSHEET_COLUMNS)
+        fprintf(stderr,
+                "modelc: warning: %s will have %zu columns of results; -o DIR/ writes each array "
+                "as a file, and --only NAME,... chooses among them\n",
+                path, columns);
 }
 
 void narrate_seed(const modelc_job_report *report, uint64_t seed)

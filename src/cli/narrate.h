@@ -3,9 +3,12 @@
 #define CLI_NARRATE_H
 
 #include "data/bind.h"
+#include "data/sink.h"
 
 void narrate_layout(const bound_data *bound);
 void narrate_doubts(const bound_data *bound);
+/* Warns of a table with more columns than a spreadsheet has. */
+void narrate_wide_table(const result_set *set, const char *path);
 /* `sampler` is MODELC_METHOD_AUTO for a simulation. */
 void narrate_seed(const modelc_job_report *report, uint64_t seed);
 /* With masked-out problems as not run. */

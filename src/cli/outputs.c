@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
-#include "cli/screen.h"
+#include "cli/long_results.h"
+#include "cli/narrate.h"
 #include "data/draws_writer.h"
 #include "data/labels_writer.h"
 #include "data/nifti_writer.h"
@@ -129,8 +130,8 @@ static result_set take_share(job_outlet *outlet, outlet_id id, const bound_data 
     const modelc_result *all = modelc_job_results(fit, &count);
     outlet->results = g_new(modelc_result, count);
     outlet->sources = g_new(size_t, count);
-    result_set set = {&bound->grid, bound->groups, outlet->results, .count = 0,
-                      .levels = bound->levels};
+    result_set set = {&bound->grid, bound->groups,           outlet->results,
+                      .count = 0,   .levels = bound->levels, .whole_images = bound->whole_images};
     for (size_t k = 0; k < count; k++) {
         if ((all[k].kind == MODELC_RESULT_DRAWS) != (id == OUTLET_DRAWS))
             continue;
@@ -145,7 +146,7 @@ static result_sink *new_results_sink(const job_outputs *outputs, const result_se
 {
     const job_outlet *outlet = &outputs->outlets[OUTLET_RESULTS];
     if (!outlet->path)
-        return screen_sink_new(set, outputs->survey, error);
+        return abridging_sink_new(set, outputs->survey, error);
     if (outlet->kind == TARGET_FOLDER &&
         !write_level_labels(set->levels, outlet->staging, "", error))
         return NULL;
@@ -154,7 +155,10 @@ static result_sink *new_results_sink(const job_outputs *outputs, const result_se
                                 : npy_sink_new(set, outlet->staging, error);
     staged_file *file = staging_add(outlet->staging, NULL, error);
     const table_dialect *dialect = outlet->kind == TARGET_CSV ? &csv_dialect : &json_dialect;
-    return file ? table_sink_new(set, dialect, file, error) : NULL;
+    result_sink *table = file ? table_sink_new(set, dialect, file, error) : NULL;
+    if (table)
+        narrate_wide_table(set, outlet->path);
+    return table;
 }
 
 static result_sink *new_draws_sink(const job_outputs *outputs, const result_set *set,

@@ -1,5 +1,6 @@
 #include "data/arrange.h"
 
+#include "data/bind_images.h"
 #include "data/columns.h"
 #include "data/levels.h"
 #include "data/nifti.h"
@@ -148,6 +149,8 @@ static void drop_unmeant_axes(data_array *array, file_format format, size_t rank
 
 static bool arrange_axes(bound_data *bound, input_binding *binding, GError **error)
 {
+    if (!bind_whole_image(bound, binding, error))
+        return false;
     data_array *array = binding->array;
     size_t rank = binding->variable->rank;
     if (binding->format != FORMAT_NONE)

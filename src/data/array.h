@@ -8,7 +8,7 @@
 
 typedef struct image_header image_header;
 
-typedef struct {
+typedef struct data_array {
     char *origin; /* For messages: "dwi.nii.gz", "rates.csv:conc". */
     modelc_type type;
     extents shape;
@@ -26,6 +26,7 @@ typedef struct {
     size_t stored_size;  /* Not 0 if the file has half or extended precision, and not `type`. */
     byte_stream *stream; /* An image's voxels, which can be read once. If plain, `file` too. */
     image_header *image;
+    const struct data_array *geometry; /* The image that these `values` are a whole copy of. */
     /* If not NULL, only some of the batch's problems are stored: those with these row-major
      * indices, which rise. */
     GArray *stored_problems;

@@ -138,6 +138,7 @@ bound_data *bind_data(const modelc_model *model, const bind_request *request, GE
     bound->catalog = catalog_new(request->by, request->wants_checksums);
     bound->inputs = g_array_new(false, false, sizeof(modelc_input));
     bound->levels = g_ptr_array_new_with_free_func((GDestroyNotify)label_list_free);
+    bound->whole_images = g_ptr_array_new();
     bound->grid = (problem_grid)GRID_OF_ONE;
     bound->is_simulation = request->is_simulation;
     bound->is_evaluation = request->is_evaluation;
@@ -165,6 +166,7 @@ void bound_data_free(bound_data *bound)
     g_clear_pointer(&bound->groups, groups_free);
     g_clear_pointer(&bound->wide_headers, data_table_free);
     g_ptr_array_unref(bound->levels);
+    g_ptr_array_unref(bound->whole_images);
     grid_clear(&bound->grid);
     catalog_free(bound->catalog);
     g_array_unref(bound->inputs);

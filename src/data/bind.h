@@ -46,6 +46,7 @@ typedef struct {
     data_table *wide_headers; /* The labels of a wide table's problems, a row each, or NULL. */
     row_groups *groups;       /* NULL without --by or a wide table. */
     GPtrArray *levels;        /* A label_list for each size that `level` data give. */
+    GPtrArray *whole_images;  /* Of the images that are bound whole, one of each spatial shape. */
     problem_grid grid;
     bool is_simulation, is_evaluation, needs_no_data;
 

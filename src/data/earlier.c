@@ -1,5 +1,6 @@
 #include "data/earlier.h"
 
+#include "data/bind_images.h"
 #include "data/columns.h"
 #include "data/levels.h"
 #include "data/nifti.h"
@@ -223,6 +224,8 @@ static bool adopt(const earlier_run *run, input_binding *binding, GError **error
     if (!binding->array || (!run->entry && !levels_match_folder(bound, binding, run->path, error)))
         return false;
     if (bound->is_evaluation && !run->gives_batch && !spread_over_grid(run, binding->array, error))
+        return false;
+    if (!bind_whole_image(bound, binding, error))
         return false;
     const data_array *array = binding->array;
     size_t rank = binding->variable->rank;

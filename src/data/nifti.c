@@ -151,6 +151,12 @@ static const nifti_dmat44 *voxel_to_world(const data_array *image)
     return fields->sform_code > 0 ? &fields->sto_xyz : &fields->qto_xyz;
 }
 
+bool image_affine(const data_array *image, double *matrix)
+{
+    memcpy(matrix, voxel_to_world(image)->m, sizeof(nifti_dmat44));
+    return image->image->fields->sform_code > 0 || image->image->fields->qform_code > 0;
+}
+
 static void append_matrix(GString *text, const data_array *image)
 {
     const nifti_dmat44 *matrix = voxel_to_world(image);

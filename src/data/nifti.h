@@ -11,6 +11,8 @@
 data_array *image_open(input_file *file, GError **error);
 /* Checks that two images of one spatial shape put their voxels in the same places. */
 bool image_check_geometry(const data_array *image, const data_array *other, GError **error);
+/* The 4×4 voxel-to-world matrix, by rows: the sform, else the qform. False if it has neither. */
+bool image_affine(const data_array *image, double *matrix);
 /* What precedes the voxels of an unscaled image with the geometry of `like`. */
 GString *image_header_bytes(const image_header *like, modelc_type type, const extents *shape,
                             const char *description);

@@ -3,6 +3,7 @@
 #include "data/nifti_writer.h"
 
 #include "data/nifti.h"
+#include "data/whole_image.h"
 
 #include <isa-l/igzip_lib.h>
 #include <string.h>
@@ -75,23 +76,34 @@ static bool compress_volume(map_compressor *compressor, image_map *map, const pr
     return true;
 }
 
-static bool compress_map(map_compressor *compressor, image_map *map, const result_set *set)
+static bool compress_header(map_compressor *compressor, image_map *map, const data_array *like,
+                            const extents *shape)
 {
-    const modelc_result *result = map->result;
-    extents shape = result_extents(set, result), item = extents_of(result->shape, result->rank);
     g_autoptr(GString) header =
-        image_header_bytes(set->grid->image->image, result->type, &shape, result->name);
+        image_header_bytes(like->image, map->result->type, shape, map->result->name);
     memcpy(compressor->plain, header->str, header->len);
-    if (!compress_plain(compressor, map, header->len))
-        return false;
-    for (size_t volume = 0; volume < result->length; volume++)
-        if (!compress_volume(compressor, map, set->grid, extents_reorder(&item, true, volume)))
-            return false;
+    return compress_plain(compressor, map, header->len);
+}
+
+static bool end_map(map_compressor *compressor, image_map *map)
+{
     compressor->deflater.end_of_stream = true;
     return compress_plain(compressor, map, 0);
 }
 
-static void write_map(void *map, void *set)
+static bool compress_map(map_compressor *compressor, image_map *map, const result_set *set)
+{
+    const modelc_result *result = map->result;
+    extents shape = result_extents(set, result), item = extents_of(result->shape, result->rank);
+    if (!compress_header(compressor, map, set->grid->image, &shape))
+        return false;
+    for (size_t volume = 0; volume < result->length; volume++)
+        if (!compress_volume(compressor, map, set->grid, extents_reorder(&item, true, volume)))
+            return false;
+    return end_map(compressor, map);
+}
+
+static map_compressor *compressor_new(void)
 {
     map_compressor *compressor = g_new(map_compressor, 1);
     struct isal_zstream *deflater = &compressor->deflater;
@@ -100,8 +112,48 @@ static void write_map(void *map, void *set)
     deflater->level = 1;
     deflater->level_buf = compressor->workspace;
     deflater->level_buf_size = sizeof compressor->workspace;
+    return compressor;
+}
+
+static void write_map(void *map, void *set)
+{
+    g_autofree map_compressor *compressor = compressor_new();
     compress_map(compressor, map, set);
-    g_free(compressor);
+}
+
+const data_array *image_under(const result_set *set, const modelc_result *result)
+{
+    extents shape = result_extents(set, result);
+    bool is_space_last;
+    for (size_t k = 0; set->whole_images && !set->grid->shape.rank && k < set->whole_images->len;
+         k++)
+        if (whole_image_fits(set->whole_images->pdata[k], &shape, &is_space_last))
+            return set->whole_images->pdata[k];
+    return NULL;
+}
+
+bool image_write_whole(staged_file *file, const data_array *like, const modelc_result *result,
+                       const void *values, GError **error)
+{
+    extents shape = extents_of(result->shape, result->rank);
+    bool is_space_last;
+    whole_image_fits(like, &shape, &is_space_last);
+    char *stored = whole_image_store(values, modelc_type_size(result->type), &shape, is_space_last,
+                                     result->name, error);
+    if (!stored)
+        return false;
+    image_map map = {result, file, stored, NULL};
+    g_autofree map_compressor *compressor = compressor_new();
+    bool is_written = compress_header(compressor, &map, like, &shape);
+    for (size_t done = 0, size = result_size(result); is_written && done < size;
+         done += BUFFER_SIZE) {
+        memcpy(compressor->plain, stored + done, MIN(BUFFER_SIZE, size - done));
+        is_written = compress_plain(compressor, &map, MIN(BUFFER_SIZE, size - done));
+    }
+    if (!is_written || !end_map(compressor, &map))
+        g_propagate_error(error, map.error);
+    g_free(stored);
+    return !map.error;
 }
 
 static int compare_larger_first(const void *left, const void *right, void *unused)

@@ -1,5 +1,6 @@
 #include "data/npy_writer.h"
 
+#include "data/nifti_writer.h"
 #include "data/npy.h"
 #include "data/table_writer.h"
 
@@ -30,9 +31,11 @@ static bool take_arrays(result_sink *sink, size_t position, size_t count, const 
     (void)position;
     for (size_t k = 0; k < sink->set.count; k++) {
         const modelc_result *result = &sink->set.results[k];
-        if (arrays
-                ? !staged_file_write(self->files[k], arrays[k], count * result_size(result), error)
-                : !write_blanks(self->files[k], result, count * result->length, error))
+        const data_array *like = image_under(&sink->set, result);
+        staged_file *file = self->files[k];
+        if (!arrays ? !write_blanks(file, result, count * result->length, error)
+            : like  ? !image_write_whole(file, like, result, arrays[k], error)
+                    : !staged_file_write(file, arrays[k], count * result_size(result), error))
             return false;
     }
     return true;
@@ -83,7 +86,10 @@ static bool begin_files(npy_sink *self, output_staging *staging, GError **error)
     for (size_t k = 0; k < set->count; k++) {
         const modelc_result *result = &set->results[k];
         extents shape = result_extents(set, result);
-        self->files[k] = npy_begin(staging, "", result->name, result->type, &shape, error);
+        g_autofree char *image = g_strconcat(result->name, ".nii.gz", NULL);
+        self->files[k] = image_under(set, result)
+                             ? staging_add(staging, image, error)
+                             : npy_begin(staging, "", result->name, result->type, &shape, error);
         if (!self->files[k])
             return false;
     }

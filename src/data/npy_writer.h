@@ -1,4 +1,5 @@
-/* A folder with NAME.npy for each result, and the labels if there are groups. */
+/* A folder with NAME.npy for each result, and the labels if there are groups. A result on the
+ * grid of an image that was bound whole is NAME.nii.gz. */
 #ifndef DATA_NPY_WRITER_H
 #define DATA_NPY_WRITER_H
 

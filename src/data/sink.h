@@ -9,7 +9,8 @@ typedef struct {
     const row_groups *groups; /* Or NULL. */
     const modelc_result *results;
     size_t count;
-    const GPtrArray *levels; /* As in bound_data, or NULL. */
+    const GPtrArray *levels;       /* As in bound_data, or NULL. */
+    const GPtrArray *whole_images; /* The same. */
 } result_set;
 
 typedef struct result_sink result_sink;

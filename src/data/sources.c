@@ -1,5 +1,6 @@
 #include "data/sources.h"
 
+#include "data/bind_images.h"
 #include "data/headers.h"
 #include "data/label_reader.h"
 #include "data/levels.h"
@@ -326,7 +327,8 @@ static bool bind_data_of_kind(bound_data *bound, char *const *arguments,
         input_binding *binding = &bound->bindings[k];
         if (is_given(binding) || is_parameter(binding) || !!binding->variable->levels != are_labels)
             continue;
-        if (!bind_from_collections(bound, binding, collections, error))
+        if (!bind_from_collections(bound, binding, collections, error) ||
+            (!binding->array && !bind_affine(bound, binding, error)))
             return false;
         if (!binding->array && binding->variable->kind == MODELC_DATA &&
             !check_unbound(bound, binding, collections, error))

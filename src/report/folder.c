@@ -3,6 +3,7 @@
 #include "data/feed.h"
 #include "data/label_reader.h"
 #include "data/result_names.h"
+#include "data/whole_image.h"
 #include "data/wide.h"
 
 #include <string.h>
@@ -155,6 +156,11 @@ static bool open_arrays(results_folder *self, GPtrArray *arrays, GError **error)
     for (size_t k = 0; k < self->result_count; k++) {
         modelc_result *result = &self->results[k];
         data_array *array = open_result(self, result->name, error);
+        extents item = extents_of(result->shape, result->rank);
+        bool is_space_last;
+        if (array && array->image && !self->grid.image && array->shape.rank == item.rank &&
+            whole_image_fits(array, &item, &is_space_last))
+            array = catalog_keep(self->catalog, whole_image_load(array, is_space_last, error));
         if (!array || !read_levels(self, result, error))
             return false;
         size_t rank = self->grid.shape.rank;
@@ -173,8 +179,8 @@ static bool open_arrays(results_folder *self, GPtrArray *arrays, GError **error)
 
 static bool survey_arrays(results_folder *self, const GPtrArray *arrays, GError **error)
 {
-    self->survey = survey_new(
-        &(result_set){&self->grid, self->groups, self->results, self->result_count, self->levels});
+    self->survey = survey_new(&(result_set){&self->grid, self->groups, self->results,
+                                            self->result_count, .levels = self->levels});
     size_t chunk = MAX(CHUNK_BYTES / sizeof(double) / self->survey->row_length, 1);
     g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func(g_free);
     data_feed **feeds = g_new0(data_feed *, arrays->len);
