@@ -14,7 +14,7 @@
 typedef struct {
     cl_mem memory;
     cl_mem pinned; /* Host memory that the device reaches at full speed, */
-    char *host;    /* mapped for good. */
+    char *host;    /* mapped for good. Large results have plain memory here. */
     size_t bytes;
 } Buffer;
 
@@ -23,7 +23,8 @@ typedef enum { WORK_SCRATCH, WORK_STATES, WORK_DRAWS, WORK_SORTING, WORK_COUNT }
 
 typedef struct {
     Buffer inputs, results, work[WORK_COUNT];
-    Buffer temporaries; /* Of flows. Snapshots leave them out. */
+    Buffer temporaries;  /* Of flows. Snapshots leave them out. */
+    size_t padded_count; /* Of the problems in `results`. */
 } Buffers;
 
 /* What one host thread needs to send a chunk through the device. */

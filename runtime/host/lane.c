@@ -1,6 +1,8 @@
 /* A lane's queue and buffers. Pinning memory is slow, so they last as long as the device. */
 #include "runtime/host/device.h"
 
+#include <stdlib.h>
+
 Lane *device_lane(Device *device, int number, char **error)
 {
     Lane *lane = &device->lanes[number];
@@ -13,7 +15,7 @@ Lane *device_lane(Device *device, int number, char **error)
 
 void buffer_release(const Lane *lane, Buffer *buffer)
 {
-    if (buffer->host) {
+    if (buffer->host && buffer->pinned) {
         clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
         clFinish(lane->queue);
     }
@@ -21,6 +23,8 @@ void buffer_release(const Lane *lane, Buffer *buffer)
         clReleaseMemObject(buffer->pinned);
     if (buffer->memory)
         clReleaseMemObject(buffer->memory);
+    if (!buffer->pinned)
+        free(buffer->host);
     *buffer = (Buffer){0};
 }
 

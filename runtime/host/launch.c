@@ -2,6 +2,7 @@
 
 #include "runtime/host/board.h"
 #include "runtime/host/flow.h"
+#include "runtime/host/receive.h"
 #include "runtime/host/send.h"
 
 static cl_mem upload(const Device *device, const void *values, size_t bytes, char **error)
@@ -219,13 +220,13 @@ bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds)
     const KernelPlan *plan = &trip->pass->plan;
     Buffer *results = &trip->buffers->results;
     cl_command_queue queue = trip->lane->queue;
-    trip->result_bytes = PADDED_COUNT(trip->selection.count) * plan->result_bytes;
+    trip->buffers->padded_count =
+        PADDED_COUNT_IF(plan->result_bytes < LARGE_RESULT_BYTES, trip->selection.count);
+    trip->result_bytes = trip->buffers->padded_count * plan->result_bytes;
     trip->options = plan->options;
-    bool has_run = trip_reserve(trip, results, trip->result_bytes, true) && reserve_work(trip) &&
-                   send_inputs(trip, columns) && trip->restore(trip) && flow_prepare(trip) &&
-                   launch_all(trip, seconds) &&
-                   CALL(clEnqueueReadBuffer, queue, results->memory, CL_TRUE, 0, trip->result_bytes,
-                        results->host, 0, NULL, NULL);
+    bool has_run = reserve_results(trip) && reserve_work(trip) && send_inputs(trip, columns) &&
+                   trip->restore(trip) && flow_prepare(trip) && launch_all(trip, seconds) &&
+                   receive_results(trip);
     if (trip->event)
         has_run &= await(trip, false, seconds) >= 0;
     if (!has_run)

@@ -74,7 +74,10 @@ static bool try_trip(Worker *worker, Pass *pass, int number, Selection selection
                  attend_to_chains,
                  &(Escort){worker, path, g_get_monotonic_time()},
                  .error = &worker->error};
+    const modelc_destination *destination = worker->pipeline->destination;
+    trip.targets = task->pass_count == 1 && !destination->write ? destination->arrays : NULL;
     bool has_run = trip_run(&trip, &task->columns, &worker->seconds);
+    worker->has_filled_targets = trip.targets != NULL;
     *lacks_memory = trip.lacks_memory;
     return has_run;
 }
@@ -144,14 +147,14 @@ static bool send_what_fits(Worker *worker, Pass *pass, int number, Selection *se
     }
 }
 
-char *result_array(const Buffers *buffers, size_t count, ResultPlace place)
+char *result_array(const Buffers *buffers, ResultPlace place)
 {
-    return buffers->results.host + place.before * PADDED_COUNT(count);
+    return buffers->results.host + place.before * buffers->padded_count;
 }
 
-static uint8_t *statuses(const Task *task, const Buffers *buffers, size_t count)
+static uint8_t *statuses(const Task *task, const Buffers *buffers)
 {
-    return (uint8_t *)result_array(buffers, count, task->results[task->status_result]);
+    return (uint8_t *)result_array(buffers, task->results[task->status_result]);
 }
 
 /* A double-precision result replaces a single-precision one. An extended one only replaces a
@@ -161,13 +164,12 @@ static void merge(Worker *worker, Selection redone, bool always)
     const Task *task = worker->pipeline->task;
     const Buffers *first = &worker->lane->first_pass, *later = &worker->lane->later_passes;
     for (size_t k = 0; k < redone.count; k++) {
-        if (!always && statuses(task, later, redone.count)[k] > STATUS_AT_BOUND)
+        if (!always && statuses(task, later)[k] > STATUS_AT_BOUND)
             continue;
         for (const ResultPlace *place = task->results; place < task->results + task->result_count;
              place++)
-            memcpy(result_array(first, worker->chunk.count, *place) +
-                       redone.offsets[k] * place->bytes,
-                   result_array(later, redone.count, *place) + k * place->bytes, place->bytes);
+            memcpy(result_array(first, *place) + redone.offsets[k] * place->bytes,
+                   result_array(later, *place) + k * place->bytes, place->bytes);
     }
 }
 
@@ -194,7 +196,7 @@ static bool redo(Worker *worker, int number, const GArray *offsets, bool always)
 static void count_statuses(Worker *worker)
 {
     const Task *task = worker->pipeline->task;
-    uint8_t *status = statuses(task, &worker->lane->first_pass, worker->chunk.count);
+    uint8_t *status = statuses(task, &worker->lane->first_pass);
     size_t *counts = worker->status_counts, others = 0;
     for (size_t k = 0; k < worker->chunk.count; k++) {
         if (status[k] == STATUS_OK)
@@ -215,7 +217,7 @@ bool run_passes(Worker *worker)
     const Task *task = pipeline->task;
     if (!send_what_fits(worker, pipeline->first_pass, 0, &worker->chunk))
         return false;
-    uint8_t *status = statuses(task, &worker->lane->first_pass, worker->chunk.count);
+    uint8_t *status = statuses(task, &worker->lane->first_pass);
     for (int number = 1; number < task->pass_count; number++) {
         g_autoptr(GArray) unsettled = g_array_new(false, false, sizeof(unsigned));
         for (unsigned k = 0; k < worker->chunk.count; k++)

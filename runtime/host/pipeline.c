@@ -1,6 +1,6 @@
 #include "runtime/host/worker.h"
 
-#include <string.h>
+#include "runtime/host/receive.h"
 
 enum {
     GPU_CHUNK_BYTES = 96 << 20, /* These four are for all lanes together. */
@@ -143,10 +143,11 @@ static bool deliver(Worker *worker)
     const void **arrays = worker->arrays;
     for (size_t k = 0; k < task->result_count; k++) {
         ResultPlace place = task->results[k];
-        arrays[k] = result_array(&worker->lane->first_pass, chunk.count, place);
-        if (destination->arrays && destination->arrays[k])
-            memcpy((char *)destination->arrays[k] + chunk.first * place.bytes, arrays[k],
-                   chunk.count * place.bytes);
+        arrays[k] = result_array(&worker->lane->first_pass, place);
+        bool is_there = worker->has_filled_targets && place.bytes >= LARGE_RESULT_BYTES;
+        if (destination->arrays && destination->arrays[k] && !is_there)
+            copy_results((char *)destination->arrays[k] + chunk.first * place.bytes, arrays[k],
+                         chunk.count * place.bytes);
     }
     worker_progress(worker, (double)chunk.count);
     if (!destination->write || await_turn(worker)) {

@@ -186,11 +186,13 @@ static bool send_results(Trip *trip, const char *from, const ResultPlace *saved_
 {
     const Buffer *buffer = &trip->buffers->results;
     size_t count = trip->selection.count, chains = (size_t)trip->options.chains;
+    ResultPlace last = saved_places[trip->place_count - 1];
+    size_t saved_count = PADDED_COUNT_IF(last.before + last.bytes < LARGE_RESULT_BYTES, count);
     bool is_sent = true;
     for (size_t k = 0; k < trip->place_count && is_sent; k++) {
         ResultPlace saved = saved_places[k], place = trip->places[k];
-        const char *array = from + saved.before * PADDED_COUNT(count);
-        size_t offset = place.before * PADDED_COUNT(count);
+        const char *array = from + saved.before * saved_count;
+        size_t offset = place.before * trip->buffers->padded_count;
         is_sent = saved.bytes == place.bytes
                       ? send_bytes(trip, buffer, offset, array, count * place.bytes)
                       : send_rows(trip, buffer, offset, array,

@@ -37,8 +37,9 @@ typedef struct {
     const void **arrays; /* Room for the writer's argument. */
     size_t ticket;       /* Its claim's place in the order of delivery. */
     Selection chunk;
-    double done;         /* What the chunk has added to the run's progress. */
-    size_t left_to_redo; /* Of the chunk, beyond the trip under way. */
+    bool has_filled_targets; /* The chunk's large results are with the caller already. */
+    double done;             /* What the chunk has added to the run's progress. */
+    size_t left_to_redo;     /* Of the chunk, beyond the trip under way. */
     Seconds seconds;
     size_t redone, status_counts[STATUS_COUNT];
     char *error;
@@ -53,6 +54,6 @@ bool worker_may_go_on(Worker *worker, bool *is_cancelled);
 
 /* Leaves results in the lane's first buffers. If memory is short, the chunk loses its end. */
 bool run_passes(Worker *worker);
-char *result_array(const Buffers *buffers, size_t count, ResultPlace place);
+char *result_array(const Buffers *buffers, ResultPlace place);
 
 #endif

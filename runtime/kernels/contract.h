@@ -73,7 +73,10 @@ enum { BOARD_LINE = 128, MOST_POSTED = 256 };
 #define BOARD_BYTES(teams, groups)                                                                 \
     (BOARD_LINE + (teams) * (BOARD_LINE + 2 * (groups)*MOST_POSTED * 8))
 
-/* Each result is an array over the chunk's problems, whose number is padded for alignment. */
-#define PADDED_COUNT(count) (((count) + 7) / 8 * 8)
+/* Each result is an array over the chunk's problems, whose number is padded for alignment. From so
+ * many bytes a problem, its results are aligned among themselves instead. */
+enum { LARGE_RESULT_BYTES = 4 << 20 };
+#define PADDED_COUNT_IF(is_padded, count) ((is_padded) ? ((count) + 7) / 8 * 8 : (count))
+#define PADDED_COUNT(count) PADDED_COUNT_IF(!HAS_LARGE_RESULTS, count)
 
 #endif

@@ -34,6 +34,11 @@ void settle_model(Model *model, const Request *request)
         assign_coordinates(model);
     }
     model_check_size(model, (Span){0});
+    if (model->is_spread && request->standalone)
+        fail(model->diagnostics, (Span){0}, "run it with `modelc sample`, or through the library",
+             "a model with a field or over %d parameters is spread over the whole device as many "
+             "kernels, so it cannot be written as a standalone file",
+             MAX_PARAMETERS);
     /* The job then tries again with the inputs as they were given. */
     if (model->is_spread && request->batch->has_large_inputs)
         fail(model->diagnostics, (Span){0}, NULL, "a field's shared data must stay with the host");
@@ -126,7 +131,9 @@ const char *write_program(Model *model, const Interface *interface, const Stages
 {
     GHashTable *lines =
         request->standalone ? quote_model(request->standalone, model, interface) : NULL;
-    return emit_program(&(Emission){model, interface, stages, layout,
+    Interface whole = *interface;
+    interface_set(model->arena, &whole, "HAS_LARGE_RESULTS", model->has_large_results);
+    return emit_program(&(Emission){model, &whole, stages, layout,
                                     input_types(model, &request->batch->columns),
                                     request->result_bytes, helpers, drivers, lines});
 }

@@ -180,24 +180,3 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     return (Compiled){plan, results, method, .method_reason = choice.reason,
                       .blocks = sampler.blocks};
 }
-
-Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request)
-{
-    Model *model = build_model(arena, diagnostics, request);
-    Results results = list_results(model, (ResultChoice){request->only, request->only_count,
-                                                         .real_bytes = request->result_bytes});
-    Interface interface = build_simulation_interface(model, results);
-    int64_t longest = 1;
-    EACH_ITEM (Result, result, results)
-        longest = MAX(longest, result->length);
-    Layout layout = simulation_layout(model, target_of(request->device),
-                                      (Workload){(double)request->batch->count_before_masking,
-                                                 (double)longest, .team = (int)request->team});
-    Stages stages = stage_routines(model, &interface, &layout);
-    const char *source = write_program(model, &interface, &stages, &layout, request,
-                                       "philox.cl random.cl", "simulate.cl");
-    KernelPlan plan = plan_with(model, &stages, results);
-    plan.launches[plan.launch_count++] = launch_of(source, "simulate", &layout, layout.team);
-    plan.options = seeded(request->simulate.seed);
-    return (Compiled){plan, results, .method = MODELC_METHOD_AUTO};
-}

@@ -144,8 +144,8 @@ static KernelPlan plan_for_the_device(Model *model, const Request *request, Targ
         add_statement(model->ir, &sources[0].steps, "set_status(out, STATUS_OK);", NULL, NULL,
                       NULL);
     return plan_as_flows(model, request, target, &evaluation->interface, evaluation->results,
-                         sources, G_N_ELEMENTS(sources), (int)evaluation->draws,
-                         helpers_of(evaluation), "evaluate_flow.cl");
+                         (FlowProgram){sources, G_N_ELEMENTS(sources), (int)evaluation->draws,
+                                       helpers_of(evaluation), "evaluate_flow.cl", NULL});
 }
 
 Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Request *request)

@@ -76,19 +76,21 @@ bool prefers_flow(const Model *model, const Request *request, Products products,
 }
 
 KernelPlan plan_as_flows(Model *model, const Request *request, Target target, Interface *interface,
-                         Results results, const FlowSource *sources, int count, int instances,
-                         const char *helpers, const char *driver)
+                         Results results, FlowProgram program)
 {
     Layout layout = flow_layout(model, target);
+    layout.state_bytes = program.opening ? sizeof(int64_t) : 0;
     Rewrite *unrolling = unrolling_create(model->ir);
-    for (int k = 0; k < count; k++)
-        rewrite_steps(unrolling, sources[k].steps);
+    for (int k = 0; k < program.count; k++)
+        rewrite_steps(unrolling, program.sources[k].steps);
     Stages stages = stage_routines(model, interface, &layout);
-    plan_flows(model, &stages, &layout, target, instances, sources, count);
-    const char *source =
-        write_program(model, interface, &stages, &layout, request, helpers, driver);
+    plan_flows(model, &stages, &layout, target, program.instances, program.sources, program.count);
+    const char *source = write_program(model, interface, &stages, &layout, request, program.helpers,
+                                       program.drivers);
     KernelPlan plan = plan_with(model, &stages, results);
-    for (int k = 0; k < count; k++)
+    if (program.opening)
+        plan.launches[plan.launch_count++] = launch_of(source, program.opening, &layout, 1);
+    for (int k = 0; k < program.count; k++)
         plan.launches[plan.launch_count++] = flow_launch(source, stages.flows, k);
     return plan;
 }

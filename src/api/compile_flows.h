@@ -14,9 +14,17 @@ Launch flow_launch(const char *source, const Flows *flows, int flow);
 /* Whether an evaluation or a simulation is better run as a flow, and if so, as for what device. */
 bool prefers_flow(const Model *model, const Request *request, Products products, Node *is_usable,
                   Target *target);
-/* Runs `sources` one after another. */
+
+/* Flows that run once each, in order. */
+typedef struct {
+    const FlowSource *sources;
+    int count, instances;
+    const char *helpers, *drivers;
+    const char
+        *opening; /* A kernel to run first, with a work-item and a state a problem. Or NULL. */
+} FlowProgram;
+
 KernelPlan plan_as_flows(Model *model, const Request *request, Target target, Interface *interface,
-                         Results results, const FlowSource *sources, int count, int instances,
-                         const char *helpers, const char *driver);
+                         Results results, FlowProgram program);
 
 #endif

@@ -175,6 +175,7 @@ typedef struct {
     Node *is_usable;    /* False gives `bad_data`. */
     Node *observations; /* How many are used, as a real. */
     int free_count, profiled_count;
+    bool has_large_results; /* As contract.h counts them. */
     /* Every factor is normal and has the one profiled scale, so the cost is half a sum of squares
      * and the scale follows from it. */
     bool is_plain_least_squares;

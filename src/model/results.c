@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { MAX_RESULT_BYTES = 1 << 30 };
+/* For one problem. A solver's must leave the device room for its work. */
+enum { MOST_SOLVED_GB = 1, MOST_COMPUTED_GB = 32, LARGE_RESULT_ALIGNMENT = 256 };
 
 Result result_of(const char *name, Span span, const Shape *shape, Node *value)
 {
@@ -247,6 +248,8 @@ Results list_results(Model *model, ResultChoice choice)
 Results choose_results(Model *model, Results all, ResultChoice choice)
 {
     Results wanted = {0};
+    bool is_solved = model->purpose == PURPOSE_FIT || model->purpose == PURPOSE_SAMPLE;
+    int64_t most_gb = is_solved && !model->is_spread ? MOST_SOLVED_GB : MOST_COMPUTED_GB;
     for (size_t k = 0; k < choice.only_count; k++)
         require_known(model, all, choice.only[k]);
     EACH_ITEM (Result, result, all) {
@@ -258,10 +261,15 @@ Results choose_results(Model *model, Results all, ResultChoice choice)
                                                               : choice.real_bytes;
         result->bytes_before = result_bytes(wanted);
         PUSH(model->arena, wanted, *result);
-        if (result->length > MAX_RESULT_BYTES || result_bytes(wanted) > MAX_RESULT_BYTES)
+        if (result->length > most_gb << 30 || result_bytes(wanted) > most_gb << 30)
             fail(model->diagnostics, result->span, NULL,
-                 "one problem's results would be over 1 GB");
+                 "one problem's results would be over %d GB", (int)most_gb);
     }
+    model->has_large_results = result_bytes(wanted) >= LARGE_RESULT_BYTES;
+    for (int k = 1; k < wanted.count && model->has_large_results; k++)
+        wanted.items[k].bytes_before =
+            (result_bytes((Results){wanted.items, k}) + LARGE_RESULT_ALIGNMENT - 1) /
+            LARGE_RESULT_ALIGNMENT * LARGE_RESULT_ALIGNMENT;
     require_distinct(model, wanted);
     return wanted;
 }

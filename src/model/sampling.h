@@ -1,4 +1,4 @@
-/* The generated interface for samplers, and for simulation. */
+/* The generated interface for samplers. */
 #ifndef MODEL_SAMPLING_H
 #define MODEL_SAMPLING_H
 
@@ -9,7 +9,6 @@
 void add_sampler_routines(Model *model, Interface *interface, Factors factors, Results results);
 /* For those that start from the mode. */
 Interface build_sampler_interface(Model *model, Results results, Summing summing);
-Interface build_simulation_interface(Model *model, Results results);
 
 /* Its `step`, as a width of its coordinate. */
 Node *coordinate_width(Model *model, const Parameter *parameter);

@@ -1,6 +1,6 @@
 /* Draws parameters, then data. A random number is a pure function of its place, so a drawn value
  * is simply written out wherever it is read. */
-#include "model/sampling.h"
+#include "model/simulation.h"
 
 #include "ir/expand.h"
 
@@ -79,11 +79,10 @@ static Node *is_within_bounds(Model *model)
     return ir_unary(ir, IR_NOT, is_outside);
 }
 
-static void write_values(Ir *ir, Steps *steps, Rewrite *drawing, const Result *result, Node *index,
-                         Node *value, Node *is_invalid)
+static void write_values(Ir *ir, Steps *steps, const Product *product)
 {
-    if (!result && (!is_invalid || ir_is_constant(is_invalid, false)))
-        return;
+    const Result *result = product->result;
+    Node *index = product->index, *is_invalid = product->is_invalid;
     /* A lone number is the first member's to write. */
     Steps *body = add_loop(ir, steps, index ? LOOP_WIDE : LOOP_TEAM,
                            index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);
@@ -91,15 +90,24 @@ static void write_values(Ir *ir, Steps *steps, Rewrite *drawing, const Result *r
         add_statement(ir, body,
                       arena_printf(ir->arena, "put_reals(%s, $0.s0, (reals)($1)); /* %s */",
                                    result_place(ir->arena, result), result->name),
-                      index, rewrite(drawing, ir_convert(ir, value, TYPE_REAL)), NULL);
+                      index, ir_convert(ir, product->value, TYPE_REAL), NULL);
     else if (result)
-        put_result(ir, body, result, "$0", "$1", rewrite(drawing, value));
+        put_result(ir, body, result, "$0", "$1", product->value);
     if (is_invalid && index)
         is_invalid = ir_binary(ir, IR_AND, is_invalid,
                                ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
     if (is_invalid)
-        add_statement(ir, body, "*invalid += $0;",
-                      rewrite(drawing, ir_convert(ir, is_invalid, TYPE_REAL)), NULL, NULL);
+        add_statement(ir, body, "*invalid += $0;", ir_convert(ir, is_invalid, TYPE_REAL), NULL,
+                      NULL);
+}
+
+static void add_product(Products *products, Rewrite *drawing, const Result *result, Node *index,
+                        Node *value, Node *is_invalid)
+{
+    if (result || (is_invalid && !ir_is_constant(is_invalid, false)))
+        PUSH(drawing->ir->arena, *products,
+             (Product){result, index, result ? rewrite(drawing, value) : NULL,
+                       rewrite(drawing, is_invalid)});
 }
 
 static const Result *result_named(Results results, const char *name)
@@ -111,48 +119,60 @@ static const Result *result_named(Results results, const char *name)
 }
 
 /* What is not written is still drawn, since the status must not depend on `--only`. */
-static Steps simulate(Model *model, Rewrite *drawing, Results results)
+static Products list_products(Model *model, Rewrite *drawing, Results results)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Products products = {0};
     EACH_ITEM (Parameter, parameter, model->parameters) {
         Node *value = parameter_element(model, parameter);
-        write_values(ir, &steps, drawing, result_named(results, parameter->name),
-                     parameter->shape.index, value,
-                     parameter->fixed ? NULL : ir_is_not_finite(ir, value));
+        add_product(&products, drawing, result_named(results, parameter->name),
+                    parameter->shape.index, value,
+                    parameter->fixed ? NULL : ir_is_not_finite(ir, value));
     }
     EACH_ITEM (Datum, datum, model->data)
-        write_values(ir, &steps, drawing, result_named(results, datum->name), datum->shape.index,
-                     datum->value, datum->is_invalid);
+        add_product(&products, drawing, result_named(results, datum->name), datum->shape.index,
+                    datum->value, datum->is_invalid);
     EACH_ITEM (Output, output, model->outputs)
-        write_values(ir, &steps, drawing, result_named(results, output->name), output->shape.index,
-                     output->value, output->is_random ? ir_is_not_finite(ir, output->value) : NULL);
-    return steps;
+        add_product(&products, drawing, result_named(results, output->name), output->shape.index,
+                    output->value, output->is_random ? ir_is_not_finite(ir, output->value) : NULL);
+    return products;
 }
 
-Interface build_simulation_interface(Model *model, Results results)
+static void add_routine(Model *model, Simulation *simulation, const char *comment,
+                        const char *header, Steps steps)
+{
+    rewrite_steps(unrolling_create(model->ir), steps);
+    interface_add(model, &simulation->interface, comment, header, steps, false);
+}
+
+Simulation build_simulation(Model *model, Results results)
 {
     Ir *ir = model->ir;
     Drawing *context = NEW(model->arena, Drawing);
     *context = (Drawing){model, arena_map(model->arena)};
     Rewrite *drawing = rewrite_create(ir, draw_rule, context);
-    Interface interface = {0};
+    Simulation simulation = {.is_usable = rewrite(drawing, model->is_usable)};
+    Node *keeps_bounds = rewrite(drawing, is_within_bounds(model));
+    simulation.has_bounds = !ir_is_constant(keeps_bounds, true);
+    simulation.products = list_products(model, drawing, results);
     Steps status = {0};
     put_result(ir, &status, find_result(results, RESULT_STATUS), "$0", "out->status", NULL);
-    interface_add(model, &interface, "False if the data cannot be used.",
-                  "bool model_is_usable(const Problem *problem)",
-                  returning(ir, rewrite(drawing, model->is_usable)), false);
-    interface_add(model, &interface,
-                  "Whether the parameters that this key draws keep their bounds.",
-                  "bool model_is_within_bounds(const Problem *problem)",
-                  returning(ir, rewrite(drawing, is_within_bounds(model))), false);
-    interface_add(model, &interface, "Writes what is drawn, and counts what could not be.",
-                  "void model_simulate(const Problem *problem, reals *invalid, const Output *out)",
-                  simulate(model, drawing, results), false);
-    interface_add(model, &interface, "Writes the status.",
-                  "void model_put_status(const Output *out)", status, false);
-    Rewrite *unrolling = unrolling_create(ir);
-    EACH_ITEM (Routine, routine, interface.routines)
-        rewrite_steps(unrolling, routine->steps);
-    return interface;
+    add_routine(model, &simulation, "Whether the parameters that this key draws keep their bounds.",
+                "bool model_is_within_bounds(const Problem *problem)", returning(ir, keeps_bounds));
+    add_routine(model, &simulation, "Writes the status.",
+                "void model_put_status(const Output *out)", status);
+    return simulation;
+}
+
+void add_simulation_routines(Model *model, Simulation *simulation)
+{
+    Steps steps = {0};
+    EACH_ITEM (Product, product, simulation->products)
+        write_values(model->ir, &steps, product);
+    add_routine(model, simulation, "False if the data cannot be used.",
+                "bool model_is_usable(const Problem *problem)",
+                returning(model->ir, simulation->is_usable));
+    add_routine(model, simulation, "Writes what is drawn, and counts what could not be.",
+                "void model_simulate(const Problem *problem, reals *invalid, const Output *out)",
+                steps);
 }

@@ -168,3 +168,41 @@ def test_scans_along_each_axis(modelc, shape):
         "weighted": (a * a[0]).sum(),
     }
     compare(found, wanted)
+
+
+LARGE = """
+data x[n]
+fn add(p, q) = p + q
+output total = sum(x)
+output running = scan(add, 0, i: x[i])
+"""
+
+
+def test_a_large_problem_is_spread_and_its_floats_stay_accurate(modelc):
+    """A plain loop in single precision would be off by a part in 10^4 or more."""
+    x = np.random.default_rng(4).uniform(1, 2, 3_000_017).astype(np.float32)
+    found = evaluate(modelc, LARGE, None, "--precision", "single", x=x)
+    running = x.cumsum(dtype=float)
+    assert found["running"].dtype == np.float32
+    compare(found, {"total": running[-1], "running": running}, 2e-6)
+
+
+DRAWN = """
+param low ~ normal(0, 1)
+param high > low ~ normal(0, 1)
+data y[n]
+y[i] ~ normal(low, high - low)
+output centre = mean(y)
+"""
+
+
+def test_a_simulation_draws_the_same_numbers_however_it_is_planned(modelc):
+    model, found = modelc.write("m.model", DRAWN), {}
+    for plan in "never", "lanes":
+        arguments = ["n=5003", "--problems=7", "--seed=1", "-o", f"{plan}/"]
+        modelc.run("simulate", model, *arguments, env={"MODELC_FLOW": plan})
+        found[plan] = {path.stem: np.load(path) for path in (modelc.folder / plan).glob("*.npy")}
+    spread = found["lanes"]
+    compare(spread, found["never"])
+    np.testing.assert_allclose(spread["y"].std(axis=1), spread["high"] - spread["low"], rtol=0.05)
+    np.testing.assert_allclose(spread["centre"], spread["y"].mean(axis=1))
