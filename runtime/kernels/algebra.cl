@@ -25,6 +25,11 @@
     EACH (k, FREE)                                                                                 \
         if (k < (end))
 #define EACH_BETWEEN(k, first, end) EACH_BELOW (k, end) /* There, `first` is 0. */
+#elif FREE > 16 && SPANS_GROUPS && GROUP > 1
+/* NVIDIA's compiler would write these out in full, and take half a minute. */
+#define EACH(k, count) _Pragma("unroll 4") for (int k = 0; k < (count); k++)
+#define EACH_BELOW EACH
+#define EACH_BETWEEN(k, first, end) _Pragma("unroll 8") for (int k = (first); k < (end); k++)
 #else
 #define EACH(k, count) for (int k = 0; k < (count); k++)
 #define EACH_BELOW EACH
@@ -183,6 +188,23 @@ INLINE void add_lane_outer_product(LaneSums *sums, const reals *u, const reals *
             sums->curvature[LOWER(a, b)] += scaled * v[b];
     }
 }
+
+#if WIDTH > 1
+/* For rows with few elements, in places that differ from lane to lane. */
+#define LANE_GRADIENT(k, lane, q, unused, values) (q)->gradient[places.lane] += (values).lane
+#define LANE_CURVATURE(k, lane, q, unused, values)                                                 \
+    add_curvature(q, (int)rows.lane, (int)columns.lane, (values).lane)
+
+INLINE void scatter_gradient(Quadratic *q, integers places, reals values)
+{
+    LANES(LANE_GRADIENT, q, 0, values);
+}
+
+INLINE void scatter_curvature(Quadratic *q, integers rows, integers columns, reals values)
+{
+    LANES(LANE_CURVATURE, q, 0, values);
+}
+#endif
 
 INLINE void sum_over_lanes(const LaneSums *sums, Quadratic *q)
 {

@@ -21,7 +21,8 @@
 #define TOTAL(team, k) (team).exchange[k]
 #define WARPS_PART(team, warp, k) (team).exchange[(1 + (warp)) * SUMS_A_MEETING + (k)]
 #define PHASE(team) (team).exchange[(1 + WARPS) * SUMS_A_MEETING]
-#define EXCHANGE_LENGTH ((1 + WARPS) * SUMS_A_MEETING + 1)
+#define MEETING_LENGTH ((1 + WARPS) * SUMS_A_MEETING + 1)
+#define EXCHANGE_LENGTH MEETING_LENGTH
 
 /* A group may post for the next meeting while another still reads this one's, so two places take
  * turns. A GPU's neighbours read together, and a CPU's cores keep to cache lines of their own. */
@@ -152,15 +153,23 @@ OVER_GROUPS(members_sum, BY_SUM)
 OVER_GROUPS(members_product, BY_PRODUCT)
 OVER_GROUPS(members_minimum, BY_MINIMUM)
 
+/* Few coordinates can be registers, if all loops over them are written out. */
+#if FREE > 32
+#define UNROLL_SUMS UNROLL(4)
+#else
+#define UNROLL_SUMS
+#endif
+
 #define SUM_OVER_MEMBERS(team, k, count, element)                                                  \
-    for (int k##_first = 0; k##_first < (count); k##_first += SUMS_A_MEETING) {                    \
+    _Pragma("unroll 1") for (int k##_first = 0; k##_first < (count); k##_first += SUMS_A_MEETING)  \
+    {                                                                                              \
         const int k##_end =                                                                        \
             (count) < k##_first + SUMS_A_MEETING ? (count) : k##_first + SUMS_A_MEETING;           \
-        for (int k = k##_first; k < k##_end; k++)                                                  \
+        UNROLL_SUMS for (int k = k##_first; k < k##_end; k++)                                      \
             contribute(team, BY_SUM, k - k##_first, element);                                      \
         meet(team, BY_SUM, k##_end - k##_first);                                                   \
-        for (int k = k##_first; k < k##_end; k++)                                                  \
-            element = TOTAL(team, k - k##_first);                                                  \
+        UNROLL_SUMS for (int k = k##_first; k < k##_end; k++) element =                            \
+            TOTAL(team, k - k##_first);                                                            \
     }
 
 INLINE void team_sums(Team team, real *values,

@@ -59,8 +59,8 @@ void note_common_columns(BoundBatch *bound)
 /* What the compiler would have learnt from a shared input's values. */
 typedef struct {
     const Column *column;
-    bool wants_highest;
-    int has_missing;
+    bool should_be_whole;
+    int has_missing, has_fraction;
     double highest[MOST_THREADS];
 } Survey;
 
@@ -75,33 +75,39 @@ static void survey_part(void *context, size_t part, int thread)
     const modelc_input *input = &survey->column->input;
     size_t end = MIN((part + 1) * NUMBERS_A_PART, survey->column->length);
     double block[BLOCK], highest = survey->highest[thread];
-    int has_nan = 0;
+    int has_nan = 0, has_fraction = 0;
     for (size_t first = part * NUMBERS_A_PART; first < end; first += BLOCK) {
         const char *values = survey->column->common + first * modelc_type_size(input->type);
         size_t count = MIN(end - first, BLOCK);
-        if (count == BLOCK && !survey->wants_highest && input->type == MODELC_FLOAT32) {
+        if (count == BLOCK && !survey->should_be_whole && input->type == MODELC_FLOAT32) {
             HAS_NAN(float, values, BLOCK);
-        } else if (count == BLOCK && !survey->wants_highest) {
+        } else if (count == BLOCK && !survey->should_be_whole) {
             HAS_NAN(double, values, BLOCK);
         } else {
             convert_input(input, values, count, MODELC_FLOAT64, (char *)block);
             HAS_NAN(double, block, count);
-            for (size_t k = 0; k < count; k++)
+            for (size_t k = 0; k < count; k++) {
                 highest = block[k] > highest ? block[k] : highest;
+                /* Nor is one whole that single precision might round. */
+                has_fraction |= !(fabs(block[k]) < 0x1p24) || block[k] != (int32_t)block[k];
+            }
         }
     }
     survey->highest[thread] = highest;
     if (has_nan)
         g_atomic_int_set(&survey->has_missing, true);
+    if (has_fraction)
+        g_atomic_int_set(&survey->has_fraction, true);
 }
 
 static void survey_column(const Column *column, const modelc_variable *variable, Input *input)
 {
-    Survey survey = {column, .wants_highest = variable->levels != NULL};
-    if (input->may_miss || survey.wants_highest)
+    Survey survey = {column, .should_be_whole = variable->levels || variable->is_integer};
+    if (input->may_miss || variable->levels)
         in_parallel((column->length - 1) / NUMBERS_A_PART + 1, survey_part, &survey);
+    input->is_integral |= input->may_miss && survey.should_be_whole && !survey.has_fraction;
     input->may_miss = survey.has_missing;
-    for (int thread = 0; thread < MOST_THREADS && survey.wants_highest; thread++)
+    for (int thread = 0; thread < MOST_THREADS && variable->levels; thread++)
         input->labels = fmax(input->labels, floor(survey.highest[thread]) + 1);
 }
 

@@ -99,6 +99,15 @@ static void append_opening(Arena *arena, GString *out, const Emission *emission)
     g_string_append(out, "}\n");
 }
 
+static bool uses_tiles(const Interface *interface)
+{
+    EACH_ITEM (Routine, routine, interface->routines)
+        EACH_ITEM (Step *, step, routine->steps)
+            if ((*step)->kind == LOOP_ROWS)
+                return true;
+    return false;
+}
+
 const char *emit_program(const Emission *emission)
 {
     Arena *arena = emission->model->arena;
@@ -114,6 +123,8 @@ const char *emit_program(const Emission *emission)
                  spans_groups(emission->layout) ? ALWAYS " device_team.cl output.cl"
                                                 : ALWAYS " output.cl");
     append_files(arena, out, emission->helpers);
+    if (uses_tiles(emission->interface))
+        append_files(arena, out, "tiles.cl");
     append_problem_type(arena, out, emission);
     append_opening(arena, out, emission);
     write_routine(emission, &emission->stages->prepare, out);

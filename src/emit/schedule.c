@@ -95,26 +95,30 @@ static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kin
 }
 
 /* Short bodies are repeated more, so that their loads overlap. */
-static int unrolling(const Scope *loop)
+static int unrolling(const Layout *layout, const Scope *loop)
 {
     enum { MOST_TIMES = 16, MOST_LINES = 256 };
     int lines = 0, times = loop->is_vector || strstr(loop->text->str, "for (") ? 1 : MOST_TIMES;
     for (const char *at = loop->text->str; *at; at++)
         lines += *at == '\n';
-    while (times > 1 && times * lines > MOST_LINES)
+    while (times > 1 && times * lines > MOST_LINES / (spans_groups(layout) ? 2 : 1))
         times /= 2;
     return times;
 }
 
 static void close_loop(Writer *writer, Scope *loop, LoopKind kind)
 {
-    const char *counter = loop->counter;
-    close_scope(
-        loop, kind == LOOP_PLAIN
-                  ? TEXT("for (int %s = 0; %s < %s; %s++)", counter, counter, loop->extent, counter)
-              : kind == LOOP_LANES ? TEXT("EACH_VECTOR (%s, %s)", counter, loop->extent)
-                                   : TEXT("SHARE_OUT (%s, %s, %s, %d)", counter, loop->extent,
-                                          kind == LOOP_WIDE ? "WIDTH" : "1", unrolling(loop)));
+    const char *counter = loop->counter, *extent = loop->extent;
+    if (kind == LOOP_PLAIN)
+        close_scope(loop,
+                    TEXT("for (int %s = 0; %s < %s; %s++)", counter, counter, extent, counter));
+    else if (kind == LOOP_LANES || kind == LOOP_ROWS)
+        close_scope(loop, TEXT("%s (%s, %s)", kind == LOOP_ROWS ? "SHARE_ROWS" : "EACH_VECTOR",
+                               counter, extent));
+    else
+        close_scope(loop, TEXT("SHARE_OUT (%s, %s, %s, %d)", counter, extent,
+                               kind == LOOP_WIDE ? "WIDTH" : "1",
+                               unrolling(writer->emission->layout, loop)));
 }
 
 void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen)
@@ -413,8 +417,10 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
         write_line(loop, "if (!(%s)) continue;", write_value(writer, loop, step->condition).text);
     write_steps(writer, loop, step->body);
     if (step->opening)
-        close_scope(loop, fill_in(writer->arena, step->opening,
-                                  (const char *[]){loop->counter, TEXT("%d", unrolling(loop))}));
+        close_scope(
+            loop, fill_in(writer->arena, step->opening,
+                          (const char *[]){loop->counter,
+                                           TEXT("%d", unrolling(writer->emission->layout, loop))}));
     else
         close_loop(writer, loop, step->kind);
 }

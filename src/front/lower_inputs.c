@@ -268,6 +268,17 @@ static void settle_levels(Lowering *lowering, const Statement *data, const Input
         PUSH(lowering->arena, lowering->model->checks, check);
 }
 
+/* A problem with a label out of range is refused, so the rest need no check of their subscripts. */
+static Node *proven_label(Lowering *lowering, const Statement *data, const Input *input,
+                          const Shape *shape, Type type)
+{
+    Ir *ir = lowering->ir;
+    Node *last = ir_binary(ir, IR_SUB, lower_extent(lowering, data->levels), ir_integer(ir, 1));
+    Node *label = read_input(lowering, data, input, shape, TYPE_INTEGER);
+    return ir_convert(
+        ir, ir_binary(ir, IR_MIN, ir_binary(ir, IR_MAX, label, ir_integer(ir, 0)), last), type);
+}
+
 void lower_data(Lowering *lowering, const Statement *data)
 {
     const Input *input = find_input(lowering, data->name, false);
@@ -298,6 +309,8 @@ void lower_data(Lowering *lowering, const Statement *data)
         element = add_datum(lowering, data, &shape, element);
     if (data->levels)
         settle_levels(lowering, data, input, &shape, element);
+    if (data->levels && input && !input->is_shared && input->is_integral)
+        element = proven_label(lowering, data, input, &shape, element->type);
     element->hint = data->name;
     bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
     lowering->values[data->symbol->id] =

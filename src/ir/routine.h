@@ -10,6 +10,7 @@ typedef enum {
     LOOP_PLAIN, /* Every member of the team runs all of it. */
     LOOP_LANES, /* The same, a vector of elements at a time. */
     LOOP_TEAM,  /* The members share it out. */
+    LOOP_ROWS,  /* The same, for the rows of runtime/kernels/tiles.cl. */
     LOOP_WIDE   /* They share it out, and each takes a vector of elements at a time. */
 } LoopKind;
 

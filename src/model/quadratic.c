@@ -8,8 +8,13 @@
 #include "ir/derive.h"
 #include "ir/expand.h"
 
-/* With more coordinates, a triangle of vectors outgrows the cache. */
-enum { MOST_IN_LANES = 64 };
+enum {
+    /* With more coordinates, a triangle of vectors outgrows the cache, or tiles the registers. */
+    MOST_IN_LANES = 64,
+    MOST_IN_TILES = 128,
+    /* From here, a loop is worth the sums of a whole team. */
+    LONG_LOOP = 4096
+};
 
 typedef struct {
     Ir *ir;
@@ -20,7 +25,7 @@ typedef struct {
     /* Sums with a constant place are values; the rest are added by loops. */
     Node **gradient, **matrix, *magnitude;
     Steps lane_loops, row_loops, scatter_loops;
-    bool has_hessians;
+    bool has_hessians, has_tiles;
 } Builder;
 
 static void add_to(Ir *ir, Node **total, Node *value)
@@ -48,6 +53,22 @@ static Node **matrix_element(Builder *builder, const Term *row, const Term *colu
     return a >= b ? &builder->matrix[a * (a + 1) / 2 + b] : NULL;
 }
 
+static bool is_long(const Node *index)
+{
+    return index && index->operands[0]->high >= LONG_LOOP;
+}
+
+/* Of a factor without an index, such as a sum written by hand. */
+static bool share_out_term(Builder *builder, Term term, Steps inside)
+{
+    Node *outermost = term.loop_count ? term.loops[--term.loop_count] : NULL;
+    if (!is_long(outermost))
+        return false;
+    Steps *body = add_loop(builder->ir, &builder->row_loops, LOOP_TEAM, outermost, NULL);
+    add_steps(builder->ir, add_term_loops(builder->ir, body, &term), inside);
+    return true;
+}
+
 static void add_exact(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->ir;
@@ -72,13 +93,16 @@ static void add_exact(Builder *builder, const Factor *factor)
                 add_to(ir, matrix_element(builder, slope, bend),
                        ir_sum(ir, factor->index, bend->value, factor->condition));
         }
-        if (inside.count)
+        bool is_whole = !factor->index && ir_is_constant(factor->condition, true);
+        if (inside.count && !(is_whole && share_out_term(builder, *slope, inside)))
             add_steps(ir, add_term_loops(ir, &scattered, slope), inside);
     }
+    bool is_shared = is_long(factor->index);
     if (scattered.count)
-        add_steps(
-            ir, add_loop(ir, &builder->scatter_loops, LOOP_PLAIN, factor->index, factor->condition),
-            scattered);
+        add_steps(ir,
+                  add_loop(ir, is_shared ? &builder->row_loops : &builder->scatter_loops,
+                           is_shared ? LOOP_TEAM : LOOP_PLAIN, factor->index, factor->condition),
+                  scattered);
 }
 
 /* One argument of a distribution. */
@@ -120,6 +144,7 @@ typedef struct {
     const Argument *arguments;
     Node *is_used;           /* Lanes cannot skip an observation, so they make its numbers 0. */
     const char *kind, *into; /* How the library's functions are named, and what they add to. */
+    int tiled;               /* The argument whose own products go through tiles, or -1. */
 } RowLoop;
 
 static Node *if_used(const RowLoop *loop, Node *value)
@@ -129,7 +154,11 @@ static Node *if_used(const RowLoop *loop, Node *value)
 
 static void add_outer_product(const RowLoop *loop, int row, int column, Node *weight)
 {
-    if (loop->arguments[row].row.count && loop->arguments[column].row.count)
+    if (row == loop->tiled && column == row)
+        add_statement(loop->ir, loop->body,
+                      arena_printf(loop->ir->arena, "ADD_TO_TILES(q, row%d, $0);", row), weight,
+                      NULL, NULL);
+    else if (loop->arguments[row].row.count && loop->arguments[column].row.count)
         add_statement(loop->ir, loop->body,
                       arena_printf(loop->ir->arena, "add_%souter_product(%s, row%d, row%d, $0);",
                                    loop->kind, loop->into, row, column),
@@ -161,6 +190,60 @@ static void add_rows(const RowLoop *loop, const char *type, int argument_count, 
     }
 }
 
+static bool is_dense(const Builder *builder, Terms row)
+{
+    EACH_ITEM (Term, term, row)
+        if (term->loop_count)
+            return true;
+    return row.count > MIN(LONGEST_UNROLLED, builder->count / 2);
+}
+
+static void add_sparse_products(const RowLoop *loop, const char *text, int first, int second,
+                                Node *weight)
+{
+    Ir *ir = loop->ir;
+    Node *zero = ir_real(ir, 0);
+    EACH_ITEM (Term, row, loop->arguments[first].row)
+        EACH_ITEM (Term, column, loop->arguments[second].row) {
+            Node *product =
+                ir_binary(ir, IR_MUL, ir_binary(ir, IR_MUL, weight, row->value), column->value);
+            if (row->position->high >= column->position->low)
+                add_statement(ir, loop->body, text, row->position, column->position,
+                              if_used(loop, ir_select(ir, ir_binary(ir, IR_EQ, row->value, zero),
+                                                      zero, product)));
+        }
+}
+
+/* Rows of a few elements whose places vary, as with an intercept for each group. */
+static void add_sparsely(Builder *builder, const Factor *factor, const Argument *arguments,
+                         Weights weights)
+{
+    Ir *ir = builder->ir;
+    RowLoop loop = {ir, .arguments = arguments, .is_used = ir_bool(ir, true)};
+    bool has_lanes = builder->summing == SUMMING_IN_LANES;
+    if (has_lanes)
+        loop.is_used = ir_binary(ir, IR_AND, factor->condition,
+                                 ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, factor->index, NULL, NULL));
+    loop.body = add_loop(ir, &builder->row_loops, has_lanes ? LOOP_WIDE : LOOP_TEAM, factor->index,
+                         has_lanes ? NULL : factor->condition);
+    for (int k = 0; k < factor->arguments.count; k++)
+        EACH_ITEM (Term, term, arguments[k].row)
+            add_statement(ir, loop.body,
+                          has_lanes ? "scatter_gradient(q, (integers)($0), (reals)($1));"
+                                    : "q->gradient[$0] += $1;",
+                          term->position,
+                          if_used(&loop, ir_binary(ir, IR_MUL, arguments[k].score, term->value)),
+                          NULL);
+    const char *text = has_lanes
+                           ? "scatter_curvature(q, (integers)($0), (integers)($1), (reals)($2));"
+                           : "add_curvature(q, $0, $1, $2);";
+    EACH_ITEM (Weight, weight, weights) {
+        add_sparse_products(&loop, text, weight->first, weight->second, weight->value);
+        if (weight->first != weight->second)
+            add_sparse_products(&loop, text, weight->second, weight->first, weight->value);
+    }
+}
+
 /* Lanes need every observation's row to fill the same places. */
 static bool suits_lanes(const Builder *builder, const Factor *factor, const Argument *arguments)
 {
@@ -172,6 +255,23 @@ static bool suits_lanes(const Builder *builder, const Factor *factor, const Argu
            factor->index && !(placement & SLOT(factor->index->tag));
 }
 
+/* The first argument with a long row, if it has just one weight of its own. Else -1. */
+static int tiled_argument(const Builder *builder, const Factor *factor, const Argument *arguments,
+                          Weights weights)
+{
+    if (builder->summing != SUMMING_PLAIN || builder->count > MOST_IN_TILES ||
+        !is_long(factor->index))
+        return -1;
+    for (int k = 0; k < factor->arguments.count; k++) {
+        int own_weights = 0;
+        EACH_ITEM (Weight, weight, weights)
+            own_weights += weight->first == k && weight->second == k;
+        if (is_dense(builder, arguments[k].row) && own_weights == 1)
+            return k;
+    }
+    return -1;
+}
+
 static void add_by_rows(Builder *builder, const Factor *factor, const Argument *arguments,
                         Weights weights)
 {
@@ -181,13 +281,20 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
         Node *is_live = ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL);
         RowLoop loop = {ir,        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, NULL),
                         arguments, ir_binary(ir, IR_AND, factor->condition, is_live),
-                        "lane_",   "&lane_sums"};
+                        "lane_",   "&lane_sums",
+                        -1};
         add_rows(&loop, "reals", factor->arguments.count, weights);
     } else {
-        RowLoop loop = {
-            ir,        add_loop(ir, &builder->row_loops, LOOP_TEAM, index, factor->condition),
-            arguments, ir_bool(ir, true),
-            "",        "q"};
+        int tiled = tiled_argument(builder, factor, arguments, weights);
+        builder->has_tiles |= tiled >= 0;
+        RowLoop loop = {ir,
+                        add_loop(ir, &builder->row_loops, tiled < 0 ? LOOP_TEAM : LOOP_ROWS, index,
+                                 factor->condition),
+                        arguments,
+                        ir_bool(ir, true),
+                        "",
+                        "q",
+                        tiled};
         add_rows(&loop, "real", factor->arguments.count, weights);
     }
 }
@@ -251,9 +358,10 @@ static void add_factor(Builder *builder, const Factor *factor)
         add_exact(builder, factor);
         return;
     }
-    bool is_small = builder->summing != SUMMING_EXTENDED;
+    bool is_small = builder->summing != SUMMING_EXTENDED, is_sparse = is_small && factor->index;
     for (int k = 0; k < factor->arguments.count; k++) {
         is_small &= arguments[k].row.count <= LONGEST_UNROLLED;
+        is_sparse &= !is_dense(builder, arguments[k].row);
         EACH_ITEM (Term, term, arguments[k].row)
             is_small &= term_is_placed(term);
         Node *value = rounded_part(factor, factor->arguments.items[k]);
@@ -261,7 +369,9 @@ static void add_factor(Builder *builder, const Factor *factor)
             add_to(ir, &builder->magnitude,
                    weighted_sum(ir, factor, diagonal_weight(weights, k), value, value));
     }
-    (is_small ? write_out : add_by_rows)(builder, factor, arguments, weights);
+    (is_small    ? write_out
+     : is_sparse ? add_sparsely
+                 : add_by_rows)(builder, factor, arguments, weights);
 }
 
 static Steps assemble(Builder *builder, Node *cost)
@@ -277,7 +387,11 @@ static Steps assemble(Builder *builder, Node *cost)
         add_steps(ir, &steps, builder->lane_loops);
         add_statement(ir, &steps, "sum_over_lanes(&lane_sums, q);", NULL, NULL, NULL);
     }
+    if (builder->has_tiles)
+        add_statement(ir, &steps, "OPEN_TILES;", NULL, NULL, NULL);
     add_steps(ir, &steps, builder->row_loops);
+    if (builder->has_tiles)
+        add_statement(ir, &steps, "CLOSE_TILES(q);", NULL, NULL, NULL);
     if (has_rows)
         add_statement(ir, &steps, "sum_over_team(problem->team, q);", NULL, NULL, NULL);
     for (int a = 0, at = 0; a < builder->count; a++) {

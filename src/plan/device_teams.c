@@ -7,13 +7,18 @@
 enum {
     /* One group always fits a compute unit, since the compiler keeps to the registers it leaves. */
     LARGEST_GROUP = 512,
-    SMALLEST_GROUP = 128,
+    SMALL_GROUP = 128,
+    WARP = 32,
     MOST_FREE_IN_LARGEST_GROUP = 6,
+    MOST_FREE_IN_MIDDLE_GROUP = 24,
     FEWEST_AN_ITEM = 8,
     FEWEST_ON_A_GPU = 1 << 14,
     FEWEST_A_CORE = 1 << 15,
     OBSERVATIONS_AT_ONCE = 1 << 26
 };
+
+/* For the matrices and vectors of which every member has a copy. */
+static const double MOST_COPIED_BYTES = 1 << 30, CHAIN_BYTES_A_REPEAT = 1024;
 
 bool spans_groups(const Layout *layout)
 {
@@ -41,25 +46,30 @@ static int choose_groups(const Model *model, Target target, Workload workload, d
     if (workload.observations < FEWEST_ON_A_GPU ||
         (!workload.elements && has_long_recurrence(model, workload.observations)))
         return 1;
-    double fewest = target.is_gpu ? SMALLEST_GROUP * FEWEST_AN_ITEM : FEWEST_A_CORE;
+    double fewest = target.is_gpu ? SMALL_GROUP * FEWEST_AN_ITEM : FEWEST_A_CORE;
     return (int)fmin(target.compute_units / teams, workload.observations / fewest);
 }
 
-static int choose_group(const Model *model, Target target, Workload workload, int groups)
+/* Members hide each other's waits for memory, but they all repeat the solver's own work. */
+static int choose_group(const Model *model, Workload workload, int groups, double most_members)
 {
-    if (!target.is_gpu)
-        return 1;
-    bool is_light = workload.elements || model->free_count <= MOST_FREE_IN_LARGEST_GROUP;
-    int group = is_light ? LARGEST_GROUP : LARGEST_GROUP / 2;
-    while (group > SMALLEST_GROUP &&
-           workload.observations / groups / group < fmax(FEWEST_AN_ITEM, 8 * workload.repeated))
+    int free = workload.elements ? 0 : model->free_count;
+    int group = free <= MOST_FREE_IN_LARGEST_GROUP                       ? LARGEST_GROUP
+                : free <= MOST_FREE_IN_MIDDLE_GROUP || workload.repeated ? LARGEST_GROUP / 2
+                                                                         : SMALL_GROUP;
+    double each = workload.observations / MAX(groups, 1);
+    while (group > SMALL_GROUP && each / group < fmax(FEWEST_AN_ITEM, 8 * workload.repeated))
+        group /= 2;
+    while (group > WARP && (group * groups > most_members || each / group < free / 2.0))
         group /= 2;
     return group;
 }
 
 void spread_over_device(Layout *layout, const Model *model, Target target, Workload workload)
 {
-    if (!workload.teams_a_problem || workload.team || (target.is_gpu && !target.has_shuffle))
+    bool takes_team = workload.groups && workload.team >= WARP;
+    if (!workload.teams_a_problem || (workload.team && !takes_team) ||
+        (target.is_gpu && !target.has_shuffle))
         return;
     double problems = workload.problems / workload.teams_a_problem;
     /* A CPU's chunks have a problem for each core, however large. */
@@ -69,11 +79,20 @@ void spread_over_device(Layout *layout, const Model *model, Target target, Workl
         problems =
             fmin(problems, target.compute_units / workload.groups / workload.teams_a_problem);
     problems = fmax(floor(problems), 1);
-    int groups = choose_groups(model, target, workload, problems * workload.teams_a_problem);
+    double teams = problems * workload.teams_a_problem;
+    double copied = fmax((double)layout->scratch_bytes, CHAIN_BYTES_A_REPEAT * workload.repeated);
+    double most_members =
+        workload.elements ? INFINITY : MOST_COPIED_BYTES / teams / fmax(copied, 1);
+    int groups = choose_groups(model, target, workload, teams);
+    int group = takes_team      ? workload.team
+                : target.is_gpu ? choose_group(model, workload, groups, most_members)
+                                : 1;
+    if (!workload.groups)
+        groups = (int)fmin(groups, most_members / group);
     if (groups < 2)
         return;
-    layout->group = choose_group(model, target, workload, groups);
-    layout->team = groups * layout->group;
+    layout->group = group;
+    layout->team = groups * group;
     layout->problems_at_once = (int)problems;
     layout->uses_shuffle = target.is_gpu;
 }

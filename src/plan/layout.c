@@ -60,7 +60,6 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     /* A team that sums through local memory is a whole work-group, so barriers are uniform. */
     bool shares_group = target.is_gpu && (layout.team == 1 || layout.uses_shuffle);
     layout.group = shares_group ? MIN(GPU_GROUP, target.largest_group) : layout.team;
-    spread_over_device(&layout, model, target, workload);
 
     int64_t count = MAX(model->free_count, 1), coordinates = count + model->profiled_count;
     int64_t numbers = interface->triangles * (count * (count + 1) / 2) +
@@ -68,6 +67,7 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     int64_t bytes = numbers * real_bytes * (is_extended ? 2 : 1);
     int64_t budget = target.is_gpu ? GPU_PRIVATE_BYTES : CPU_PRIVATE_BYTES;
     layout.scratch_bytes = bytes > budget ? bytes : 0;
+    spread_over_device(&layout, model, target, workload);
     int64_t kept = STATE_VECTORS * (count + 2) + (layout.scratch_bytes ? 0 : count * (count + 1));
     layout.state_bytes = model->purpose == PURPOSE_SAMPLE ? (kept * real_bytes + 15) / 16 * 16 : 0;
     layout.is_nvidia = target.has_shuffle;

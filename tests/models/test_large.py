@@ -83,12 +83,23 @@ def test_groups_share_out_each_problem_of_a_batch(modelc, groups, method):
     assert_array_equal(again["rate"], results["rate"])
 
 
-@pytest.mark.parametrize("method", ["lm", "lbfgs"])
-def test_groups_add_up_rows_and_gradients(modelc, groups, method):
-    design, y = logistic_data(5003, 25)
-    results = fit(modelc, LOGISTIC, "--method", method, "--precision", "double", X=design, y=y)
+@pytest.mark.parametrize(
+    ("p", "options"),
+    [
+        (25, ("--method", "lm")),
+        (25, ("--method", "lbfgs")),
+        (18, ("--team", 32)),
+        pytest.param(70, (), marks=LONG),
+    ],
+)
+def test_groups_add_up_rows_and_gradients(modelc, groups, p, options):
+    """With --team, a CPU's groups have as many members as a GPU's, and pass their rows in tiles."""
+    design, y = logistic_data(5003, p)
+    reference = logistic_reference(design[1:], y[1:])
+    design[0, 3] = np.nan
+    results = fit(modelc, LOGISTIC, *options, "--precision", "double", X=design, y=y)
     assert_status(results)
-    assert_estimates(results["beta"], results["beta_se"], logistic_reference(design, y), 1e-3)
+    assert_estimates(results["beta"], results["beta_se"], reference, 1e-3)
 
 
 @LONG
