@@ -4,6 +4,7 @@
 #include "runtime/host/flow.h"
 #include "runtime/host/receive.h"
 #include "runtime/host/send.h"
+#include "runtime/host/turns.h"
 
 static cl_mem upload(const Device *device, const void *values, size_t bytes, char **error)
 {
@@ -34,9 +35,10 @@ static cl_mem upload_reals(const Device *device, const KernelPlan *plan, char **
 size_t plan_work_bytes(const KernelPlan *plan)
 {
     const Launch *first = &plan->launches[0];
-    return plan->draw_bytes + plan->flows.instances * plan->flows.bytes +
-           first->items * (first->work_bytes[WORK_SCRATCH] + first->work_bytes[WORK_STATES] +
-                           first->work_bytes[WORK_SORTING]);
+    size_t bytes = plan->flows.instances * plan->flows.bytes;
+    for (Work work = 0; work < WORK_COUNT; work++)
+        bytes += plan->problem_bytes[work] + first->items * first->work_bytes[work];
+    return bytes;
 }
 
 Pass *pass_create(Device *device, KernelPlan plan, char **error)
@@ -47,6 +49,10 @@ Pass *pass_create(Device *device, KernelPlan plan, char **error)
     for (int k = 0; k < plan.launch_count && is_built; k++) {
         pass->programs[k] = device_build(device, plan.launches[k].source, error);
         is_built = pass->programs[k] != NULL;
+    }
+    if (is_built && plan.flows.count) {
+        pass->flow_program = device_build(device, plan.flows.source, error);
+        is_built = pass->flow_program != NULL;
     }
     if (is_built)
         pass->reals = upload_reals(device, &plan, error);
@@ -101,7 +107,7 @@ static bool reserve_work(Trip *trip)
 {
     const KernelPlan *plan = &trip->pass->plan;
     for (Work work = 0; work < WORK_COUNT; work++) {
-        size_t bytes = work == WORK_DRAWS ? trip->selection.count * plan->draw_bytes : 0;
+        size_t bytes = trip->selection.count * plan->problem_bytes[work];
         for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count;
              launch++) {
             size_t users = group_count(launch, trip->selection.count) *
@@ -109,7 +115,8 @@ static bool reserve_work(Trip *trip)
             bytes = MAX(bytes, users * launch->work_bytes[work]);
         }
         trip->work_bytes[work] = bytes;
-        if (bytes && !trip_reserve(trip, &trip->buffers->work[work], bytes, false))
+        bool is_read = work == WORK_STATES && plan->launches[0].takes_turns;
+        if (bytes && !trip_reserve(trip, &trip->buffers->work[work], bytes, is_read))
             return false;
     }
     size_t bytes = trip->selection.count * plan->flows.instances * plan->flows.bytes;
@@ -141,7 +148,16 @@ cl_int trip_set_arguments(const Trip *trip, cl_kernel kernel)
     return status;
 }
 
-static bool enqueue(Trip *trip, int number)
+cl_event *trip_next_event(Trip *trip)
+{
+    if (trip->first_event)
+        g_clear_pointer(&trip->event, clReleaseEvent);
+    else
+        trip->first_event = g_steal_pointer(&trip->event);
+    return &trip->event;
+}
+
+bool trip_enqueue(Trip *trip, int number)
 {
     const Launch *launch = &trip->pass->plan.launches[number];
     if (launch->is_flow)
@@ -156,7 +172,7 @@ static bool enqueue(Trip *trip, int number)
     return trip_succeeded(trip, status, "clCreateKernel") &&
            trip_succeeded(trip, trip_set_arguments(trip, *kernel), "clSetKernelArg") &&
            CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 1, NULL, &items, &launch->group,
-                0, NULL, &trip->event);
+                0, NULL, trip_next_event(trip));
 }
 
 /* Waits for the latest kernel. Returns its seconds, or a negative number if it failed. */
@@ -183,7 +199,9 @@ static bool iterate(Trip *trip, int number, Seconds *seconds)
     const double wanted_seconds = 0.2, first_length = 16, most_growth = 16;
     const KernelPlan *plan = &trip->pass->plan;
     Options *options = &trip->options;
-    for (double length = trip->pass->board ? 1 : first_length; options->last < plan->iterations;) {
+    bool takes_turns = plan->launches[number].takes_turns;
+    for (double length = trip->pass->board || takes_turns ? 1 : first_length;
+         options->last < plan->iterations;) {
         length = plan->launch_length ? plan->launch_length : MAX(length, 1);
         options->first = options->last;
         options->last = (int)MIN(options->first + length, plan->iterations);
@@ -191,7 +209,8 @@ static bool iterate(Trip *trip, int number, Seconds *seconds)
         if (options->first < MEETINGS * every)
             options->last = MIN(options->last, (options->first / every + 1) * every);
         length = options->last - options->first;
-        double taken = enqueue(trip, number) ? await(trip, true, seconds) : -1;
+        bool has_begun = (takes_turns ? take_turns : trip_enqueue)(trip, number);
+        double taken = has_begun ? await(trip, true, seconds) : -1;
         if (taken < 0 || !trip->attend(trip))
             return false;
         length *= MIN(wanted_seconds / taken, most_growth);
@@ -209,7 +228,7 @@ static bool launch_all(Trip *trip, Seconds *seconds)
     for (int k = first; k < plan->launch_count; k++) {
         if (trip->event && await(trip, false, seconds) < 0)
             return false;
-        if (!(plan->launches[k].is_iterated ? iterate(trip, k, seconds) : enqueue(trip, k)))
+        if (!(plan->launches[k].is_iterated ? iterate(trip, k, seconds) : trip_enqueue(trip, k)))
             return false;
     }
     return true;
@@ -229,6 +248,7 @@ bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds)
                    receive_results(trip);
     if (trip->event)
         has_run &= await(trip, false, seconds) >= 0;
+    g_clear_pointer(&trip->first_event, clReleaseEvent);
     if (!has_run)
         clFinish(queue);
     if (trip->lacks_memory)

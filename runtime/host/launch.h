@@ -3,7 +3,7 @@
 #define HOST_LAUNCH_H
 
 #include "runtime/host/chunk.h"
-#include "runtime/host/device.h"
+#include "runtime/host/fourier.h"
 #include "runtime/kernels/contract.h"
 
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     size_t group;
     size_t most_groups; /* If not 0, the kernel shares the work out among so many. */
     bool is_iterated;   /* It runs again and again, over ranges of the plan's iterations. */
+    bool takes_turns;   /* With the flows, many times over in each range. */
     size_t work_bytes[WORK_COUNT]; /* For each work-item; if `most_groups` is set, each group. */
     /* If its teams span work-groups: where they meet, and the most problems that it can take. */
     size_t board_bytes, most_problems;
@@ -19,16 +20,18 @@ typedef struct {
     int flow;
 } Launch;
 
-/* One kernel of a flow. */
+/* One kernel of a flow or, without a name, a Fourier transform. */
 typedef struct {
     const char *name;
-    size_t groups, group; /* For each instance. */
+    size_t groups, group;   /* For each instance. */
+    FourierShape transform; /* Of one instance. */
+    size_t input, output;   /* Among the temporaries, as for one instance. */
 } FlowLaunch;
 
 enum { MOST_INSTANCES = 65535 }; /* In the second dimension of a launch. */
 
-/* The kernels are in the first launch's source. */
 typedef struct {
+    const char *source;
     const FlowLaunch *launches;
     const int *starts; /* Of each flow's launches, and then their end. */
     int count;
@@ -44,7 +47,7 @@ typedef struct {
     int iterations;
     int launch_length; /* The most iterations a launch, or 0 to go by time. */
     bool is_double;
-    size_t draw_bytes, result_bytes; /* For each problem. */
+    size_t problem_bytes[WORK_COUNT], result_bytes; /* For each problem. */
     const double *reals;
     const int64_t *integers;
     size_t real_count, integer_count;
@@ -62,7 +65,9 @@ typedef struct {
     bool is_broken; /* A team's groups have failed to meet. */
     /* Arguments belong to a kernel, so threads cannot share one. */
     cl_kernel kernels[MAX_LANES][MAX_LAUNCHES];
+    cl_program flow_program;
     cl_kernel *flow_kernels[MAX_LANES];
+    GArray *transforms[MAX_LANES]; /* Those that have been planned. */
 } Pass;
 
 /* As the device timed them. */
@@ -108,6 +113,11 @@ struct Trip {
 
 /* Leaves the results in `buffers->results.host`, and adds the kernels' times to `seconds`. */
 bool trip_run(Trip *trip, const Columns *columns, Seconds *seconds);
+
+/* One of the plan's launches, without waiting. */
+bool trip_enqueue(Trip *trip, int number);
+/* Where the next command leaves its event, so that `trip_run` times all since the last wait. */
+cl_event *trip_next_event(Trip *trip);
 
 /* As buffer_reserve. */
 bool trip_reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy);

@@ -4,7 +4,9 @@
 #define WORST_RHAT R(1.05)
 #define LEAST_ESS 100
 
+#if !IS_SPREAD
 typedef char chain_fits_its_room[sizeof(Chain) <= STATE_BYTES ? 1 : -1];
+#endif
 
 #if WANTS_JOINT
 /* The covariance of the means of batches of `length` draws, times that length. */

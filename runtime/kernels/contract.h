@@ -51,6 +51,10 @@ typedef struct {
     int has_next_pass;    /* What is marked unsettled will be done again. */
 } Options;
 
+/* What a chain that is spread over the device wants of its flows. It opens the chain's state. */
+enum { ORDER_NONE, ORDER_START, ORDER_GRADIENT, ORDER_RECORD, ORDER_COUNT };
+enum { SPREAD_STATE_BYTES = 512 };
+
 #define EACH_SUMMARY(X)                                                                            \
     X(MEAN, "mean")                                                                                \
     X(SD, "sd") X(Q05, "q05") X(Q50, "q50") X(Q95, "q95") X(ESS, "ess") X(RHAT, "rhat")

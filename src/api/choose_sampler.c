@@ -49,6 +49,8 @@ static SamplerChoice choose_freely(Model *model, const modelc_sample_options *op
         return (SamplerChoice){MODELC_METHOD_HMC, "a path length was given"};
     if (has_hamiltonian_options(options))
         return (SamplerChoice){MODELC_METHOD_NUTS, "one of its options was given"};
+    if (model->is_spread)
+        return (SamplerChoice){MODELC_METHOD_NUTS, "the model has a field or very many parameters"};
     if (options->random_scan)
         return (SamplerChoice){MODELC_METHOD_METROPOLIS, "a scan was given"};
     if (model->free_count <= MAX_IN_MATRIX && is_fully_conjugate(model))
@@ -93,6 +95,20 @@ static void check_hamiltonian_options(Model *model, const modelc_sample_options 
         fail(model->diagnostics, (Span){0}, NULL, "%s", fault);
 }
 
+static void check_spread_options(Model *model, const modelc_sample_options *options,
+                                 modelc_method method)
+{
+    const char *lacking = !is_hamiltonian(method)              ? "sampler but nuts and hmc"
+                          : options->mass == MODELC_MASS_DENSE ? "dense mass matrix"
+                          : options->covariance                ? "covariance"
+                          : options->multivariate_ess ? "multivariate effective sample size"
+                          : options->waic             ? "WAIC"
+                                                      : NULL;
+    if (lacking)
+        fail(model->diagnostics, (Span){0}, NULL,
+             "a model with fields or over %d parameters has no %s", MAX_PARAMETERS, lacking);
+}
+
 SamplerChoice choose_sampler(Model *model, const modelc_sample_options *options)
 {
     if (!model->free_count)
@@ -111,6 +127,8 @@ SamplerChoice choose_sampler(Model *model, const modelc_sample_options *options)
              "%s moves all parameters at once, so it has no scan",
              modelc_method_name(choice.method));
     check_hamiltonian_options(model, options, choice.method);
+    if (model->is_spread)
+        check_spread_options(model, options, choice.method);
     return choice;
 }
 
@@ -124,6 +142,6 @@ modelc_mass choose_mass(Model *model, const modelc_sample_options *options)
     /* Beyond a seam that mirrors, correlations change their signs. In a funnel, a dense matrix
      * gains nothing, and hides the divergences that would give it away. */
     bool is_dense = model->free_count > 1 && model->free_count <= MOST_FOR_DENSE_MASS &&
-                    !has_wraps(model) && !is_hierarchical(model);
+                    !has_wraps(model) && !is_hierarchical(model) && !model->is_spread;
     return is_dense ? MODELC_MASS_DENSE : MODELC_MASS_DIAGONAL;
 }

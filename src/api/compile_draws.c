@@ -109,7 +109,7 @@ static SamplerPlan plan_metropolis(Model *model, const Request *request, Results
                                    int chains, modelc_method method)
 {
     SamplerPlan plan = {build_sampler_interface(model, results, summing_for(request)),
-                        .helpers = "", .begins_apart = true};
+                        .helpers = SAMPLER_HELPERS, .begins_apart = true};
     interface_set(model->arena, &plan.interface, SAMPLERS[method].setting, SAMPLERS[method].value);
     add_later_starts(model, &plan.interface, 0);
     plan.layout = plan_layout(model, &plan.interface, request, (Workload){.problems = chains});
@@ -122,6 +122,8 @@ static SamplerPlan plan_metropolis(Model *model, const Request *request, Results
 static SamplerPlan plan_sampler(Model *model, const Request *request, Results results, int chains,
                                 modelc_method method)
 {
+    if (model->is_spread)
+        return plan_spread(model, request, results, chains);
     if (is_hamiltonian(method))
         return plan_hamiltonian(model, request, results, chains);
     if (method == MODELC_METHOD_GIBBS)
@@ -148,7 +150,8 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
         add_waic(model, &sampler.interface, results, options.chains * options.draws,
                  layout.width > 1);
     Stages stages = stage_routines(model, &sampler.interface, &layout);
-    options.between_meetings = is_hamiltonian(method) ? options.warmup / (MEETINGS + 2) : 0;
+    options.between_meetings =
+        is_hamiltonian(method) && !model->is_spread ? options.warmup / (MEETINGS + 2) : 0;
     options.is_plain = method == MODELC_METHOD_HMC;
     options.rows = (int)sampler.interface.rows;
     options.ranked_rows = (int)sampler.interface.ranked_rows;
@@ -156,26 +159,35 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
         append_normal_scores(stages.reals, 2 * options.chains * (options.draws / 2));
     const char *source =
         write_program(model, &sampler.interface, &stages, &layout, request,
-                      arena_printf(arena, "algebra.cl philox.cl random.cl record.cl%s%s",
-                                   sampler.helpers, given->waic ? " waic.cl" : ""),
+                      arena_printf(arena, "%s%s", sampler.helpers, given->waic ? " waic.cl" : ""),
                       arena_printf(arena, "%s conclude.cl", sampler.drivers));
 
     size_t real_bytes = model->is_double ? 8 : 4;
+    const char *flows = sampler.spread
+                            ? write_spread_flows(model, request, &sampler, &stages, options.chains)
+                            : NULL;
     KernelPlan plan = plan_with(model, &stages, results);
+    plan.flows.source = flows;
     if (sampler.begins_apart)
         plan.launches[plan.launch_count++] =
             launch_of(source, "begin", &layout, options.chains * layout.team);
     plan.launches[plan.launch_count] =
         launch_of(source, "advance_chains", &layout, options.chains * layout.team);
+    plan.launches[plan.launch_count].takes_turns = flows != NULL;
     plan.launches[plan.launch_count++].is_iterated = true;
+    if (flows)
+        plan.launches[plan.launch_count++] = launch_of(source, "sum_up", &layout, layout.team);
     plan.launches[plan.launch_count++] = summary_launch(model, request, options, real_bytes);
     plan.launches[plan.launch_count++] = launch_of(source, "conclude", &layout, 1);
     if (given->waic)
         plan.launches[plan.launch_count++] = launch_of(source, "weigh", &layout, layout.team);
     plan.iterations = options.warmup + options.draws * options.thin;
     plan.launch_length = (int)MIN(given->launch_length, INT32_MAX);
-    plan.draw_bytes = (size_t)options.rows *
-                      (size_t)(options.chains * options.draws + SUMMARY_COUNT) * real_bytes;
+    plan.problem_bytes[WORK_SCRATCH] = (size_t)(options.chains * sampler.chain_bytes);
+    plan.problem_bytes[WORK_STATES] = flows ? (size_t)options.chains * SPREAD_STATE_BYTES : 0;
+    plan.problem_bytes[WORK_DRAWS] = (size_t)options.rows *
+                                     (size_t)(options.chains * options.draws + SUMMARY_COUNT) *
+                                     real_bytes;
     plan.options = options;
     return (Compiled){plan, results, method, .method_reason = choice.reason,
                       .blocks = sampler.blocks};

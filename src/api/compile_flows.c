@@ -10,6 +10,19 @@ enum {
     FEW_PROBLEMS = 16
 };
 
+static FlowLaunch transform_launch(const FlowStep *step)
+{
+    Grid grid = hartley_grid(step->transform);
+    FlowLaunch launch = {.transform = {(size_t)(step->input->length / grid_size(grid)),
+                                       .axes = GRID_AXES,
+                                       .is_double = step->input->element_bytes == 8},
+                         .input = (size_t)step->input->offset,
+                         .output = (size_t)step->output->offset};
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        launch.transform.lengths[axis] = (size_t)grid.extents[axis];
+    return launch;
+}
+
 FlowPlan describe_flows(Arena *arena, const Flows *flows)
 {
     LIST(FlowLaunch) launches = {0};
@@ -17,11 +30,16 @@ FlowPlan describe_flows(Arena *arena, const Flows *flows)
     for (int k = 0; k < flows->flows.count; k++) {
         EACH_ITEM (FlowStep, step, flows->flows.items[k].steps)
             PUSH(arena, launches,
-                 (FlowLaunch){step->name, (size_t)tiling_groups(&step->tiling),
-                              (size_t)step->tiling.group});
+                 step->transform ? transform_launch(step)
+                                 : (FlowLaunch){step->name, (size_t)tiling_groups(&step->tiling),
+                                                .group = (size_t)step->tiling.group});
         starts[k + 1] = launches.count;
     }
-    return (FlowPlan){launches.items, starts, flows->flows.count, (size_t)flows->instances,
+    return (FlowPlan){NULL,
+                      launches.items,
+                      starts,
+                      flows->flows.count,
+                      (size_t)flows->instances,
                       (size_t)(flows->bytes + flows->tape_bytes)};
 }
 
@@ -56,12 +74,18 @@ static void measure(Ir *ir, Node *root, const Node *index, Size *size)
     }
 }
 
+Target flow_target(const Device *device)
+{
+    Target target = target_of(device);
+    target.is_gpu |= g_strcmp0(g_getenv("MODELC_FLOW"), "groups") == 0;
+    return target;
+}
+
 bool prefers_flow(const Model *model, const Request *request, Products products, Node *is_usable,
                   Target *target)
 {
     const char *forced = g_getenv("MODELC_FLOW");
-    *target = target_of(request->device);
-    target->is_gpu |= g_strcmp0(forced, "groups") == 0;
+    *target = flow_target(request->device);
     if (model->is_spread || request->standalone || request->team || forced)
         return model->is_spread || (forced && strcmp(forced, "never") != 0 && !request->standalone);
     const BoundBatch *batch = request->batch;
@@ -88,6 +112,7 @@ KernelPlan plan_as_flows(Model *model, const Request *request, Target target, In
     const char *source = write_program(model, interface, &stages, &layout, request, program.helpers,
                                        program.drivers);
     KernelPlan plan = plan_with(model, &stages, results);
+    plan.flows.source = source;
     if (program.opening)
         plan.launches[plan.launch_count++] = launch_of(source, program.opening, &layout, 1);
     for (int k = 0; k < program.count; k++)

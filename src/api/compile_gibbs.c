@@ -7,6 +7,7 @@
 
 enum {
     TRIANGLES_TO_CONCLUDE = 2,
+    MOST_GENERATOR_ARGUMENTS = 4,
     /* So many chains fill a GPU, and teams would only repeat their sweeps. */
     CHAINS_WITHOUT_TEAMS = 4096
 };
@@ -14,12 +15,16 @@ enum {
 static void add_generators(Model *model, Interface *interface, const Program *program)
 {
     static const char *const NAMES[] = {"random_normal_between", "random_gamma", "random_beta"};
+    Node *arguments[MOST_GENERATOR_ARGUMENTS];
+    for (int k = 0; k < MOST_GENERATOR_ARGUMENTS; k++)
+        arguments[k] = ir_unary(model->ir, IR_COORDINATE, ir_integer(model->ir, k));
     for (size_t k = 0; k < G_N_ELEMENTS(NAMES); k++)
         interface_add(
             model, interface, "The standard library's generator, with its arguments in x.",
             arena_printf(model->arena, "real model_%s(const Problem *problem, const real *x)",
                          NAMES[k]),
-            returning(model->ir, lower_standard_function(program, model, NAMES[k])), false);
+            returning(model->ir, lower_standard_call(program, model, NAMES[k], arguments, NULL, 0)),
+            false);
 }
 
 static Layout lay_out(Model *model, Interface *interface, Request request, SweepNeeds needs,
@@ -59,14 +64,12 @@ SamplerPlan plan_gibbs(Model *model, const Request *request, Results results, in
              "gibbs takes at most %d free parameters", MAX_IN_MATRIX);
     Blocks blocks = find_blocks(model);
     unstretch_blocks(model, blocks);
-    SamplerPlan plan = {chain_interface(model, results), .helpers = " conditional.cl",
+    SamplerPlan plan = {chain_interface(model, results),
+                        .helpers = SAMPLER_HELPERS " conditional.cl",
                         .drivers = "seam.cl exact_draws.cl gibbs.cl"};
     SweepNeeds needs = add_sweep_routines(model, &plan.interface, blocks, results);
     add_generators(model, &plan.interface, request->model->program);
     plan.layout = lay_out(model, &plan.interface, *request, needs, chains);
-    GString *lines = arena_string(model->arena);
-    EACH_ITEM (Block, block, blocks)
-        g_string_append_printf(lines, "%s\n", describe_block(model->arena, block));
-    plan.blocks = lines->str;
+    plan.blocks = list_blocks(model->arena, blocks);
     return plan;
 }

@@ -4,31 +4,34 @@
 #include "api/choose_sampler.h"
 #include "model/hamiltonian.h"
 
-#define HAMILTONIAN_FILES "phase_space.cl trajectory.cl metric.cl warm_up.cl hamiltonian.cl"
-
 enum { DEFAULT_DEPTH = 10 };
 
 /* phase_space.cl and conclude.cl check these. */
 enum { KEPT_VECTORS = 19, VECTORS_A_LEVEL = 3, DENSE_MATRICES = 4, CHAIN_REALS = 32 };
 
-SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results results, int chains)
+int64_t add_hamiltonian_settings(Model *model, Interface *interface, const Request *request)
 {
     const modelc_sample_options *options = &request->sample;
     modelc_mass mass = choose_mass(model, options);
     int64_t depth = options->max_depth ? options->max_depth : DEFAULT_DEPTH;
+    interface_set(model->arena, interface, "MAX_DEPTH", depth);
+    interface_set(model->arena, interface, "DENSE", mass == MODELC_MASS_DENSE);
+    interface_set(model->arena, interface, "MASS_IS_GIVEN", mass == MODELC_MASS_GIVEN);
+    return KEPT_VECTORS + VECTORS_A_LEVEL * (depth + 1) +
+           (mass == MODELC_MASS_DENSE ? DENSE_MATRICES * (int64_t)model->free_count : 0);
+}
+
+SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results results, int chains)
+{
+    const modelc_sample_options *options = &request->sample;
     SamplerPlan plan = {build_hamiltonian_interface(model, results, summing_for(request)),
-                        .helpers = " gradient.cl",
+                        .helpers = SAMPLER_HELPERS " gradient.cl",
                         .drivers =
                             "seam.cl own_vectors.cl " HAMILTONIAN_FILES " meeting.cl walk.cl"};
-    interface_set(model->arena, &plan.interface, "MAX_DEPTH", depth);
-    interface_set(model->arena, &plan.interface, "DENSE", mass == MODELC_MASS_DENSE);
-    interface_set(model->arena, &plan.interface, "MASS_IS_GIVEN", mass == MODELC_MASS_GIVEN);
-
+    int64_t vectors = add_hamiltonian_settings(model, &plan.interface, request);
     int64_t count = model->free_count, real_bytes = model->is_double ? 8 : 4;
     plan.layout = plan_layout(model, &plan.interface, request,
                               (Workload){chains, .repeated = (double)count / 2});
-    int64_t vectors = KEPT_VECTORS + VECTORS_A_LEVEL * (depth + 1) +
-                      (mass == MODELC_MASS_DENSE ? DENSE_MATRICES * count : 0);
     /* Afterwards, the same room holds the two triangles of the draws' covariance. */
     if (options->covariance || options->multivariate_ess)
         vectors = MAX(vectors, count + 1);

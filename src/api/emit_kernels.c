@@ -18,12 +18,9 @@ static void add_work_arguments(Standalone *standalone, const KernelPlan *plan)
 {
     for (Work work = 0; work < WORK_COUNT; work++) {
         const char *name = CONTRACT[ARGUMENT_scratch + work].name;
-        modelc_argument argument = {TEXT("%s_memory", name),
-                                    name,
-                                    "Work: only the kernels read and write it",
-                                    MODELC_ARGUMENT_WORK,
-                                    MODELC_UINT8,
-                                    .bytes_per_problem = work == WORK_DRAWS ? plan->draw_bytes : 0};
+        modelc_argument argument = {
+            TEXT("%s_memory", name), name,         "Work: only the kernels read and write it",
+            MODELC_ARGUMENT_WORK,    MODELC_UINT8, .bytes_per_problem = plan->problem_bytes[work]};
         for (int k = 0; k < plan->launch_count; k++) {
             const Launch *launch = &plan->launches[k];
             size_t each = launch->work_bytes[work];

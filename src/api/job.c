@@ -205,7 +205,8 @@ static void describe(modelc_job *job)
         job->report.draws = (size_t)compiled->plan.options.draws;
         job->report.chain_bytes = plan_work_bytes(&compiled->plan) + compiled->plan.result_bytes;
     }
-    job->report.kernel_source = compiled->plan.launches[0].source;
+    const KernelPlan *plan = &compiled->plan;
+    job->report.kernel_source = plan->flows.count ? plan->flows.source : plan->launches[0].source;
 }
 
 static modelc_job *create(modelc_device *device, const modelc_batch *batch, Request request,

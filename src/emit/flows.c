@@ -53,7 +53,7 @@ void write_flows(const Emission *emission, GString *out)
                                (*item)->offset, (*item)->length);
     EACH_ITEM (Flow, flow, flows->flows)
         EACH_ITEM (FlowStep, step, flow->steps) {
-            int64_t tape_bytes = write_kernel(emission, flow, step, out);
+            int64_t tape_bytes = step->transform ? 0 : write_kernel(emission, flow, step, out);
             flows->tape_bytes = MAX(flows->tape_bytes, tape_bytes);
         }
 }

@@ -16,7 +16,8 @@ static const Statement *standard_function(const Program *program, const char *na
     g_assert_not_reached();
 }
 
-Node *lower_standard_function(const Program *program, Model *model, const char *name)
+Node *lower_standard_call(const Program *program, Model *model, const char *name,
+                          Node *const *arguments, Node *index, int first_use)
 {
     Ir *ir = model->ir;
     const Statement *function = standard_function(program, name);
@@ -26,10 +27,14 @@ Node *lower_standard_function(const Program *program, Model *model, const char *
                          .arena = model->arena,
                          .diagnostics = model->diagnostics,
                          .values = NEW_ARRAY(model->arena, Value *, program->symbols.count),
-                         .is_reached = ir_bool(ir, true)};
+                         .is_reached = ir_bool(ir, true),
+                         .random_uses = first_use};
+    if (index) {
+        lowering.open = SLOT(index->tag);
+        lowering.indices[index->tag] = index;
+    }
     for (int k = 0; k < function->arguments.count; k++)
-        bind_scalar(&lowering, function->arguments.items[k]->symbol,
-                    ir_unary(ir, IR_COORDINATE, ir_integer(ir, k)));
+        bind_scalar(&lowering, function->arguments.items[k]->symbol, arguments[k]);
     Node *returned = NULL;
     EACH_ITEM (Statement *, statement, function->body) {
         if ((*statement)->kind == STATEMENT_LET)

@@ -3,7 +3,9 @@
 
 #include "front/ast.h"
 
-/* The standard function of that name, from numbers to a number. Argument k is coordinate k. */
-Node *lower_standard_function(const Program *program, Model *model, const char *name);
+/* The standard function of that name, from numbers to a number. Its random numbers are the model's
+ * from `first_use` on, and differ for each `index`, which may be NULL. */
+Node *lower_standard_call(const Program *program, Model *model, const char *name,
+                          Node *const *arguments, Node *index, int first_use);
 
 #endif

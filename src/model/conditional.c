@@ -315,8 +315,8 @@ static void add_exponent(Builder *builder, const Factor *factor, Node *position,
             value, NULL);
         return;
     }
-    Product product =
-        position->free ? (Product){NULL, NULL} : split_product(ir, value, factor->index);
+    Factoring product =
+        position->free ? (Factoring){NULL, NULL} : split_product(ir, value, factor->index);
     Node *scale = product.of_data ? sweep_value(sweep, product.of_parameters) : ir_real(ir, 1);
     value = sweep_value(sweep, product.of_data ? product.of_data : value);
     sweep->reads_observations |= factor->kind == FACTOR_LIKELIHOOD && !product.of_data;

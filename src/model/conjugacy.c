@@ -329,3 +329,11 @@ const char *describe_block(Arena *arena, const Block *block)
     g_string_append_printf(text, ": %s", conditional_name(arena, block));
     return text->str;
 }
+
+const char *list_blocks(Arena *arena, Blocks blocks)
+{
+    GString *lines = arena_string(arena);
+    EACH_ITEM (Block, block, blocks)
+        g_string_append_printf(lines, "%s\n", describe_block(arena, block));
+    return lines->str;
+}

@@ -30,6 +30,8 @@ Blocks find_blocks(Model *model);
 bool is_fully_conjugate(Model *model);
 /* Such as "beta: multivariate normal". */
 const char *describe_block(Arena *arena, const Block *block);
+/* A line for each. */
+const char *list_blocks(Arena *arena, Blocks blocks);
 
 /* What a normal, lognormal or multivariate normal factor squares for each value of `index`, and its
  * sd. All are NULL for other factors. */

@@ -117,29 +117,29 @@ Node *coefficient_of(Ir *ir, Node *node, Node *element)
     return rewrite(rewrite_create(ir, one_rule, element), node);
 }
 
-static Product find_product(Ir *ir, Node *node, Slots index, int depth)
+static Factoring find_product(Ir *ir, Node *node, Slots index, int depth)
 {
-    const Product none = {NULL, NULL};
+    const Factoring none = {NULL, NULL};
     if (!(node->reads & READS_PARAMETERS))
-        return (Product){node, ir_real(ir, 1)};
+        return (Factoring){node, ir_real(ir, 1)};
     if (!(node->free & index))
-        return (Product){ir_real(ir, 1), node};
+        return (Factoring){ir_real(ir, 1), node};
     bool is_binary = node->op == IR_MUL || node->op == IR_DIV;
     if (!depth || !(is_binary || node->op == IR_ARGUMENT || node->op == IR_SQRT))
         return none;
-    Product a = find_product(ir, node->operands[0], index, depth - 1);
+    Factoring a = find_product(ir, node->operands[0], index, depth - 1);
     if (!a.of_data || node->op == IR_ARGUMENT)
         return a;
     if (node->op == IR_SQRT)
-        return (Product){ir_unary(ir, IR_SQRT, ir_unary(ir, IR_ABS, a.of_data)),
-                         ir_unary(ir, IR_SQRT, ir_unary(ir, IR_ABS, a.of_parameters))};
-    Product b = find_product(ir, node->operands[1], index, depth - 1);
-    return b.of_data ? (Product){ir_binary(ir, node->op, a.of_data, b.of_data),
-                                 ir_binary(ir, node->op, a.of_parameters, b.of_parameters)}
+        return (Factoring){ir_unary(ir, IR_SQRT, ir_unary(ir, IR_ABS, a.of_data)),
+                           ir_unary(ir, IR_SQRT, ir_unary(ir, IR_ABS, a.of_parameters))};
+    Factoring b = find_product(ir, node->operands[1], index, depth - 1);
+    return b.of_data ? (Factoring){ir_binary(ir, node->op, a.of_data, b.of_data),
+                                   ir_binary(ir, node->op, a.of_parameters, b.of_parameters)}
                      : none;
 }
 
-Product split_product(Ir *ir, Node *node, const Node *index)
+Factoring split_product(Ir *ir, Node *node, const Node *index)
 {
     return find_product(ir, node, index ? SLOT(index->tag) : 0, DEEPEST_PRODUCT);
 }

@@ -35,8 +35,8 @@ Node *coefficient_of(Ir *ir, Node *node, Node *element);
 /* of_data * of_parameters: the first reads no parameter, and the second not the index. */
 typedef struct {
     Node *of_data, *of_parameters; /* NULL if the value is no such product. */
-} Product;
+} Factoring;
 
-Product split_product(Ir *ir, Node *node, const Node *index);
+Factoring split_product(Ir *ir, Node *node, const Node *index);
 
 #endif

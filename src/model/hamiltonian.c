@@ -18,13 +18,18 @@ static bool has_start(G_GNUC_UNUSED const Model *model, const Parameter *paramet
     return written->has_own_start || written->given_start;
 }
 
+void add_start_test(Model *model, Interface *interface)
+{
+    interface_add(model, interface, "Whether the model or the user gave a coordinate's start.",
+                  "bool model_has_start(int k)", coordinate_test(model, has_start), false);
+}
+
 Interface build_hamiltonian_interface(Model *model, Results results, Summing summing)
 {
     Interface interface = {0};
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     add_problem_routines(model, &interface);
-    interface_add(model, &interface, "Whether the model or the user gave a coordinate's start.",
-                  "bool model_has_start(int k)", coordinate_test(model, has_start), false);
+    add_start_test(model, &interface);
     interface_add(model, &interface, "The cost and its gradient.", GRADIENT_HEADER,
                   build_gradient(model, factors, summing), true);
     add_sampler_routines(model, &interface, factors, results);

@@ -65,6 +65,7 @@ typedef struct {
 
     Role role;
     bool is_drawn_exactly; /* By a Gibbs sampler, so its coordinate is not stretched. */
+    bool is_held;          /* By a spread sampler's trajectories, between which it is drawn. */
     int position;          /* Of its first coordinate. Profiled ones follow the solver's. */
 } Parameter;
 

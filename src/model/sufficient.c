@@ -241,7 +241,7 @@ SummedFactor sum_factor(Model *model, const Factor *factor)
     if (factor->kind != FACTOR_LIKELIHOOD || !factor->index || !deviation.residual ||
         !is_of_data(factor->index))
         return none;
-    Product sd = split_product(ir, deviation.sd, factor->index);
+    Factoring sd = split_product(ir, deviation.sd, factor->index);
     Expansion expansion = {model, SLOT(factor->index->tag), decoding_create(model, SCALE_REPORTED),
                            rewrite_create(ir, centre_rule, model), .done = arena_map(ir->arena)};
     Features expanded = expand(&expansion, deviation.residual), features = {0};

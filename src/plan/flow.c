@@ -29,7 +29,7 @@ static bool have_one_tiling(const Tiling *a, const Tiling *b)
 
 static bool can_share(const Planner *planner, const Job *a, const Job *b)
 {
-    if (a->index != b->index || a->row != b->row ||
+    if (a->transform || b->transform || a->index != b->index || a->row != b->row ||
         (planner->width > 1 && runs_in_vectors(a) != runs_in_vectors(b)))
         return false;
     if (folds(a) && folds(b))
@@ -151,7 +151,11 @@ static Flow flow_of(const Planner *planner, const char *name, Jobs jobs, int64_t
     Kernels kernels = gather_kernels(planner, jobs);
     place_temporaries(planner, kernels, start);
     EACH_ITEM (Jobs, kernel, kernels) {
-        FlowStep step = kernel_of(planner, *kernel);
+        const Job *first = kernel->items[0];
+        FlowStep step = first->transform ? (FlowStep){.transform = first->transform,
+                                                      .input = first->reads.items[0],
+                                                      .output = first->writes.items[0]}
+                                         : kernel_of(planner, *kernel);
         step.name = arena_printf(arena, "flow_%s_%d", name, flow.steps.count);
         PUSH(arena, flow.steps, step);
     }

@@ -3,6 +3,7 @@
 #ifndef PLAN_FLOW_H
 #define PLAN_FLOW_H
 
+#include "ir/hartley.h"
 #include "plan/plan.h"
 
 /* The rounds of each outermost loop are independent, and the outermost steps depend on each other
@@ -35,12 +36,14 @@ typedef struct {
     bool is_staged;                 /* Elements pass through local memory, to be joined in order. */
 } Tiling;
 
-/* A kernel. */
+/* A kernel, or else the Fourier transform of `input` into `output`. */
 typedef struct {
     const char *name;
     Tiling tiling;
     const char *state; /* The fields of what it folds, or NULL. */
     Steps join, steps;
+    const Node *transform;
+    const Temporary *input, *output;
 } FlowStep;
 
 typedef struct {

@@ -383,6 +383,8 @@ static Node *find_rule(Rewrite *self, Node *node)
     if (is_failure_of_scan(ir, node))
         return rewrite(self, failures_in_tape(ir, node));
     Node *binder = node->op == IR_ELEMENT ? node->operands[0] : node;
+    if (binder->op == IR_HARTLEY)
+        return is_known_to_host(binder) ? rewrite_operands(self, node) : read_transform(self, node);
     bool is_heavy = node->op == IR_ELEMENT ? binder->op == IR_TAPE
                                            : ir_is_reduction(node) || node->op == IR_ITERATE;
     Rows rows;

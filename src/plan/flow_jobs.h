@@ -13,10 +13,11 @@
 enum { ROW_SLOT = SPARE_SLOT, PIECE_SLOT = ROW_SLOT - 1, LINE_SLOT = ROW_SLOT - 2 };
 
 typedef enum {
-    JOB_ONCE, /* One work-item runs its steps. */
-    JOB_MAP,  /* Its steps run for each `index`. */
-    JOB_FOLD, /* Each piece of each row is folded, into `totals`. */
-    JOB_SCAN  /* A map whose steps read a row's fold so far. `totals` are those up to each piece. */
+    JOB_ONCE,      /* One work-item runs its steps. */
+    JOB_MAP,       /* Its steps run for each `index`. */
+    JOB_FOLD,      /* Each piece of each row is folded, into `totals`. */
+    JOB_TRANSFORM, /* The Fourier transform of what it reads. */
+    JOB_SCAN /* A map whose steps read a row's fold so far. `totals` are those up to each piece. */
 } JobKind;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     Node *row, *index; /* Without rows, `row` has the extent 1. */
     Steps steps;
     Fold fold;
+    const Node *transform;
     Temporary **totals; /* By part. A scan of one piece has none. */
     Tiling tiling;
     bool is_last; /* Nothing reads what it writes. */
@@ -75,6 +77,9 @@ Job *scan_of(Rewrite *self, Node *tape, Node *row);
 int part_with_meaning(const Fold *fold, int64_t tag);
 /* Where a row's piece has its total. */
 Node *total_position(Ir *ir, const Tiling *tiling, Node *row, Node *piece);
+
+/* flow_transforms.c. `element` is of an IR_HARTLEY node. */
+Node *read_transform(Rewrite *self, Node *element);
 
 /* flow_steps.c */
 void add_step_jobs(Rewrite *finder, Steps steps);

@@ -1,0 +1,210 @@
+/* Differentiation sees the elements of each origin as coordinates of their own, in a band of
+ * positions far from all others. An origin's adjoint is complete once those of its readers have
+ * been passed on, and readers are younger. */
+#include "model/pullback.h"
+
+#include "ir/hartley.h"
+#include "ir/iterate.h"
+#include "model/accumulate.h"
+
+enum { BAND_BITS = 34, MOST_ORIGINS = 1 << 16, LONGEST_FOLLOWED_FORWARDS = 64 };
+
+/* A free parameter, or a closed node: a sum, an array or a transform. */
+typedef struct {
+    const Parameter *parameter;
+    Node *node;
+    Terms terms;
+    bool is_done;
+} Origin;
+
+typedef struct {
+    Model *model;
+    LIST(Origin *) origins;
+    Rewrite *cutting, *joining;
+    Derivation *derivation;
+} Pulling;
+
+static Node *coordinate_in(Pulling *pulling, Origin wanted, Node *offset)
+{
+    Ir *ir = pulling->model->ir;
+    int64_t band = 0;
+    while (band < pulling->origins.count &&
+           (pulling->origins.items[band]->node != wanted.node ||
+            pulling->origins.items[band]->parameter != wanted.parameter))
+        band++;
+    if (band == pulling->origins.count) {
+        PUSH(ir->arena, pulling->origins, NEW(ir->arena, Origin));
+        *pulling->origins.items[band] = wanted;
+    }
+    ir->is_too_large |= band >= MOST_ORIGINS;
+    return ir_unary(ir, IR_COORDINATE,
+                    ir_binary(ir, IR_ADD, ir_integer(ir, (band + 1) << BAND_BITS), offset));
+}
+
+/* Takes `first` back out of a position that it was added to. */
+static Node *offset_from(Ir *ir, Node *position, int64_t first)
+{
+    Node *start = ir_integer(ir, first);
+    return position->op == IR_ADD && position->operands[0] == start
+               ? position->operands[1]
+               : ir_binary(ir, IR_SUB, position, start);
+}
+
+/* The origin at that position, which it turns into an offset. */
+static Origin *origin_at(Pulling *pulling, Node **position)
+{
+    const Node *first = (*position)->op == IR_ADD ? (*position)->operands[0] : *position;
+    int64_t band = first->value.integer >> BAND_BITS;
+    *position = offset_from(pulling->model->ir, *position, band << BAND_BITS);
+    return pulling->origins.items[band - 1];
+}
+
+static const Parameter *owner_of(const Model *model, const Node *position)
+{
+    const Parameter *owner = NULL;
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && parameter->position <= position->low)
+            owner = parameter;
+    return owner;
+}
+
+static bool is_stored(const Node *origin)
+{
+    return origin->op == IR_HARTLEY || (origin->op == IR_TAPE && is_array(origin));
+}
+
+/* Derivatives follow a loop forwards, once for each element that it reads. */
+static void refuse_long_recurrence(Pulling *pulling, Node *loop)
+{
+    Node *round = loop->operands[0];
+    Nodes nodes = ir_collect(pulling->model->ir, loop);
+    EACH_ITEM (Node *, node, nodes)
+        if ((*node)->op == IR_COORDINATE && ((*node)->free & SLOT(round->tag)) &&
+            (*node)->operands[0]->high - (*node)->operands[0]->low > LONGEST_FOLLOWED_FORWARDS)
+            fail(pulling->model->diagnostics, (Span){0},
+                 "make its values the parameters, as in `x[t] ~ normal(rho * x[t-1], s)`",
+                 "in a model with fields or over %d parameters, a recurrence, `scan` or `reduce` "
+                 "can run over at most %d values that depend on parameters",
+                 MAX_PARAMETERS, LONGEST_FOLLOWED_FORWARDS);
+}
+
+static Node *cut_rule(Rewrite *self, Node *node)
+{
+    Pulling *pulling = self->context;
+    Ir *ir = self->ir;
+    Node *first = node->operands[0];
+    if (!(node->reads & READS_PARAMETERS))
+        return node;
+    if (node->op == IR_COORDINATE) {
+        const Parameter *owner = owner_of(pulling->model, first);
+        return coordinate_in(pulling, (Origin){.parameter = owner},
+                             rewrite(self, offset_from(ir, first, owner->position)));
+    }
+    if (node->op == IR_SUM && !node->free && node->type == TYPE_REAL)
+        return coordinate_in(pulling, (Origin){.node = node}, ir_integer(ir, 0));
+    if (node->op == IR_ELEMENT && !first->free && is_stored(first)) {
+        Node *position = rewrite(self, node->operands[1]);
+        /* A band of its own keeps the tag. It only guards, so no term comes of it. */
+        Node *origin = node->tag == ODD_PART
+                           ? ir_rebuild(ir, node, (Node *[]){first, ir_integer(ir, 0), NULL})
+                           : first;
+        return coordinate_in(pulling, (Origin){.node = origin}, position);
+    }
+    Node *cut = rewrite_operands(self, node);
+    if (ir_is_loop(cut))
+        refuse_long_recurrence(pulling, cut);
+    return cut;
+}
+
+static Node *join_rule(Rewrite *self, Node *node)
+{
+    Ir *ir = self->ir;
+    if (node->op != IR_COORDINATE)
+        return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
+    Node *offset = node->operands[0];
+    const Origin *origin = origin_at(self->context, &offset);
+    offset = rewrite(self, offset);
+    if (origin->parameter)
+        return ir_unary(ir, IR_COORDINATE,
+                        ir_binary(ir, IR_ADD, ir_integer(ir, origin->parameter->position), offset));
+    if (origin->node->op == IR_ELEMENT)
+        return ir_rebuild(ir, origin->node, (Node *[]){origin->node->operands[0], offset, NULL});
+    return origin->node->op == IR_SUM ? origin->node : ir_element(ir, origin->node, offset);
+}
+
+/* Hands the derivatives of `value`, times `weight`, to what it reads. */
+static void pass_on(Pulling *pulling, Node *value, Node *weight, Node *index, Node *condition)
+{
+    Ir *ir = pulling->model->ir;
+    Terms terms = derive(pulling->derivation, rewrite(pulling->cutting, value));
+    model_check_size(pulling->model, (Span){0});
+    EACH_ITEM (Term, found, terms) {
+        Term term = *found;
+        Origin *origin = origin_at(pulling, &term.position);
+        term.position = rewrite(pulling->joining, term.position);
+        term.value = rewrite(pulling->joining, term.value);
+        PUSH(ir->arena, origin->terms,
+             term_over(ir, term_weighed(ir, term, weight), index, condition));
+    }
+}
+
+static void pass_through(Pulling *pulling, const Origin *origin)
+{
+    Model *model = pulling->model;
+    Ir *ir = model->ir;
+    Node *node = origin->node, *index = node->operands[0], *always = ir_bool(ir, true);
+    if (node->op == IR_SUM) {
+        pass_on(pulling, node->operands[1], accumulated(model, origin->terms, NULL), index,
+                node->operands[2]);
+        return;
+    }
+    Node *adjoint = accumulated(model, origin->terms, index);
+    if (node->op == IR_TAPE) {
+        pass_on(pulling, loop_parts(ir->arena, node).items[node->tag].next, adjoint, index, always);
+        return;
+    }
+    Node *transform = ir_hartley(ir, index, adjoint, hartley_grid(node));
+    transform->hint = "adjoints";
+    pass_on(pulling, node->operands[1], ir_element(ir, transform, index), index, always);
+}
+
+/* A tape's own node can be made at any time. */
+static int age_of(const Node *node)
+{
+    return node->op == IR_TAPE ? node->operands[1]->id : node->id;
+}
+
+static Origin *next_origin(Pulling *pulling)
+{
+    Origin *next = NULL;
+    EACH_ITEM (Origin *, item, pulling->origins) {
+        Origin *origin = *item;
+        if (origin->node && origin->terms.count && !origin->is_done &&
+            (!next || age_of(origin->node) > age_of(next->node)))
+            next = origin;
+    }
+    return next;
+}
+
+Node **pull_back(Model *model, Factors factors)
+{
+    Ir *ir = model->ir;
+    Pulling pulling = {model, .derivation = derivation_create(ir, IR_COORDINATE, 1)};
+    pulling.cutting = rewrite_create(ir, cut_rule, &pulling);
+    pulling.joining = rewrite_create(ir, join_rule, &pulling);
+    EACH_ITEM (Factor, factor, factors)
+        pass_on(&pulling, factor->log_density, ir_real(ir, -1), factor->index, factor->condition);
+    for (Origin *origin; (origin = next_origin(&pulling));) {
+        origin->is_done = true;
+        pass_through(&pulling, origin);
+    }
+    Node **slopes = NEW_ARRAY(model->arena, Node *, model->parameters.count), **slope = slopes;
+    EACH_ITEM (Parameter, parameter, model->parameters) {
+        Terms terms = {0};
+        EACH_ITEM (Origin *, origin, pulling.origins)
+            terms = (*origin)->parameter == parameter ? (*origin)->terms : terms;
+        *slope++ =
+            parameter->role == ROLE_FREE ? accumulated(model, terms, parameter->shape.index) : NULL;
+    }
+    return slopes;
+}
