@@ -71,6 +71,13 @@ typedef JOIN(long, WIDTH) integers;
 #define LOAD_SOME(types, type, p, left)                                                            \
     ((left) >= WIDTH ? to_##types(LOAD(p)) : (types)(LANES(LANE_BEFORE, type, p, left)))
 
+/* A CPU cannot follow the many columns of a table by itself. A hint past the end is harmless. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define LOOK_AHEAD(p) __builtin_prefetch((const void *)((size_t)(p) + 256))
+#else
+#define LOOK_AHEAD(p) 0
+#endif
+
 INLINE masks live_lanes(int left)
 {
     return (masks)(LANES(LANE_NUMBER, MASK, 0, 0)) < (masks)(left);

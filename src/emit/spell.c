@@ -243,6 +243,19 @@ const char *spell_store(Writer *writer, Scope *scope, const Step *store)
                 first_offset(writer, scope, offset), values, left);
 }
 
+static Code spell_input(Writer *writer, Scope *scope, Node *node)
+{
+    const Input *input = &writer->emission->model->inputs.items[node->tag];
+    const char *array =
+        TEXT("problem->input.%s", spell_name(writer->arena, input->name, "input", node->tag));
+    Node *offset = node->operands[0];
+    Code code = spell_load(writer, scope, node->op, node->type, array, offset);
+    if (input->is_transposed && is_vector(scope, offset) && contiguous_loop(scope, offset))
+        code.text = TEXT("(LOOK_AHEAD(%s + %s), %s)", array, first_offset(writer, scope, offset),
+                         code.text);
+    return code;
+}
+
 /* A linked function takes numbers, so each lane calls it. */
 static Code spell_extern(Writer *writer, Scope *scope, Node *node)
 {
@@ -340,13 +353,8 @@ Code spell(Writer *writer, Scope *scope, Node *node)
         return spell_history(writer, scope, node);
     case IR_EXTERN:
         return spell_extern(writer, scope, node);
-    case IR_PROBLEM_INPUT: {
-        const char *name = writer->emission->model->inputs.items[node->tag].name;
-        return spell_load(
-            writer, scope, node->op, node->type,
-            TEXT("problem->input.%s", spell_name(writer->arena, name, "input", node->tag)),
-            node->operands[0]);
-    }
+    case IR_PROBLEM_INPUT:
+        return spell_input(writer, scope, node);
     default:
         return op_table[node->op].spelling ? spell_operation(writer, scope, node)
                                            : (Code){spell_form(writer, scope, node), BINDS_TIGHTLY};
