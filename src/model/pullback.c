@@ -159,13 +159,13 @@ static void pass_through(Pulling *pulling, const Origin *origin)
         return;
     }
     Node *adjoint = accumulated(model, origin->terms, index);
-    if (node->op == IR_TAPE) {
-        pass_on(pulling, loop_parts(ir->arena, node).items[node->tag].next, adjoint, index, always);
-        return;
-    }
-    Node *transform = ir_hartley(ir, index, adjoint, hartley_grid(node));
-    transform->hint = "adjoints";
-    pass_on(pulling, node->operands[1], ir_element(ir, transform, index), index, always);
+    bool is_tape = node->op == IR_TAPE;
+    Node *stored = is_tape ? ir_array(ir, index, (Nodes){&adjoint, 1})
+                           : ir_hartley(ir, index, adjoint, hartley_grid(node));
+    stored->hint = "adjoints";
+    pass_on(pulling,
+            is_tape ? loop_parts(ir->arena, node).items[node->tag].next : node->operands[1],
+            ir_element(ir, stored, index), index, always);
 }
 
 /* A tape's own node can be made at any time. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    MOST_STORED_KEYS = 3,
     LONGEST_ARRAY = 1 << 14,
     LONGEST_TAPE = 1 << 22,
     DEEPEST_ARRAYS = 3,
@@ -67,7 +68,8 @@ static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
 {
     const Keys fewest = fewest_keys(&storing->keys, node), *keys = &fewest;
     double length = combinations(keys), saved = 1 - length * storing->layout->team / evaluations;
-    if (keys->are_too_many || keys->reads_lanes || !(saved > 0.3) || reads_any_state(node))
+    if (keys->are_too_many || keys->count > MOST_STORED_KEYS || keys->reads_lanes ||
+        !(saved > 0.3) || reads_any_state(node))
         return false;
     if (node->op == IR_TAPE)
         return node->operands[0]->operands[0] == node->operands[2] &&

@@ -12,7 +12,8 @@ bool find_rows(KeyFinder *finder, Node *node, Keys *keys)
     /* A lone key is worth some waste, since readings through other subscripts then share it. */
     Keys fewest = fewest_keys(finder, node);
     *keys = *keys_of(finder, node);
-    if (keys->count > 1 || combinations(keys) > MOST_WASTED * combinations(&fewest))
+    if (keys->are_too_many || keys->count > 1 ||
+        combinations(keys) > MOST_WASTED * combinations(&fewest))
         *keys = fewest;
     /* Rows then lie in the order in which a flat index reads them. */
     for (int k = 1; k < keys->count; k++)

@@ -25,8 +25,7 @@ static void add_key(Keys *keys, Node *key)
 static bool is_key(const KeyFinder *finder, const Node *node)
 {
     bool is_subscript = node->op == IR_CHECKED || node->op == IR_MOD || node->op == IR_QUOTIENT;
-    return node->op == IR_INDEX ||
-           (is_subscript && node->type == TYPE_INTEGER && range_of_key(node) <= finder->widest);
+    return is_subscript && node->type == TYPE_INTEGER && range_of_key(node) <= finder->widest;
 }
 
 const Keys *keys_of(KeyFinder *finder, Node *node)
@@ -36,7 +35,7 @@ const Keys *keys_of(KeyFinder *finder, Node *node)
         return keys;
     keys = NEW(finder->ir->arena, Keys);
     g_hash_table_insert(finder->known, node, keys);
-    if (node->free && is_key(finder, node)) {
+    if (node->op == IR_INDEX) {
         add_key(keys, node);
         return keys;
     }
@@ -55,6 +54,10 @@ const Keys *keys_of(KeyFinder *finder, Node *node)
                 add_key(keys, ir_free_index(*key, __builtin_ctzll(left)));
         }
     }
+    /* In leader[kind[s]], the inner subscript can take fewer values than the outer. */
+    if (node->free && is_key(finder, node) &&
+        (keys->are_too_many || keys->reads_lanes || range_of_key(node) <= combinations(keys)))
+        *keys = (Keys){{node}, 1, false, false};
     return keys;
 }
 

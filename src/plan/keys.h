@@ -6,7 +6,7 @@
 #include "ir/derive.h"
 #include "ir/rewrite.h"
 
-enum { MOST_KEYS = 3, SPARE_SLOT = FIRST_DERIVATIVE_SLOT - 1 };
+enum { MOST_KEYS = 16, SPARE_SLOT = FIRST_DERIVATIVE_SLOT - 1 };
 
 typedef struct {
     Node *items[MOST_KEYS]; /* In order of age. The first runs fastest. */
