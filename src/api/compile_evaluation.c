@@ -33,8 +33,8 @@ static bool goes_to_the_kernel(const modelc_model *model, const modelc_batch *ba
 {
     if (input->layout != MODELC_SHARED || !input->values || input->rank > MODELC_MAX_RANK)
         return false;
-    return has_draw_axes(model, input) || is_too_large_for_host(batch, input, PURPOSE_EVALUATE) ||
-           outgrows_double(input);
+    return has_draw_axes(model, input) ||
+           is_too_large_for_host(model, batch, input, PURPOSE_EVALUATE) || outgrows_double(input);
 }
 
 static void take_draw_axes(Diagnostics *diagnostics, modelc_input *input, size_t *axes)

@@ -21,9 +21,19 @@ size_t number_count(const modelc_input *input)
     return count;
 }
 
-bool is_too_large_for_host(const modelc_batch *batch, const modelc_input *input, Purpose purpose)
+static bool stays_on_host(const modelc_model *model, const char *name)
 {
-    if (input->layout != MODELC_SHARED || !input->values || input->rank > MODELC_MAX_RANK)
+    EACH_ITEM (Symbol *, symbol, model->program->symbols)
+        if ((*symbol)->stays_on_host && strcmp((*symbol)->name, name) == 0)
+            return true;
+    return false;
+}
+
+bool is_too_large_for_host(const modelc_model *model, const modelc_batch *batch,
+                           const modelc_input *input, Purpose purpose)
+{
+    if (input->layout != MODELC_SHARED || !input->values || input->rank > MODELC_MAX_RANK ||
+        stays_on_host(model, input->name))
         return false;
     size_t problems = MAX(batch->problem_count, batch->count_before_masking);
     if (purpose == PURPOSE_EVALUATE)
@@ -131,7 +141,7 @@ BoundBatch bind_for_solver(Arena *arena, Diagnostics *diagnostics, const modelc_
         inputs[k] = given->inputs[k];
         const modelc_variable *variable = find_variable(model, inputs[k].name);
         if (variable && variable->kind == MODELC_DATA &&
-            is_too_large_for_host(given, &inputs[k], PURPOSE_FIT))
+            is_too_large_for_host(model, given, &inputs[k], PURPOSE_FIT))
             give_to_each_problem(arena, &inputs[k]);
     }
     BoundBatch bound = bind_batch(arena, diagnostics, model, &batch);

@@ -6,7 +6,8 @@
 #include "api/internal.h"
 
 size_t number_count(const modelc_input *input);
-bool is_too_large_for_host(const modelc_batch *batch, const modelc_input *input, Purpose purpose);
+bool is_too_large_for_host(const modelc_model *model, const modelc_batch *batch,
+                           const modelc_input *input, Purpose purpose);
 /* Makes a shared input one for each problem. */
 void give_to_each_problem(Arena *arena, modelc_input *input);
 /* Lets the runtime read such inputs where they are. */

@@ -252,10 +252,14 @@ bool levels_gather_rows(bound_data *bound, GError **error)
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *binding = &bound->bindings[k];
         const modelc_variable *variable = binding->variable;
-        if (!binding->table || binding->array->shape.rank != variable->rank)
+        if (!binding->table || !variable->rank)
             continue;
         const label_list *levels = labels_of_size(bound->levels, variable->axes[0]);
-        if (levels && !gather(bound, binding, levels, &gathered[k], error))
+        extents *shape = &binding->array->shape;
+        if (levels && shape->rank == 1 && variable->rank == 2)
+            shape->axes[shape->rank++] = 1;
+        if (levels && shape->rank == variable->rank &&
+            !gather(bound, binding, levels, &gathered[k], error))
             return false;
     }
     for (size_t k = 0; k < bound->binding_count; k++) {

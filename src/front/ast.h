@@ -164,6 +164,7 @@ struct Symbol {
     int id; /* For a constant, its Constant. */
     Statement *declaration;
     bool is_observed;
+    bool stays_on_host; /* Of data: see host_data.c. */
     Expr *range;
     LIST(IndexUse) uses;
 };

@@ -23,6 +23,8 @@ Node *lower_extent(Lowering *lowering, const Expr *expr)
     if (extent->reads & READS_PARAMETERS)
         fail(lowering->diagnostics, expr->span, "use a fixed range, and `where`",
              "a size cannot depend on parameters");
+    if (!extent->free)
+        keep_on_host(lowering, extent);
     if (!extent->free && is_known_to_host(extent))
         extent =
             ir_integer(lowering->ir, MAX(evaluate(lowering->model->evaluator, extent).integer, 0));
@@ -224,5 +226,6 @@ Value *lower_reduction(Lowering *lowering, const Expr *expr)
     }
     Node *condition = lower_condition(lowering, expr->condition);
     lowering->open = outer;
+    note_binning(lowering, shape.index, body, condition);
     return value_scalar(lowering->ir, reduced(lowering->ir, expr, shape.index, body, condition));
 }

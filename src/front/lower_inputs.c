@@ -251,12 +251,16 @@ static void settle_levels(Lowering *lowering, const Statement *data, const Input
     const Symbol *size = data->levels->symbol;
     if (!lowering->values[size->id]) {
         double highest = input ? input->labels - 1 : -1;
+        if (!input && shape->index && is_known_to_host(element) && is_known_to_host(shape->size))
+            highest =
+                evaluate_real(lowering->model->evaluator,
+                              ir_ternary(ir, IR_MAXIMUM, shape->index, element, ir_bool(ir, true)));
         for (int64_t k = 0; input && input->is_shared && k < input->length; k++)
             highest =
                 fmax(highest, lowering->model->evaluator->inputs.items[tag_of(lowering, input)][k]);
         bool is_known = highest >= 0 && highest < MAX_EXTENT;
         settle_size(lowering, size, is_known ? ir_integer(ir, (int64_t)highest + 1) : NULL,
-                    is_known ? describe(lowering, input) : NULL);
+                    is_known && input ? describe(lowering, input) : NULL);
     }
     Node *count = lower_extent(lowering, data->levels);
     Check check = {data->span,
@@ -296,6 +300,8 @@ void lower_data(Lowering *lowering, const Statement *data)
              "no data were given for `%s`", data->name);
     Shape shape = lower_axes(lowering, data, input, fallback);
     Node *element = uses_default ? default_element(lowering, data, fallback, &shape) : NULL;
+    if (element && data->is_integer) /* It may well be a size. */
+        keep_on_host(lowering, element);
     if (!has_batch)
         element =
             ir_make(lowering->ir, IR_PROBLEM_INPUT, data->is_integer ? TYPE_INTEGER : TYPE_REAL,

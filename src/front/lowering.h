@@ -56,6 +56,11 @@ Node *element_of(Lowering *lowering, Value *value, const Shape *shape, const Exp
 Value *lower_subscript(Lowering *lowering, const Expr *expr);
 Value *lower_reduction(Lowering *lowering, const Expr *expr);
 
+/* host_data.c */
+void keep_on_host(Lowering *lowering, Node *node);
+/* Keeps what a reduction reads, if it picks the elements of one of many cells. */
+void note_binning(Lowering *lowering, const Node *index, Node *body, Node *condition);
+
 /* lower_calls.c */
 Value *lower_call(Lowering *lowering, const Expr *call);
 /* Inlines `call->definition` on these values of `call->items`. */

@@ -3,7 +3,9 @@
  */
 #include "ir/candidates.h"
 
-enum { MOST_KEYS = 4, DEEPEST_LOGIC = 12 };
+#include "ir/rewrite.h"
+
+enum { MOST_KEYS = 4, DEEPEST_LOGIC = 12, FEW_CELLS = 32 };
 
 struct Candidates {
     Slots own;
@@ -13,20 +15,49 @@ struct Candidates {
     int32_t *starts, *positions;
 };
 
-static bool reads_only_own(const Candidates *self, const Node *node)
-{
-    return !(node->free & ~self->own);
-}
-
 /* A condition in arithmetic is such a choice, and where it fails it adds nothing to a sum. */
-static const Node *condition_of_terms(const Node *reduction)
+static const Node *condition_of_terms(const Node *body)
 {
-    const Node *body = reduction->operands[1];
     while (body->op == IR_TO_REAL)
         body = body->operands[0];
-    return reduction->op == IR_SUM && body->op == IR_SELECT && ir_is_constant(body->operands[2], 0)
-               ? body->operands[0]
-               : NULL;
+    if (body->type == TYPE_BOOL)
+        return body;
+    return body->op == IR_SELECT && ir_is_constant(body->operands[2], 0) ? body->operands[0] : NULL;
+}
+
+/* Which operand of the condition is a key, or -1. */
+static int key_side(const Node *condition, Slots own)
+{
+    for (int side = 0; side < 2 && condition->op == IR_EQ; side++) {
+        Slots outer = condition->operands[!side]->free;
+        if (condition->operands[side]->free == own && outer && !(outer & own))
+            return side;
+    }
+    return -1;
+}
+
+/* Among how many cells the condition picks. */
+static double cells_of(const Node *condition, Slots own, int depth)
+{
+    if (condition->op == IR_AND && depth < DEEPEST_LOGIC)
+        return cells_of(condition->operands[0], own, depth + 1) *
+               cells_of(condition->operands[1], own, depth + 1);
+    int side = key_side(condition, own);
+    if (side < 0 || !condition->operands[side]->reads)
+        return 1;
+    double cells = 1;
+    Node *wanted = condition->operands[!side];
+    for (Slots left = wanted->free; left; left &= left - 1)
+        cells *= ir_free_index(wanted, __builtin_ctzll(left))->high + 1;
+    return cells;
+}
+
+bool picks_one_of_many(const Node *index, const Node *body, const Node *condition)
+{
+    const Node *of_terms = condition_of_terms(body);
+    Slots own = SLOT(index->tag);
+    return !((body->reads | condition->reads) & READS_PARAMETERS) &&
+           cells_of(condition, own, 0) * (of_terms ? cells_of(of_terms, own, 0) : 1) > FEW_CELLS;
 }
 
 static void find_keys(Candidates *self, const Node *condition, int depth)
@@ -35,31 +66,21 @@ static void find_keys(Candidates *self, const Node *condition, int depth)
         find_keys(self, condition->operands[0], depth + 1);
         find_keys(self, condition->operands[1], depth + 1);
     }
-    for (int side = 0; side < 2 && condition->op == IR_EQ && self->key_count < MOST_KEYS; side++) {
-        const Node *key = condition->operands[side], *wanted = condition->operands[!side];
-        if (key->free == self->own && wanted->free && !(wanted->free & self->own)) {
-            self->keys[self->key_count] = key;
-            self->wanted[self->key_count++] = wanted;
-        }
+    int side = key_side(condition, self->own);
+    if (side >= 0 && self->key_count < MOST_KEYS) {
+        self->keys[self->key_count] = condition->operands[side];
+        self->wanted[self->key_count++] = condition->operands[!side];
     }
 }
 
-/* False only if no outer indices can give the condition that truth. */
-static bool can_be(Evaluator *evaluator, const Candidates *self, const Node *condition, bool truth,
-                   int depth)
+/* False only if no outer indices can make the condition hold. */
+static bool can_hold(Evaluator *evaluator, const Candidates *self, const Node *condition, int depth)
 {
-    if (reads_only_own(self, condition))
-        return (evaluate(evaluator, condition).integer != 0) == truth;
-    if (depth == DEEPEST_LOGIC)
-        return true;
-    if (condition->op == IR_NOT)
-        return can_be(evaluator, self, condition->operands[0], !truth, depth + 1);
-    if (condition->op != IR_AND && condition->op != IR_OR)
-        return true;
-    bool first = can_be(evaluator, self, condition->operands[0], truth, depth + 1);
-    bool needs_both = (condition->op == IR_AND) == truth;
-    return first == needs_both ? can_be(evaluator, self, condition->operands[1], truth, depth + 1)
-                               : first;
+    if (!(condition->free & ~self->own))
+        return evaluate(evaluator, condition).integer != 0;
+    return condition->op != IR_AND || depth == DEEPEST_LOGIC ||
+           (can_hold(evaluator, self, condition->operands[0], depth + 1) &&
+            can_hold(evaluator, self, condition->operands[1], depth + 1));
 }
 
 static uint64_t bucket_of(Evaluator *evaluator, const Candidates *self, const Node *const *values)
@@ -98,7 +119,8 @@ static bool sort_by_bucket(Arena *arena, Candidates *self, const int32_t *bucket
 Candidates *candidates_create(Evaluator *evaluator, const Node *reduction)
 {
     const Node *index = reduction->operands[0], *condition = reduction->operands[2];
-    const Node *of_terms = condition_of_terms(reduction);
+    const Node *of_terms =
+        reduction->op == IR_SUM ? condition_of_terms(reduction->operands[1]) : NULL;
     if (condition->op == IR_CONSTANT && !of_terms)
         return NULL;
     int32_t extent = (int32_t)index->operands[0]->value.integer;
@@ -113,8 +135,8 @@ Candidates *candidates_create(Evaluator *evaluator, const Node *reduction)
     size_t count = 0;
     for (int32_t k = 0; k < extent && buckets; k++) {
         evaluator_set_index(evaluator, index, k);
-        bool can_count = can_be(evaluator, self, condition, true, 0) &&
-                         (!of_terms || can_be(evaluator, self, of_terms, true, 0));
+        bool can_count = can_hold(evaluator, self, condition, 0) &&
+                         (!of_terms || can_hold(evaluator, self, of_terms, 0));
         buckets[k] = can_count ? (int32_t)bucket_of(evaluator, self, self->keys) : -1;
         count += can_count;
     }

@@ -8,6 +8,9 @@
 
 typedef struct Candidates Candidates;
 
+/* Whether a sum picks the elements of one among many cells, so that sorting beats any device. */
+bool picks_one_of_many(const Node *index, const Node *body, const Node *condition);
+
 /* For a long reduction of constant extent. NULL if every element would be a candidate. It changes
  * the reduction's index, and holds until evaluator_forget. */
 Candidates *candidates_create(Evaluator *evaluator, const Node *reduction);

@@ -1,5 +1,6 @@
 #include "plan/tables.h"
 
+#include "ir/candidates.h"
 #include "ir/iterate.h"
 #include "plan/keys.h"
 
@@ -118,6 +119,9 @@ static Effort effort_of(const Tabulation *tabulation, Node *node)
     for (Slots left = node->free; left; left &= left - 1)
         work *= counted_rounds(ir_free_index(node, __builtin_ctzll(left)));
     effort->is_too_much |= work > tabulation->most_work;
+    if (ir_is_reduction(node) && is_known_to_host(node) &&
+        picks_one_of_many(node->operands[0], node->operands[1], node->operands[2]))
+        *effort = (Effort){1, false};
     g_hash_table_insert(tabulation->efforts, node, effort);
     return *effort;
 }
