@@ -5,13 +5,17 @@
  * and the macro FLOW_JOIN. No kernel reads what it writes, and `restrict` tells the compiler so,
  * which lets it start several loads before a store. */
 
-#define Chunk Chunk restrict
-#define ResultArrays ResultArrays restrict
-#define RealTable RealTable restrict
-#define WholeTable WholeTable restrict
+#define Chunk(name) Chunk restrict name
+#define ResultArrays(name) ResultArrays restrict name
+#define RealTable(name) RealTable restrict name
+#define WholeTable(name) WholeTable restrict name
+#define DECLARE_RESTRICTED(type, name) type(name),
+#define RESTRICTED_PARAMETERS                                                                      \
+    EACH_ARGUMENT(DECLARE_RESTRICTED)                                                              \
+    int count, global const uchar *restrict earlier, global uchar *restrict temporaries
 #define FLOW_PARAMETERS                                                                            \
     EACH_ARGUMENT(DECLARE_ARGUMENT)                                                                \
-    int count, global const uchar *restrict earlier, global uchar *restrict temporaries
+    int count, global const uchar *earlier, global uchar *temporaries
 #define FLOW_ARGUMENTS EACH_ARGUMENT(PASS_ARGUMENT) count, earlier, temporaries
 
 #define TEMPORARY(kind, buffer, type, offset, length)                                              \
@@ -56,7 +60,17 @@ INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int 
     return tile;
 }
 
+#if FLOWS_HAVE_GROUPS
+#define TOUCH_CONSTANTS
+#else
+/* With AVX-512, a choice of a constant can be a masked load. While nothing has brought in the page
+ * of constants, each one that is masked off takes an AMD core a hundred nanoseconds. */
+constant int SOME_CONSTANT = 1;
+#define TOUCH_CONSTANTS (void)*(volatile constant int *)&SOME_CONSTANT
+#endif
+
 #define OPEN_TILE                                                                                  \
+    TOUCH_CONSTANTS;                                                                               \
     const ulong instance = get_global_id(1);                                                       \
     const Tile tile =                                                                              \
         find_tile(ROW_COUNT, ROW_LENGTH, TILE_ROWS, TILE_LENGTH, TILE_ITEMS, ALONG, IS_ACROSS)
@@ -109,7 +123,7 @@ INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int 
 #define MEMBERS_RUN (TILE_LENGTH / ALONG)
 #define STAGED_RUN(member)                                                                         \
     (shared + TILE_ITEMS + (get_local_id(0) / ALONG * ALONG + (member)) * (MEMBERS_RUN + 1))
-#define STAGED_AT(k) STAGED_RUN((uint)(k) / MEMBERS_RUN)[(uint)(k) % MEMBERS_RUN]
+#define STAGED_AT(k) STAGED_RUN(0)[(k) + (uint)(k) / MEMBERS_RUN]
 #define STAGED(back) STAGED_AT(turn *ALONG + tile.member - (back))
 /* Turns past the end repeat the last element, so that no branch holds up the loads. */
 #define EACH_TO_STAGE(i, unrolled)                                                                 \
@@ -158,7 +172,7 @@ INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int 
     const State after = JOINED(carry, total)
 
 #define FLOW_KERNEL(name, items, Shared, states)                                                   \
-    kernel __attribute__((reqd_work_group_size(items, 1, 1))) void name(FLOW_PARAMETERS)           \
+    kernel __attribute__((reqd_work_group_size(items, 1, 1))) void name(RESTRICTED_PARAMETERS)     \
     {                                                                                              \
         local Shared shared[states];                                                               \
         name##_body(FLOW_ARGUMENTS, shared);                                                       \

@@ -1,5 +1,7 @@
 #include "model/spread_results.h"
 
+#include "model/nan_spread.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -9,6 +11,7 @@ static void write_product(Ir *ir, Steps *steps, const Product *product, int64_t 
     Result single = *product->result;
     single.length /= draws;
     Node *value = ir_convert(ir, product->value, single.is_whole ? TYPE_INTEGER : TYPE_REAL);
+    value = without_needless_tests(ir, value);
     Node *nothing = single.is_whole ? ir_integer(ir, 0) : ir_real(ir, NAN), *index = product->index;
     if (!is_count(&single))
         value = ir_select(ir, has_values, value, nothing);

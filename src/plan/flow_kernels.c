@@ -1,6 +1,7 @@
 /* Writes the kernel for some jobs as steps, around the macros of runtime/kernels/flow.cl. */
 #include "plan/flow_jobs.h"
 
+#include "ir/expand.h"
 #include "plan/digits.h"
 
 #define TEXT(...) arena_printf(kernel->ir->arena, __VA_ARGS__)
@@ -24,6 +25,24 @@ static bool only_stores(Steps steps)
         if ((*step)->effect != EFFECT_STORE)
             return false;
     return true;
+}
+
+/* Whether each element only adds up a row of its own, which lanes could only gather. */
+static bool adds_up_rows(Ir *ir, const Job *job)
+{
+    bool reads_row = false;
+    EACH_ITEM (Step *, store, job->steps) {
+        Nodes nodes = ir_collect(ir, (*store)->operands[1]);
+        EACH_ITEM (Node *, item, nodes) {
+            const Node *node = *item;
+            if (node->free && op_table[node->op].signature == SIGNATURE_REAL)
+                return false;
+            if (node->op == IR_PROBLEM_INPUT || node->op == IR_TABLE)
+                reads_row |= node->free != job->index->free && (node->free & job->index->free) &&
+                             offset_stride(node->operands[0], job->index->tag) > LONGEST_UNROLLED;
+        }
+    }
+    return reads_row;
 }
 
 bool runs_in_vectors(const Job *job)
@@ -260,6 +279,7 @@ FlowStep kernel_of(const Planner *planner, Jobs jobs)
                          : map_tiling(planner, lead->index->operands[0]->value.integer,
                                       cost_of(planner, kernel->steps));
     kernel->piece = ir_index(ir, PIECE_SLOT, ir_integer(ir, tiling_pieces(&kernel->tiling)));
+    has_lanes = has_lanes && (kernel->parts.count || !adds_up_rows(ir, jobs.items[0]));
     kernel->rows_have_lanes = has_lanes && kernel->tiling.is_across;
     kernel->columns_have_lanes = has_lanes && !kernel->tiling.is_across;
     kernel->column = lead->index;

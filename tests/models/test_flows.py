@@ -1,7 +1,11 @@
 """Evaluations that are spread over the device, against NumPy."""
 
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter
 
 # `groups` gives a CPU the kernels that a GPU would get.
 SHAPES = ["lanes", "groups"]
@@ -58,6 +62,7 @@ def test_reductions_and_their_readers(modelc, shape):
     x[rng.integers(0, x.size, 50)] = np.nan
     k[[41_000, 9_000]] = k.max() + 1
     a, v, u = rng.normal(size=(1031, 67)), rng.normal(size=67), rng.normal(size=1031)
+    a[500, 66] = np.nan
     found = evaluate(modelc, REDUCTIONS, shape, x=x, k=k, A=a, v=v, u=u)
     wanted = {
         "total": np.nansum(x),
@@ -100,6 +105,8 @@ let (low, (high, count)) = reduce(widen, (inf, (-inf, 0)), i: (x[i], (x[i], 1)))
 output running = scan(add, 0, i: x[i])
 output balance = scan(add, 100, i: k[i] where a[i] > 0)
 output before = exclusive_scan(add, 0, i: k[i])
+output earlier = exclusive_scan(add, 0, i: x[i])
+output latest = scan(later, 0, i: x[i])
 output filtered[i] = shift_of(affine[i])
 output backwards[i in n] = before[n - 1 - i]
 output last_mark = reduce(later, 0, i: k[i] where a[i] > 0.9)
@@ -128,6 +135,8 @@ def test_operators_of_the_user(modelc, shape):
         "running": np.cumsum(x),
         "balance": 100 + np.cumsum(k * (a > 0)),
         "before": np.cumsum(k) - k,
+        "earlier": np.append(0, np.cumsum(x)[:-1]),
+        "latest": x + 0 * np.cumsum(x),
         "backwards": (np.cumsum(k) - k)[::-1],
         "filtered": recurrence(a, a**2),
         "last_mark": k[a > 0.9][-1],
@@ -206,3 +215,66 @@ def test_a_simulation_draws_the_same_numbers_however_it_is_planned(modelc):
     compare(spread, found["never"])
     np.testing.assert_allclose(spread["y"].std(axis=1), spread["high"] - spread["low"], rtol=0.05)
     np.testing.assert_allclose(spread["centre"], spread["y"].mean(axis=1))
+
+
+def test_the_examples(modelc, examples):
+    paths = sorted((examples / "arrays").glob("*.model"))
+    lines = [line for path in paths for line in path.read_text().splitlines()]
+    text = "\n".join(line for k, line in enumerate(lines) if line != "data x[n]" or k < 3)
+    rng = np.random.default_rng(5)
+    x, image = rng.normal(size=4099), rng.normal(size=(53, 131))
+    values = rng.integers(0, 256, x.size, np.uint8)
+    found = evaluate(modelc, text, "lanes", x=x, image=image, bytes=values)
+    wanted = {
+        "lowest": x.min(),
+        "highest": x.max(),
+        "set_bits": int(np.unpackbits(values).sum()),
+        "running": x.cumsum(),
+        "filtered": maximum_filter(image, 3, mode="nearest"),
+        "centred": x - x.mean(),
+    }
+    compare(found, wanted)
+
+
+PRODUCTS = """
+data k[n]: int
+fn times(a, b) = a * b
+assert k[0] > 0
+output products = scan(times, 1, i: k[i])
+"""
+
+
+def test_each_problem_has_its_own_status(modelc):
+    """The second overflows on its way to 0, and the third fails the assertion."""
+    k = np.ones((4, 5001), np.int64)
+    k[:, ::100] = 2
+    k[1, 1000:1100], k[1, 4000], k[2, 0], k[3, 2500] = 3, 0, -1, -5
+    np.save("k.npy", k)
+    model = modelc.write("m.model", PRODUCTS)
+    modelc.run("eval", model, "k=k.npy", "-o", "out/", env={"MODELC_FLOW": "lanes"})
+    assert list(np.load("out/status.npy") == 1) == [True, False, False, True]
+    np.testing.assert_array_equal(np.load("out/products.npy")[::3], k.cumprod(axis=1)[::3])
+
+
+CHECKED = """
+data A[rows, cols]
+fn add(p, q) = p + q
+fn later(p, q) = if q > 1 then q else p
+output total = sum(A)
+output columns[c] = sum(r: A[r, c])
+output marks[r] = reduce(later, 0, c: A[r, c])
+output running = exclusive_scan(add, 0, i in rows * cols: A[floor(i / cols), mod(i, cols)])
+"""
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+def test_the_kernels_are_clean_under_oclgrind(modelc, monkeypatch):
+    a = np.random.default_rng(6).normal(size=(131, 37))
+    np.save("A.npy", a)
+    monkeypatch.setenv("MODELC_FLOW", "groups")
+    command = modelc.command("eval", modelc.write("m.model", CHECKED), "A=A.npy", "-o", "out/")
+    checker = ["oclgrind", "--data-races", "--uniform-writes", "--log", "log"]
+    subprocess.run([*checker, *command, "--device", "0"], check=True, timeout=300)
+    assert (modelc.folder / "log").read_text()[:3000] == ""
+    found = {name: np.load(f"out/{name}.npy") for name in ("total", "columns", "running")}
+    compare(found, {"total": a.sum(), "columns": a.sum(axis=0), "running": a.cumsum() - a.ravel()})
