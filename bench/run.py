@@ -15,6 +15,7 @@ import fmri
 import functions
 import hamiltonian
 import long_runs
+import one_fit
 import standard_models
 import variates
 
@@ -30,6 +31,7 @@ PARTS = [
     "fmri",
     "variates",
     "functions",
+    "one-fit",
     "long-runs",
     "commands",
     "models",
@@ -73,6 +75,8 @@ def main() -> None:
         variates.compare(device, is_gpu)
     if "functions" in parts:
         functions.compare(device, is_gpu)
+    if "one-fit" in parts:
+        one_fit.measure(options.program.resolve(), device)
     if "long-runs" in parts:
         long_runs.measure(options.program.resolve(), options.device)
     if "fmri" in parts:

@@ -196,12 +196,11 @@ static double await(Trip *trip, bool is_iterated, Seconds *seconds)
 
 static bool iterate(Trip *trip, int number, Seconds *seconds)
 {
-    const double wanted_seconds = 0.2, first_length = 16, most_growth = 16;
+    const double wanted_seconds = 0.2, most_growth = 16;
     const KernelPlan *plan = &trip->pass->plan;
     Options *options = &trip->options;
     bool takes_turns = plan->launches[number].takes_turns;
-    for (double length = trip->pass->board || takes_turns ? 1 : first_length;
-         options->last < plan->iterations;) {
+    for (double length = 1; options->last < plan->iterations;) {
         length = plan->launch_length ? plan->launch_length : MAX(length, 1);
         options->first = options->last;
         options->last = (int)MIN(options->first + length, plan->iterations);

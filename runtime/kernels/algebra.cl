@@ -172,6 +172,7 @@ INLINE void add_outer_product(Quadratic *q, const real *u, const real *v, real w
 /* The same for rows that come WIDTH observations at a time. */
 typedef struct {
     reals gradient[P], curvature[TRIANGLE];
+    int turns;
 } LaneSums;
 
 INLINE void add_lane_gradient(LaneSums *sums, const reals *row, reals score)
@@ -209,9 +210,17 @@ INLINE void scatter_curvature(Quadratic *q, integers rows, integers columns, rea
 INLINE void sum_over_lanes(const LaneSums *sums, Quadratic *q)
 {
     EACH (k, FREE)
-        q->gradient[k] = ACROSS(PLUS, sums->gradient[k]);
+        q->gradient[k] += lanes_sum(sums->gradient[k]);
     EACH (k, TRIANGLE)
-        AT(q->curvature, k) = widen(ACROSS(PLUS, sums->curvature[k]));
+        AT(q->curvature, k) += widen(lanes_sum(sums->curvature[k]));
+}
+
+INLINE void count_lane_rows(LaneSums *sums, Quadratic *q)
+{
+    if (DOUBLE || !ENDS_BLOCK(sums->turns++))
+        return;
+    sum_over_lanes(sums, q);
+    *sums = (LaneSums){0};
 }
 
 #if SPANS_GROUPS && EXTENDED
@@ -260,7 +269,11 @@ INLINE real weak_share(real observations)
 {
     /* A sum's rounding grows with its length. In extended precision J's own rounding is the limit.
      */
-    return EXTENDED ? R(1e8) * WIDE_EPSILON : (1000 + observations / 16) * EPSILON;
+    real length = observations / (SPANS_GROUPS ? max(TEAM, 16) : 16);
+#if SUMS_IN_BLOCKS
+    length = fmin(length, 8192 + length / 1024);
+#endif
+    return EXTENDED ? R(1e8) * WIDE_EPSILON : (1000 + length) * EPSILON;
 }
 
 INLINE void factorise(Factor *f, const Quadratic *q, real damping, const real *scale)

@@ -172,8 +172,42 @@ OVER_GROUPS(members_minimum, BY_MINIMUM)
             TOTAL(team, k - k##_first);                                                            \
     }
 
-INLINE void team_sums(Team team, real *values,
-                      int count){SUM_OVER_MEMBERS(team, k, count, values[k])}
+INLINE void team_sums(Team team, real *values, int count)
+{
+    SUM_OVER_MEMBERS(team, k, count, values[k])
+}
+
+#define members_maximum(team, value) (-members_minimum(team, -(value)))
+
+#if DOUBLE
+/* The first position of the least value. A member with no position has -1. */
+INLINE long members_argmin(Team team, real value, long position)
+{
+    real least = members_minimum(team, value);
+    real first = members_minimum(team, position < 0 || value > least ? INFINITY : (real)position);
+    return isfinite(first) ? (long)first : -1;
+}
+
+/* An integer goes in two halves, which doubles hold exactly. */
+#define LOW_HALF(whole) ((real)((whole)&0xffffffffL))
+#define FROM_HALVES(high, low) ((long)(((ulong)(long)(high) << 32) + (ulong)(long)(low)))
+
+INLINE long members_whole_sum(Team team, long value)
+{
+    real halves[2] = {(real)(value >> 32), LOW_HALF(value)};
+    team_sums(team, halves, 2);
+    return FROM_HALVES(halves[0], halves[1]);
+}
+
+INLINE long members_whole_minimum(Team team, long value)
+{
+    real high = members_minimum(team, (real)(value >> 32));
+    real low = members_minimum(team, (value >> 32) == high ? LOW_HALF(value) : INFINITY);
+    return FROM_HALVES(high, low);
+}
+
+#define members_whole_maximum(team, value) (~members_whole_minimum(team, ~(value)))
+#endif
 
 INLINE Team join_device_team(local real *exchange, global uchar *board)
 {

@@ -52,6 +52,9 @@ typedef struct {
          i += TEAM * (width), i##_turn++)
 #endif
 
+/* A float that adds up a million terms loses several digits, so long sums go block by block. */
+#define ENDS_BLOCK(turn) ((turn) % 1024 == 1023)
+
 /* A loop that each member runs all of. */
 #define EACH_VECTOR(i, count) for (int i = 0, i##_turn = 0; i < (count); i += WIDTH, i##_turn++)
 

@@ -55,6 +55,7 @@ Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
     scope->parent = parent;
     scope->index = index;
     scope->depth += parent->depth;
+    scope->is_divided = parent->is_divided;
     return scope;
 }
 
@@ -89,6 +90,7 @@ static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kin
     Scope *loop = open_scope(writer, parent, index);
     loop->extent = write_extent(writer, parent, index->operands[0]);
     loop->counter = new_name(writer, NULL, kind == LOOP_PLAIN ? "j" : "i");
+    loop->is_divided |= kind != LOOP_PLAIN;
     loop->is_vector =
         (kind == LOOP_WIDE || kind == LOOP_LANES) && writer->emission->layout->width > 1;
     return loop;
@@ -98,7 +100,8 @@ static Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kin
 static int unrolling(const Layout *layout, const Scope *loop)
 {
     enum { MOST_TIMES = 16, MOST_LINES = 256 };
-    int lines = 0, times = loop->is_vector || strstr(loop->text->str, "for (") ? 1 : MOST_TIMES;
+    bool has_loops = strstr(loop->text->str, "for (") || strstr(loop->text->str, "standard_error(");
+    int lines = 0, times = loop->is_vector || has_loops ? 1 : MOST_TIMES;
     for (const char *at = loop->text->str; *at; at++)
         lines += *at == '\n';
     while (times > 1 && times * lines > MOST_LINES / (spans_groups(layout) ? 2 : 1))
@@ -276,11 +279,29 @@ static void accumulate_all(Writer *writer, Scope *loop, const Accumulator *accum
     }
 }
 
-static LoopKind kind_of_reduction(const Layout *layout, const Node *node)
+/* A whole device must not wait while each member runs all of a long loop. Integers and positions
+ * meet as doubles. */
+static bool is_shared_singly(const Writer *writer, const Scope *scope, Nodes mates)
+{
+    const Node *extent = mates.items[0]->operands[0]->operands[0];
+    bool is_shared = spans_groups(writer->emission->layout) && writer->emission->model->is_double &&
+                     !scope->is_divided && !is_vector(scope, mates.items[0]) &&
+                     extent->op == IR_CONSTANT && extent->value.integer >= LONG_LOOP;
+    EACH_ITEM (Node *, mate, mates)
+        is_shared &= (*mate)->type == TYPE_REAL ||
+                     ((*mate)->type == TYPE_INTEGER && (*mate)->op != IR_PRODUCT);
+    return is_shared;
+}
+
+static LoopKind kind_of_reduction(const Writer *writer, const Scope *scope, Nodes mates)
 {
     enum { TURNS_A_MEETING = 32 };
-    if (!is_wide_reduction(node))
+    const Layout *layout = writer->emission->layout;
+    const Node *node = mates.items[0];
+    if (writer->has_no_team)
         return LOOP_PLAIN;
+    if (!is_wide_reduction(node))
+        return is_shared_singly(writer, scope, mates) ? LOOP_TEAM : LOOP_PLAIN;
     bool is_short = node->operands[0]->operands[0]->high <= TURNS_A_MEETING * layout->width;
     return spans_groups(layout) && is_short ? LOOP_LANES : LOOP_WIDE;
 }
@@ -314,7 +335,14 @@ static void name_totals(Writer *writer, Scope *scope, const Accumulator *accumul
         Node *node = accumulators[k].node;
         const char *total = accumulators[k].total;
         const char *name = accumulators[k].position ? accumulators[k].position : total;
-        if (kind != LOOP_PLAIN) {
+        if (kind == LOOP_TEAM && accumulators[k].position) {
+            write_line(scope, "%s = members_argmin(problem->team, %s(real)%s, %s);", name,
+                       node->op == IR_ARGMAX ? "-" : "", total, name);
+        } else if (kind == LOOP_TEAM) {
+            write_line(scope, "%s = members_%s%s(problem->team, %s);", name,
+                       node->type == TYPE_INTEGER ? "whole_" : "", FUNCTIONS[node->op - IR_SUM],
+                       name);
+        } else if (kind != LOOP_PLAIN) {
             const char *function = FUNCTIONS[node->op - IR_SUM];
             name = new_name(writer, node->hint, function);
             write_line(scope, "const real %s = %s;", name,
@@ -327,11 +355,30 @@ static void name_totals(Writer *writer, Scope *scope, const Accumulator *accumul
     }
 }
 
+static void sum_in_blocks(Writer *writer, Scope *loop, Accumulator *accumulators, int count)
+{
+    enum { LONGEST_IN_ONE_BLOCK = 1 << 17, TURNS_A_BLOCK = 1024 };
+    const Node *extent = loop->index->operands[0];
+    if (writer->emission->model->is_double || extent->op != IR_CONSTANT ||
+        extent->value.integer <=
+            MAX(LONGEST_IN_ONE_BLOCK, TURNS_A_BLOCK * writer->emission->layout->team))
+        return;
+    Scope *end = open_scope(writer, loop, NULL);
+    for (Accumulator *sum = accumulators; sum < accumulators + count; sum++) {
+        if (sum->node->op != IR_SUM)
+            continue;
+        const char *blocks = new_name(writer, sum->node->hint, "blocks");
+        write_line(loop->parent, "reals %s = 0;", blocks);
+        write_line(end, "%s += %s;", blocks, sum->total);
+        write_line(end, "%s = 0;", sum->total);
+        sum->total = TEXT("%s + %s", blocks, sum->total);
+    }
+    close_scope(end, TEXT("if (ENDS_BLOCK(%s_turn))", loop->counter));
+}
+
 static void write_loop(Writer *writer, Scope *scope, Nodes mates)
 {
-    LoopKind kind = writer->has_no_team
-                        ? LOOP_PLAIN
-                        : kind_of_reduction(writer->emission->layout, mates.items[0]);
+    LoopKind kind = kind_of_reduction(writer, scope, mates);
     EACH_ITEM (Node *, mate, mates)
         g_hash_table_add(writer->in_progress, *mate);
     Scope *loop = open_loop(writer, scope, mates.items[0]->operands[0], kind);
@@ -345,6 +392,8 @@ static void write_loop(Writer *writer, Scope *scope, Nodes mates)
     for (int k = 0; k < mates.count; k++)
         write_element(writer, loop, &accumulators[k]);
     accumulate_all(writer, loop, accumulators, mates.count);
+    if (kind == LOOP_WIDE)
+        sum_in_blocks(writer, loop, accumulators, mates.count);
     close_loop(writer, loop, kind);
     name_totals(writer, scope, accumulators, mates.count, kind);
 }
@@ -410,6 +459,7 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
         return;
     }
     Scope *loop = open_loop(writer, scope, step->index, step->kind);
+    loop->is_divided |= step->opening != NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     find_reductions(writer, loop, step->condition, 0, seen);
     find_step_reductions(writer, loop, step->body, 0, seen);

@@ -13,6 +13,7 @@ typedef struct Scope {
     const Node *index; /* That it binds, if it is a loop. */
     const char *counter, *extent;
     bool is_vector;
+    bool is_divided; /* Among a team's members or lanes, as it or a loop around it may be. */
     const char **states,
         **tapes; /* The variables of an `iterate`, and the arrays that keep them. */
     int depth;

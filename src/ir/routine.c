@@ -44,6 +44,11 @@ void add_steps(Ir *ir, Steps *steps, Steps more)
         PUSH(ir->arena, *steps, *step);
 }
 
+bool is_long_loop(const Node *index)
+{
+    return index && index->operands[0]->high >= LONG_LOOP;
+}
+
 bool is_wide_reduction(const Node *node)
 {
     return ir_is_reduction(node) && !node->free && node->type == TYPE_REAL;

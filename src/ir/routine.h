@@ -6,6 +6,9 @@
 #include "ir/derive.h"
 #include "ir/rewrite.h"
 
+/* From here, a loop is worth the sums of a whole team. */
+enum { LONG_LOOP = 4096 };
+
 typedef enum {
     LOOP_PLAIN, /* Every member of the team runs all of it. */
     LOOP_LANES, /* The same, a vector of elements at a time. */
@@ -56,6 +59,8 @@ void rewrite_steps(Rewrite *self, Steps steps);
 /* The same, on a copy. */
 Steps rewritten_steps(Rewrite *self, Steps steps);
 
+/* Whether a loop over `index`, which may be NULL, can be that long. */
+bool is_long_loop(const Node *index);
 /* Whether the emitter runs this reduction as a LOOP_WIDE. */
 bool is_wide_reduction(const Node *node);
 

@@ -29,6 +29,7 @@ typedef enum {
 typedef struct {
     Steps steps;       /* They fill the solver's `Quadratic *q`. */
     bool has_hessians; /* Some curvature is not a sum of outer products. */
+    bool has_rows;     /* Some is not written out. */
 } QuadraticSteps;
 
 /* A small J'WJ is written out element by element, and a large one is summed row by row by the

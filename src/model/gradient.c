@@ -14,9 +14,7 @@ enum {
     /* With more places, a vector for each outgrows the cache. */
     MOST_IN_LANES = 512,
     /* With fewer observations for each place, a team's sums cost more than sharing saves. */
-    FEWEST_TO_SHARE = 8,
-    /* The same for a loop that needs sums of its own. */
-    SHORTEST_SHARED_ALONE = 4096
+    FEWEST_TO_SHARE = 8
 };
 
 typedef struct {
@@ -107,9 +105,8 @@ static Sharing choose_sharing(const Builder *builder, const Factor *factor, Term
     }
     if (!keeps_turn)
         return is_in_lanes || work >= FEWEST_TO_SHARE * places ? SHARED_FIRST : NOT_SHARED;
-    bool is_long =
-        factor->index->operands[0]->op == IR_CONSTANT &&
-        length >= fmax(SHORTEST_SHARED_ALONE, FEWEST_TO_SHARE * (double)builder->adjoints->count);
+    bool is_long = factor->index->operands[0]->op == IR_CONSTANT &&
+                   length >= fmax(LONG_LOOP, FEWEST_TO_SHARE * (double)builder->adjoints->count);
     return is_long ? SHARED_IN_TURN : NOT_SHARED;
 }
 

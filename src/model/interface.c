@@ -176,6 +176,7 @@ static void add_error_curvature(Model *model, Interface *interface, Factors fitt
         model, with_penalties(model, factors),
         choice.errors_from_hessian ? CURVATURE_EXACT : CURVATURE_INFORMATION, choice.summing);
     interface->has_hessians |= quadratic.has_hessians;
+    interface->has_rows |= quadratic.has_rows;
     interface_add(model, interface, "The curvature that errors come from.",
                   "void model_error_curvature(" PROBLEM ", const real *x, Quadratic *q)",
                   quadratic.steps, true);
@@ -237,6 +238,10 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
     Arena *arena = model->arena;
     interface_set(arena, interface, "HAS_HESSIANS",
                   quadratic.has_hessians || interface->has_hessians);
+    bool sums_in_blocks = !quadratic.has_rows && !interface->has_rows;
+    EACH_ITEM (Input, input, model->inputs)
+        sums_in_blocks &= !input->is_ragged;
+    interface_set(arena, interface, "SUMS_IN_BLOCKS", sums_in_blocks);
     interface_set(arena, interface, "IS_LEAST_SQUARES", is_least_squares(factors));
     interface_set(arena, interface, "EXTENDED", choice.summing == SUMMING_EXTENDED);
 }

@@ -25,7 +25,7 @@ typedef struct {
     int64_t ranked_rows;    /* The first so many need more than a mean and an sd. */
     int64_t running_length; /* Of the values that are summarised as they come. */
     int64_t *value_rows;    /* For WAIC: the first row that holds each parameter's values. */
-    bool has_hessians;
+    bool has_hessians, has_rows;
 } Interface;
 
 /* Whether the cost has a gradient wherever it is finite. */

@@ -11,9 +11,7 @@
 enum {
     /* With more coordinates, a triangle of vectors outgrows the cache, or tiles the registers. */
     MOST_IN_LANES = 64,
-    MOST_IN_TILES = 128,
-    /* From here, a loop is worth the sums of a whole team. */
-    LONG_LOOP = 4096
+    MOST_IN_TILES = 128
 };
 
 typedef struct {
@@ -53,16 +51,11 @@ static Node **matrix_element(Builder *builder, const Term *row, const Term *colu
     return a >= b ? &builder->matrix[a * (a + 1) / 2 + b] : NULL;
 }
 
-static bool is_long(const Node *index)
-{
-    return index && index->operands[0]->high >= LONG_LOOP;
-}
-
 /* Of a factor without an index, such as a sum written by hand. */
 static bool share_out_term(Builder *builder, Term term, Steps inside)
 {
     Node *outermost = term.loop_count ? term.loops[--term.loop_count] : NULL;
-    if (!is_long(outermost))
+    if (!is_long_loop(outermost))
         return false;
     Steps *body = add_loop(builder->ir, &builder->row_loops, LOOP_TEAM, outermost, NULL);
     add_steps(builder->ir, add_term_loops(builder->ir, body, &term), inside);
@@ -97,7 +90,7 @@ static void add_exact(Builder *builder, const Factor *factor)
         if (inside.count && !(is_whole && share_out_term(builder, *slope, inside)))
             add_steps(ir, add_term_loops(ir, &scattered, slope), inside);
     }
-    bool is_shared = is_long(factor->index);
+    bool is_shared = is_long_loop(factor->index);
     if (scattered.count)
         add_steps(ir,
                   add_loop(ir, is_shared ? &builder->row_loops : &builder->scatter_loops,
@@ -198,8 +191,8 @@ static bool is_dense(const Builder *builder, Terms row)
     return row.count > MIN(LONGEST_UNROLLED, builder->count / 2);
 }
 
-static void add_sparse_products(const RowLoop *loop, const char *text, int first, int second,
-                                Node *weight)
+static void add_sparse_products(Builder *builder, const Factor *factor, const RowLoop *loop,
+                                const char *text, int first, int second, Node *weight)
 {
     Ir *ir = loop->ir;
     Node *zero = ir_real(ir, 0);
@@ -207,7 +200,9 @@ static void add_sparse_products(const RowLoop *loop, const char *text, int first
         EACH_ITEM (Term, column, loop->arguments[second].row) {
             Node *product =
                 ir_binary(ir, IR_MUL, ir_binary(ir, IR_MUL, weight, row->value), column->value);
-            if (row->position->high >= column->position->low)
+            if (term_is_placed(row) && term_is_placed(column))
+                write_out_products(builder, factor, (Terms){row, 1}, (Terms){column, 1}, weight);
+            else if (row->position->high >= column->position->low)
                 add_statement(ir, loop->body, text, row->position, column->position,
                               if_used(loop, ir_select(ir, ir_binary(ir, IR_EQ, row->value, zero),
                                                       zero, product)));
@@ -238,9 +233,11 @@ static void add_sparsely(Builder *builder, const Factor *factor, const Argument 
                            ? "scatter_curvature(q, (integers)($0), (integers)($1), (reals)($2));"
                            : "add_curvature(q, $0, $1, $2);";
     EACH_ITEM (Weight, weight, weights) {
-        add_sparse_products(&loop, text, weight->first, weight->second, weight->value);
+        add_sparse_products(builder, factor, &loop, text, weight->first, weight->second,
+                            weight->value);
         if (weight->first != weight->second)
-            add_sparse_products(&loop, text, weight->second, weight->first, weight->value);
+            add_sparse_products(builder, factor, &loop, text, weight->second, weight->first,
+                                weight->value);
     }
 }
 
@@ -260,7 +257,7 @@ static int tiled_argument(const Builder *builder, const Factor *factor, const Ar
                           Weights weights)
 {
     if (builder->summing != SUMMING_PLAIN || builder->count > MOST_IN_TILES ||
-        !is_long(factor->index))
+        !is_long_loop(factor->index))
         return -1;
     for (int k = 0; k < factor->arguments.count; k++) {
         int own_weights = 0;
@@ -284,6 +281,8 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
                         "lane_",   "&lane_sums",
                         -1};
         add_rows(&loop, "reals", factor->arguments.count, weights);
+        if (is_long_loop(index))
+            add_statement(ir, loop.body, "count_lane_rows(&lane_sums, q);", NULL, NULL, NULL);
     } else {
         int tiled = tiled_argument(builder, factor, arguments, weights);
         builder->has_tiles |= tiled >= 0;
@@ -428,5 +427,6 @@ QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvatur
         model_check_size(model, factor->span);
     }
     return (QuadraticSteps){assemble(&builder, total_cost(ir, factors, ALL_KINDS)),
-                            builder.has_hessians};
+                            builder.has_hessians,
+                            builder.row_loops.count || builder.lane_loops.count};
 }

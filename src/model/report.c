@@ -37,11 +37,24 @@ static Node *decoded(Report *report, Node *value)
     return rewrite(report->unrolling, rewrite(report->decoding, value));
 }
 
+/* Each member of a team writes its own part of a long result. */
+static Steps *for_each_element(Report *report, Node *index)
+{
+    bool is_shared = is_long_loop(index);
+    Steps *body =
+        add_loop(report->ir, &report->steps, is_shared ? LOOP_TEAM : LOOP_PLAIN, index, NULL);
+    if (is_shared) {
+        add_statement(report->ir, body, "Output own = *out;", NULL, NULL, NULL);
+        add_statement(report->ir, body, "own.is_writer = true;", NULL, NULL, NULL);
+        add_statement(report->ir, body, "const Output *out = &own;", NULL, NULL, NULL);
+    }
+    return body;
+}
+
 /* Returns the steps that run once `errors` holds the gradient of an element. */
-static Steps *for_each_gradient(Report *report, Node *index, Node *value)
+static Steps *for_each_gradient(Report *report, Steps *body, Node *value)
 {
     Ir *ir = report->ir;
-    Steps *body = add_loop(ir, &report->steps, LOOP_PLAIN, index, NULL);
     add_statement(ir, body, "clear_slope(errors);", NULL, NULL, NULL);
     Terms terms = derive(report->derivation, decoded(report, value));
     EACH_ITEM (Term, term, terms)
@@ -53,8 +66,9 @@ static Steps *for_each_gradient(Report *report, Node *index, Node *value)
 static void put_errors(Report *report, const Result *result)
 {
     Node *value = decoded(report, result->value);
-    put_result(report->ir, for_each_gradient(report, result->index, result->value), result, "$0",
-               "standard_error(errors, $1)", value);
+    put_result(report->ir,
+               for_each_gradient(report, for_each_element(report, result->index), result->value),
+               result, "$0", "standard_error(errors, $1)", value);
 }
 
 static void put_covariance(Report *report, const Result *result)
@@ -66,7 +80,9 @@ static void put_covariance(Report *report, const Result *result)
             continue;
         Node *index = parameter->shape.index, *row = ir_integer(ir, first);
         add_statement(
-            ir, for_each_gradient(report, index, parameter_element(report->model, parameter)),
+            ir,
+            for_each_gradient(report, add_loop(ir, &report->steps, LOOP_PLAIN, index, NULL),
+                              parameter_element(report->model, parameter)),
             "keep_slope(errors, $0);", index ? ir_binary(ir, IR_ADD, row, index) : row, NULL, NULL);
         first += shape_length(&parameter->shape);
     }
@@ -101,6 +117,28 @@ static Node *statistic(Model *model, Factors factors, ResultKind kind)
                      ir_binary(ir, IR_MUL, ir_real(ir, 2), loglik));
 }
 
+/* A float counts only to 2^24, so a longer loop is counted in parts. */
+static Node *exact_count(Ir *ir, Node *count)
+{
+    enum { MOST_IN_A_FLOAT = 1 << 24 };
+    if (count->op == IR_ADD)
+        return ir_binary(ir, IR_ADD, exact_count(ir, count->operands[0]),
+                         exact_count(ir, count->operands[1]));
+    Node *index = count->op == IR_SUM ? count->operands[0] : NULL, *total = ir_integer(ir, 0);
+    int64_t length =
+        index && index->operands[0]->op == IR_CONSTANT ? index->operands[0]->value.integer : 0;
+    if (length <= MOST_IN_A_FLOAT)
+        return ir_unary(ir, IR_TO_INTEGER, count);
+    Node *part = ir_binary(ir, IR_QUOTIENT, index, ir_integer(ir, MOST_IN_A_FLOAT));
+    for (int64_t k = 0; k * MOST_IN_A_FLOAT < length; k++) {
+        Node *is_counted = ir_binary(ir, IR_AND, count->operands[2],
+                                     ir_binary(ir, IR_EQ, part, ir_integer(ir, k)));
+        Node *sum = ir_sum(ir, index, count->operands[1], is_counted);
+        total = ir_binary(ir, IR_ADD, total, ir_unary(ir, IR_TO_INTEGER, sum));
+    }
+    return total;
+}
+
 Steps build_report(Model *model, Factors factors, Results results)
 {
     Ir *ir = model->ir;
@@ -113,8 +151,8 @@ Steps build_report(Model *model, Factors factors, Results results)
     EACH_ITEM (Result, result, results) {
         switch (result->kind) {
         case RESULT_ESTIMATE:
-            put_result(ir, add_loop(ir, &report.steps, LOOP_PLAIN, result->index, NULL), result,
-                       "$0", "$1", decoded(&report, result->value));
+            put_result(ir, for_each_element(&report, result->index), result, "$0", "$1",
+                       decoded(&report, result->value));
             break;
         case RESULT_ERROR:
             put_errors(&report, result);
@@ -132,7 +170,9 @@ Steps build_report(Model *model, Factors factors, Results results)
             put_result(ir, &report.steps, result, "$0", "errors->doubt", NULL);
             break;
         case RESULT_OBSERVATIONS:
-            put_result(ir, &report.steps, result, "$0", "(int)($1)", model->observations);
+            put_result(ir, &report.steps, result, "$0", "(int)($1)",
+                       model->is_double ? model->observations
+                                        : exact_count(ir, model->observations));
             break;
         default:
             put_result(ir, &report.steps, result, "$0", "$1",

@@ -57,7 +57,8 @@ static Node *compact_rule(Rewrite *self, Node *original)
             is_known_to_host(*clause) && !((*clause)->free & ~index->free) ? &shared : &rest;
         *part = ir_binary(ir, IR_AND, *part, *clause);
     }
-    if (shared->op == IR_CONSTANT)
+    /* A condition on the index alone costs less than so long a list. */
+    if (shared->op == IR_CONSTANT || (!shared->reads && index->high >= LARGEST_GRID))
         return node;
     Node *key = ir_sum(ir, index, ir_real(ir, 1), shared);
     if (!g_hash_table_contains(compaction->lists, key))

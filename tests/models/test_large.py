@@ -88,7 +88,7 @@ def test_groups_share_out_each_problem_of_a_batch(modelc, groups, method):
     [
         (25, ("--method", "lm")),
         (25, ("--method", "lbfgs")),
-        (18, ("--team", 32)),
+        pytest.param(18, ("--team", 32), marks=LONG),
         pytest.param(70, (), marks=LONG),
     ],
 )
@@ -198,3 +198,56 @@ def test_large_bad_data_are_refused_as_small_ones_are(modelc):
     y = np.ones(100_000)
     y[70_001] = 0.5
     assert "must hold whole numbers (at element 70001," in refusal(modelc, text, y=y)
+
+
+def test_single_precision_sums_and_counts_past_a_float(modelc):
+    n = 2**25 + 3
+    y = np.resize(np.float32([1, 2, 4.1]), n)
+    y[[5, -1]] = np.nan
+    text = "data y[n]\nparam mean\nparam sigma > 0\ny[i] ~ normal(mean, sigma)"
+    results = fit(modelc, text, "--precision", "single", y=y)
+    assert_status(results)
+    assert results["n_obs"] == n - 2
+    mean, sd = np.nanmean(y, dtype=float), np.nanstd(y, dtype=float)
+    assert_allclose([results["mean"], results["sigma"]], [mean, sd], rtol=1e-5)
+    assert_allclose(results["mean_se"], sd / np.sqrt(n), rtol=1e-4)
+
+
+def test_a_long_sum_written_by_hand_is_shared_out(modelc, groups):
+    text = """
+        data group[n] : level(groups)
+        data y[n]
+        param level[groups]
+        target += sum(i: y[i] * level[group[i]] - exp(level[group[i]]))
+    """
+    group = np.arange(5000) % 20
+    y = np.random.default_rng(0).poisson(1 + group)
+    results = fit(modelc, text, "--precision", "double", group=group, y=y)
+    totals = np.bincount(group, y)
+    reference = np.log(totals / 250), np.diag(1 / totals)
+    assert_estimates(results["level"], results["level_se"], reference)
+
+
+def test_groups_share_out_integers_positions_and_long_outputs(modelc, groups):
+    text = """
+        data k[n] : int
+        data y[n]
+        param mean
+        y[i] ~ normal(mean, 1)
+        output total = mod(sum(k), 1000003)
+        output least = mod(min(k), 1000003)
+        output most = mod(max(k), 1000003)
+        output highest = argmax(y)
+        output lowest = argmin(k)
+        output moments[power in 3] = sum(i: y[i] ^ power)
+        output left[i] = y[i] - mean
+    """
+    k = np.random.default_rng(0).integers(-(2**45), 2**45, size=70_001)
+    y = noise(len(k))
+    y[[30_000, 60_000]] = 9
+    results = fit(modelc, text, k=k, y=y)
+    wholes = [k.sum() % 1000003, k.min() % 1000003, k.max() % 1000003, 30_000, k.argmin()]
+    assert [results[name] for name in ("total", "least", "most", "highest", "lowest")] == wholes
+    assert_allclose(results["moments"], [len(y), y.sum(), y @ y])
+    assert_allclose(results["left"], y - y.mean(), atol=1e-7)
+    assert_allclose(results["left_se"], len(y) ** -0.5)
