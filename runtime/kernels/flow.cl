@@ -80,8 +80,11 @@ constant int SOME_CONSTANT = 1;
 #if FLOWS_HAVE_GROUPS
 #define FLOW_BODY INLINE
 #define EACH_TILE_ROW(row_, step) ONCE(row_, min(tile.row, ROW_COUNT - 1))
+/* The turns that unrolling leaves over wait for their loads one by one. A tile has up to 8 turns,
+ * or a multiple of that. */
+#define UNROLL_UP_TO(times, most) PRAGMA(unroll(times < most ? times : most))
 #define EACH_COLUMN(i, step, unrolled)                                                             \
-    PRAGMA(unroll unrolled)                                                                        \
+    UNROLL_UP_TO(unrolled, (TILE_LENGTH / ALONG < 8 ? TILE_LENGTH / ALONG : 8))                    \
     for (int turn = 0, i = tile.first + tile.member, turns = (tile.end - i + ALONG - 1) / ALONG;   \
          turn < turns; turn++, i += ALONG)
 #else

@@ -5,6 +5,17 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* Observations are counted in reals, which in single precision stop at 2^24. */
+static Node *whole_count(Ir *ir, Node *count)
+{
+    Node *const *operands = count->operands;
+    if (count->op == IR_ADD)
+        return ir_binary(ir, IR_ADD, whole_count(ir, operands[0]), whole_count(ir, operands[1]));
+    if (count->op == IR_SUM && ir_is_constant(operands[1], 1))
+        return ir_sum(ir, operands[0], ir_integer(ir, 1), operands[2]);
+    return ir_unary(ir, IR_TO_INTEGER, count);
+}
+
 static void write_product(Ir *ir, Steps *steps, const Product *product, int64_t draws,
                           Node *has_values)
 {
@@ -13,8 +24,7 @@ static void write_product(Ir *ir, Steps *steps, const Product *product, int64_t 
     Node *value = ir_convert(ir, product->value, single.is_whole ? TYPE_INTEGER : TYPE_REAL);
     value = without_needless_tests(ir, value);
     Node *nothing = single.is_whole ? ir_integer(ir, 0) : ir_real(ir, NAN), *index = product->index;
-    if (!is_count(&single))
-        value = ir_select(ir, has_values, value, nothing);
+    value = is_count(&single) ? whole_count(ir, value) : ir_select(ir, has_values, value, nothing);
     if (!index) {
         put_result(ir, steps, &single, "$0", "$1", value);
         return;

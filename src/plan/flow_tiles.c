@@ -10,6 +10,7 @@ enum {
     WARP = 32,
     GPU_GROUPS_A_UNIT = 48, /* Several waves, so that the last one matters little. */
     CPU_GROUPS_A_UNIT = 8,
+    MOST_TOTALS = 1 << 25,
     MOST_MAP_TURNS = 8,
     FEWEST_TURNS = 8,
     UNCUT_TURNS = 32,  /* Up to here, a second kernel would cost more than it saves. */
@@ -108,7 +109,8 @@ static Tiling cpu_fold_tiling(const Planner *planner, Tiling tiling, bool is_ord
     tiling.is_across &= tiling.rows >= FEWEST_ROWS_ACROSS;
     int64_t share = CLAMP(tiling.rows * tiling.length / wanted_groups(planner), SMALLEST_CPU_TILE,
                           (int64_t)CPU_TILE);
-    int64_t longest = tiling.is_across ? MAX(share / tiling.rows, CPU_STREAMS)
+    int64_t streams = CLAMP(tiling.rows * tiling.length / MOST_TOTALS, CPU_STREAMS, MOST_TURNS);
+    int64_t longest = tiling.is_across ? MAX(share / tiling.rows, streams)
                       : is_ordered     ? MOST_TURNS
                                        : rounded_up(MIN(share, MOST_TURNS * width), width);
     tiling.tile_length = MIN(tiling.length, longest);
@@ -153,13 +155,17 @@ static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, int64_t roo
         int side_by_side = tiling.is_across ? power_of_two(tiling.rows, MIN(2 * WARP, group)) : 1;
         tiling.along = power_of_two(tiling.length / (2 * FEWEST_TURNS), group / side_by_side);
     }
-    tiling.tile_rows = power_of_two(tiling.rows, group / tiling.along);
+    tiling.tile_rows = tiling.is_across ? MIN(tiling.rows, group / tiling.along)
+                                        : power_of_two(tiling.rows, group / tiling.along);
     tiling.group = (int)tiling.tile_rows * tiling.along;
     if (tiling.is_staged)
         return tiling;
     int64_t turns = parts_of(tiling.length, tiling.along);
-    int64_t pieces = parts_of(wanted_groups(planner), parts_of(tiling.rows, tiling.tile_rows));
-    if (turns > UNCUT_TURNS)
+    /* A lone row leaves few totals, so it can afford shorter pieces, and a longer last pass. */
+    int scale = tiling.rows == 1 ? 2 : 1;
+    int64_t pieces =
+        parts_of(scale * wanted_groups(planner), parts_of(tiling.rows, tiling.tile_rows));
+    if (turns > scale * UNCUT_TURNS)
         turns = CLAMP(parts_of(turns, pieces), tiling.along > 1 ? FEWEST_TURNS : UNCUT_TURNS,
                       MOST_TURNS);
     tiling.tile_length = tiling.along * rounded_up(turns, FEWEST_TURNS);
