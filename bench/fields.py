@@ -204,8 +204,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_inputs(case, folder / "inputs")
-        short, long = (time_modelc(options.program, options.device, folder, length, draws)
-                       for length in (steps, 3 * steps))  # fmt: skip
+        # A driver may finish building a kernel at its first launch.
+        runs = [(steps, 4), (steps, draws), (3 * steps, draws)]
+        _, short, long = (
+            time_modelc(options.program, options.device, folder, *run) for run in runs
+        )
     seconds, more_steps = np.subtract(long, short)
     print(f"modelc: {1e3 * seconds / more_steps:.3f}")
     print(f"modelc, with what each iteration adds: {1e3 * long[0] / long[1]:.3f}", flush=True)

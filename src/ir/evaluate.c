@@ -278,6 +278,10 @@ static Number compute(Evaluator *evaluator, const Node *node)
     switch (node->op) {
     case IR_SELECT:
         return value_of(evaluator, node->operands[first.integer ? 1 : 2]);
+    case IR_AND:
+    case IR_OR:
+        return !first.integer == (node->op == IR_AND) ? first
+                                                      : value_of(evaluator, node->operands[1]);
     case IR_ELEMENT:
         return read_element(evaluator, node);
     case IR_COORDINATE:

@@ -1,6 +1,5 @@
 #include "model/flaws.h"
 
-#include "ir/candidates.h"
 #include "ir/iterate.h"
 
 #include <math.h>
@@ -102,18 +101,21 @@ static Node *take_missing(Tracer *tracer, Traced *element, const Traced *body, N
     return is_missing;
 }
 
-/* ir_any of `guard and flaw`, taken apart so that no part tries every point for every cell. */
-static Node *any_in_cell(Ir *ir, Node *index, Node *guard, Node *flaw, int depth)
+/* ir_any of `guard and flaw`, taken apart so that the host need not try every element again
+ * for each value of an outer index. */
+static Node *any_in_parts(Ir *ir, Node *index, Node *guard, Node *flaw, int depth)
 {
     Slots own = SLOT(index->tag);
     if (!(flaw->free & own))
         return ir_binary(ir, IR_AND, flaw, ir_any(ir, index, guard));
     Node *a = flaw->operands[0], *b = flaw->operands[1];
     if (flaw->free != own && depth && flaw->op == IR_OR)
-        return ir_binary(ir, IR_OR, any_in_cell(ir, index, guard, a, depth - 1),
-                         any_in_cell(ir, index, guard, b, depth - 1));
+        return ir_binary(ir, IR_OR, any_in_parts(ir, index, guard, a, depth - 1),
+                         any_in_parts(ir, index, guard, b, depth - 1));
+    if (depth && flaw->op == IR_AND && !(a->free & own))
+        return ir_binary(ir, IR_AND, a, any_in_parts(ir, index, guard, b, depth - 1));
     if (flaw->free != own && depth && flaw->op == IR_AND)
-        return any_in_cell(ir, index, ir_binary(ir, IR_AND, guard, a), b, depth - 1);
+        return any_in_parts(ir, index, ir_binary(ir, IR_AND, guard, a), b, depth - 1);
     return ir_any(ir, index, ir_binary(ir, IR_AND, guard, flaw));
 }
 
@@ -135,13 +137,13 @@ static Traced trace_reduction(Tracer *tracer, Node *node)
     Traced traced = sound(ir, ir_ternary(ir, node->op, index, body.value,
                                          ir_binary(ir, IR_AND, condition.value, is_kept)));
     inherit(ir, &traced, &extent, ir_bool(ir, true));
-    bool is_binning =
-        is_known_to_host(node) && picks_one_of_many(index, body.value, condition.value);
-    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+    for (Flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+        Node *whole = ir_binary(ir, IR_AND, is_kept, element.flaws[flaw]);
         add_flaw(ir, &traced, flaw,
-                 is_binning
-                     ? any_in_cell(ir, index, is_kept, element.flaws[flaw], DEEPEST_SPLIT)
-                     : ir_any(ir, index, ir_binary(ir, IR_AND, is_kept, element.flaws[flaw])));
+                 is_known_to_host(whole) && whole->free && !(index->free & ~SLOT(index->tag))
+                     ? any_in_parts(ir, index, is_kept, element.flaws[flaw], DEEPEST_SPLIT)
+                     : ir_any(ir, index, whole));
+    }
     return traced;
 }
 
