@@ -354,3 +354,19 @@ def test_more_draws(modelc, stop, faults):
     os.rename("plain", "out")
     assert "from the seed" in modelc.run(*command("out", 301), "--resume").stderr
     assert results("out") == results("whole")
+
+
+def test_a_field_goes_on_where_it_stopped(modelc, stop):
+    y = np.random.default_rng(0).poisson(2, size=(2, 300))
+    command = (
+        *("sample", MODELS / "counts_on_a_field.model", f"y={save('y.npy', y)}"),
+        *("--chains", 2, "--warmup", 20, "--max-depth", 3, "--seed", 1),
+    )
+    modelc.run(*command, "--draws", 30, "-o", "whole/", status=None)
+    command = (*command, "-o", "out/", "--resume", "--keep-chains")
+    for _ in range(3):
+        stop(*command, "--draws", 20, *OFTEN, "--launch-length", 3, launch=1500)
+    assert list(Path("out.unfinished").rglob("0-1-0-0"))
+    for draws in 20, 30:
+        modelc.run(*command, "--draws", draws, status=None)
+    assert results("out") == results("whole")

@@ -38,12 +38,14 @@ def evaluate(modelc, text, *options, **arrays):
     return {path.stem: np.load(path) for path in (modelc.folder / "out").glob("*.npy")}
 
 
-def test_the_product_matches_the_dense_root(modelc):
+@pytest.mark.parametrize("batch", [(), (1,)], ids=["on the host", "on the device"])
+def test_the_product_matches_the_dense_root(modelc, batch):
     rng = np.random.default_rng(1)
     a, b = symmetric_base(rng, 13), symmetric_base(rng, (5, 6))
     d = np.stack([symmetric_base(rng, (4, 3, 7)) for _ in range(2)])
     u, v, w = rng.normal(size=13), rng.normal(size=(2, 5, 6)), rng.normal(size=(4, 3, 7))
-    found = evaluate(modelc, SHAPES, a=a, u=u, b=b, v=v, d=d, w=w)
+    arrays = {"a": a, "u": u, "b": b, "v": v, "d": d, "w": w}
+    found = evaluate(modelc, SHAPES, **{k: x.reshape(batch + x.shape) for k, x in arrays.items()})
     wanted = {
         "line": dense_product(a, u),
         "planes": np.stack([dense_product(b, each) for each in v]),
