@@ -14,7 +14,8 @@
 typedef struct {
     cl_mem memory;
     cl_mem pinned; /* Host memory that the device reaches at full speed, */
-    char *host;    /* mapped for good. Large results have plain memory here. */
+    char *host;    /* mapped for good. Large results have `pages` here. */
+    char *pages;   /* Plain host memory, or NULL. */
     size_t bytes;
 } Buffer;
 
@@ -59,6 +60,9 @@ Lane *device_lane(Device *device, int number, char **error);
 /* Makes the buffer hold at least `bytes`. Growing loses what it held. */
 cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
                       bool has_host_copy);
+/* Of an empty buffer. Huge pages are several times quicker to fill for the first time. On a CPU
+ * they are the buffer itself, and for a GPU room for a copy. */
+cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes);
 void buffer_release(const Lane *lane, Buffer *buffer);
 /* Releases all its buffers but those of results. */
 void lane_make_room(Lane *lane);

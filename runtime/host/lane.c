@@ -2,6 +2,9 @@
 #include "runtime/host/device.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 Lane *device_lane(Device *device, int number, char **error)
 {
@@ -15,17 +18,32 @@ Lane *device_lane(Device *device, int number, char **error)
 
 void buffer_release(const Lane *lane, Buffer *buffer)
 {
-    if (buffer->host && buffer->pinned) {
+    if (buffer->host && buffer->pinned)
         clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
+    if (buffer->host || buffer->pages)
         clFinish(lane->queue);
-    }
     if (buffer->pinned)
         clReleaseMemObject(buffer->pinned);
     if (buffer->memory)
         clReleaseMemObject(buffer->memory);
-    if (!buffer->pinned)
-        free(buffer->host);
+    free(buffer->pages);
     *buffer = (Buffer){0};
+}
+
+cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes)
+{
+    bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    buffer->pages = aligned_alloc(HUGE_PAGE, bytes);
+    if (!buffer->pages)
+        return CL_OUT_OF_HOST_MEMORY;
+    madvise(buffer->pages, bytes, MADV_HUGEPAGE);
+    bool is_gpu = device->info.is_gpu;
+    cl_int status;
+    buffer->memory =
+        clCreateBuffer(device->context, is_gpu ? CL_MEM_READ_WRITE : CL_MEM_USE_HOST_PTR, bytes,
+                       is_gpu ? NULL : buffer->pages, &status);
+    buffer->bytes = status == CL_SUCCESS ? bytes : 0;
+    return status;
 }
 
 cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, size_t bytes,
@@ -37,6 +55,8 @@ cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, si
     /* Chunks of ragged problems vary a little in size. */
     bytes = MAX(bytes + (buffer->memory ? bytes / 4 : 0), SMALLEST);
     buffer_release(lane, buffer);
+    if (!device->info.is_gpu && !has_host_copy && bytes >= 8 * (size_t)HUGE_PAGE)
+        return buffer_create_in_pages(device, buffer, bytes);
     cl_int status;
     buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     if (status == CL_SUCCESS && has_host_copy)

@@ -2,10 +2,9 @@
  * than the transfer, so a GPU's come in pieces, and a CPU writes them where the host reads. */
 #include "runtime/host/receive.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { PAGE = 4096, PIECE_BYTES = 2 << 20 };
+enum { PIECE_BYTES = 2 << 20 };
 
 static bool are_large(const Trip *trip)
 {
@@ -21,15 +20,8 @@ bool reserve_results(Trip *trip)
         return trip_reserve(trip, buffer, trip->result_bytes, true);
     if (buffer->memory)
         return true;
-    size_t bytes = (trip->result_bytes + PAGE - 1) / PAGE * PAGE;
-    bool is_gpu = trip->device->info.is_gpu;
-    cl_int status = CL_OUT_OF_HOST_MEMORY;
-    buffer->host = aligned_alloc(PAGE, bytes);
-    if (buffer->host)
-        buffer->memory =
-            clCreateBuffer(trip->device->context, is_gpu ? CL_MEM_READ_WRITE : CL_MEM_USE_HOST_PTR,
-                           bytes, is_gpu ? NULL : buffer->host, &status);
-    buffer->bytes = status == CL_SUCCESS ? bytes : 0;
+    cl_int status = buffer_create_in_pages(trip->device, buffer, trip->result_bytes);
+    buffer->host = buffer->pages;
     return trip_succeeded(trip, status, "allocating a buffer");
 }
 

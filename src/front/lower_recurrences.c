@@ -135,7 +135,9 @@ Value *lower_recurrence(Lowering *lowering, const Statement *let)
 typedef struct {
     const Expr *expr;
     Node *round;
-    Node *condition; /* Set if the element has been marked, for a flow to find the operator. */
+    /* These are set if the element has been marked, for a flow to find the operator. */
+    Node *condition;
+    Nodes numbers;
 } Combining;
 
 static bool have_one_form(const Value *a, const Value *b)
@@ -163,9 +165,11 @@ static Value *marked_element(Lowering *lowering, Combining *combining, const Val
         extent->value.integer <= LONGEST_UNROLLED || !have_one_form(state, element))
         return element;
     combining->condition = condition;
-    Nodes numbers = flatten(lowering, state, element, combining->expr->span);
-    for (int k = 0; k < numbers.count; k++)
-        numbers.items[k] = marked(lowering->ir, numbers.items[k], combining->round, k + 1);
+    combining->numbers = flatten(lowering, state, element, combining->expr->span);
+    Nodes numbers = {0};
+    for (int k = 0; k < combining->numbers.count; k++)
+        PUSH(lowering->arena, numbers,
+             marked(lowering->ir, combining->numbers.items[k], combining->round, k + 1));
     return unflatten(lowering, state, numbers.items, combining->expr->span);
 }
 
@@ -187,19 +191,26 @@ static Value *combined(Lowering *lowering, Value *state, G_GNUC_UNUSED Node **do
     return chosen;
 }
 
+/* Part 0 then shows which elements are taken, and has their flaws. */
+static Node *marked_failure(Ir *ir, const Combining *combining, Node *failure)
+{
+    Node *needing = failure;
+    EACH_ITEM (Node *, number, combining->numbers)
+        needing = ir_binary(ir, IR_NEEDING, needing, *number);
+    return ir_select(ir, combining->condition, marked(ir, needing, combining->round, 0), failure);
+}
+
 Value *lower_scan(Lowering *lowering, const Expr *expr)
 {
     Ir *ir = lowering->ir;
     Value *neutral = lower(lowering, expr->items.items[1]);
     Slots outer = lowering->open;
     Shape shape = open_domain(lowering, expr->indices);
-    Combining combining = {expr, shape.index, NULL};
+    Combining combining = {expr, .round = shape.index};
     Parts parts =
         lower_parts(lowering, neutral, shape.index, expr->span, combined, &combining, NULL);
-    Node **failure = &parts.items[0].next;
     if (combining.condition)
-        *failure =
-            ir_select(ir, combining.condition, marked(ir, *failure, shape.index, 0), *failure);
+        parts.items[0].next = marked_failure(ir, &combining, parts.items[0].next);
     bool is_reduce = expr->builtin == BUILTIN_REDUCE;
     Nodes results =
         loop_results(lowering, is_reduce ? IR_ITERATE : IR_TAPE, &shape, parts, expr->span);

@@ -149,6 +149,9 @@ static Traced trace_reduction(Tracer *tracer, Node *node)
 
 static Node *operand_guard(Ir *ir, Op op, int operand, Node *first)
 {
+    /* Part 0 of its loop needs it. The operator's choices then have no flaws of the element's. */
+    if (op == IR_OPERAND && operand == 0 && first->reads)
+        return ir_bool(ir, false);
     if (operand > 0 && (op == IR_SELECT || op == IR_AND || op == IR_OR))
         return operand == 1 && op != IR_OR ? first : ir_unary(ir, IR_NOT, first);
     return ir_bool(ir, op != IR_SLOPE || operand == 0);

@@ -99,6 +99,10 @@ fn widen(p, q) {
   let ((low, (high, count)), (other_low, (other_high, other_count))) = (p, q)
   return (min(low, other_low), (max(high, other_high), count + other_count))
 }
+fn higher(p, q) {
+  let ((value, at), (other, other_at)) = (p, q)
+  return if other > value then q else p
+}
 fn smooth(p, q) = 0.9 * p + 0.1 * q
 let affine = scan(compose, (1, 0), i: (a[i], a[i]^2))
 let (low, (high, count)) = reduce(widen, (inf, (-inf, 0)), i: (x[i], (x[i], 1)))
@@ -110,6 +114,7 @@ output latest = scan(later, 0, i: x[i])
 output filtered[i] = shift_of(affine[i])
 output backwards[i in n] = before[n - 1 - i]
 output last_mark = reduce(later, 0, i: k[i] where a[i] > 0.9)
+output (peak, peak_at) = reduce(higher, (-inf, -1), i: (a[mod(k[i], n)], i))
 output spread = high - low
 output counted = count
 output smoothed = scan(smooth, 0, i: a[i])
@@ -140,11 +145,13 @@ def test_operators_of_the_user(modelc, shape):
         "backwards": (np.cumsum(k) - k)[::-1],
         "filtered": recurrence(a, a**2),
         "last_mark": k[a > 0.9][-1],
+        "peak_at": np.argmax(a[k % n]),
         "spread": np.nanmax(x) - np.nanmin(x),
         "counted": n - 2,
         "smoothed": recurrence(np.full(n, 0.9), 0.1 * a),
     }
     compare(found, wanted)
+    assert (modelc.folder / "k.cl").read_text().count("for (int round_") == 1
 
 
 AXES = """
