@@ -22,6 +22,7 @@ import numpy as np
 import pytest
 from cli_support import save_image
 from fault_support import LOCAL_MPI, TWO_CPUS
+from field_support import ellipsoid
 from model_support import LONG
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -82,6 +83,12 @@ def make_up_files(modelc):
         for dose in 2.0 ** np.arange(-2, 8)
     ]
     modelc.write("plate.csv", "compound,dose,response\n" + "".join(rows))
+    ellipsoid("brain.nii.gz", 20, radii=(50, 50, 50), centre=(0, 0, 0))
+    foci = [
+        f"{k % 8},{x:.0f},{y:.0f},{z:.0f}\n"
+        for k, (x, y, z) in enumerate(rng.normal(0, 15, (60, 3)))
+    ]
+    modelc.write("foci.csv", "study,x,y,z\n" + "".join(foci))
     np.save("y.npy", rng.normal(size=(16, 20)))
 
 
