@@ -65,7 +65,7 @@ def logistic(n: int, p: int) -> Case:
     rng = np.random.default_rng(0)
     design = rng.standard_normal((n, p), np.float32)
     odds = design @ np.linspace(-0.5, 0.5, p, dtype=np.float32)
-    data = {"X": design, "y": (rng.logistic(size=n) < odds).astype(np.uint8)}
+    data: dict[str, Array] = {"X": design, "y": (rng.logistic(size=n) < odds).astype(np.uint8)}
 
     def cost(x: Any, design: Any, y: Any) -> Any:
         return hits_cost(design @ x, y) + x @ x / 12.5
@@ -85,7 +85,11 @@ def grouped(n: int) -> Case:
     rng = np.random.default_rng(0)
     group, x = rng.integers(GROUPS, size=n, dtype=np.int32), rng.standard_normal(n)
     odds = rng.standard_normal(GROUPS)[group] + 0.5 * x
-    data = {"group": group, "x": x, "y": (rng.logistic(size=n) < odds).astype(np.uint8)}
+    data: dict[str, Array] = {
+        "group": group,
+        "x": x,
+        "y": (rng.logistic(size=n) < odds).astype(np.uint8),
+    }
 
     def prior(at: Any) -> Any:
         import jax.numpy as jnp
@@ -186,7 +190,13 @@ def jax_step(case: Case, steps: int) -> float:
 
 def our_step(case: Case, device: Device, draws: int) -> float:
     """NUTS with steps so short that every tree is full."""
-    options = {"warmup": 0, "draws": draws, "step_size": 1e-9, "max_depth": DEPTH, "seed": 0}
+    options: dict[str, Any] = {
+        "warmup": 0,
+        "draws": draws,
+        "step_size": 1e-9,
+        "max_depth": DEPTH,
+        "seed": 0,
+    }
     model = Model.load(case.model)
     for _ in range(2):
         results = model.sample(case.data, method="nuts", device=device, **options)

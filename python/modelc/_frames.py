@@ -32,19 +32,29 @@ def _is_rows(given: Input, frame: pd.DataFrame | None) -> bool:
     return given.value.index.equals(frame.index) and given.value.index.names == frame.index.names
 
 
+def _as_labels(value: Any) -> Array:
+    """Integers are numbered many times faster if they do not become objects."""
+    dtype = getattr(value, "dtype", None)
+    is_whole = isinstance(dtype, np.dtype) and dtype.kind in "iu" and dtype.isnative
+    return np.asarray(value, None if is_whole else object)
+
+
 def _number_levels(batch: Batch, variables: Mapping[str, Variable]) -> None:
     """Replaces labels by their places in sorted order, pooled among the data of one size."""
     for size in dict.fromkeys(given.variable.levels for given in batch.inputs):
         if not size:
             continue
         members = [given for given in batch.inputs if given.variable.levels == size]
-        labels = [np.asarray(given.value, object) for given in members]
+        labels = [_as_labels(given.value) for given in members]
+        if len({array.dtype for array in labels}) > 1:
+            labels = [array.astype(object) for array in labels]
         pooled = pd.Series(np.concatenate([array.ravel() for array in labels])).infer_objects()
         codes, found = pd.factorize(pooled, sort=True)
         if not len(found):
             raise Error(f"`{members[0].variable.name}` has no labels: all are missing")
         batch.levels[size] = np.asarray(found)
-        parts = np.split(np.where(codes < 0, np.nan, codes), np.cumsum([a.size for a in labels]))
+        codes = np.where(codes < 0, np.nan, codes) if codes.min() < 0 else codes.astype(np.int32)
+        parts = np.split(codes, np.cumsum([a.size for a in labels]))
         for given, array, part in zip(members, labels, parts, strict=False):
             numbers = part.reshape(array.shape)
             if isinstance(given.value, Labelled):

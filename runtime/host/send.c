@@ -60,13 +60,21 @@ static cl_int stage(const Sending *sending, size_t first, size_t rows, Buffer *p
     if (status != CL_SUCCESS)
         return status;
     fill(sending, first, rows, piece->host, rows * size);
+    /* A blocking write would hold up the other threads. */
+    cl_event sent;
     if (sending->width == 1)
-        return clEnqueueWriteBuffer(queue, memory, CL_TRUE, offset, rows * size, piece->host, 0,
-                                    NULL, NULL);
-    size_t pitch = sending->rows * size;
-    return clEnqueueWriteBufferRect(queue, memory, CL_TRUE, (size_t[]){offset, 0, 0},
-                                    (size_t[]){0, 0, 0}, (size_t[]){rows * size, sending->width, 1},
-                                    pitch, 0, rows * size, 0, piece->host, 0, NULL, NULL);
+        status = clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, rows * size, piece->host, 0,
+                                      NULL, &sent);
+    else
+        status = clEnqueueWriteBufferRect(
+            queue, memory, CL_FALSE, (size_t[]){offset, 0, 0}, (size_t[]){0, 0, 0},
+            (size_t[]){rows * size, sending->width, 1}, sending->rows * size, 0, rows * size, 0,
+            piece->host, 0, NULL, &sent);
+    if (status != CL_SUCCESS)
+        return status;
+    status = clWaitForEvents(1, &sent);
+    clReleaseEvent(sent);
+    return status;
 }
 
 static void send_piece(void *context, size_t part, int thread)

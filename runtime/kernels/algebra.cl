@@ -97,6 +97,23 @@ typedef real wide;
 #define PLACE(matrix, length, workspace)
 #endif
 
+/* The members of a team all find the same factor. In a fit, each group of a GPU keeps one copy,
+ * which its cache can hold. Each member still writes every element before it reads it. */
+#if SPANS_GROUPS && GROUP > 1 && USES_SCRATCH && defined(IS_LM)
+#define SHARES_FACTOR 1
+#define FACTOR_AT(f, k) (f)->lower[k]
+#else
+#define SHARES_FACTOR 0
+#define FACTOR_AT(f, k) AT((f)->lower, k)
+#endif
+
+/* A row that tiles.cl will pass on is best kept in registers. */
+#if SPANS_GROUPS && GROUP > 1 && FREE <= 64 && !EXTENDED
+#define EACH_IN_ROW(k, count) _Pragma("unroll") for (int k = 0; k < (count); k++)
+#else
+#define EACH_IN_ROW EACH
+#endif
+
 typedef struct {
     real lower[P], upper[P];
 } Box;
@@ -128,8 +145,18 @@ INLINE void copy_quadratic(Quadratic *to, const Quadratic *from)
     to->magnitude = from->magnitude;
     EACH (k, FREE)
         to->gradient[k] = from->gradient[k];
+#if SHARES_FACTOR /* Loads that come before the stores can overlap. */
+    for (int first = 0; first < TRIANGLE; first += 16) {
+        wide held[16];
+        _Pragma("unroll") for (int k = 0; k < 16; k++) held[k] =
+            AT(from->curvature, min(first + k, TRIANGLE - 1));
+        _Pragma("unroll") for (int k = 0; k < 16; k++)
+            AT(to->curvature, min(first + k, TRIANGLE - 1)) = held[k];
+    }
+#else
     EACH (k, TRIANGLE)
         AT(to->curvature, k) = AT(from->curvature, k);
+#endif
 }
 
 INLINE void set_curvature(Quadratic *q, int row, int column, real value)
@@ -147,8 +174,8 @@ INLINE void add_curvature(Quadratic *q, int row, int column, real value)
 
 INLINE void add_gradient(Quadratic *q, const real *row, real score)
 {
-    EACH (k, FREE)
-        q->gradient[k] += score * row[k];
+    EACH_IN_ROW(k, FREE)
+    q->gradient[k] += score * row[k];
 }
 
 INLINE void add_outer_product(Quadratic *q, const real *u, const real *v, real weight)
@@ -217,7 +244,7 @@ INLINE void sum_over_lanes(const LaneSums *sums, Quadratic *q)
 
 INLINE void count_lane_rows(LaneSums *sums, Quadratic *q)
 {
-    if (DOUBLE || !ENDS_BLOCK(sums->turns++))
+    if (DOUBLE || ++sums->turns < 1024)
         return;
     sum_over_lanes(sums, q);
     *sums = (LaneSums){0};
@@ -278,18 +305,24 @@ INLINE real weak_share(real observations)
 
 INLINE void factorise(Factor *f, const Quadratic *q, real damping, const real *scale)
 {
+#if SHARES_FACTOR
+    group_barrier(); /* All have finished with the earlier one. */
+#endif
     f->has_weak = f->is_indefinite = false;
     EACH (a, FREE) {
         wide row[P]; /* Of L D. */
         wide diagonal = wide_sum(AT(q->curvature, LOWER(a, a)), widen(damping * scale[a]));
         wide pivot = diagonal;
+        EACH_BELOW (b, (SHARES_FACTOR ? a : 0))
+            row[b] = AT(q->curvature, LOWER(a, b));
         EACH_BELOW (b, a) {
-            wide value = AT(q->curvature, LOWER(a, b));
+            wide value = SHARES_FACTOR ? row[b] : AT(q->curvature, LOWER(a, b));
             EACH_BETWEEN(k, 0, b)
-            value = wide_add_product(value, -row[k], AT(f->lower, LOWER(b, k)));
+            value = wide_add_product(value, -row[k], FACTOR_AT(f, LOWER(b, k)));
             row[b] = HAS_BOUNDS && (f->is_held[a] || f->is_held[b]) ? widen((real)0) : value;
-            AT(f->lower, LOWER(a, b)) = wide_product(row[b], f->per_pivot[b]);
-            pivot = wide_add_product(pivot, -row[b], AT(f->lower, LOWER(a, b)));
+            wide element = wide_product(row[b], f->per_pivot[b]);
+            FACTOR_AT(f, LOWER(a, b)) = element;
+            pivot = wide_add_product(pivot, -row[b], element);
         }
         real size = fabs(narrow(diagonal)), doubt = f->weak_share * size;
         real least =
@@ -325,7 +358,7 @@ INLINE real solve_lower(const Factor *f, const real *v, wide *z)
     EACH (a, FREE) {
         wide value = widen(HAS_BOUNDS && f->is_held[a] ? 0 : v[a]);
         EACH_BETWEEN(k, first, a)
-        value = wide_add_product(value, -AT(f->lower, LOWER(a, k)), z[k]);
+        value = wide_add_product(value, -FACTOR_AT(f, LOWER(a, k)), z[k]);
         z[a] = value;
         total += narrow(value) * (narrow(value) * narrow(f->per_pivot[a]));
     }
@@ -343,7 +376,7 @@ INLINE real solve_step(const Factor *f, const real *gradient, real *step)
         int a = FREE - 1 - back;
         step[a] = -narrow(z[a]);
         EACH_BELOW (k, a)
-            z[k] = wide_add_product(z[k], -AT(f->lower, LOWER(a, k)), z[a]);
+            z[k] = wide_add_product(z[k], -FACTOR_AT(f, LOWER(a, k)), z[a]);
     }
     return decrement;
 }

@@ -13,6 +13,8 @@
 #define WARPS (GROUP / PARTNERS)
 #define SUMS_A_MEETING (2048 / WARPS < MOST_POSTED ? 2048 / WARPS : MOST_POSTED)
 
+#define AT_ONCE 8 /* Loads that overlap. */
+
 /* In looks at the board, of about half a microsecond each. */
 #define MUSTER_PATIENCE (1u << 22)
 #define MEETING_PATIENCE (1u << 28)
@@ -106,6 +108,14 @@ INLINE real over_warp(Team team, int how, real value)
     return value;
 }
 
+/* The same, to the bit, in each of a warp's members. */
+INLINE real warp_sum(real value)
+{
+    _Pragma("unroll") for (int distance = PARTNERS / 2; distance > 0; distance /= 2) value =
+        unfused_sum(value, partners((Team){0, ~0u}, &value, distance));
+    return value;
+}
+
 INLINE void contribute(Team team, int how, int k, real value)
 {
     value = over_warp(team, how, value);
@@ -126,17 +136,21 @@ static __attribute__((noinline)) void meet(Team team, int how, int count)
         POSTED(team, phase, team.member / GROUP, k) = total;
     }
     team_barrier(team);
+    /* A warp adds up each of a few totals, and a member each of many. */
+    int sharers = count > 2 * WARPS ? 1 : PARTNERS;
     real neutral = how == BY_SUM ? 0 : how == BY_PRODUCT ? 1 : INFINITY;
-    for (int k = place / PARTNERS; k < count; k += WARPS) {
+    for (int k = place / sharers; k < count; k += GROUP / sharers) {
         real total = neutral;
-        UNROLL(8)
-        for (int first = 0; first < TEAM_GROUPS; first += PARTNERS) {
-            int group = first + place % PARTNERS;
-            real part = POSTED(team, phase, min(group, TEAM_GROUPS - 1), k);
-            total = combined(how, total, group < TEAM_GROUPS ? part : neutral);
+        for (int first = place % sharers; first < TEAM_GROUPS; first += AT_ONCE * sharers) {
+            real parts[AT_ONCE];
+            _Pragma("unroll") for (int at = 0; at < AT_ONCE; at++) parts[at] =
+                first + at * sharers < TEAM_GROUPS ? POSTED(team, phase, first + at * sharers, k)
+                                                   : neutral;
+            _Pragma("unroll") for (int at = 0; at < AT_ONCE; at++) total =
+                combined(how, total, parts[at]);
         }
-        total = over_warp(team, how, total);
-        if (place % PARTNERS == 0)
+        total = sharers > 1 ? over_warp(team, how, total) : total;
+        if (place % sharers == 0)
             TOTAL(team, k) = PHASE(team) < 0 ? NAN : total;
     }
     group_barrier();

@@ -27,6 +27,9 @@ INLINE void open_fit(const Problem *problem, Fit *fit, Workspace *workspace)
 {
     PLACE(fit->here.curvature, TRIANGLE, workspace);
     PLACE(fit->factor.lower, TRIANGLE, workspace);
+#if SHARES_FACTOR /* From the first of the room for all members' copies, to the group's own. */
+    fit->factor.lower += get_group_id(0) * GROUP * TRIANGLE - get_global_id(0);
+#endif
     fit->factor.weak_share = weak_share(model_observations(problem));
     model_start(problem, &fit->box, fit->x);
 }

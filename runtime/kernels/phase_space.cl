@@ -55,11 +55,22 @@ INLINE void return_to_draw(Store store, Particle *particle)
 /* A dense T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
 INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *product)
 {
+#if SPANS_GROUPS && USES_SHUFFLE && BLOCKS > 16 /* A warp's members all want the same product. */
+    EACH_BLOCK (b) {
+        real part = 0;
+        for (int first = 0; first < DENSE_ROWS; first += PARTNERS) {
+            int k = first + get_local_id(0) % PARTNERS;
+            part += k < DENSE_ROWS ? v->at[k] * KEPT(matrix + k, b) : 0;
+        }
+        product->block[b] = warp_sum(part);
+    }
+#else
     EACH_BLOCK (b)
         product->block[b] = 0;
     EACH_ROW (k)
         EACH_BLOCK (b)
             product->block[b] += v->at[k] * KEPT(matrix + k, b);
+#endif
 }
 
 /* The first half of a leapfrog step, up to the point where the gradient is needed. */

@@ -52,8 +52,16 @@ typedef struct {
          i += TEAM * (width), i##_turn++)
 #endif
 
-/* A float that adds up a million terms loses several digits, so long sums go block by block. */
-#define ENDS_BLOCK(turn) ((turn) % 1024 == 1023)
+/* A float that adds up a million terms loses several digits. So a long sum moves what it has to
+ * `blocks` now and then, and keeps what that rounds away, as in Kahan's summation. */
+#define ENDS_BLOCK(turn) ((turn) % 16 == 15)
+
+INLINE void end_block(reals *blocks, reals *total)
+{
+    reals sum = *blocks + *total;
+    *total = isfinite(sum) ? *total - (sum - *blocks) : (reals)(0);
+    *blocks = sum;
+}
 
 /* A loop that each member runs all of. */
 #define EACH_VECTOR(i, count) for (int i = 0, i##_turn = 0; i < (count); i += WIDTH, i##_turn++)

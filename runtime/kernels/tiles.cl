@@ -49,7 +49,7 @@ INLINE Tiles open_tiles(Team team)
 
 #define ADD_TO_TILES(q, row, row_weight)                                                           \
     tiles.weight = row_weight;                                                                     \
-    EACH (k, FREE)                                                                                 \
+    EACH_IN_ROW(k, FREE)                                                                           \
     waiting_row[k] = row[k]
 
 INLINE void pass_rows(Tiles *tiles, const real *waiting_row, Team team)
@@ -60,8 +60,8 @@ INLINE void pass_rows(Tiles *tiles, const real *waiting_row, Team team)
         int place = team.member % GROUP - first;
         group_barrier();
         if (place >= 0 && place < TILE_ROWS) {
-            EACH (k, 4 * SIDE)
-                tile[place * TILE_PITCH + k] = k < FREE && tiles->weight != 0 ? waiting_row[k] : 0;
+            EACH_IN_ROW(k, 4 * SIDE)
+            tile[place * TILE_PITCH + k] = k < FREE && tiles->weight != 0 ? waiting_row[k] : 0;
             tile[place * TILE_PITCH + 4 * SIDE] = tiles->weight;
         }
         group_barrier();

@@ -78,7 +78,8 @@ Target target_of(const Device *device)
                     device->vector_bytes,
                     (int)device->info.compute_units,
                     (int)MIN(device->largest_group, INT32_MAX),
-                    (int)MIN(device->local_bytes, INT32_MAX)};
+                    (int)MIN(device->local_bytes, INT32_MAX),
+                    (double)device->info.memory_bytes};
 }
 
 Summing summing_for(const Request *request)

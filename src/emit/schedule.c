@@ -357,11 +357,10 @@ static void name_totals(Writer *writer, Scope *scope, const Accumulator *accumul
 
 static void sum_in_blocks(Writer *writer, Scope *loop, Accumulator *accumulators, int count)
 {
-    enum { LONGEST_IN_ONE_BLOCK = 1 << 17, TURNS_A_BLOCK = 1024 };
+    enum { LONGEST_IN_ONE_BLOCK = 1 << 17 };
     const Node *extent = loop->index->operands[0];
     if (writer->emission->model->is_double || extent->op != IR_CONSTANT ||
-        extent->value.integer <=
-            MAX(LONGEST_IN_ONE_BLOCK, TURNS_A_BLOCK * writer->emission->layout->team))
+        extent->value.integer <= LONGEST_IN_ONE_BLOCK)
         return;
     Scope *end = open_scope(writer, loop, NULL);
     for (Accumulator *sum = accumulators; sum < accumulators + count; sum++) {
@@ -369,8 +368,7 @@ static void sum_in_blocks(Writer *writer, Scope *loop, Accumulator *accumulators
             continue;
         const char *blocks = new_name(writer, sum->node->hint, "blocks");
         write_line(loop->parent, "reals %s = 0;", blocks);
-        write_line(end, "%s += %s;", blocks, sum->total);
-        write_line(end, "%s = 0;", sum->total);
+        write_line(end, "end_block(&%s, &%s);", blocks, sum->total);
         sum->total = TEXT("%s + %s", blocks, sum->total);
     }
     close_scope(end, TEXT("if (ENDS_BLOCK(%s_turn))", loop->counter));

@@ -11,6 +11,7 @@ enum {
     WARP = 32,
     MOST_FREE_IN_LARGEST_GROUP = 6,
     MOST_FREE_IN_MIDDLE_GROUP = 24,
+    MEMORY_SHARE = 16,
     FEWEST_AN_ITEM = 8,
     FEWEST_ON_A_GPU = 1 << 14,
     FEWEST_A_CORE = 1 << 15,
@@ -81,8 +82,10 @@ void spread_over_device(Layout *layout, const Model *model, Target target, Workl
     problems = fmax(floor(problems), 1);
     double teams = problems * workload.teams_a_problem;
     double copied = fmax((double)layout->scratch_bytes, CHAIN_BYTES_A_REPEAT * workload.repeated);
+    /* Chains are also saved in checkpoints. */
+    double room = model->purpose == PURPOSE_FIT ? target.memory_bytes / MEMORY_SHARE : 0;
     double most_members =
-        workload.elements ? INFINITY : MOST_COPIED_BYTES / teams / fmax(copied, 1);
+        workload.elements ? INFINITY : fmax(room, MOST_COPIED_BYTES) / teams / fmax(copied, 1);
     int groups = choose_groups(model, target, workload, teams);
     int group = takes_team      ? workload.team
                 : target.is_gpu ? choose_group(model, workload, groups, most_members)

@@ -12,6 +12,7 @@ typedef struct {
     int compute_units;
     int largest_group;
     int local_bytes;
+    double memory_bytes;
 } Target;
 
 typedef struct {

@@ -151,6 +151,25 @@ def test_groups_share_out_each_chain(modelc, groups, method):
     assert_allclose(results["p_waic"], 3, atol=0.6)
 
 
+def test_groups_share_a_dense_mass(modelc, groups):
+    design, y = logistic_data(5003, 35)
+    options = (
+        "--method",
+        "nuts",
+        "--mass",
+        "dense",
+        "--chains",
+        2,
+        "--warmup",
+        400,
+        "--draws",
+        400,
+    )
+    results = sample(modelc, LOGISTIC, *options, X=design, y=y)
+    assert_status(results)
+    assert_estimates(results["beta_mean"], results["beta_sd"], logistic_reference(design, y), 0.4)
+
+
 def test_groups_that_cannot_meet_give_way_to_one(modelc, monkeypatch):
     monkeypatch.setenv("MODELC_TEAM_GROUPS", "1024")
     monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "1")
