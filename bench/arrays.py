@@ -163,18 +163,19 @@ def commands(x: Any, options: Any) -> None:
             for _ in range(4):
                 subprocess.run("rm -rf out copy", shell=True, cwd=folder, check=True)
                 began = time.perf_counter()
-                subprocess.run(command, shell=True, cwd=folder, check=True, capture_output=True)
+                subprocess.run(command, shell=True, cwd=folder, check=True)
                 times.append(time.perf_counter() - began)
             return statistics.median(times[1:])
 
-        start = f"{options.program} eval --device {options.device} -o out/ {EXAMPLES}"
+        start = f"{options.program} eval -q --device {options.device} -o out/ {EXAMPLES}"
         print(f"A tiny command: {seconds(f'{start}/range.model x=1,2,3'):.2f} s")
         for name in "range", "running_sum":
             for precision in "single", "double":
                 taken = seconds(f"{start}/{name}.model x=x.npy --precision {precision}")
                 print(f"{name}, {precision}: {taken:.2f} s")
-        print(f"Reading the input: {seconds('cat x.npy | wc -c'):.2f} s")
-        print(f"Copying it to disk: {seconds('dd if=x.npy of=copy bs=4M conv=fsync'):.2f} s")
+        print(f"Reading the input: {seconds('cat x.npy > /dev/null'):.2f} s")
+        copying = seconds("dd if=x.npy of=copy bs=4M status=none conv=fsync")
+        print(f"Copying it to disk: {copying:.2f} s")
 
 
 def main() -> None:
@@ -190,11 +191,11 @@ def main() -> None:
     os.environ["JAX_PLATFORMS"] = "cpu" if options.device == "cpu" else "cuda"
     names = options.only.split(",") if options.only else ["commands", *(c.name for c in CASES)]
     inputs = make_inputs(int(options.count), options.type)
+    if "commands" in names:
+        commands(inputs["x"], options)
     cases = [case for case in CASES if case.name in names]
     if cases:
         kernels(cases, inputs, Device(options.device), options)
-    if "commands" in names:
-        commands(inputs["x"], options)
 
 
 if __name__ == "__main__":

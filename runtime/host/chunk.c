@@ -5,7 +5,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-enum { ALIGNMENT = 64, BLOCK = 1024 };
+/* A warp then reads whole lines of a GPU's cache. */
+enum { ALIGNMENT = 256, BLOCK = 1024 };
 
 static size_t aligned(size_t bytes)
 {

@@ -81,10 +81,14 @@ constant int SOME_CONSTANT = 1;
 #define FLOW_BODY INLINE
 #define EACH_TILE_ROW(row_, step) ONCE(row_, min(tile.row, ROW_COUNT - 1))
 /* The turns that unrolling leaves over wait for their loads one by one. A tile has up to 8 turns,
- * or a multiple of that. */
+ * or a multiple of that. Long rows seldom start at a cache line, and need more loads under way. */
+#define MOST_UNROLLED                                                                              \
+    (TILE_LENGTH / ALONG < 8                                    ? TILE_LENGTH / ALONG              \
+     : ROW_COUNT > 1 && !IS_ACROSS && TILE_LENGTH / ALONG >= 32 ? 16                               \
+                                                                : 8)
 #define UNROLL_UP_TO(times, most) PRAGMA(unroll(times < most ? times : most))
 #define EACH_COLUMN(i, step, unrolled)                                                             \
-    UNROLL_UP_TO(unrolled, (TILE_LENGTH / ALONG < 8 ? TILE_LENGTH / ALONG : 8))                    \
+    UNROLL_UP_TO(unrolled, MOST_UNROLLED)                                                          \
     for (int turn = 0, i = tile.first + tile.member, turns = (tile.end - i + ALONG - 1) / ALONG;   \
          turn < turns; turn++, i += ALONG)
 #else

@@ -112,7 +112,7 @@ static Tiling cpu_fold_tiling(const Planner *planner, Tiling tiling, bool is_ord
     int64_t streams = CLAMP(tiling.rows * tiling.length / MOST_TOTALS, CPU_STREAMS, MOST_TURNS);
     int64_t longest = tiling.is_across ? MAX(share / tiling.rows, streams)
                       : is_ordered     ? MOST_TURNS
-                                       : rounded_up(MIN(share, MOST_TURNS * width), width);
+                                       : rounded_up(MIN(share, (int64_t)MOST_TURNS * width), width);
     tiling.tile_length = MIN(tiling.length, longest);
     tiling.tile_rows =
         rounded_up(parts_of(share, tiling.tile_length), tiling.is_across ? width : 1);
@@ -140,8 +140,10 @@ bool has_room_for(const Planner *planner, const Tiling *tiling, const Fold *fold
     return tiling_states(tiling) <= room_for_states(planner, fold);
 }
 
-static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, int64_t room, bool is_ordered)
+static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, const Fold *fold,
+                              bool is_ordered)
 {
+    int64_t room = room_for_states(planner, fold);
     int group =
         power_of_two(GPU_GROUP, (int)MIN(largest_group(planner), room / (is_ordered ? 6 : 1)));
     tiling.is_across &= !is_ordered || tiling.rows >= WARP;
@@ -153,7 +155,7 @@ static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, int64_t roo
             (int64_t)tiling.along * power_of_two(parts_of(tiling.length, tiling.along), turns);
     } else if (!is_ordered) {
         int side_by_side = tiling.is_across ? power_of_two(tiling.rows, MIN(2 * WARP, group)) : 1;
-        tiling.along = power_of_two(tiling.length / (2 * FEWEST_TURNS), group / side_by_side);
+        tiling.along = power_of_two(tiling.length / (2L * FEWEST_TURNS), group / side_by_side);
     }
     tiling.tile_rows = tiling.is_across ? MIN(tiling.rows, group / tiling.along)
                                         : power_of_two(tiling.rows, group / tiling.along);
@@ -161,8 +163,8 @@ static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, int64_t roo
     if (tiling.is_staged)
         return tiling;
     int64_t turns = parts_of(tiling.length, tiling.along);
-    /* A lone row leaves few totals, so it can afford shorter pieces, and a longer last pass. */
-    int scale = tiling.rows == 1 ? 2 : 1;
+    /* A lone number is cheap to join, so it can afford shorter pieces, and a longer last pass. */
+    int64_t scale = tiling.rows == 1 && fold->parts.count == 1 ? 2 : 1;
     int64_t pieces =
         parts_of(scale * wanted_groups(planner), parts_of(tiling.rows, tiling.tile_rows));
     if (turns > scale * UNCUT_TURNS)
@@ -178,7 +180,6 @@ Tiling fold_tiling(const Planner *planner, const Job *job)
                      .group = 1, .along = 1};
     tiling.is_across = tiling.rows > 1 && reads_across(planner->ir, job);
     bool is_ordered = job->kind == JOB_SCAN || !job->fold.commutes;
-    return planner->target.is_gpu
-               ? gpu_fold_tiling(planner, tiling, room_for_states(planner, &job->fold), is_ordered)
-               : cpu_fold_tiling(planner, tiling, is_ordered);
+    return planner->target.is_gpu ? gpu_fold_tiling(planner, tiling, &job->fold, is_ordered)
+                                  : cpu_fold_tiling(planner, tiling, is_ordered);
 }

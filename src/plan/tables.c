@@ -98,7 +98,8 @@ typedef struct {
 
 static double counted_rounds(const Node *index)
 {
-    return index->operands[0]->op == IR_CONSTANT ? index->high + 1 : 1;
+    const Node *extent = index ? index->operands[0] : NULL;
+    return extent && extent->op == IR_CONSTANT ? index->high + 1 : 1;
 }
 
 static Effort effort_of(const Tabulation *tabulation, Node *node)
