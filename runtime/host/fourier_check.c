@@ -14,22 +14,39 @@ typedef struct {
     double complex *spectrum;
 } Factor;
 
-static bool make_factor(Factor *factor, size_t length, size_t kept)
+/* exp(-2 pi i j k / length) */
+static double complex turn(size_t j, size_t k, size_t length)
 {
+    return cexp(-2 * G_PI * I * (double)(j * k % length) / (double)length);
+}
+
+/* The spectrum at k of exp(-2 j / length), for j below `count`. */
+static double complex decay_spectrum(size_t count, size_t k, size_t length)
+{
+    /* 1 - exp(-2 / n - i angle), without cancellation. */
+    double n = (double)length, angle = 2 * G_PI * remainder((double)k, n) / n,
+           half = sin(angle / 2);
+    double complex gap = -expm1(-2 / n) + exp(-2 / n) * (2 * half * half + I * sin(angle));
+    return (1 - exp(-2 * (double)count / n) * turn(count, k, length)) / gap;
+}
+
+static bool make_factor(Factor *factor, const FourierShape *shape, int axis)
+{
+    size_t n = fourier_length(shape, axis), length = fourier_input_length(shape, axis),
+           kept = fourier_output_length(shape, axis), spike = n / 3;
     *factor = (Factor){length, kept, g_try_new(double, length), g_try_new(double complex, kept)};
     if (!factor->values || !factor->spectrum)
         return false;
-    double n = (double)length, height = sqrt(n / 4);
-    size_t spike = length / 3;
+    double height = sqrt((double)n / 4);
     for (size_t j = 0; j < length; j++)
-        factor->values[j] = exp(-2 * (double)j / n) + (j == spike ? height : 0);
+        factor->values[j] = exp(-2 * (double)j / (double)n) + (j == spike ? height : 0);
     for (size_t k = 0; k < kept; k++) {
-        /* 1 - exp(-2 / n - i angle), without cancellation. */
-        double angle = 2 * G_PI * remainder((double)k, n) / n, half = sin(angle / 2),
-               ratio = exp(-2 / n);
-        double complex gap = -expm1(-2 / n) + ratio * (2 * half * half + I * sin(angle));
-        factor->spectrum[k] =
-            -expm1(-2) / gap + height * cexp(-2 * G_PI * I * (double)(k * spike % length) / n);
+        double complex stored = decay_spectrum(length, k, n) + height * turn(spike, k, n);
+        /* Each stored element has a mirror image, but for the first, and the middle of an even n.
+         */
+        double ends =
+            factor->values[0] + (n % 2 ? 0 : factor->values[length - 1] * (k % 2 ? -1 : 1));
+        factor->spectrum[k] = shape->is_even ? 2 * creal(stored) - ends : stored;
     }
     return true;
 }
@@ -73,10 +90,11 @@ static double relative_error(const FourierShape *shape, const Factor *factors, c
             for (size_t j = 0; j < factors[1].kept; j++) {
                 double complex row =
                     scale_of(array) * factors[0].spectrum[i] * factors[1].spectrum[j];
-                for (size_t k = 0; k < factors[2].kept; k++, at += 2) {
+                for (size_t k = 0; k < factors[2].kept; k++) {
                     double complex known = row * factors[2].spectrum[k];
-                    double real = get(output, shape->is_double, at) - creal(known),
-                           imaginary = get(output, shape->is_double, at + 1) - cimag(known);
+                    double real = get(output, shape->is_double, at++) - creal(known);
+                    double imaginary =
+                        shape->is_even ? 0 : get(output, shape->is_double, at++) - cimag(known);
                     wrong += real * real + imaginary * imaginary;
                     total += creal(known) * creal(known) + cimag(known) * cimag(known);
                 }
@@ -136,12 +154,8 @@ bool fourier_check(Device *device, FourierPlan *plan, const FourierShape *shape,
     char *host = g_try_malloc(MARGIN + fourier_output_bytes(shape) + fourier_input_bytes(shape));
     Factor factors[FOURIER_MAX_AXES] = {0};
     bool has_room = host != NULL;
-    for (int k = 0; k < FOURIER_MAX_AXES && has_room; k++) {
-        int axis = k - (FOURIER_MAX_AXES - shape->axes);
-        size_t length = axis < 0 ? 1 : shape->lengths[axis];
-        has_room =
-            make_factor(&factors[k], length, k == FOURIER_MAX_AXES - 1 ? length / 2 + 1 : length);
-    }
+    for (int k = 0; k < FOURIER_MAX_AXES && has_room; k++)
+        has_room = make_factor(&factors[k], shape, k);
     if (!has_room)
         *error = g_strdup("there is too little memory for a trial");
     bool is_right = has_room && try_out(device, plan, shape, factors, host, error);

@@ -16,6 +16,21 @@ static char *leave_locale(int category, const char *name)
     return NULL;
 }
 #define setlocale leave_locale
+
+/* PoCL offers groups so large that VkFFT's kernels overflow its stack, and VkFFT has no setting
+ * for less. So it is told of no more than a GPU has. */
+static cl_int modest_device_info(cl_device_id device, cl_device_info what, size_t size, void *value,
+                                 size_t *needed)
+{
+    cl_int status = clGetDeviceInfo(device, what, size, value, needed);
+    if (status == CL_SUCCESS && what == CL_DEVICE_LOCAL_MEM_SIZE)
+        *(cl_ulong *)value = MIN(*(cl_ulong *)value, 65536);
+    if (status == CL_SUCCESS && what == CL_DEVICE_MAX_WORK_GROUP_SIZE)
+        *(size_t *)value = MIN(*(size_t *)value, 1024);
+    return status;
+}
+#define clGetDeviceInfo modest_device_info
+
 #define VKFFT_BACKEND 3 /* OpenCL */
 #include <vkFFT.h>
 
@@ -28,7 +43,7 @@ struct Vkfft {
 };
 
 static VkFFTConfiguration configure(Vkfft *plan, Device *device, const FourierShape *shape,
-                                    bool is_real)
+                                    bool is_direct)
 {
     VkFFTConfiguration settings = {
         .FFTdim = (uint64_t)shape->axes,
@@ -44,17 +59,23 @@ static VkFFTConfiguration configure(Vkfft *plan, Device *device, const FourierSh
     };
     uint64_t stride = 1;
     for (int k = 0; k < shape->axes; k++) {
-        settings.size[k] = shape->lengths[shape->axes - 1 - k];
+        int axis = FOURIER_MAX_AXES - 1 - k;
+        settings.size[k] =
+            is_direct ? fourier_input_length(shape, axis) : fourier_length(shape, axis);
         stride *= settings.size[k];
-        if (is_real)
+        if (is_direct)
             settings.inputBufferStride[k] = stride;
     }
     /* Wider reads gain 5% on an H100, but halve the longest axis that takes a single pass. */
     if (settings.size[1] <= SHORT_AXIS && settings.size[2] <= SHORT_AXIS)
         settings.coalescedMemory = 64;
-    plan->bytes = is_real ? fourier_output_bytes(shape) : 2 * fourier_input_bytes(shape);
-    if (is_real) {
-        settings.performR2C = settings.isInputFormatted = settings.specifyOffsetsAtLaunch = true;
+    plan->bytes = is_direct ? fourier_output_bytes(shape)
+                            : stride * shape->batch *
+                                  (shape->is_double ? sizeof(cl_double2) : sizeof(cl_float2));
+    if (is_direct) {
+        settings.performR2C = !shape->is_even;
+        settings.performDCT = shape->is_even; /* Of type 1. */
+        settings.isInputFormatted = settings.specifyOffsetsAtLaunch = true;
         settings.inputBuffer = &plan->memory;
         /* Two rows transformed as one would carry one array's rounding, or NaN, into the next. */
         settings.disableMergeSequencesR2C = shape->axes == 1;
@@ -62,11 +83,11 @@ static VkFFTConfiguration configure(Vkfft *plan, Device *device, const FourierSh
     return settings;
 }
 
-Vkfft *vkfft_create(Device *device, const FourierShape *shape, bool is_real, int *code)
+Vkfft *vkfft_create(Device *device, const FourierShape *shape, bool is_direct, int *code)
 {
     Vkfft *plan = g_new0(Vkfft, 1);
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), former = uselocale(plain);
-    *code = (int)initializeVkFFT(&plan->application, configure(plan, device, shape, is_real));
+    *code = (int)initializeVkFFT(&plan->application, configure(plan, device, shape, is_direct));
     uselocale(former);
     freelocale(plain);
     if (*code) /* It has freed its own parts. */
