@@ -42,12 +42,13 @@ static void fill(const Sending *sending, size_t first, size_t rows, char *into, 
         return;
     }
     size_t most = MAX(BLOCK_BYTES / (width * size), FEWEST_ROWS);
-    g_autofree char *block = g_malloc(most * width * size);
+    char *block = g_malloc(most * width * size);
     for (size_t done = 0; done < rows; done += most) {
         size_t now = MIN(most, rows - done);
         convert_input(sending->input, from + done * row_bytes, now * width, sending->type, block);
         transpose(block, now, width, size, into + done * size, pitch);
     }
+    g_free(block);
 }
 
 static cl_int stage(const Sending *sending, size_t first, size_t rows, Buffer *piece)
@@ -93,7 +94,7 @@ static void send_piece(void *context, size_t part, int thread)
 }
 
 static bool send_column(Trip *trip, const Columns *columns, const Column *column, size_t offset,
-                        char *mapped)
+                        void *mapped)
 {
     modelc_type type = sent_type(column, trip->pass->plan.is_double);
     size_t width = MAX(column->transposed_width, 1), size = modelc_type_size(type);

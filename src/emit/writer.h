@@ -64,6 +64,22 @@ const char *new_name(Writer *writer, const char *hint, const char *otherwise);
 /* Notes the reductions under `node` that belong in `scope`. `inner` are the slots bound between. */
 void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen);
 
+/* totals.c */
+typedef struct {
+    Node *node;
+    bool is_vector;
+    const char *total, *position; /* The second only for argmin and argmax. */
+    const char *condition, *element;
+} Accumulator;
+
+/* For the reductions that share one loop in `scope`. */
+LoopKind kind_of_reduction(const Writer *writer, const Scope *scope, Nodes mates);
+/* At the end of an open loop's body: keeps long sums of floats accurate. */
+void sum_in_blocks(Writer *writer, Scope *loop, Accumulator *accumulators, int count);
+/* After the loop: joins the parts of lanes and members, and names each reduction in `scope`. */
+void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, int count,
+                 LoopKind kind);
+
 /* rounds.c: names every part's final value and tape in `scope`. */
 void write_rounds(Writer *writer, Scope *scope, Node *iterate);
 /* For IR_ELEMENT and IR_EARLIER. */

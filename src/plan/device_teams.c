@@ -77,8 +77,8 @@ void spread_over_device(Layout *layout, const Model *model, Target target, Workl
     if (target.is_gpu)
         problems = fmin(problems, ceil(OBSERVATIONS_AT_ONCE / workload.observations));
     if (workload.groups)
-        problems =
-            fmin(problems, target.compute_units / workload.groups / workload.teams_a_problem);
+        problems = fmin(problems,
+                        (double)target.compute_units / workload.groups / workload.teams_a_problem);
     problems = fmax(floor(problems), 1);
     double teams = problems * workload.teams_a_problem;
     double copied = fmax((double)layout->scratch_bytes, CHAIN_BYTES_A_REPEAT * workload.repeated);
