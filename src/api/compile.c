@@ -39,6 +39,10 @@ void settle_model(Model *model, const Request *request)
              "a model with a field or over %d parameters is spread over the whole device as many "
              "kernels, so it cannot be written as a standalone file",
              MAX_PARAMETERS);
+    if (model->is_spread && model->purpose == PURPOSE_FIT)
+        fail(model->diagnostics, (Span){0}, "use `modelc sample`",
+             "a model with `circulant_sqrt` can be sampled, simulated and evaluated, but not "
+             "fitted");
     /* The job then tries again with the inputs as they were given. */
     if (model->is_spread && request->batch->has_large_inputs)
         fail(model->diagnostics, (Span){0}, NULL, "a field's shared data must stay with the host");

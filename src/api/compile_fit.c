@@ -140,10 +140,6 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
 {
     const modelc_fit_options *options = &request->fit;
     Model *model = build_model(arena, diagnostics, request);
-    if (model->is_spread)
-        fail(diagnostics, (Span){0}, "use `modelc sample`",
-             "a model with `circulant_sqrt` can be sampled, simulated and evaluated, but not "
-             "fitted");
     simplify_constraints(model);
     modelc_method method = choose_optimiser(model, options);
     if (method == MODELC_METHOD_LBFGS && request->tier == TIER_EXTENDED)
