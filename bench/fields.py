@@ -39,7 +39,7 @@ class Case:
 def make_case(shrink: int) -> Case:
     rng = np.random.default_rng(0)
     shape = [-(-length // shrink) for length in GRID]
-    offsets = np.stack(np.indices(shape), axis=-1) - np.array(shape) // 2
+    offsets = np.moveaxis(np.indices(shape), 0, -1) - np.array(shape) // 2
     mask = np.linalg.norm(offsets * shrink / RADII, axis=-1) <= 1
     study = np.r_[np.arange(STUDIES), rng.integers(STUDIES, size=FOCI - STUDIES)]
     voxels = np.argwhere(mask)[rng.integers(mask.sum(), size=FOCI)]
