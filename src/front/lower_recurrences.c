@@ -4,8 +4,6 @@
 
 #include "ir/expand.h"
 
-enum { MOST_ELEMENTS = 1 << 25 };
-
 /* Whether the model is computed once, and so can be spread over a device. */
 static bool is_computed_once(const Lowering *lowering)
 {
@@ -29,10 +27,11 @@ static Node *room_for(Lowering *lowering, const Shape *shape, Span span)
     Rewrite *bounding = rewrite_create(ir, longest_rule,
                                        ir_index(ir, SLOT_COUNT - 1, ir_integer(ir, most_rows + 1)));
     double room = 1;
-    for (int axis = 0; axis < shape->rank && lowering->model->has_batch; axis++)
-        room *= MAX(rewrite(bounding, shape->extents[axis])->high, 1);
-    int most =
-        is_computed_once(lowering) || !lowering->model->has_batch ? MAX_EXTENT : MOST_ELEMENTS;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (lowering->model->has_batch || shape->extents[axis]->op == IR_CONSTANT)
+            room *= MAX(rewrite(bounding, shape->extents[axis])->high, 1);
+    int most = is_computed_once(lowering) || !lowering->model->has_batch ? MAX_EXTENT
+                                                                         : IR_LONGEST_HOST_TAPE;
     if (room > most)
         fail(lowering->diagnostics, span, "run it over an array's size, or over `min(LENGTH, n)`",
              "a recurrence or a scan needs a size that is known to be at most %d", most);

@@ -96,6 +96,12 @@ static unsigned own_reads(const Ir *ir, const Node *node)
     case IR_STATE:
     case IR_EARLIER:
         return node->tag % 2 ? READS_PARAMETERS : 0;
+    case IR_ITERATE:
+    case IR_TAPE:
+        return node->operands[2]->type == TYPE_INTEGER &&
+                       node->operands[2]->low > IR_LONGEST_HOST_TAPE
+                   ? READS_PROBLEM
+                   : 0;
     case IR_TEMPORARY:
         return READS_PROBLEM | (node->tag % 2 ? READS_PARAMETERS : 0);
     case IR_SHARED_INPUT:

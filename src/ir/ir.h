@@ -82,6 +82,8 @@ typedef struct Node {
 
 typedef LIST(Node *) Nodes;
 
+/* The evaluator holds a tape whole, so only a kernel can compute a longer one. */
+enum { IR_LONGEST_HOST_TAPE = 1 << 25 };
 enum { IR_MAX_NODES = 1000000, IR_MAX_DEPTH = 4000 };
 
 typedef struct {

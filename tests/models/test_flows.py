@@ -285,3 +285,9 @@ def test_the_kernels_are_clean_under_oclgrind(modelc, monkeypatch):
     assert (modelc.folder / "log").read_text()[:3000] == ""
     found = {name: np.load(f"out/{name}.npy") for name in ("total", "columns", "running")}
     compare(found, {"total": a.sum(), "columns": a.sum(axis=0), "running": a.cumsum() - a.ravel()})
+
+
+def test_a_size_can_come_from_a_scan_that_the_host_can_hold(modelc):
+    text = "fn add(a, b) = a + b\nlet s = scan(add, 0, i in {}: 1)\noutput y[i in s[3]] = i"
+    modelc.run("check", modelc.write("m.model", text.format(100_000)))
+    assert "one size" in modelc.refusal("eval", modelc.write("m.model", text.format(1_500_000_000)))
