@@ -34,7 +34,7 @@ static FourierPlan *plan_for(Trip *trip, FourierShape shape)
         *known = g_array_new(false, false, sizeof(Transform));
     for (guint k = 0; k < (*known)->len; k++) {
         const Transform *other = &g_array_index(*known, Transform, k);
-        if (other->shape.batch == shape.batch &&
+        if (other->shape.batch == shape.batch && other->shape.is_even == shape.is_even &&
             memcmp(other->shape.lengths, shape.lengths, sizeof shape.lengths) == 0)
             return other->plan;
     }

@@ -13,8 +13,8 @@ enum {
 static FlowLaunch transform_launch(const FlowStep *step)
 {
     Grid grid = hartley_grid(step->transform);
-    FlowLaunch launch = {.transform = {(size_t)(step->input->length / grid_size(grid)),
-                                       .axes = GRID_AXES,
+    FlowLaunch launch = {.transform = {(size_t)(step->input->length / grid_size(input_grid(grid))),
+                                       .is_even = grid.is_even, .axes = GRID_AXES,
                                        .is_double = step->input->element_bytes == 8},
                          .input = (size_t)step->input->offset,
                          .output = (size_t)step->output->offset};

@@ -70,13 +70,59 @@ static Node *transformed(const Lattice *lattice, Node *value, const char *hint)
     return ir_element(ir, transform, stack.position);
 }
 
+typedef struct {
+    Node *index, *corner;
+    bool is_uneven;
+} Folding;
+
+static Node *fold_rule(Rewrite *self, Node *node)
+{
+    Ir *ir = self->ir;
+    Folding *folding = self->context;
+    Node *index = folding->index, *extent = index->operands[0];
+    if (node == folded(ir, index, extent->value.integer) ||
+        node == G(MIN, G(SUB, extent, index), index))
+        return folding->corner;
+    folding->is_uneven |= node == index;
+    return node->free & index->free ? rewrite_operands(self, node) : node;
+}
+
+/* A base that reads each subscript only as min(i, n - i) is needed in one corner of the grid. */
+static Node *eigenvalue_of(const Lattice *lattice, Node *base)
+{
+    Ir *ir = lattice->lowering->ir;
+    Lattice corner = *lattice;
+    corner.grid.is_even = true;
+    corner.axes = (Nodes){0};
+    Node *value = base;
+    EACH_ITEM (Node *, axis, lattice->axes) {
+        Node *extent = ir_integer(ir, (*axis)->operands[0]->value.integer / 2 + 1);
+        Folding folding = {*axis, ir_index(ir, (int)(*axis)->tag, extent), false};
+        value = rewrite(rewrite_create(ir, fold_rule, &folding), value);
+        if (folding.is_uneven)
+            return transformed(lattice, base, "eigenvalues");
+        PUSH(ir->arena, corner.axes, folding.corner);
+    }
+    Node *element = transformed(&corner, value, "eigenvalues");
+    return ir->is_too_large
+               ? element
+               : ir_element(ir, element->operands[0], stack_for(lattice, base).position);
+}
+
+/* Stored for each grid of the stack, since every element reads it. */
 static Node *at_origin(const Lattice *lattice, Node *value)
 {
     Ir *ir = lattice->lowering->ir;
     Bindings origin = {0};
     EACH_ITEM (Node *, axis, lattice->axes)
         bindings_set(&origin, *axis, ir_integer(ir, 0));
-    return F(ABS, ir_substitute_all(ir, value, &origin));
+    value = F(OPAQUE, F(ABS, ir_substitute_all(ir, value, &origin)));
+    if (!value->free)
+        return value;
+    Stack stack =
+        stack_for(&(Lattice){.lowering = lattice->lowering, .span = lattice->span}, value);
+    value = ir_substitute_all(ir, value, &stack.flattening);
+    return ir_element(ir, ir_array(ir, stack.index, (Nodes){&value, 1}), stack.position);
 }
 
 /* In an `if`, only the branch that is taken counts. */
@@ -98,7 +144,7 @@ static Node *root_of_eigenvalue(const Lattice *lattice, Node *base)
 {
     Ir *ir = lattice->lowering->ir;
     double epsilon = lattice->lowering->model->is_double ? DBL_EPSILON : FLT_EPSILON;
-    Node *eigenvalue = transformed(lattice, base, "eigenvalues");
+    Node *eigenvalue = eigenvalue_of(lattice, base);
     if (ir->is_too_large)
         return eigenvalue;
     Node *odd = ir_make(ir, IR_ELEMENT, TYPE_REAL, ODD_PART, eigenvalue->operands[0],
@@ -106,7 +152,8 @@ static Node *root_of_eigenvalue(const Lattice *lattice, Node *base)
     Node *variance = at_origin(lattice, base);
     Node *rounding = G(ADD, G(MUL, K(NEGLIGIBLE), variance),
                        G(MUL, K(16 * epsilon), at_origin(lattice, eigenvalue)));
-    Node *is_symmetric = F(NOT, G(LT, rounding, F(ABS, odd)));
+    Node *is_symmetric = G(OR, ir_bool(ir, hartley_grid(eigenvalue->operands[0]).is_even),
+                           F(NOT, G(LT, rounding, F(ABS, odd))));
     Node *is_definite = G(LE, F(NEG, rounding), eigenvalue);
     add_check(lattice, is_symmetric,
               "the base of `circulant_sqrt` is not symmetric: along each axis of n elements, "
@@ -121,7 +168,7 @@ static Node *root_of_eigenvalue(const Lattice *lattice, Node *base)
 
 static Lattice open_lattice(Lowering *lowering, const Expr *call, const Value *base)
 {
-    Lattice lattice = {lowering, call->span, .grid = {{1, 1, 1}}};
+    Lattice lattice = {lowering, call->span, .grid = {{1, 1, 1}, false}};
     Span span = call->items.items[0]->span;
     int rank = value_rank(base);
     if (rank < 1 || rank > GRID_AXES)

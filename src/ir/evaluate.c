@@ -240,12 +240,14 @@ static Number transform(Evaluator *evaluator, const Node *node)
     Number **values = &evaluator->remembered[node->id].tape;
     if (!*values)
         *values = NEW_ARRAY(evaluator->arena, Number, length);
-    for (int64_t k = 0; k < length; k++) {
+    for (int64_t k = 0; k <= (int64_t)index->high; k++) {
         evaluator_set_index(evaluator, index, k);
         (*values)[k] = value_of(evaluator, node->operands[1]);
     }
     evaluator_set_index(evaluator, index, shadowed);
     Grid grid = hartley_grid(node);
+    for (int64_t k = length; grid.is_even && k-- > 0;)
+        (*values)[k] = (*values)[input_position(grid, k)];
     for (int64_t first = 0; first < length; first += grid_size(grid))
         hartley_transform(grid, *values + first);
     return (Number){0};

@@ -8,17 +8,55 @@ int64_t grid_size(Grid grid)
     return grid.extents[0] * grid.extents[1] * grid.extents[2];
 }
 
+Grid input_grid(Grid grid)
+{
+    for (int axis = 0; axis < GRID_AXES && grid.is_even; axis++)
+        grid.extents[axis] = grid.extents[axis] / 2 + 1;
+    grid.is_even = false;
+    return grid;
+}
+
+GridPlace place_in(Ir *ir, Grid grid, Node *position)
+{
+    GridPlace place = {.layer = position};
+    for (int axis = GRID_AXES; axis-- > 0;) {
+        Node *extent = ir_integer(ir, grid.extents[axis]);
+        place.subscripts[axis] = ir_binary(ir, IR_MOD, place.layer, extent);
+        place.layer = ir_binary(ir, IR_QUOTIENT, place.layer, extent);
+    }
+    return place;
+}
+
+Node *position_in(Ir *ir, Grid grid, GridPlace place)
+{
+    Node *position = place.layer;
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        position = ir_binary(ir, IR_ADD,
+                             ir_binary(ir, IR_MUL, position, ir_integer(ir, grid.extents[axis])),
+                             place.subscripts[axis]);
+    return position;
+}
+
+Node *folded(Ir *ir, Node *subscript, int64_t extent)
+{
+    return ir_binary(ir, IR_MIN, subscript,
+                     ir_binary(ir, IR_SUB, ir_integer(ir, extent), subscript));
+}
+
 Node *ir_hartley(Ir *ir, Node *index, Node *value, Grid grid)
 {
-    int64_t packed = grid.extents[2] << 32 | grid.extents[1] << 16 | grid.extents[0];
-    return ir_make(ir, IR_HARTLEY, TYPE_REAL, packed, index, ir_convert(ir, value, TYPE_REAL),
-                   index->operands[0]);
+    uint64_t packed = (uint64_t)grid.extents[2] << 33 | (uint64_t)grid.is_even << 32 |
+                      (uint64_t)(grid.extents[1] << 16 | grid.extents[0]);
+    int64_t layers = index->operands[0]->value.integer / grid_size(input_grid(grid));
+    return ir_make(ir, IR_HARTLEY, TYPE_REAL, (int64_t)packed, index,
+                   ir_convert(ir, value, TYPE_REAL), ir_integer(ir, layers * grid_size(grid)));
 }
 
 Grid hartley_grid(const Node *transform)
 {
     int64_t packed = transform->tag;
-    return (Grid){{packed & 0xffff, packed >> 16 & 0xffff, packed >> 32}};
+    return (Grid){{packed & 0xffff, packed >> 16 & 0xffff, (int64_t)((uint64_t)packed >> 33)},
+                  packed >> 32 & 1};
 }
 
 static int64_t least_factor(int64_t count)
@@ -89,6 +127,18 @@ void hartley_transform(Grid grid, Number *values)
     }
     for (int64_t k = 0; k < size; k++)
         values[k].real = creal(spectrum[k]) + cimag(spectrum[k]);
+}
+
+int64_t input_position(Grid grid, int64_t position)
+{
+    Grid input = input_grid(grid);
+    int64_t found = position / grid_size(grid), stride = grid_size(grid);
+    for (int axis = 0; axis < GRID_AXES; axis++) {
+        int64_t extent = grid.extents[axis], subscript = position / (stride /= extent) % extent;
+        found = found * input.extents[axis] +
+                (subscript < input.extents[axis] ? subscript : extent - subscript);
+    }
+    return found;
 }
 
 int64_t mirror_position(Grid grid, int64_t position)

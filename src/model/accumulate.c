@@ -2,6 +2,7 @@
  * them. Only otherwise, or if that is quick, does each element search all the terms. */
 #include "model/accumulate.h"
 
+#include "ir/digits.h"
 #include "ir/iterate.h"
 
 #define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
@@ -127,16 +128,38 @@ static Node *shifted(Ir *ir, Node *value, Node *loop, int64_t first, Node *index
                      ir_real(ir, 0));
 }
 
+/* The loop, as a subscript's own index `row` and one for the rounds that share each row. NULL
+ * unless the subscript is a digit of the loop. */
+static Node *split_loop(Ir *ir, Moving *moving, Node *subscript)
+{
+    Node *loop = moving->loops.items[0];
+    int64_t stride = digit_stride(subscript), rows = (int64_t)subscript->high + 1;
+    if (subscript == loop)
+        return loop;
+    if (!stride || loop->operands[0]->op != IR_CONSTANT || (int64_t)moving->count % (stride * rows))
+        return NULL;
+    Node *row = ir_index(ir, 0, ir_integer(ir, rows)), *step = ir_integer(ir, stride);
+    Node *rest = ir_index(ir, 1, ir_integer(ir, (int64_t)moving->count / rows));
+    Node *above = G(ADD, G(MUL, row->operands[0], G(QUOTIENT, rest, step)), row);
+    Node *value = ir_substitute(ir, with_guards(ir, moving->guarded), loop,
+                                G(ADD, G(MUL, step, above), G(MOD, rest, step)));
+    moving->guarded = unguarded(ir, rewrite(unflattening_create(ir), value));
+    sum_over(ir, &moving->guarded, rest);
+    return row;
+}
+
 /* NULL unless the term runs along a good part of the array. */
 static Node *read_off(Ir *ir, Moving moving, Node *index)
 {
-    Node *position = moving.position, *loop = moving.loops.count ? moving.loops.items[0] : NULL;
+    Node *position = moving.position;
     bool has_first = position->op == IR_ADD && position->operands[0]->op == IR_CONSTANT;
-    if (moving.loops.count != 1 || (has_first ? position->operands[1] : position) != loop ||
-        4 * moving.count <= index->high)
+    Node *subscript = has_first ? position->operands[1] : position;
+    if (moving.loops.count != 1 || 4 * (subscript->high + 1) <= index->high)
         return NULL;
-    return shifted(ir, with_guards(ir, moving.guarded), loop,
-                   has_first ? position->operands[0]->value.integer : 0, index);
+    Node *row = split_loop(ir, &moving, subscript);
+    return row ? shifted(ir, with_guards(ir, moving.guarded), row,
+                         has_first ? position->operands[0]->value.integer : 0, index)
+               : NULL;
 }
 
 static Node *searched(Ir *ir, Moving moving, Node *index)

@@ -1,5 +1,8 @@
 #include "model/coordinates.h"
 
+#include "ir/hartley.h"
+#include "model/waves.h"
+
 #include <math.h>
 
 /* How far inside its bounds a start is moved, as a share of how far outside it was. */
@@ -192,10 +195,20 @@ static Node *decode_rule(Rewrite *self, Node *node)
     Node *room = room_below_upper(self, decoding->model, node);
     if (room)
         return room;
+    Ir *ir = self->ir;
+    const Parameter *parameter = waves_read_by(decoding->model, node);
+    if (parameter) {
+        Node *scale = ir_real(ir, sqrt((double)grid_size(hartley_grid(parameter->waves))));
+        return ir_binary(ir, IR_MUL, scale,
+                         ir_substitute(ir, coordinate_of(ir, parameter), parameter->shape.index,
+                                       rewrite(self, node->operands[1])));
+    }
     if (node->op != IR_PARAMETER)
         return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
-    Ir *ir = self->ir;
-    const Parameter *parameter = &decoding->model->parameters.items[node->tag];
+    parameter = &decoding->model->parameters.items[node->tag];
+    if (parameter->waves)
+        return rotated(ir, parameter, coordinate_of(ir, parameter),
+                       rewrite(self, node->operands[0]));
     if (parameter->wrapped && self != decoding->unwrapped)
         return at_offset(self, parameter, rewrite(decoding->unwrapped, parameter->wrapped), node);
     if (parameter->role == ROLE_PROFILED && decoding->scale_use == SCALE_WHILE_FITTING)

@@ -54,6 +54,7 @@ typedef struct {
     Structure structure;
     Node *encoded, *decoded; /* By `via`: functions of an IR_ARGUMENT. */
     Node *transformed;       /* Its value, from its hidden parameter. */
+    Node *waves;             /* The IR_HARTLEY of it that its coordinates are, as in waves.h. */
     Node *stands_for;        /* Of a hidden one: the user's element that diagnostics follow. */
     bool is_hidden;
     bool has_own_start;  /* From a `start` clause, rather than from its prior or its transform. */

@@ -3,6 +3,7 @@
  * been passed on, and readers are younger. */
 #include "model/pullback.h"
 
+#include "ir/digits.h"
 #include "ir/hartley.h"
 #include "ir/iterate.h"
 #include "model/accumulate.h"
@@ -148,6 +149,45 @@ static void pass_on(Pulling *pulling, Node *value, Node *weight, Node *index, No
     }
 }
 
+/* The mean of `value`, a function of `index`, over the mirror images of a place along each axis. */
+static Node *mirrored_mean(Ir *ir, Grid grid, GridPlace place, Node *value, Node *index, int axis)
+{
+    if (axis == GRID_AXES)
+        return ir_substitute(ir, value, index, position_in(ir, grid, place));
+    Node *near = mirrored_mean(ir, grid, place, value, index, axis + 1);
+    Node *subscript = place.subscripts[axis], *extent = ir_integer(ir, grid.extents[axis]);
+    if (grid.extents[axis] <= 2)
+        return near;
+    place.subscripts[axis] =
+        ir_binary(ir, IR_MOD, ir_binary(ir, IR_SUB, extent, subscript), extent);
+    Node *far = mirrored_mean(ir, grid, place, value, index, axis + 1);
+    return ir_binary(ir, IR_MUL, ir_real(ir, 0.5), ir_binary(ir, IR_ADD, near, far));
+}
+
+/* The adjoint of a transform's input, at the transform's own index. An element of an even input
+ * stands for all its mirror images. */
+static Node *transformed_back(Model *model, const Origin *origin)
+{
+    Ir *ir = model->ir;
+    Grid grid = hartley_grid(origin->node);
+    Node *index = origin->node->operands[0];
+    Node *whole = ir_index(ir, (int)index->tag, origin->node->operands[2]);
+    Node *adjoint = accumulated(model, origin->terms, whole), *images = ir_real(ir, 1);
+    GridPlace place = place_in(ir, input_grid(grid), index);
+    if (grid.is_even)
+        adjoint = mirrored_mean(ir, grid, place, adjoint, whole, 0);
+    for (int axis = 0; axis < GRID_AXES && grid.is_even; axis++) {
+        Node *twice = ir_binary(ir, IR_MUL, ir_integer(ir, 2), place.subscripts[axis]);
+        Node *has_two = ir_binary(ir, IR_AND, ir_binary(ir, IR_LT, ir_integer(ir, 0), twice),
+                                  ir_binary(ir, IR_LT, twice, ir_integer(ir, grid.extents[axis])));
+        images =
+            ir_binary(ir, IR_MUL, images, ir_select(ir, has_two, ir_real(ir, 2), ir_real(ir, 1)));
+    }
+    Node *transform = ir_hartley(ir, index, rewrite(unflattening_create(ir), adjoint), grid);
+    transform->hint = "adjoints";
+    return ir_binary(ir, IR_MUL, images, ir_element(ir, transform, position_in(ir, grid, place)));
+}
+
 static void pass_through(Pulling *pulling, const Origin *origin)
 {
     Model *model = pulling->model;
@@ -158,13 +198,14 @@ static void pass_through(Pulling *pulling, const Origin *origin)
                 node->operands[2]);
         return;
     }
+    if (node->op == IR_HARTLEY) {
+        pass_on(pulling, node->operands[1], transformed_back(model, origin), index, always);
+        return;
+    }
     Node *adjoint = accumulated(model, origin->terms, index);
-    bool is_tape = node->op == IR_TAPE;
-    Node *stored = is_tape ? ir_array(ir, index, (Nodes){&adjoint, 1})
-                           : ir_hartley(ir, index, adjoint, hartley_grid(node));
+    Node *stored = ir_array(ir, index, (Nodes){&adjoint, 1});
     stored->hint = "adjoints";
-    pass_on(pulling,
-            is_tape ? loop_parts(ir->arena, node).items[node->tag].next : node->operands[1],
+    pass_on(pulling, loop_parts(ir->arena, node).items[node->tag].next,
             ir_element(ir, stored, index), index, always);
 }
 

@@ -6,6 +6,7 @@
 #include "model/pullback.h"
 #include "model/recording.h"
 #include "model/sampling.h"
+#include "model/waves.h"
 
 #include <float.h>
 #include <math.h>
@@ -171,6 +172,7 @@ static void add_coordinate_tests(Model *model, Interface *interface)
 SpreadSampler build_spread_sampler(Model *model, Results results, SpreadTools tools)
 {
     require_plain_parameters(model);
+    choose_waves(model);
     SpreadSampler sampler = {.start = start(model), .exact = exact_blocks(model)};
     Interface *interface = &sampler.interface;
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);

@@ -1,8 +1,8 @@
 /* Writes the kernel for some jobs as steps, around the macros of runtime/kernels/flow.cl. */
 #include "plan/flow_jobs.h"
 
+#include "ir/digits.h"
 #include "ir/expand.h"
-#include "plan/digits.h"
 
 #define TEXT(...) arena_printf(kernel->ir->arena, __VA_ARGS__)
 

@@ -1,8 +1,8 @@
 /* Makes jobs of a flow's own steps. A loop that reads a scan in order runs inside that scan. */
 #include "plan/flow_jobs.h"
 
+#include "ir/digits.h"
 #include "ir/iterate.h"
-#include "plan/digits.h"
 
 typedef struct {
     Rewrite *finder;

@@ -1,7 +1,7 @@
 /* Cuts a job into tiles, one for each work-group. The figures are tuned on an H100 and on PoCL. */
 #include "plan/flow_jobs.h"
 
-#include "plan/digits.h"
+#include "ir/digits.h"
 
 #include <math.h>
 

@@ -1,7 +1,9 @@
 /* Reads a Hartley transform from the half spectrum that a real Fourier transform leaves. With
- * F[k] = a + ib, H[k] is a - b, and H[-k] is a + b. */
+ * F[k] = a + ib, H[k] is a - b, and H[-k] is a + b. An even grid's transform is real and
+ * even, and only its corner is stored. */
 #include "plan/flow_jobs.h"
 
+#include "ir/digits.h"
 #include "ir/iterate.h"
 
 #define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
@@ -25,46 +27,48 @@ static Temporary *spectrum_of(Rewrite *self, Node *transform)
     Job *job = add_job(self, (Job){JOB_TRANSFORM, NULL, index, .transform = transform});
     note_read(self, job, input);
     Grid grid = hartley_grid(transform);
-    spectrum = new_temporary(self, job, TYPE_REAL,
-                             extent_of(index) / grid.extents[GRID_AXES - 1] * half_of(grid) * 2);
+    int64_t complexes = extent_of(index) / grid.extents[GRID_AXES - 1] * half_of(grid);
+    spectrum = new_temporary(self, job, TYPE_REAL, grid.is_even ? extent_of(index) : 2 * complexes);
     g_hash_table_insert(self->done, transform, spectrum);
     return spectrum;
 }
 
-typedef struct {
-    Node *offset, *is_mirrored;
-} SpectrumPlace;
-
-static SpectrumPlace spectrum_place(Ir *ir, Grid grid, Node *position)
+static Node *read_corner(Ir *ir, const Temporary *spectrum, GridPlace place, const Node *element)
 {
-    Node *digits[GRID_AXES];
-    for (int axis = GRID_AXES; axis-- > 0;) {
-        digits[axis] = G(MOD, position, N(grid.extents[axis]));
-        position = G(QUOTIENT, position, N(grid.extents[axis]));
-    }
-    Node *is_mirrored = G(LE, N(half_of(grid)), digits[GRID_AXES - 1]), *offset = position;
+    Grid grid = hartley_grid(element->operands[0]);
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        place.subscripts[axis] = folded(ir, place.subscripts[axis], grid.extents[axis]);
+    return read_temporary(ir, spectrum, position_in(ir, input_grid(grid), place), element);
+}
+
+static Node *read_half(Ir *ir, const Temporary *spectrum, GridPlace place, const Node *element)
+{
+    Grid grid = hartley_grid(element->operands[0]);
+    Node *is_mirrored = G(LE, N(half_of(grid)), place.subscripts[GRID_AXES - 1]);
     for (int axis = 0; axis < GRID_AXES; axis++) {
-        Node *digit = digits[axis];
-        Node *turns = G(AND, is_mirrored, G(LT, N(0), digit));
-        digit = ir_select(ir, turns, G(SUB, N(grid.extents[axis]), digit), digit);
-        offset = G(MUL, offset, N(axis == GRID_AXES - 1 ? half_of(grid) : grid.extents[axis]));
-        offset = G(ADD, offset, digit);
+        Node *subscript = place.subscripts[axis];
+        place.subscripts[axis] = ir_select(ir, G(AND, is_mirrored, G(LT, N(0), subscript)),
+                                           G(SUB, N(grid.extents[axis]), subscript), subscript);
     }
-    return (SpectrumPlace){G(MUL, N(2), offset), is_mirrored};
+    grid.extents[GRID_AXES - 1] = half_of(grid);
+    Node *offset = G(MUL, N(2), position_in(ir, grid, place));
+    Node *odd = read_temporary(ir, spectrum, G(ADD, offset, N(1)), element);
+    odd = ir_select(ir, is_mirrored, odd, ir_unary(ir, IR_NEG, odd));
+    return element->tag == ODD_PART ? odd
+                                    : G(ADD, read_temporary(ir, spectrum, offset, element), odd);
 }
 
 Node *read_transform(Rewrite *self, Node *element)
 {
     Ir *ir = self->ir;
     Node *transform = element->operands[0];
-    Rewrite *preparing = planner_of(self)->preparing;
+    Rewrite *preparing = planner_of(self)->preparing, *unflattening = unflattening_create(ir);
     Temporary *spectrum = spectrum_of(
         preparing && !(transform->reads & READS_PARAMETERS) ? preparing : self, transform);
-    SpectrumPlace place =
-        spectrum_place(ir, hartley_grid(transform), rewrite(self, element->operands[1]));
-    Node *odd = read_temporary(ir, spectrum, G(ADD, place.offset, N(1)), element);
-    odd = ir_select(ir, place.is_mirrored, odd, ir_unary(ir, IR_NEG, odd));
-    return element->tag == ODD_PART
-               ? odd
-               : G(ADD, read_temporary(ir, spectrum, place.offset, element), odd);
+    Grid grid = hartley_grid(transform);
+    GridPlace place = place_in(ir, grid, rewrite(self, element->operands[1]));
+    place.layer = rewrite(unflattening, place.layer);
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        place.subscripts[axis] = rewrite(unflattening, place.subscripts[axis]);
+    return (grid.is_even ? read_corner : read_half)(ir, spectrum, place, element);
 }

@@ -1,9 +1,9 @@
 /* Finds the rows of a long reduction or loop that has free indices. */
 #include "plan/flow_jobs.h"
 
+#include "ir/digits.h"
 #include "ir/expand.h"
 #include "ir/iterate.h"
-#include "plan/digits.h"
 
 enum { MOST_ROWS = 1 << 28, MOST_WASTED = 16 };
 

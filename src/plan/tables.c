@@ -89,11 +89,14 @@ typedef struct {
     GHashTable *copies; /* From an input's first element to its first element in a table. */
     double most_work;
     GHashTable *efforts;
+    KeyFinder keys;
 } Tabulation;
 
 typedef struct {
     double rounds;
     bool is_too_much; /* It, or something that it is computed from. */
+    bool is_slow;     /* Likewise: a function or a loop. */
+    double elements;
 } Effort;
 
 static double counted_rounds(const Node *index)
@@ -112,18 +115,20 @@ static Effort effort_of(const Tabulation *tabulation, Node *node)
     for (int k = 0; k < 3 && node->operands[k]; k++) {
         Effort part = effort_of(tabulation, node->operands[k]);
         effort->is_too_much |= part.is_too_much;
+        effort->is_slow |= part.is_slow;
         if (node->operands[k]->free)
             effort->rounds = MAX(effort->rounds, part.rounds);
     }
     if (ir_binds_index(node))
         effort->rounds *= counted_rounds(node->operands[0]);
-    double work = effort->rounds;
+    effort->is_slow |= ir_binds_index(node) || op_table[node->op].signature == SIGNATURE_REAL;
+    effort->elements = 1;
     for (Slots left = node->free; left; left &= left - 1)
-        work *= counted_rounds(ir_free_index(node, __builtin_ctzll(left)));
-    effort->is_too_much |= work > tabulation->most_work;
+        effort->elements *= counted_rounds(ir_free_index(node, __builtin_ctzll(left)));
+    effort->is_too_much |= effort->rounds * effort->elements > tabulation->most_work;
     if (ir_is_reduction(node) && is_known_to_host(node) &&
         picks_one_of_many(node->operands[0], node->operands[1], node->operands[2]))
-        *effort = (Effort){1, false};
+        *effort = (Effort){1, false, true, effort->elements};
     g_hash_table_insert(tabulation->efforts, node, effort);
     return *effort;
 }
@@ -234,14 +239,35 @@ Node *rewrite_factors(Rewrite *self, Node *body)
     return body->op == IR_MUL ? rewrite_operands(self, body) : rewrite(self, body);
 }
 
+/* A flow's kernels wait for memory, so a long table must save more than it costs to read. */
+static Node *tabulate_for_flow(Rewrite *self, Node *node)
+{
+    enum { LONG_TABLE = 1 << 16 };
+    Tabulation *tabulation = self->context;
+    Effort effort = effort_of(tabulation, node);
+    if (effort.elements < LONG_TABLE)
+        return tabulate(tabulation, node);
+    if (!node->reads && !effort.is_slow)
+        return NULL;
+    Keys keys = fewest_keys(&tabulation->keys, node);
+    if (keys.are_too_many || keys.items[0] == node || 16 * combinations(&keys) > effort.elements ||
+        reads_any_state(node))
+        return tabulate(tabulation, node);
+    Ir *ir = self->ir;
+    Node *row = ir_index(ir, SPARE_SLOT, ir_integer(ir, (int64_t)combinations(&keys)));
+    Node *read = tabulate(tabulation, rewrite(placing_create(ir, &keys, row), node));
+    return read ? ir_substitute(ir, read, row, position_of(self, &keys)) : NULL;
+}
+
 static Node *tabulate_rule(Rewrite *self, Node *node)
 {
     /* Arithmetic on indices alone makes addresses, whose form shows which loads are contiguous. */
     bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_binds_index(node);
-    Node *read =
-        !is_address && node->op != IR_INDEX && ir_is_number(node) && is_for_the_host(self, node)
-            ? tabulate(self->context, node)
-            : NULL;
+    Tabulation *tabulation = self->context;
+    Node *read = NULL;
+    if (!is_address && node->op != IR_INDEX && ir_is_number(node) && is_for_the_host(self, node))
+        read = isinf(tabulation->most_work) ? tabulate(tabulation, node)
+                                            : tabulate_for_flow(self, node);
     if (read)
         return read;
     const Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
@@ -257,7 +283,12 @@ static Node *tabulate_rule(Rewrite *self, Node *node)
 Rewrite *tabulating_create(Model *model, Stages *stages, int padding, double most_work)
 {
     Tabulation *tabulation = NEW(model->arena, Tabulation);
-    *tabulation = (Tabulation){
-        model, stages, padding, arena_map(model->arena), most_work, arena_map(model->arena)};
+    *tabulation = (Tabulation){model,
+                               stages,
+                               padding,
+                               arena_map(model->arena),
+                               most_work,
+                               arena_map(model->arena),
+                               {model->ir, MAX_EXTENT, arena_map(model->arena)}};
     return rewrite_create(model->ir, tabulate_rule, tabulation);
 }

@@ -1,6 +1,7 @@
 /* The gradients of spread models against differences, along random directions. */
 #include "api/compile.h"
 #include "model/pullback.h"
+#include "model/waves.h"
 #include "plan/flow.h"
 #include "tests/unit/suite.h"
 
@@ -37,6 +38,13 @@ static const char *const MODELS[] = {
          "let wider[a, b] = exp(f[0, 1, 1]) * base[a, b]\n"
          "let g = circulant_sqrt(wider, f[2])\n"
          "target += sum(a, b: sin(a + b * g[a, b] + f[1, a, b]))\n",
+    /* A base that is symmetric, but not along each axis, and a parameter for each column. */
+    "param z[6, 5] ~ normal(0, 1)\n"
+    "param w[5] ~ normal(0, 1)\n"
+    "param s in (0.1, 0.4)\n"
+    "let base[a in 6, b in 5] = (a + b == 0) + s * ((a == 1 and b == 1) or (a == 5 and b == 4))\n"
+    "let f = circulant_sqrt(base, z)\n"
+    "target += sum(a, b: sin(a + w[b] * f[a, b]))\n",
     /* Neighbours, a mean and a maximum of many parameters. */
     "param x[5100]\n"
     "param s > 0 ~ lognormal(0, 1)\n"
@@ -91,6 +99,8 @@ static void check_model(Diagnostics *diagnostics, void *context)
     Request request = {written, .batch = &empty, .purpose = PURPOSE_SAMPLE, .tier = TIER_DOUBLE};
     Model *model = build_model(written->arena, diagnostics, &request);
     ck_assert(model->is_spread);
+    if (g_str_has_prefix(written->sources.items[0].path, "waves"))
+        choose_waves(model);
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     EACH_ITEM (Factor, factor, factors)
         *factor = factor_rewrite(hoisting_create(model->ir), *factor);
@@ -106,7 +116,8 @@ static void check_model(Diagnostics *diagnostics, void *context)
 START_TEST(gradient_matches_differences)
 {
     char *error = NULL;
-    modelc_model *model = modelc_model_compile(MODELS[_i], "spread.model", NULL, &error);
+    modelc_model *model =
+        modelc_model_compile(MODELS[_i / 2], _i % 2 ? "waves.model" : "cells.model", NULL, &error);
     ck_assert_msg(model && attempt(check_model, model, &error), "%s", error);
     modelc_model_free(model);
 }
@@ -114,5 +125,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, gradient_matches_differences, 0, G_N_ELEMENTS(MODELS));
+    tcase_add_loop_test(tests, gradient_matches_differences, 0, 2 * G_N_ELEMENTS(MODELS));
 }

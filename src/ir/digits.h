@@ -1,6 +1,6 @@
 /* Arrays of several axes are read through one flat index, whose digits are their subscripts. */
-#ifndef PLAN_DIGITS_H
-#define PLAN_DIGITS_H
+#ifndef IR_DIGITS_H
+#define IR_DIGITS_H
 
 #include "ir/rewrite.h"
 

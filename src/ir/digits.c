@@ -1,4 +1,4 @@
-#include "plan/digits.h"
+#include "ir/digits.h"
 
 static int64_t divisor_of(const Node *node)
 {
