@@ -156,7 +156,8 @@ INLINE uint4 turn_bits(const Walk *walk)
 INLINE void open_turn(Walk *walk, Chain *chain, uint4 bits)
 {
     if (walk->task == LEAPING) {
-        leap(walk->store, &walk->particle, walk->trajectory.step);
+        if (!walk->trajectory.has_leapt)
+            leap(walk->store, &walk->particle, walk->trajectory.step);
     } else if (HAS_WHOLE && walk->task == HOPPING) {
         hop(walk, bits);
     } else {

@@ -55,7 +55,8 @@ INLINE void return_to_draw(Store store, Particle *particle)
 /* A dense T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
 INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *product)
 {
-#if SPANS_GROUPS && USES_SHUFFLE && BLOCKS > 16 /* A warp's members all want the same product. */
+#if DENSE && SPANS_GROUPS && USES_SHUFFLE &&                                                       \
+    BLOCKS > 16 /* A warp's members all want the same product. */
     EACH_BLOCK (b) {
         real part = 0;
         for (int first = 0; first < DENSE_ROWS; first += PARTNERS) {
@@ -73,15 +74,21 @@ INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *produ
 #endif
 }
 
+/* Returns the block's momentum after half a step's force, with which a diagonal T moves it. */
+INLINE reals drift(Store store, Particle *particle, int b, reals momentum, reals force, real step)
+{
+    momentum -= step / 2 * force;
+    if (!DENSE)
+        particle->x.block[b] += step * (KEPT(KEPT_SCALE, b) * momentum);
+    return momentum;
+}
+
 /* The first half of a leapfrog step, up to the point where the gradient is needed. */
 INLINE void leap(Store store, Particle *particle, real step)
 {
-    EACH_BLOCK (b) {
-        reals momentum = particle->momentum.block[b] - step / 2 * particle->force.block[b];
-        if (!DENSE)
-            particle->x.block[b] += step * (KEPT(KEPT_SCALE, b) * momentum);
-        particle->momentum.block[b] = momentum;
-    }
+    EACH_BLOCK (b)
+        particle->momentum.block[b] =
+            drift(store, particle, b, particle->momentum.block[b], particle->force.block[b], step);
     if (!DENSE)
         return;
     apply_metric(store, KEPT_COLUMNS, &particle->momentum, &particle->force);
@@ -89,8 +96,9 @@ INLINE void leap(Store store, Particle *particle, real step)
         particle->x.block[b] += step * particle->force.block[b];
 }
 
-/* The second half. Returns the kinetic energy, from some fixed origin. */
-INLINE real land(Store store, Particle *particle, real step)
+/* The second half. Returns the kinetic energy, from some fixed origin. If it
+ * `leaps_on`, the next step's first half follows in the same pass over memory. */
+INLINE real land(Store store, Particle *particle, real step, bool leaps_on)
 {
     if (DENSE)
         apply_metric(store, KEPT_ROWS, &particle->gradient, &particle->force);
@@ -99,9 +107,12 @@ INLINE real land(Store store, Particle *particle, real step)
         reals force =
             DENSE ? particle->force.block[b] : KEPT(KEPT_SCALE, b) * particle->gradient.block[b];
         reals momentum = particle->momentum.block[b] - step / 2 * force;
-        particle->force.block[b] = force;
-        particle->momentum.block[b] = momentum;
         add_square(&squares, &lost, momentum);
+        if (leaps_on)
+            momentum = drift(store, particle, b, momentum, force, step);
+        else
+            particle->force.block[b] = force;
+        particle->momentum.block[b] = momentum;
     }
     return sum_of_blocks(store, squares) / 2;
 }

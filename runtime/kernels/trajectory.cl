@@ -30,6 +30,7 @@ typedef struct {
     float weight, new_weight; /* Of those two parts. */
     float acceptances;
     bool has_diverged, is_cut_short;
+    bool has_leapt; /* The particle is already at the next point. */
 } Trajectory;
 
 INLINE void open_subtree(Store store, int level, const Vector *momentum)
@@ -51,7 +52,7 @@ INLINE Trajectory set_out(Store store, Particle *particle, real cost, uint2 key,
     EACH_BLOCK (b)
         particle->momentum.block[b] = KEPT(KEPT_SCALE, b) > 0 ? KEPT(FIRST(0), b) : (reals)(0);
     Trajectory trajectory = {.first_cost = cost, .weight = 1};
-    trajectory.first_kinetic = land(store, particle, 0);
+    trajectory.first_kinetic = land(store, particle, 0, false);
     trajectory.draw.cost = cost;
     trajectory.draw.energy = cost + trajectory.first_kinetic;
     open_subtree(store, 0, &particle->momentum);
@@ -141,7 +142,10 @@ INLINE bool grow_tree(Store store, Particle *particle, Trajectory *t, Level here
 /* Takes in the point where the particle has landed, and says whether the trajectory is over. */
 INLINE bool add_point(Store store, Particle *particle, Trajectory *t, real cost, uint4 bits)
 {
-    real kinetic = land(store, particle, t->step);
+#if IS_SPREAD /* Only there is a pass over the vectors worth saving. */
+    t->has_leapt = t->steps + 1 < t->set_steps;
+#endif
+    real kinetic = land(store, particle, t->step, t->has_leapt);
     real error = (cost - t->first_cost) + (kinetic - t->first_kinetic);
     t->steps++;
     if (!isfinite(error) || error > DIVERGENT_ERROR) {
