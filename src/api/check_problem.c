@@ -43,13 +43,26 @@ static void compile_alone(Diagnostics *diagnostics, void *context)
     Request request = checking->request;
     request.batch = &alone;
     request.only_checks = true;
-    build_model(checking->arena, diagnostics, &request);
+    if (request.purpose == PURPOSE_EVALUATE)
+        evaluation_of(lower_model(checking->arena, diagnostics, &request), &request);
+    else
+        build_model(checking->arena, diagnostics, &request);
+}
+
+/* The host would take far longer over a huge evaluation than the device did. */
+static bool is_worth_checking(const Request *request)
+{
+    enum { MOST_EVALUATED = 1 << 25 };
+    int64_t numbers = 0;
+    EACH_ITEM (BoundInput, bound, request->batch->inputs)
+        numbers += bound->input.length;
+    return request->purpose != PURPOSE_EVALUATE ||
+           (!request->batch->draw_axes[0] && numbers <= MOST_EVALUATED);
 }
 
 bool check_problem(const Request *request, size_t problem, char **error)
 {
-    bool has_solver = request->purpose == PURPOSE_FIT || request->purpose == PURPOSE_SAMPLE;
-    if (!has_solver || problem >= request->batch->columns.problem_count)
+    if (!is_worth_checking(request) || problem >= request->batch->columns.problem_count)
         return true;
     Checking checking = {arena_create(), *request, problem};
     bool is_sound = attempt(compile_alone, &checking, error);

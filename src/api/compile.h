@@ -3,6 +3,7 @@
 #define API_COMPILE_H
 
 #include "api/internal.h"
+#include "model/evaluation.h"
 #include "plan/plan.h"
 
 typedef enum { TIER_SINGLE, TIER_DOUBLE, TIER_EXTENDED, TIER_COUNT } Tier;
@@ -56,6 +57,7 @@ Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *reques
 void settle_model(Model *model, const Request *request);
 /* Both of those. */
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request);
+Evaluation evaluation_of(Model *model, const Request *request);
 bool check_problem(const Request *request, size_t problem, char **error);
 void require_team_size(Diagnostics *diagnostics, unsigned team);
 modelc_result describe_result(const Result *result);

@@ -148,16 +148,21 @@ static KernelPlan plan_for_the_device(Model *model, const Request *request, Targ
                                        helpers_of(evaluation), "evaluate_flow.cl", NULL});
 }
 
-Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Request *request)
+Evaluation evaluation_of(Model *model, const Request *request)
 {
     const BoundBatch *batch = request->batch;
-    Model *model = lower_model(arena, diagnostics, request);
-    require_exact_inputs(model, request);
-    Evaluation evaluation = build_evaluation(
+    return build_evaluation(
         model,
         (EvaluationChoice){{request->only, request->only_count, request->result_bytes,
                             .chains = (int)batch->draw_axes[0], .draws = (int)batch->draw_axes[1]},
                            (int64_t)longest_problem(&batch->columns)});
+}
+
+Compiled compile_evaluation(Arena *arena, Diagnostics *diagnostics, const Request *request)
+{
+    Model *model = lower_model(arena, diagnostics, request);
+    require_exact_inputs(model, request);
+    Evaluation evaluation = evaluation_of(model, request);
     Target target;
     KernelPlan plan =
         prefers_flow(model, request, evaluation.products, evaluation.is_usable, &target)

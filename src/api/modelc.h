@@ -429,7 +429,7 @@ void modelc_job_control(modelc_job *job, const modelc_control *control);
 const modelc_result *modelc_job_results(const modelc_job *job, size_t *count);
 bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char **error);
 const modelc_job_report *modelc_job_describe(const modelc_job *job);
-/* For a fit or a sampler: says why one problem is `bad_data`, by failing with the error that its
+/* Says why one problem is `bad_data`, by failing with the error that its
  * data would give if all problems shared them, such as an `assert`'s message. */
 bool modelc_job_check_problem(const modelc_job *job, size_t problem, char **error);
 void modelc_job_free(modelc_job *job);

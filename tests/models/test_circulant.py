@@ -61,3 +61,9 @@ def test_the_product_matches_the_dense_root(modelc, batch):
 def test_a_base_without_a_root_is_refused(modelc, base, complaint):
     model = modelc.write("m.model", LINE)
     assert complaint in modelc.refusal("eval", model, f"base={base}", "z=1,2,3,4")
+
+
+def test_the_device_finds_a_base_without_a_root(modelc):
+    np.save("base.npy", [[1, 0.9, 0, 0.9]])
+    done = modelc.run("eval", modelc.write("m.model", LINE), "base=base.npy", "z=1,2,3,4", status=3)
+    assert "not positive definite" in done.stderr
