@@ -38,12 +38,13 @@ static void add_scalar(Model *model, Results *results, ResultKind kind, const ch
     PUSH(model->arena, *results, (Result){kind, name, name, .length = 1});
 }
 
-/* The parameters and outputs. A fit has no random numbers, and a sampler no use for constants. */
+/* The parameters and outputs. A fit has no random numbers, and a sampler no use for constants. An
+ * empty parameter could not be read back. */
 static Results subjects(Model *model)
 {
     Results results = {0};
     EACH_ITEM (Parameter, parameter, model->parameters)
-        if (!parameter->is_hidden &&
+        if (!parameter->is_hidden && shape_length(&parameter->shape) &&
             (model->purpose != PURPOSE_SAMPLE || parameter->role != ROLE_FIXED))
             PUSH(model->arena, results,
                  result_of(parameter->name, parameter->span, &parameter->shape,

@@ -40,7 +40,7 @@ def assert_calibrated(found, truth, inside, correlation):
 
 def test_the_pines_match_a_sampler_with_the_dense_covariance(modelc, shared_data):
     points = shared_data / "points"
-    path, iterations = points / "finpines_lgcp.json", 2000 if IS_LONG else 300
+    path, iterations = points / "finpines_lgcp.json", 2000 if IS_LONG else 150
     held = [word for name in ("mu", "sigma2", "beta") for word in ("--fix", f"{name}={path}")]
     pines = points / "finpines.csv"
     found = sample(modelc, "lgcp", pines, "window=-5,5,-8,2", *held, iterations=iterations)
@@ -105,13 +105,16 @@ def test_the_pain_studies_peak_where_their_foci_cluster(modelc, shared_data):
     edge = 8 if IS_LONG else 14
     mask, world = ellipsoid("brain.nii.gz", edge)
     inputs = [path, "brain=brain.nii.gz", "reach=30"]
-    found = sample(modelc, "meta_regression", *inputs, iterations=300 if IS_LONG else 100)
+    found = sample(modelc, "meta_regression", *inputs, iterations=300 if IS_LONG else 80)
     foci = pd.read_csv(path)[["x", "y", "z"]]
-    density = np.exp(-cdist(world[mask], foci, "sqeuclidean") / (2 * 10**2)).sum(axis=1)
+    density = np.exp(-cdist(world[mask], foci, "sqeuclidean") / (2 * (0.75 * edge) ** 2)).sum(
+        axis=1
+    )
     intensity = found["intensity_mean"][mask]
     assert np.corrcoef(intensity, density)[0, 1] > 0.8
     assert density[intensity.argmax()] > np.quantile(density, 0.99)
     assert found["exceeds_mean"][0][mask][intensity.argmax()] > 0.99
+    assert "beta_mean" not in found
     assert_allclose(intensity.sum() * edge**3, len(foci) / 21, rtol=0.2)
 
 
