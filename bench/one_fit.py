@@ -1,6 +1,7 @@
 """One problem with many observations: fits and leapfrog steps beside JAX, and whole commands."""
 
 import importlib.util
+import os
 import subprocess
 import tempfile
 import time
@@ -240,10 +241,12 @@ def time_commands(program: Path, device: str, case: Case) -> None:
             )
             sources["CSV"] = ["data.csv"]
         for kind, inputs in sources.items():
-            command = [str(program), "fit", str(case.model), *inputs, "--device", device]
+            command = [str(program), "fit", str(case.model), *inputs, "--device", device, "-q"]
             for _ in range(2):
                 began = time.perf_counter()
-                subprocess.run(command, cwd=folder, capture_output=True, check=True)
+                subprocess.run(
+                    command, cwd=folder, env=os.environ, stdout=subprocess.DEVNULL, check=True
+                )
             print(f"    modelc fit from {kind}: {time.perf_counter() - began:.2f} s", flush=True)
 
 
