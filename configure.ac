@@ -1,5 +1,5 @@
 AC_INIT([modelc], [0.1.0])
-AC_CONFIG_SRCDIR([src/api/modelc.h])
+AC_CONFIG_SRCDIR([src/public/modelc.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])

@@ -2,7 +2,7 @@
 #ifndef HOST_CHUNK_H
 #define HOST_CHUNK_H
 
-#include "api/modelc.h"
+#include "public/modelc.h"
 
 /* An input that differs by problem. */
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef HOST_DEVICE_H
 #define HOST_DEVICE_H
 
-#include "api/modelc.h"
+#include "public/modelc.h"
 #include "runtime/host/parallel.h"
 
 #include <CL/cl.h>

@@ -2,8 +2,8 @@
 #ifndef API_CHOOSE_SAMPLER_H
 #define API_CHOOSE_SAMPLER_H
 
-#include "api/modelc.h"
 #include "model/model.h"
+#include "public/modelc.h"
 
 typedef struct {
     modelc_method method;

@@ -7,32 +7,22 @@
 
 enum { USUAL_PROBLEMS = 1000000, LONGEST_PREFIX = 64, LONGEST_QUOTED_LINE = 120 };
 
-static const struct {
-    const char *name;
-    Device device;
-} TARGETS[] = {
+static const Device TARGETS[] = {
     /* What every OpenCL 1.2 GPU, and in practice every CPU, can do. */
-    {"portable",
-     {.info = {.is_gpu = true, .compute_units = 8}, .largest_group = 64, .local_bytes = 16 << 10}},
-    {"cpu",
-     {.info = {.compute_units = 8},
-      .vector_bytes = 64,
-      .largest_group = 256,
-      .local_bytes = 32 << 10}},
-    {"gpu",
-     {.info = {.is_gpu = true, .compute_units = 64},
-      .largest_group = 256,
-      .local_bytes = 32 << 10}},
-    {"nvidia",
-     {.info = {.is_gpu = true, .compute_units = 132},
-      .has_shuffle = true,
-      .largest_group = 1024,
-      .local_bytes = 48 << 10}}};
-
-const char *modelc_target_name(modelc_target target)
-{
-    return (size_t)target < G_N_ELEMENTS(TARGETS) ? TARGETS[target].name : NULL;
-}
+    [MODELC_TARGET_PORTABLE] = {.info = {.is_gpu = true, .compute_units = 8},
+                                .largest_group = 64,
+                                .local_bytes = 16 << 10},
+    [MODELC_TARGET_CPU] = {.info = {.compute_units = 8},
+                           .vector_bytes = 64,
+                           .largest_group = 256,
+                           .local_bytes = 32 << 10},
+    [MODELC_TARGET_GPU] = {.info = {.is_gpu = true, .compute_units = 64},
+                           .largest_group = 256,
+                           .local_bytes = 32 << 10},
+    [MODELC_TARGET_NVIDIA] = {.info = {.is_gpu = true, .compute_units = 132},
+                              .has_shuffle = true,
+                              .largest_group = 1024,
+                              .local_bytes = 48 << 10}};
 
 /* Lines are counted on from the one before, since counting each from the top would be quadratic. */
 typedef struct {
@@ -109,7 +99,7 @@ static void take_options(Diagnostics *diagnostics, Request *request,
 {
     if (!modelc_target_name(options->target) || (options->fit && options->sample))
         fail(diagnostics, (Span){0}, NULL, "a file has one known target, and one method");
-    request->device = &TARGETS[options->target].device;
+    request->device = &TARGETS[options->target];
     request->purpose = PURPOSE_SAMPLE;
     request->precision = options->precision;
     if (options->fit) {

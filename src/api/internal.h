@@ -2,9 +2,9 @@
 #ifndef API_INTERNAL_H
 #define API_INTERNAL_H
 
-#include "api/modelc.h"
 #include "front/program.h"
 #include "model/results.h"
+#include "public/modelc.h"
 #include "runtime/host/pipeline.h"
 
 struct modelc_model {

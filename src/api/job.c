@@ -26,34 +26,6 @@ struct modelc_job {
     modelc_job_report report;
 };
 
-const char *modelc_status_name(unsigned code)
-{
-#define STATUS_WORD(NAME, word) word,
-    static const char *const WORDS[] = {EACH_STATUS(STATUS_WORD)};
-    return code < STATUS_COUNT ? WORDS[code] : NULL;
-}
-
-const char *modelc_method_name(modelc_method method)
-{
-    static const char *const NAMES[MODELC_METHOD_COUNT] = {"auto",
-                                                           "lm",
-                                                           "powell",
-                                                           "nelder-mead",
-                                                           "subplex",
-                                                           "lbfgs",
-                                                           "metropolis",
-                                                           "random-walk",
-                                                           "adaptive-random-walk",
-                                                           "scam",
-                                                           "adaptive-metropolis",
-                                                           "adaptive-independence",
-                                                           "t-walk",
-                                                           "gibbs",
-                                                           "nuts",
-                                                           "hmc"};
-    return (unsigned)method < MODELC_METHOD_COUNT ? NAMES[method] : NULL;
-}
-
 static void compile_wanted_tier(Diagnostics *diagnostics, void *context)
 {
     modelc_job *job = context;

@@ -8,14 +8,9 @@
 
 #include <string.h>
 
-const char *modelc_version(void)
-{
-    return PACKAGE_VERSION;
-}
-
 const char *modelc_header(void)
 {
-    return embedded_text("src/api/modelc.h");
+    return embedded_text("src/public/modelc.h");
 }
 
 void modelc_error_free(char *error)

@@ -2,7 +2,7 @@
 #ifndef CLI_FACTS_H
 #define CLI_FACTS_H
 
-#include "api/modelc.h"
+#include "public/modelc.h"
 
 /* For g_free. */
 char *facts_as_json(const modelc_emission *emission);

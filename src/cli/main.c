@@ -1,7 +1,7 @@
-#include "api/modelc.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/messages.h"
+#include "public/modelc.h"
 
 #include <errno.h>
 #include <stdio.h>

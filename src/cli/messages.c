@@ -1,6 +1,6 @@
 #include "cli/messages.h"
 
-#include "api/modelc.h"
+#include "public/modelc.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "api/modelc.h"
 #include "data/checked.h"
+#include "public/modelc.h"
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
 #ifndef CLI_RELAY_H
 #define CLI_RELAY_H
 
-#include "api/modelc.h"
 #include "data/checked.h"
+#include "public/modelc.h"
 
 /* What the library's report says of some problems. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef DATA_EXTENTS_H
 #define DATA_EXTENTS_H
 
-#include "api/modelc.h"
+#include "public/modelc.h"
 
 /* Room for a batch's axes and then a variable's. */
 #define EXTENTS_MAX_RANK ((size_t)2 * MODELC_MAX_RANK)

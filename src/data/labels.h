@@ -2,8 +2,8 @@
 #ifndef DATA_LABELS_H
 #define DATA_LABELS_H
 
-#include "api/modelc.h"
 #include "data/checked.h"
+#include "public/modelc.h"
 
 /* Distinct texts, each with a place. */
 typedef struct {

@@ -2,9 +2,9 @@
 #ifndef EMIT_STANDALONE_H
 #define EMIT_STANDALONE_H
 
-#include "api/modelc.h"
 #include "emit/outline.h"
 #include "model/model.h"
+#include "public/modelc.h"
 
 /* standalone.c */
 

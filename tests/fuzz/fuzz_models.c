@@ -1,7 +1,7 @@
 /* A libFuzzer target for the compiler. An input is a model's text. If that passes the checker, it
  * is compiled as far as OpenCL C, in a way that its length picks. tests/fuzz/run builds and runs
  * it. */
-#include "api/modelc.h"
+#include "public/modelc.h"
 
 #include <glib.h>
 #include <stdint.h>

@@ -89,15 +89,6 @@ def test_the_only_writable_global_is_the_lock_around_finding_devices():
     assert re.findall(writable, table) == ["finding"]
 
 
-def test_the_program_includes_nothing_of_the_core_but_its_header():
-    """`make check` shows the same of what it links."""
-    core, program = (ROOT / "src/files.am").read_text().split("\n\n")[:2]
-    assert program.startswith("program_files")
-    private = {name.removeprefix("src/") for name in core.split()} - {"api/modelc.h"}
-    for name in re.findall(r"src/\S+", program):
-        assert not private & set(re.findall(r'#include "(.*)"', (ROOT / name).read_text())), name
-
-
 @needs("groff")
 def test_the_man_page_has_every_command_and_option(prefix):
     done = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", prefix / "share/man/man1/modelc.1")

@@ -2,8 +2,8 @@
 #ifndef TESTS_FITTING_H
 #define TESTS_FITTING_H
 
-#include "api/modelc.h"
 #include "base/arena.h"
+#include "public/modelc.h"
 
 typedef struct {
     Arena *arena;

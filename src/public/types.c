@@ -1,5 +1,5 @@
 /* The numeric types that inputs and results are stored in. */
-#include "api/modelc.h"
+#include "public/modelc.h"
 
 #include <stdint.h>
 #include <string.h>
