@@ -16,7 +16,7 @@
 #define AT_ONCE 8 /* Loads that overlap. */
 
 /* In looks at the board, of about half a microsecond each. */
-#define MUSTER_PATIENCE (1u << 22)
+#define MUSTER_PATIENCE (IS_NVIDIA ? 1u << 22 : 1u << 21)
 #define MEETING_PATIENCE (1u << 28)
 
 /* In the group's local memory. */
@@ -50,19 +50,22 @@ INLINE void device_fence(void)
 #endif
 }
 
-/* On a busy CPU, the group that is awaited may need this very core. */
-INLINE void bide(uint looks)
+/* On a busy CPU, the group that is awaited may need this very core, so a long wait sleeps. Returns
+ * how many looks the pause was worth. */
+INLINE uint bide(uint looks)
 {
 #if defined(__x86_64__) && defined(__linux__)
-    long call = 24; /* sched_yield */
-    if (looks > 1024)
-        __asm__ volatile("syscall" : "+a"(call) : : "rcx", "r11", "memory");
-    else
-        __asm__ volatile("pause");
+    long call = 35 /* nanosleep */, time[2] = {0, 20000};
+    if (looks > 4096) {
+        __asm__ volatile("syscall" : "+a"(call) : "D"(time), "S"(0L) : "rcx", "r11", "memory");
+        return 64;
+    }
+    __asm__ volatile("pause");
 #elif !IS_NVIDIA
     for (volatile int idle = 0; idle < 256; idle++)
         continue;
 #endif
+    return 1;
 }
 
 /* One member of each group calls this. The arrivals add up to 2^31, so the last one flips the top
@@ -71,12 +74,11 @@ INLINE int await_groups(Team team, uint patience)
 {
     device_fence();
     uint before = atomic_add(team.arrivals, team.member ? 1 : (1u << 31) - (TEAM_GROUPS - 1));
-    for (uint looks = 1; !((*team.arrivals ^ before) >> 31); looks++) {
-        if (looks == patience || (looks % 64 == 0 && *team.is_broken)) {
+    for (uint looks = 1; !((*team.arrivals ^ before) >> 31); looks += bide(looks)) {
+        if (looks >= patience || (looks % 64 == 1 && looks > 1 && *team.is_broken)) {
             *team.is_broken = 1;
             return -1;
         }
-        bide(looks);
     }
     device_fence();
     return ~before >> 31;

@@ -15,6 +15,8 @@ enum {
     FEWEST_AN_ITEM = 8,
     FEWEST_ON_A_GPU = 1 << 14,
     FEWEST_A_CORE = 1 << 15,
+    /* Chains meet at every step, and on a busy CPU each meeting can cost a time slice. */
+    FEWEST_A_CORE_OF_A_CHAIN = 1 << 17,
     OBSERVATIONS_AT_ONCE = 1 << 26
 };
 
@@ -47,7 +49,9 @@ static int choose_groups(const Model *model, Target target, Workload workload, d
     if (workload.observations < FEWEST_ON_A_GPU ||
         (!workload.elements && has_long_recurrence(model, workload.observations)))
         return 1;
-    double fewest = target.is_gpu ? SMALL_GROUP * FEWEST_AN_ITEM : FEWEST_A_CORE;
+    double fewest = target.is_gpu                      ? SMALL_GROUP * FEWEST_AN_ITEM
+                    : model->purpose == PURPOSE_SAMPLE ? FEWEST_A_CORE_OF_A_CHAIN
+                                                       : FEWEST_A_CORE;
     return (int)fmin(target.compute_units / teams, workload.observations / fewest);
 }
 
