@@ -1,8 +1,9 @@
 /* The summaries of long arrays, from each chain's running mean and sum of squares. R-hat compares
  * whole chains, as Gelman and Rubin (1992) do. */
 
-INLINE real running_summary(global const uchar *scratch, Options options, ulong at, int place,
-                            int which)
+/* It is called from many unrolled loops, which would take a GPU long to build. */
+static __attribute__((noinline)) real running_summary(global const uchar *scratch, Options options,
+                                                      ulong at, int place, int which)
 {
     ulong first = at * options.chains;
     real origin = RUNNING_MEANS(first)[place], shift = 0, within = 0, between = 0;
