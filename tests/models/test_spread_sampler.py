@@ -99,6 +99,9 @@ def test_a_field_and_its_reach(modelc, monkeypatch, options, settings):
     assert_allclose(results["f_sd"], draws.std(axis=(0, 1), ddof=1), rtol=1e-4)
     within, between = draws.var(axis=1, ddof=1).mean(axis=0), draws.mean(axis=1).var(axis=0, ddof=1)
     assert_allclose(results["f_rhat"], np.sqrt(599 / 600 + between / within), rtol=1e-4)
+    reach, z = (results["draws"][name][1, -1] for name in ("reach", "z"))
+    product = np.fft.ifft2(np.sqrt(eigenvalues(reach)) * np.fft.fft2(z)).real
+    assert_allclose(draws[1, -1], product, atol=1e-4)
     likelihood = stats.norm.logpdf(y, draws, 1.5).sum(axis=(2, 3))
     assert_allclose(results["draws"]["log_likelihood"], likelihood, rtol=1e-5)
 
