@@ -14,7 +14,8 @@ typedef struct {
     char format[16];
     uint64_t version;
     uint8_t chains[DIGEST_BYTES]; /* Of all that sets their course. */
-    uint8_t source[DIGEST_BYTES]; /* The number of draws can change this. */
+    /* Either shows that the buffers mean the same. The number of draws can change the source. */
+    uint8_t source[DIGEST_BYTES], version_and_device[DIGEST_BYTES];
     uint64_t draws, iterations;
     uint64_t work_bytes[WORK_COUNT], result_bytes;
 } Header;
@@ -35,10 +36,9 @@ static Header header_of(const Trip *trip)
     for (Work work = 0; work < WORK_COUNT; work++)
         header.work_bytes[work] = work == WORK_SORTING ? 0 : trip->work_bytes[work];
     g_autofree char *course = g_strdup_printf(
-        "%s %s %d %zu %zu %u %u %d %d %d %d %zu %zu %zu %zu", modelc_version(),
-        trip->device->info.name, plan->is_double, selection.first, selection.count,
-        options->seed_low, options->seed_high, options->chains, options->warmup, options->thin,
-        options->rows, plan->launches[0].items, trip->work_bytes[WORK_STATES],
+        "%d %zu %zu %u %u %d %d %d %d %zu %zu %zu %zu", plan->is_double, selection.first,
+        selection.count, options->seed_low, options->seed_high, options->chains, options->warmup,
+        options->thin, options->rows, plan->launches[0].items, trip->work_bytes[WORK_STATES],
         trip->work_bytes[WORK_SCRATCH], trip->place_count);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(sum, (const guchar *)course, -1);
@@ -48,6 +48,9 @@ static Header header_of(const Trip *trip)
     digest_into(header.chains, sum);
     g_checksum_update(sum, (const guchar *)plan->launches[0].source, -1);
     digest_into(header.source, sum);
+    g_checksum_update(sum, (const guchar *)modelc_version(), -1);
+    g_checksum_update(sum, (const guchar *)trip->device->info.name, -1);
+    digest_into(header.version_and_device, sum);
     return header;
 }
 
@@ -129,7 +132,9 @@ static bool can_continue(const Trip *trip, const char *bytes, size_t size)
     const Header *found = (const Header *)bytes;
     if (size < sizeof *found || memcmp(found, &wanted, offsetof(Header, source)) != 0 ||
         found->draws > wanted.draws || size != file_bytes(found, trip) ||
-        (found->draws == wanted.draws && memcmp(found->source, wanted.source, DIGEST_BYTES) != 0))
+        (found->draws == wanted.draws
+             ? memcmp(found->source, wanted.source, DIGEST_BYTES)
+             : memcmp(found->version_and_device, wanted.version_and_device, DIGEST_BYTES)) != 0)
         return false;
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(sum, (const guchar *)bytes, (gssize)(size - DIGEST_BYTES));

@@ -280,6 +280,7 @@ bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
                              .description = json_pack("{ss si}", "format", CHECKPOINT_FORMAT,
                                                       "format_version", CHECKPOINT_VERSION)};
     json_object_update_new(self->description, describe_run(job));
+    json_object_set_new(self->description, "layout", describe_layout(job));
     for (outlet_id id = 0; id < OUTLET_COUNT; id++)
         if (job->outputs.outlets[id].staging)
             g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, NULL, NULL);

@@ -153,6 +153,17 @@ static json_t *describe_devices(const GArray *devices)
     return list;
 }
 
+json_t *describe_layout(const batch_job *job)
+{
+    size_t count;
+    const modelc_result *results = modelc_job_results(job->fit, &count);
+    json_t *layout = json_array();
+    for (size_t k = 0; k < count; k++)
+        json_array_append_new(
+            layout, json_sprintf("%s, of %zu bytes", results[k].name, result_size(&results[k])));
+    return layout;
+}
+
 json_t *describe_run(const batch_job *job)
 {
     const modelc_job_report *report = modelc_job_describe(job->fit);

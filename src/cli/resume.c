@@ -138,14 +138,15 @@ static bool compare_with_finished(batch_job *job, GError **error)
     return true;
 }
 
-static void warn_of_driver(const batch_job *job)
+/* What is done stays as good as it was, so this is no reason to refuse. */
+static void warn_of_arithmetic(const batch_job *job)
 {
-    const char *driver = modelc_device_describe(job->device)->driver;
-    const char *earlier =
-        json_string_value(json_object_get(json_object_get(job->earlier, "versions"), "driver"));
-    if (earlier && g_strcmp0(earlier, driver) != 0)
-        fprintf(stderr, "modelc: warning: the driver was %s, and %s may round differently\n",
-                earlier, driver);
+    g_autoptr(GError) difference = NULL;
+    if (!check_same_arithmetic(job, job->earlier, &difference))
+        fprintf(stderr,
+                "modelc: warning: %s, so the rest may round or draw differently, and chains may "
+                "start again\n",
+                difference->message);
 }
 
 bool resume_compare(batch_job *job, GError **error)
@@ -155,10 +156,11 @@ bool resume_compare(batch_job *job, GError **error)
     g_autoptr(GError) difference = NULL;
     bool goes_on = is_unfinished(job->earlier);
     if (goes_on ? check_same_problems(job, job->earlier, &difference) &&
-                      check_same_arithmetic(job, job->earlier, &difference)
+                      check_same_draws(job, job->earlier, &difference) &&
+                      check_same_layout(job, job->earlier, &difference)
                 : compare_with_finished(job, &difference)) {
         if (!job->is_finished_already)
-            warn_of_driver(job);
+            warn_of_arithmetic(job);
         return true;
     }
     /* A run with --force can have been killed before it left any trace. */

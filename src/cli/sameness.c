@@ -133,13 +133,24 @@ bool check_same_draws(const batch_job *job, const json_t *other, GError **error)
     return check_key("--draws", other, own, "draws", error);
 }
 
+bool check_same_layout(const batch_job *job, const json_t *checkpoint, GError **error)
+{
+    json_auto_t *ours = describe_layout(job);
+    const json_t *theirs = json_object_get(checkpoint, "layout");
+    for (size_t k = 0; k < MAX(json_array_size(theirs), json_array_size(ours)); k++)
+        if (!check_equal("a result", json_array_get(theirs, k), json_array_get(ours, k), error))
+            return false;
+    return true;
+}
+
 bool check_same_arithmetic(const batch_job *job, const json_t *other, GError **error)
 {
     json_auto_t *own = describe_run(job);
-    return check_same_draws(job, other, error) &&
-           check_inner_key("modelc's version", other, own, "versions", "modelc", error) &&
+    return check_inner_key("modelc's version", other, own, "versions", "modelc", error) &&
            check_inner_key("the device", other, own, "device", "name", error) &&
-           check_key("the kernel's checksum", other, own, "kernel", error);
+           check_inner_key("the driver", other, own, "versions", "driver", error) &&
+           (!check_same_draws(job, other, NULL) ||
+            check_key("the kernel's checksum", other, own, "kernel", error));
 }
 
 bool check_fellow_device(const batch_job *job, const char *name, modelc_precision precision,

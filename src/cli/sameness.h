@@ -9,7 +9,9 @@
 /* The command, model, inputs and every option that bears on results, except the number of draws. */
 bool check_same_problems(const batch_job *job, const json_t *other, GError **error);
 bool check_same_draws(const batch_job *job, const json_t *other, GError **error);
-/* The number of draws, the device and the kernel, so that rounding is the same too. */
+/* Whether the job's results can follow those that a checkpoint holds. */
+bool check_same_layout(const batch_job *job, const json_t *checkpoint, GError **error);
+/* The version, the device, its driver and the kernel, so that rounding is the same too. */
 bool check_same_arithmetic(const batch_job *job, const json_t *other, GError **error);
 /* Whether another device can share the job's batch. Warns if it is of another kind. */
 bool check_fellow_device(const batch_job *job, const char *name, modelc_precision precision,

@@ -239,7 +239,7 @@ def test_what_resume_refuses(modelc, stop):
     checkpoint = read_checkpoint()
     for change, cause in [
         ({"format_version": 2}, "version 1"),
-        ({"device": {"name": "other"}}, "the device is `other`"),
+        ({"layout": ["mu, of 4 bytes"]}, "`mu, of 4 bytes` in that run, but `mu, of 8 bytes`"),
     ]:
         modelc.write("out.unfinished/checkpoint.json", json.dumps(checkpoint | change))
         assert cause in modelc.refusal(*command, "--resume")
