@@ -55,7 +55,7 @@ static Stack stack_for(const Lattice *lattice, Node *value)
     open_shape(lowering, &shape, lattice->span);
     lowering->open = outer;
     stack.index = shape.index;
-    for (int axis = 0; axis < shape.rank; axis++)
+    for (int axis = 0; axis < indices.count; axis++)
         bindings_set(&stack.flattening, indices.items[axis], shape_subscript(ir, &shape, axis));
     return stack;
 }

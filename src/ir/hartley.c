@@ -102,7 +102,7 @@ static void fourier(const Axis *axis, const double complex *from, int64_t stride
 
 static void transform_axis(double complex *values, int64_t size, int64_t length, int64_t stride)
 {
-    g_autofree double complex *room = g_new(double complex, 3 * length);
+    double complex *room = g_new(double complex, 3 * length);
     Axis axis = {length, room, room + length};
     double complex *line = room + 2 * length;
     for (int64_t k = 0; k < length; k++)
@@ -113,12 +113,13 @@ static void transform_axis(double complex *values, int64_t size, int64_t length,
         for (int64_t k = 0; k < length; k++)
             first[k * stride] = line[k];
     }
+    g_free(room);
 }
 
 void hartley_transform(Grid grid, Number *values)
 {
     int64_t size = grid_size(grid), stride = size;
-    g_autofree double complex *spectrum = g_new(double complex, size);
+    double complex *spectrum = g_new(double complex, size);
     for (int64_t k = 0; k < size; k++)
         spectrum[k] = values[k].real;
     for (int axis = 0; axis < GRID_AXES; axis++) {
@@ -127,6 +128,7 @@ void hartley_transform(Grid grid, Number *values)
     }
     for (int64_t k = 0; k < size; k++)
         values[k].real = creal(spectrum[k]) + cimag(spectrum[k]);
+    g_free(spectrum);
 }
 
 int64_t input_position(Grid grid, int64_t position)

@@ -346,7 +346,7 @@ typedef LIST(Sparse) Sparses;
 static Sparse merged(Model *model, Sparses all, size_t length)
 {
     Ir *ir = model->ir;
-    g_autofree guint *ranks = g_new0(guint, length);
+    guint *ranks = g_new0(guint, length);
     EACH_ITEM (Sparse, sparse, all)
         for (guint k = 0; k < sparse->places->len; k++)
             ranks[(size_t)NUMBER(sparse->places, k)] = 1;
@@ -362,6 +362,7 @@ static Sparse merged(Model *model, Sparses all, size_t length)
             NUMBER(sparse->places, k) = ranks[(size_t)NUMBER(sparse->places, k)];
         total = G(ADD, total, read_sparse(model, *sparse, sparse->places, index_over(ir, places)));
     }
+    g_free(ranks);
     return sparse_of(ir, places, total);
 }
 

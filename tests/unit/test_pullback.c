@@ -61,14 +61,12 @@ static const char *const MODELS[] = {
 static double cost_at(Model *model, Node *cost, const double *x, const double *direction,
                       double step)
 {
-    g_autofree double *point = g_new(double, model->free_count);
+    double *point = NEW_ARRAY(model->arena, double, model->free_count);
     for (int k = 0; k < model->free_count; k++)
         point[k] = x[k] + step * direction[k];
     model->evaluator->coordinates = point;
     evaluator_forget(model->evaluator);
-    double value = evaluate_real(model->evaluator, cost);
-    model->evaluator->coordinates = NULL;
-    return value;
+    return evaluate_real(model->evaluator, cost);
 }
 
 /* Each parameter moves alone, so that a long array cannot hide a scalar's error. */
@@ -76,7 +74,7 @@ static void assert_slopes(Model *model, Node *cost, const Parameter *parameter, 
                           const double *x, GRand *random)
 {
     Node *index = parameter->shape.index;
-    g_autofree double *direction = g_new0(double, model->free_count);
+    double *direction = NEW_ARRAY(model->arena, double, model->free_count);
     double along = 0;
     model->evaluator->coordinates = x;
     evaluator_forget(model->evaluator);
@@ -106,7 +104,7 @@ static void check_model(Diagnostics *diagnostics, void *context)
         *factor = factor_rewrite(hoisting_create(model->ir), *factor);
     Node *cost = total_cost(model->ir, factors, ALL_KINDS), **slopes = pull_back(model, factors);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    g_autofree double *x = g_new(double, model->free_count);
+    double *x = NEW_ARRAY(model->arena, double, model->free_count);
     for (int k = 0; k < model->free_count; k++)
         x[k] = g_rand_double_range(random, -1, 1);
     for (int k = 0; k < model->parameters.count; k++)
