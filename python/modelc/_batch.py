@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._library import TYPE_CODES, Array, Error, Memory, lib
+from ._library import TYPE_CODES, Array, Error, Memory, ffi, lib
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Batch:
     """A pandas index with a label for each problem."""
     row_starts: Array | None = None
     levels: dict[str, Array] = field(default_factory=dict)
+    picked: Array | None = None
+    """Under a mask, whether each problem runs."""
 
     def include(self, shape: tuple[int, ...], origin: str) -> None:
         if self.shape is None:
@@ -96,11 +98,25 @@ def _lay_out(batch: Batch, given: Input) -> tuple[Array, int, tuple[int, ...]]:
     return array, lib.MODELC_PER_PROBLEM, array.shape[array.ndim - rank :]
 
 
-def to_c(memory: Memory, batch: Batch, problems: int | None) -> Any:
-    """Also settles the batch's shape."""
+def _pick(batch: Batch, mask: Any) -> Array:
+    if batch.row_starts is not None:
+        raise Error("`mask` does not go with `by`; leave those groups out of the frame")
+    numbers = as_numbers("mask", mask)
+    batch.include(numbers.shape, "`mask`")
+    picked: Array = (numbers != 0) & ~np.isnan(numbers)
+    if not picked.any():
+        raise Error("`mask` picks no problem")
+    return picked
+
+
+def to_c(memory: Memory, batch: Batch, problems: int | None, mask: Any) -> Any:
+    """Also settles the batch's shape, and which of its problems are picked."""
+    laid_out = [_lay_out(batch, given) for given in batch.inputs]
+    batch.picked = None if mask is None else _pick(batch, mask)
     inputs = []
-    for given in batch.inputs:
-        array, layout, shape = _lay_out(batch, given)
+    for given, (array, layout, shape) in zip(batch.inputs, laid_out, strict=True):
+        if batch.picked is not None and layout == lib.MODELC_PER_PROBLEM:
+            array = np.ascontiguousarray(array[batch.picked])
         inputs.append(
             {
                 "name": memory.string(given.variable.name),
@@ -121,6 +137,10 @@ def to_c(memory: Memory, batch: Batch, problems: int | None) -> Any:
     }
     if batch.row_starts is not None:
         fields["row_starts"] = memory.new("size_t[]", batch.row_starts.tolist())
+    if batch.picked is not None:
+        positions = np.flatnonzero(batch.picked).astype(np.uintp)
+        fields["positions"] = ffi.cast("size_t *", memory.address(positions))
+        fields["problem_count"], fields["count_before_masking"] = len(positions), batch.picked.size
     return memory.new("modelc_batch *", fields)
 
 

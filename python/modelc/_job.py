@@ -57,10 +57,18 @@ class Job:
     def run(self, batch: Batch, seed: int, out: Mapping[str, Array], watch: Watch) -> Results:
         memory, shape = Memory(), batch.shape or ()
         arrays = {name: _room(each, shape, out) for name, each in self._quantities.items()}
-        addresses = memory.new("void *[]", [memory.address(array) for array in arrays.values()])
+        picked, written = batch.picked, arrays
+        if picked is not None:
+            count = (int(picked.sum()),)
+            written = {name: _room(each, count, {}) for name, each in self._quantities.items()}
+        addresses = memory.new("void *[]", [memory.address(array) for array in written.values()])
         lib.modelc_job_reseed(self._handle, seed)
         lib.modelc_job_control(self._handle, watch.control(memory))
         call(lib.modelc_job_run, self._handle, memory.new("modelc_destination *", [addresses]))
+        if picked is not None:
+            for name, array in arrays.items():
+                array.fill(np.nan if array.dtype.kind == "f" else 0)
+                array[picked] = written[name]
         report = self._report(seed)
         return Results(arrays, self._quantities, shape, batch.groups, batch.levels, report)
 

@@ -55,7 +55,7 @@ class Model:
     Each method takes data as keywords, or from the frame, mapping or earlier results that come
     first. Axes beyond a variable's declared ones count problems, as do the groups of `by`. `fix`
     and `start` give parameters, by name or as earlier results. Any other keyword is an option:
-    `device`, `progress`, `out`, `problems`, or one of the command line's, with `_` for `-`.
+    `mask`, `device`, `progress`, `out`, `problems`, or one of the command line's, with `_` for `-`.
     """
 
     def __init__(
@@ -146,15 +146,18 @@ class Model:
         self, kind: str, data: Any, by: Columns, fix: Values, start: Values, keywords: Values
     ) -> Results:
         known = {*CALL_OPTIONS, *_options.option_types(kind)}
+        if "mask" not in self.variables:
+            known.add("mask")
         named, given = _inputs.split_keywords(self.variables, data, keywords or {}, known)
         device = _device.resolve(given.pop("device", None))
         progress: Progress | None = given.pop("progress", None)
         out: Mapping[str, Array] = given.pop("out", None) or {}
+        mask = given.pop("mask", None)
         options = _options.checked(kind, given)
         seed = options.pop("seed") if "seed" in options else secrets.randbits(64)
         batch = _inputs.gather(self.variables, data, named, by, fix, start, kind == "eval")
         memory = Memory()
-        described = _batch.to_c(memory, batch, options.pop("problems", None))
+        described = _batch.to_c(memory, batch, options.pop("problems", None), mask)
         _batch.refuse_overlap(batch, out)
 
         def work(watch: Watch, _: Memory = memory) -> Results:

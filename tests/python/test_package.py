@@ -68,6 +68,20 @@ def test_a_batch_keeps_its_axes(line):
     assert (row["b"], row["status"]) == (results["b"][3, 7], "ok")
 
 
+def test_a_mask_leaves_problems_out_and_changes_no_other(line):
+    y = lines(0, 4, 25)
+    mask = np.where(y[..., 0] > 0, 2, np.where(y[..., 1] > 0, np.nan, 0))
+    results = line.fit(x=X, y=y, mask=mask)
+    assert_allclose(results["b"], np.where(mask == 2, slopes(y), np.nan), rtol=1e-8)
+    assert_array_equal(results["status"], mask == 2)
+    given = {"x": X, "fix": {"a": 0, "b": 1, "sigma": 1}, "seed": 1}
+    whole = line.simulate(problems=100, **given)["y"].reshape(y.shape)
+    for picked in mask == 2, np.roll(mask == 2, 1):
+        assert_array_equal(line.simulate(mask=picked, **given)["y"][picked], whole[picked])
+    with pytest.raises(Error, match=r"`mask` has a batch of shape \(25, 4\)"):
+        line.fit(x=X, y=y, mask=mask.T)
+
+
 def test_only_a_change_of_shared_data_compiles_again(line):
     first = line.fit(x=X, y=lines(1, 100))
     kept = first["b"].copy()
