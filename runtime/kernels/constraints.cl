@@ -5,6 +5,7 @@
 
 #define MOST_ROUNDS 60
 #define MOST_IDLE_ROUNDS 6
+#define MOST_STEPS_IN 40
 #define USUAL_STRENGTH (DOUBLE ? R(1e3) : R(1e2))
 #define GREATEST_STRENGTH (DOUBLE ? R(1e10) : R(1e4))
 /* Errors are those along the active constraints, to about one part in this. */
@@ -36,7 +37,7 @@ INLINE void survey_slacks(const Problem *problem, Fit *fit, Survey *survey)
     survey->is_exact = true;
     survey->is_active = false;
     EACH (k, FREE) {
-        survey->slope[k] = 0;
+        survey->slope[k] = survey->way_in[k] = 0;
         survey->is_pinned[k] = false;
     }
     model_slacks(problem, fit->x, survey);
@@ -88,7 +89,7 @@ INLINE int minimise_within(const Problem *given, Fit *fit, Workspace *workspace,
         first_sizes[k] = fit->x[k] != 0 ? fabs(fit->x[k]) : 1;
         fit->factor.is_pinned[k] = false;
     }
-    int status = STATUS_NOT_RUN, idle_rounds = 0;
+    int status = STATUS_NOT_RUN, idle_rounds = 0, steps_in = 0;
     _Pragma("unroll 1") for (int round = 0;; round++)
     {
         EACH (k, FREE) {
@@ -108,10 +109,19 @@ INLINE int minimise_within(const Problem *given, Fit *fit, Workspace *workspace,
         bool was_cut_short = status == STATUS_MAX_ITERATIONS;
         bool has_no_more = fit->iterations >= options.max_iterations;
         if (status != STATUS_NOT_RUN &&
-            ((is_done && !was_cut_short) || has_no_more || round >= MOST_ROUNDS ||
+            (steps_in || (is_done && !was_cut_short) || has_no_more || round >= MOST_ROUNDS ||
              survey.strength > GREATEST_STRENGTH)) {
-            fit->is_outside = !(survey.violation <= allowed);
-            status = is_near ? status : has_no_more ? STATUS_MAX_ITERATIONS : STATUS_STALLED;
+            if (!steps_in) {
+                fit->is_outside = !(survey.violation <= allowed);
+                status = is_near ? status : has_no_more ? STATUS_MAX_ITERATIONS : STATUS_STALLED;
+            }
+            /* The rounds can end a hair outside. Reflections in what fails lead inside, and never
+             * further from any point there. */
+            if (!fit->is_outside && survey.violation > 0 && steps_in++ < MOST_STEPS_IN) {
+                EACH (k, FREE)
+                    fit->x[k] = clamped(&fit->box, k, fit->x[k] + survey.way_in[k]);
+                continue;
+            }
             return fit->is_outside && !has_no_more
                        ? STATUS_BAD_START
                        : conclude_rounds(&problem, fit, &survey, status);

@@ -17,7 +17,8 @@ typedef struct {
     /* Squared distances, weighted by the curvature like a decrement: from where the multipliers
      * would stop changing, and from where the constraints hold. */
     real miss, violation;
-    real pull; /* The size of the terms in which the penalty is rounded. */
+    real pull;      /* The size of the terms in which the penalty is rounded. */
+    real way_in[P]; /* The sum of the shortest steps into the constraints that fail. */
     bool is_exact, is_active, is_pinned[P];
 } Survey;
 
@@ -43,6 +44,9 @@ INLINE void survey_slack(Survey *survey, const real *x, int j, real slack)
     bool is_active = multiplier > 0;
     survey->is_active |= is_active;
     EACH (k, FREE) {
+        if (slack < 0 && isfinite(survey->slope[k]))
+            survey->way_in[k] +=
+                (margin - 2 * slack) / spread * (survey->slope[k] / survey->curvature[k]);
         survey->is_pinned[k] |= is_active && survey->slope[k] != 0;
         survey->slope[k] = 0;
     }

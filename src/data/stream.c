@@ -6,7 +6,6 @@
 #define BLOCK_SIZE ((size_t)1 << 20)
 #define BLOCK_COUNT 8
 #define DEFLATE_BEST_RATIO 1032
-#define USUAL_RATIO 8
 /* ISA-L forgets a gzip header's flags between calls, so it is given a header in one piece. */
 #define HEADER_ROOM 4096
 
@@ -147,10 +146,9 @@ bool stream_can_hold(const byte_stream *stream, size_t size)
     if (size / DEFLATE_BEST_RATIO > file->size)
         return false;
     uint32_t last_member_size;
-    if (size / USUAL_RATIO <= file->size ||
-        (input_file_read(file, file->size - sizeof last_member_size, sizeof last_member_size,
-                         &last_member_size, NULL) &&
-         GUINT32_FROM_LE(last_member_size) == (uint32_t)size))
+    if (input_file_read(file, file->size - sizeof last_member_size, sizeof last_member_size,
+                        &last_member_size, NULL) &&
+        GUINT32_FROM_LE(last_member_size) == (uint32_t)size)
         return true;
     g_autoptr(byte_stream) trial = stream_open(file, NULL);
     return trial && stream_read(trial, NULL, size, NULL);

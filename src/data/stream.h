@@ -9,7 +9,7 @@ typedef struct byte_stream byte_stream;
 byte_stream *stream_open(input_file *file, GError **error);
 bool stream_is_gzip(const byte_stream *stream);
 /* Whether the file's stream can be `size` bytes long. For gzip, a size that its last bytes do not
- * confirm, and that is out of proportion to the file, is checked by inflating it. */
+ * confirm is checked by inflating it. */
 bool stream_can_hold(const byte_stream *stream, size_t size);
 /* Lends up to `most` bytes, which the caller may change, until the next call. None at the end. */
 bool stream_next(byte_stream *stream, size_t most, char **bytes, size_t *size, GError **error);

@@ -7,6 +7,7 @@ typedef struct {
     Arena *arena;
     Linked *linked;
     GString *renamings, *endings;
+    GHashTable *renamed;
 } Survey;
 
 static int count_arguments(GScanner *scanner)
@@ -21,32 +22,64 @@ static int count_arguments(GScanner *scanner)
     return words ? count + 1 : 0;
 }
 
-static void add_function(Survey *survey, GScanner *scanner)
+/* Keeps one of the files' own names apart from the kernels'. `real` is ours to define. */
+static void rename_apart(Survey *survey, const char *name)
 {
-    char *name = arena_printf(survey->arena, "%s", scanner->value.v_identifier);
-    g_scanner_get_next_token(scanner);
-    int arguments = count_arguments(scanner);
-    if (g_str_has_prefix(name, "__") || g_scanner_peek_next_token(scanner) == ';' ||
-        !g_hash_table_insert(survey->linked->functions, name, GINT_TO_POINTER(arguments + 1)))
+    if (g_str_has_prefix(name, "__") || !strcmp(name, "real") ||
+        !g_hash_table_add(survey->renamed, arena_printf(survey->arena, "%s", name)))
         return;
     g_string_append_printf(survey->renamings, "#define %s " LINKED_PREFIX "%s\n", name, name);
     g_string_append_printf(survey->endings, "#undef %s\n", name);
 }
 
-static void find_functions(Survey *survey, const char *code)
+static void add_function(Survey *survey, GScanner *scanner)
+{
+    char *name = arena_printf(survey->arena, "%s", scanner->value.v_identifier);
+    g_scanner_get_next_token(scanner);
+    int arguments = count_arguments(scanner);
+    if (g_str_has_prefix(name, "__") || g_scanner_peek_next_token(scanner) == ';')
+        return;
+    g_hash_table_insert(survey->linked->functions, name, GINT_TO_POINTER(arguments + 1));
+    rename_apart(survey, name);
+}
+
+static bool is_one_of(GTokenType token, const char *marks)
+{
+    return token > G_TOKEN_EOF && token < G_TOKEN_NONE && strchr(marks, (int)token);
+}
+
+/* Finds what the top level defines: functions, types, tags, constants and those of an enum. */
+static void find_names(Survey *survey, const char *code)
 {
     GScanner *scanner = g_scanner_new(NULL);
     scanner->config->cpair_comment_single = NULL;
     scanner->config->scan_identifier_1char = true;
     g_scanner_input_text(scanner, code, (guint)strlen(code));
-    bool follows_type = false;
-    for (int depth = 0; g_scanner_get_next_token(scanner) != G_TOKEN_EOF;) {
-        bool is_word = scanner->token == G_TOKEN_IDENTIFIER;
-        depth += (scanner->token == G_TOKEN_LEFT_CURLY) - (scanner->token == G_TOKEN_RIGHT_CURLY);
-        if (is_word && follows_type && !depth &&
-            g_scanner_peek_next_token(scanner) == G_TOKEN_LEFT_PAREN)
+    bool is_enum = false, is_value = false;
+    GTokenType before = ';';
+    for (int depth = 0; g_scanner_get_next_token(scanner) != G_TOKEN_EOF; before = scanner->token) {
+        GTokenType token = scanner->token;
+        depth += is_one_of(token, "{[(") - is_one_of(token, "}])");
+        if (!depth && is_one_of(token, "=,;}")) {
+            is_value = token == '=';
+            is_enum = false;
+        }
+        if (token != G_TOKEN_IDENTIFIER || is_value)
+            continue;
+        const char *word = scanner->value.v_identifier;
+        GTokenType next = g_scanner_peek_next_token(scanner);
+        if (depth) {
+            if (is_enum && depth == 1 && is_one_of(before, "{,"))
+                rename_apart(survey, word);
+        } else if (!strcmp(word, "enum")) {
+            is_enum = true;
+        } else if (next == '(' && (before == G_TOKEN_IDENTIFIER || before == '*')) {
+            is_enum = false;
             add_function(survey, scanner);
-        follows_type = is_word;
+        } else if (is_one_of(next, "=,;[{") && strcmp(word, "struct") != 0 &&
+                   strcmp(word, "union") != 0) {
+            rename_apart(survey, word);
+        }
     }
     g_scanner_destroy(scanner);
 }
@@ -69,7 +102,7 @@ static void survey_file(Survey *survey, const char *text)
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_string_append_printf(survey->endings, "#undef %s\n", name);
     }
-    find_functions(survey, without(survey->arena, "^\\h*#(?:\\\\\\r?\\n|[^\\n])*+", code));
+    find_names(survey, without(survey->arena, "^\\h*#(?:\\\\\\r?\\n|[^\\n])*+", code));
 }
 
 void program_link(Arena *arena, Diagnostics *diagnostics, Program *program,
@@ -79,7 +112,8 @@ void program_link(Arena *arena, Diagnostics *diagnostics, Program *program,
         return;
     Linked *linked = NEW(arena, Linked);
     linked->functions = arena_name_map(arena);
-    Survey survey = {arena, linked, arena_string(arena), arena_string(arena)};
+    Survey survey = {arena, linked, arena_string(arena), arena_string(arena),
+                     arena_name_map(arena)};
     GString *texts = arena_string(arena);
     GHashTable *seen = arena_name_map(arena);
     for (size_t k = 0; k < count; k++) {

@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#include <math.h>
+
 typedef struct {
     Model *model;
     Ir *ir;
@@ -105,16 +107,25 @@ static Node *log_likelihood(Model *model, Factors factors)
     return ir_binary(ir, IR_SUB, total_offset(ir, factors, ~KIND(FACTOR_PRIOR)), cost);
 }
 
+static Node *without_minus_zero(Ir *ir, Node *value)
+{
+    return ir_select(ir, ir_binary(ir, IR_EQ, value, ir_real(ir, 0)), ir_real(ir, 0), value);
+}
+
 static Node *statistic(Model *model, Factors factors, ResultKind kind)
 {
     Ir *ir = model->ir;
     Node *loglik = log_likelihood(model, factors);
     if (kind == RESULT_LOGLIK || kind == RESULT_OBJECTIVE)
-        return model->objective_sign > 0 ? ir_unary(ir, IR_NEG, loglik) : loglik;
-    Node *price = kind == RESULT_AIC ? ir_real(ir, 2) : ir_unary(ir, IR_LOG, model->observations);
+        return without_minus_zero(ir, model->objective_sign > 0 ? ir_unary(ir, IR_NEG, loglik)
+                                                                : loglik);
+    /* With no observations, BIC does not exist. */
+    Node *price = kind == RESULT_AIC
+                      ? ir_real(ir, 2)
+                      : finite_or(ir, ir_unary(ir, IR_LOG, model->observations), ir_real(ir, NAN));
     Node *count = ir_real(ir, model->free_count + model->profiled_count);
-    return ir_binary(ir, IR_SUB, ir_binary(ir, IR_MUL, count, price),
-                     ir_binary(ir, IR_MUL, ir_real(ir, 2), loglik));
+    return without_minus_zero(ir, ir_binary(ir, IR_SUB, ir_binary(ir, IR_MUL, count, price),
+                                            ir_binary(ir, IR_MUL, ir_real(ir, 2), loglik)));
 }
 
 /* A float counts only to 2^24, so a longer loop is counted in parts. */

@@ -109,6 +109,25 @@ static bool keeps_a_code(const Pair *pair, const Node *bound, double direction)
     return direction * value_if_known(model, rise) > 0;
 }
 
+/* A sampler stretches a coordinate from a bound that is data, so that bound's code must be finite
+ * for every element and problem, or else be one number. The logarithm of 0 is not. */
+static bool can_stretch_from(const Pair *pair, Node *bound)
+{
+    if (!bound || pair->model->purpose != PURPOSE_SAMPLE || (bound->reads & READS_PARAMETERS))
+        return true;
+    Ir *ir = pair->ir;
+    Node *code = encoded_bound(pair, bound, INFINITY), *index = pair->written->shape.index;
+    if (!code->free)
+        return is_known_to_host(code);
+    Node *infinite = ir_unary(ir, IR_NOT, ir_is_finite(ir, code));
+    return value_if_known(pair->model, ir_sum(ir, index, ir_real(ir, 1), infinite)) == 0;
+}
+
+static bool is_kept_by_coordinates(const Pair *pair, Node *bound, double direction)
+{
+    return keeps_a_code(pair, bound, direction) && can_stretch_from(pair, bound);
+}
+
 /* The start, or one inside the bounds if it lies outside. */
 static Node *start_within_bounds(const Pair *pair)
 {
@@ -170,8 +189,8 @@ static void apply_via(const Pair *pair)
     hidden->stands_for = own;
     add_jacobian(pair, ir_unary(ir, IR_LOG, steepness));
     double direction = value_if_known(pair->model, applied(ir, slopes.items[0].value, probe));
-    if (!(fabs(direction) > 0) || !keeps_a_code(pair, written->lower, direction) ||
-        !keeps_a_code(pair, written->upper, direction)) {
+    if (!(fabs(direction) > 0) || !is_kept_by_coordinates(pair, written->lower, direction) ||
+        !is_kept_by_coordinates(pair, written->upper, direction)) {
         hidden->start = applied(ir, written->encoded, start_within_bounds(pair));
         require(pair, written->lower, own);
         require(pair, own, written->upper);

@@ -133,7 +133,7 @@ def test_one_volume_is_not_a_series(modelc):
         ((42, "=3h", 30000, 30000, 30000), "cannot hold"),
         ((44, "=h", -2), "length -2"),
         ((42, "=3h", 30, 30, 5), "cannot hold"),
-        ((48, "=h", 5), "ends early"),
+        ((48, "=h", 5), "cannot hold"),
         ((70, "=h", 32), "COMPLEX64"),
         ((108, "=f", np.nan), "voxels at byte"),
     ],
@@ -151,6 +151,13 @@ def test_bad_headers(modelc, change, cause, pack):
 def test_bad_gzip(modelc, spoil, cause):
     modelc.write("y.nii.gz", spoil(Path(save_image("y.nii.gz", VOXELS)).read_bytes()))
     assert cause in modelc.refusal("fit", MEAN, "y=y.nii.gz")
+
+
+def test_half_a_download_is_refused_by_its_header(modelc):
+    y = np.random.default_rng(0).normal(size=(40, 40, 40, 8))
+    packed = Path(save_image("y.nii.gz", y)).read_bytes()
+    modelc.write("y.nii.gz", packed[: len(packed) * 3 // 4])
+    assert "cannot hold the 40×40×40×8 numbers" in modelc.refusal("fit", MEAN, "y=y.nii.gz")
 
 
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])

@@ -172,7 +172,15 @@ def test_simulations_draw_from_the_same_priors(modelc):
 
 LINKED = """\ufeff// Names that the kernels use too.
 #define WIDTH 2
-static real advance(real x) { return x * x / WIDTH; }
+typedef struct Team { real x; } Problem;
+typedef real Options;
+enum Fit { STATUS_OK = 1, Quadratic };
+constant real Output[1] = {STATUS_OK}, Workspace = 2 * Quadratic;
+static Options advance(real x)
+{
+    Problem at = {x};
+    return Output[0] * at.x * at.x / WIDTH + (Workspace - 4);
+}
 real bell(real x, /* in, units */ real spread)
 {
     return exp(-advance(x / spread));

@@ -92,6 +92,7 @@ def test_isotonic_regression(modelc, method):
     best = np.maximum([optimize.isotonic_regression(row).x for row in y], 0)
     assert_status(results, "at_bound")
     assert_allclose(results["mu"], best, atol=1e-6)
+    assert (np.diff(results["mu"]) >= 0).all()
     is_tied = np.diff(best, prepend=0) == 0
     is_tied[:, :-1] |= is_tied[:, 1:]
     assert_array_equal(np.isnan(results["mu_se"]), is_tied)
@@ -110,6 +111,7 @@ def test_lasso_has_a_kinked_constraint(modelc):
     cuts = np.max((np.cumsum(-np.sort(-abs(y)), axis=1) - 2) / np.arange(1, 5), axis=1).clip(0)
     assert_status(results, np.where(cuts > 0, "at_bound", "ok"))
     assert_allclose(results["beta"], np.sign(y) * (abs(y) - cuts[:, None]).clip(0), atol=1e-4)
+    assert (abs(results["beta"]).sum(axis=1) <= 2).all()
 
 
 def test_the_best_start_is_a_feasible_one(modelc):

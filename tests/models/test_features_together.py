@@ -1,7 +1,7 @@
 """Where one feature of the language meets another."""
 
 import numpy as np
-from model_support import arguments, assert_status, fit, refusal, run, saved
+from model_support import arguments, assert_status, fit, refusal, run, sample, saved
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -90,3 +90,29 @@ def test_an_estimate_on_a_requirement_can_be_evaluated(modelc):
     model = "param a ~ normal(0, 1)\nrequire a^2 <= 9\n"
     results = run(modelc, "eval", model, ("--fix", saved("a", [3 + 1e-11, 3 + 1e-6])), {})
     assert_allclose(results["log_prior"], [-4.5 - np.log(2 * np.pi) / 2, -np.inf])
+
+
+def test_a_fit_of_priors_alone_has_no_bic(modelc):
+    results = fit(modelc, "param a ~ normal(0, 1)\n")
+    assert (results["n_obs"], results["loglik"], results["aic"]) == (0, 0, 2)
+    assert not np.signbit(results["loglik"])
+    assert np.isnan(results["bic"])
+
+
+def test_sampling_above_bounds_that_a_transform_sends_to_infinity(modelc):
+    model = """
+        transform decades {
+          encode(x) = log10(x)
+          decode(u) = 10^u
+        }
+        data shared[J]
+        data own
+        param a[j in J] > shared[j] ~ exponential(1) via decades
+        param b > own ~ exponential(1) via decades
+    """
+    shared, own = np.array([0.0, 2]), np.array([0.0, 0, 3])
+    results = sample(modelc, model, "--draws", 4000, shared=shared, own=own)
+    assert_status(results)
+    # An exponential has no memory.
+    assert_allclose(results["a_mean"] - shared, 1, atol=0.1)
+    assert_allclose(results["b_mean"] - own, 1, atol=0.1)
