@@ -1,4 +1,4 @@
-"""A leapfrog step of spatial/meta_regression with two fields, beside JAX and beside its FFTs.
+"""A leapfrog step of spatial/meta_regression with two fields, beside JAX and JAX's FFTs.
 
 python bench/fields.py [--device gpu] [--shrink 2]
 """
@@ -21,7 +21,8 @@ GRID, EMBEDDING, RADII = (91, 109, 91), (144, 192, 144), (35.5, 43.5, 35.5)
 STUDIES, PUBLICATIONS, FOCI, FIELDS = 157, 89, 2000, 2
 POWER, RHO_MIN, RHO_MAX = 1.9, 0.0035, 0.1
 STEP = 1e-3  # So short that no trajectory ends early.
-# Of base, white and their product, and as many again for the gradient.
+# JAX transforms base, white and their product, and as many again for the gradient. modelc takes two
+# such transforms, and two even ones of an eighth of the size.
 TRANSFORMS = 6
 
 
@@ -215,9 +216,8 @@ def main() -> None:
     if importlib.util.find_spec("jax") and not options.no_jax:
         for label, has_own_adjoint in ("JAX", False), ("JAX, with a hand-written adjoint", True):
             print(f"{label}: {1e3 * time_jax(case, has_own_adjoint, steps):.3f}", flush=True)
-        print(
-            f"Its {TRANSFORMS} transforms alone, by JAX: {1e3 * time_transforms(case, steps):.3f}"
-        )
+        alone = 1e3 * time_transforms(case, steps)
+        print(f"JAX's {TRANSFORMS} transforms alone: {alone:.3f}; each: {alone / TRANSFORMS:.3f}")
 
 
 if __name__ == "__main__":
