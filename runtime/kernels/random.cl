@@ -1,12 +1,17 @@
 /* Random numbers, from Philox4x32-10 (Salmon and others 2011). Each is a function of a key and a
  * counter, so none depends on what ran before it, or beside it. */
 
-INLINE uint4 random_bits(uint2 key, uint a, uint b, uint c, uint d)
+INLINE philox4x32_ctr_t random_words(uint key_low, uint key_high, uint a, uint b, uint c, uint d)
 {
     philox4x32_ctr_t counter = {{a, b, c, d}};
-    philox4x32_key_t whole_key = {{key.x, key.y}};
-    counter = philox4x32_R(10, counter, whole_key);
-    return (uint4)(counter.v[0], counter.v[1], counter.v[2], counter.v[3]);
+    philox4x32_key_t key = {{key_low, key_high}};
+    return philox4x32_R(10, counter, key);
+}
+
+INLINE uint4 random_bits(uint2 key, uint a, uint b, uint c, uint d)
+{
+    philox4x32_ctr_t words = random_words(key.x, key.y, a, b, c, d);
+    return (uint4)(words.v[0], words.v[1], words.v[2], words.v[3]);
 }
 
 /* A key of its own for one chain, or one attempt, of the problem at `position` before masking. */
@@ -28,16 +33,17 @@ INLINE float float_uniform(uint bits)
 /* One call of the generator serves this many neighbouring elements. */
 #define ELEMENTS_A_CALL (DOUBLE ? 2 : 4)
 
-INLINE void fill_uniforms(uint2 key, int use, uint call, long turn, real *uniforms)
+INLINE void fill_uniforms(uint key_low, uint key_high, int use, uint call, long turn,
+                          real *uniforms)
 {
-    uint4 bits = random_bits(key, call, (uint)turn, (uint)(turn >> 32), use);
-    uint words[] = {bits.x, bits.y, bits.z, bits.w};
+    philox4x32_ctr_t words =
+        random_words(key_low, key_high, call, (uint)turn, (uint)(turn >> 32), use);
     _Pragma("unroll") for (int k = 0; k < ELEMENTS_A_CALL; k++)
 #if DOUBLE
-        uniforms[k] = fmin((double)upsample(words[2 * k], words[2 * k + 1]) * 0x1p-64 + 0x1p-65,
+        uniforms[k] = fmin((double)upsample(words.v[2 * k], words.v[2 * k + 1]) * 0x1p-64 + 0x1p-65,
                            1 - DBL_EPSILON / 2);
 #else
-        uniforms[k] = float_uniform(words[k]);
+        uniforms[k] = float_uniform(words.v[k]);
 #endif
 }
 
@@ -45,7 +51,7 @@ INLINE void fill_uniforms(uint2 key, int use, uint call, long turn, real *unifor
 INLINE real uniform_at(uint2 key, int use, long element, long turn)
 {
     real uniforms[4] = {0};
-    fill_uniforms(key, use, (uint)element / ELEMENTS_A_CALL, turn, uniforms);
+    fill_uniforms(key.x, key.y, use, (uint)element / ELEMENTS_A_CALL, turn, uniforms);
     uint k = (uint)element % ELEMENTS_A_CALL;
     return k == 0 ? uniforms[0] : k == 1 ? uniforms[1] : k == 2 ? uniforms[2] : uniforms[3];
 }
@@ -55,12 +61,22 @@ INLINE real uniform_at(uint2 key, int use, long element, long turn)
 #define UNIFORMS_AT(use, element, turn) ((reals)(LANES(LANE_UNIFORM, use, element, turn)))
 
 #if WIDTH > 1
+#define CALLS (WIDTH / ELEMENTS_A_CALL)
+#if GROUP == 1 && CALLS >= 4 /* A CPU then makes the calls side by side, in a vector. */
+#define EACH_CALL(k)                                                                               \
+    _Pragma("clang loop vectorize_width(4) unroll(disable)") for (int k = 0; k < CALLS; k++)
+#else
+#define EACH_CALL(k) _Pragma("unroll") for (int k = 0; k < CALLS; k++)
+#endif
+
 /* The same for the WIDTH elements from `first`, which is a multiple of that. */
 INLINE reals uniforms_from(uint2 key, int use, uint first, long turn)
 {
-    real uniforms[WIDTH + ELEMENTS_A_CALL];
-    _Pragma("unroll") for (int k = 0; k < WIDTH; k += ELEMENTS_A_CALL)
-        fill_uniforms(key, use, first / ELEMENTS_A_CALL + k / ELEMENTS_A_CALL, turn, uniforms + k);
+    real uniforms[WIDTH];
+    const uint key_low = key.x, key_high = key.y;
+    EACH_CALL (k)
+        fill_uniforms(key_low, key_high, use, first / ELEMENTS_A_CALL + k, turn,
+                      uniforms + k * ELEMENTS_A_CALL);
     return LOAD(uniforms);
 }
 #endif
