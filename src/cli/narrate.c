@@ -114,6 +114,8 @@ void narrate_doubts(const bound_data *bound)
         if (entry->table)
             add_table_doubts(entry->table, doubts);
     }
+    for (size_t k = 0; bound->levels && k < bound->levels->len; k++)
+        add_level_doubts(bound->levels->pdata[k], doubts);
     if (draws_no_observations(bound))
         g_ptr_array_add(doubts, g_strdup("the observed data are all given, so none are drawn; "
                                          "give the other data alone, as in NAME=FILE:COLUMN"));

@@ -1,5 +1,6 @@
 #include "data/doubts.h"
 
+#include <math.h>
 #include <string.h>
 
 /* What is left of a label without letter case, Unicode form, padding and a final full stop. */
@@ -13,38 +14,50 @@ static char *fold_label(const char *label)
     return folded;
 }
 
-static char *describe_twins(const data_table *table, const char *first, const char *second)
-{
-    char *message = g_strdup_printf(
-        "%s: the labels `%s` and `%s` are spelt differently, so they are two groups", table->path,
-        first, second);
-    return g_strdelimit(message, LABEL_SEPARATOR, ',');
-}
+typedef bool label_test(const void *owner, const char *label);
 
-static char *find_twin_labels(const data_table *table)
+/* `owner` has the labels, and `origin` names it. */
+static void add_twin_labels(const GPtrArray *labels, label_test *has_label, const void *owner,
+                            const char *origin, GPtrArray *doubts)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t k = 0; k < table->labels->len; k++) {
-        char *label = table->labels->pdata[k];
+    for (size_t k = 0; k < labels->len; k++) {
+        char *label = labels->pdata[k];
         g_autofree char *folded = fold_label(label);
-        /* A twin of a label that is already folded finds it in the table. */
+        /* A twin of a label that is already folded finds it among the owner's. */
         if (!strcmp(folded, label))
             continue;
-        const char *twin = data_table_find_label(table, folded) != NO_LABEL
-                               ? folded
-                               : g_hash_table_lookup(seen, folded);
-        if (twin)
-            return describe_twins(table, twin, label);
+        const char *twin = has_label(owner, folded) ? folded : g_hash_table_lookup(seen, folded);
+        if (twin) {
+            char *message = g_strdup_printf(
+                "%s: the labels `%s` and `%s` are spelt differently, so they are two groups",
+                origin, twin, label);
+            g_ptr_array_add(doubts, g_strdelimit(message, LABEL_SEPARATOR, ','));
+            return;
+        }
         g_hash_table_insert(seen, g_steal_pointer(&folded), label);
     }
-    return NULL;
+}
+
+static bool list_has_label(const void *list, const char *label)
+{
+    return !isnan(label_list_find(list, label));
+}
+
+void add_level_doubts(const label_list *levels, GPtrArray *doubts)
+{
+    add_twin_labels(levels->texts, list_has_label, levels, levels->size, doubts);
+}
+
+static bool table_has_label(const void *table, const char *label)
+{
+    return data_table_find_label(table, label) != NO_LABEL;
 }
 
 void add_table_doubts(const data_table *table, GPtrArray *doubts)
 {
-    char *twins = table->labels ? find_twin_labels(table) : NULL;
-    if (twins)
-        g_ptr_array_add(doubts, twins);
+    if (table->labels)
+        add_twin_labels(table->labels, table_has_label, table, table->path, doubts);
     if (table->column_count == 1 && table->blank_line)
         g_ptr_array_add(
             doubts,

@@ -2,9 +2,11 @@
 #ifndef DATA_DOUBTS_H
 #define DATA_DOUBTS_H
 
+#include "data/labels.h"
 #include "data/table.h"
 
-/* Adds messages, for g_free. */
+/* These add messages, for g_free. */
 void add_table_doubts(const data_table *table, GPtrArray *doubts);
+void add_level_doubts(const label_list *levels, GPtrArray *doubts);
 
 #endif

@@ -295,8 +295,8 @@ static bool check_unbound(const bound_data *bound, const input_binding *binding,
         return FAIL(error, "nothing gives the data `%s`; add %s=FILE or %s=VALUE", name, name,
                     name);
     g_autofree char *present = columns_describe(bound->main_table);
-    return FAIL(error, "nothing gives the data `%s`; add %s=:COLUMN or %s=FILE. %s", name, name,
-                name, present);
+    return FAIL(error, "nothing gives the data `%s`; add %s=:COLUMN, %s=FILE or %s=VALUE. %s", name,
+                name, name, name, present);
 }
 
 static bool bind_parameters(bound_data *bound, char *const *arguments, modelc_role role,

@@ -222,3 +222,10 @@ def test_radon_in_minnesota(modelc, model, shared_data):
     assert list(alphas(rows[0]).items()) == [
         (str(k), (radon - uranium)[county == k].mean()) for k in range(1, 86)
     ]
+
+
+@pytest.mark.parametrize("twin", ["aitkin", "AITKIN", "Aitkin."])
+def test_labels_that_nearly_agree_get_a_warning(modelc, model, twin):
+    assert "warning" not in modelc.run("fit", model, "t.csv").stderr
+    write_table("t.csv", county=[*LABELS[:2], twin, *LABELS[3:]], y=Y, u=U)
+    assert_mentions(modelc.run("fit", model, "t.csv").stderr, "counties", "`Aitkin`", f"`{twin}`")
