@@ -1,5 +1,6 @@
 #include "runtime/host/chunk.h"
 
+#include "base/rounding.h"
 #include "runtime/kernels/contract.h"
 
 #include <glib.h>
@@ -7,11 +8,6 @@
 
 /* A warp then reads whole lines of a GPU's cache. */
 enum { ALIGNMENT = 256, BLOCK = 1024 };
-
-static size_t aligned(size_t bytes)
-{
-    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
 
 modelc_type sent_type(const Column *column, bool is_double)
 {
@@ -101,18 +97,18 @@ static size_t run_length(Selection selection, size_t k)
 
 static size_t header_bytes(const Columns *columns)
 {
-    return aligned((SECTION_INPUTS + columns->column_count) * sizeof(uint64_t));
+    return ROUND_UP((SECTION_INPUTS + columns->column_count) * sizeof(uint64_t), ALIGNMENT);
 }
 
 static size_t row_bytes(const Columns *columns, Selection selection)
 {
-    return columns->row_starts ? aligned((selection.count + 1) * sizeof(uint64_t)) : 0;
+    return columns->row_starts ? ROUND_UP((selection.count + 1) * sizeof(uint64_t), ALIGNMENT) : 0;
 }
 
 static size_t position_bytes(const Columns *columns, Selection selection)
 {
     bool are_listed = columns->sends_positions && (columns->positions || selection.offsets);
-    return are_listed ? aligned(selection.count * sizeof(uint64_t)) : 0;
+    return are_listed ? ROUND_UP(selection.count * sizeof(uint64_t), ALIGNMENT) : 0;
 }
 
 size_t chunk_head_bytes(const Columns *columns, Selection selection)
@@ -129,7 +125,7 @@ static size_t section_bytes(const Columns *columns, const Column *column, Select
         length = run_length(selection, k);
         numbers += column_numbers(columns, column, problem_at(selection, k), length);
     }
-    return aligned(numbers * modelc_type_size(sent_type(column, is_double)));
+    return ROUND_UP(numbers * modelc_type_size(sent_type(column, is_double)), ALIGNMENT);
 }
 
 size_t chunk_bytes(const Columns *columns, Selection selection, bool is_double)

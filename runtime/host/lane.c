@@ -1,6 +1,8 @@
 /* A lane's queue and buffers. Pinning memory is slow, so they last as long as the device. */
 #include "runtime/host/device.h"
 
+#include "base/rounding.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -32,7 +34,7 @@ void buffer_release(const Lane *lane, Buffer *buffer)
 
 cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes)
 {
-    bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    bytes = ROUND_UP(bytes, HUGE_PAGE);
     buffer->pages = aligned_alloc(HUGE_PAGE, bytes);
     if (!buffer->pages)
         return CL_OUT_OF_HOST_MEMORY;

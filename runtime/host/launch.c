@@ -1,5 +1,6 @@
 #include "runtime/host/launch.h"
 
+#include "base/rounding.h"
 #include "runtime/host/board.h"
 #include "runtime/host/flow.h"
 #include "runtime/host/receive.h"
@@ -99,7 +100,7 @@ bool trip_reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy)
 
 static size_t group_count(const Launch *launch, size_t problems)
 {
-    size_t groups = (problems * launch->items + launch->group - 1) / launch->group;
+    size_t groups = PARTS_OF(problems * launch->items, launch->group);
     return launch->most_groups ? MIN(groups, launch->most_groups) : groups;
 }
 

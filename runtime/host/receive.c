@@ -2,6 +2,8 @@
  * than the transfer, so a GPU's come in pieces, and a CPU writes them where the host reads. */
 #include "runtime/host/receive.h"
 
+#include "base/rounding.h"
+
 #include <string.h>
 
 enum { PIECE_BYTES = 2 << 20 };
@@ -55,7 +57,7 @@ static void copy_piece(void *context, size_t part, int thread)
 
 static void copy_pieces(Copying *copying)
 {
-    in_parallel((copying->bytes + PIECE_BYTES - 1) / PIECE_BYTES, copy_piece, copying);
+    in_parallel(PARTS_OF(copying->bytes, PIECE_BYTES), copy_piece, copying);
 }
 
 void copy_results(void *into, const void *from, size_t bytes)

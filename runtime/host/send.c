@@ -2,6 +2,8 @@
  * several threads: straight into a CPU's buffer, or through a little pinned memory to a GPU's. */
 #include "runtime/host/send.h"
 
+#include "base/rounding.h"
+
 #include <string.h>
 
 enum { LARGE_PROBLEM_BYTES = 4 << 20, PIECE_BYTES = 2 << 20, BLOCK_BYTES = 16 << 10 };
@@ -114,8 +116,7 @@ static bool send_column(Trip *trip, const Columns *columns, const Column *column
                            numbers / width,
                            width,
                            .rows_a_piece = PIECE_BYTES / (width * size)};
-        in_parallel((sending.rows + sending.rows_a_piece - 1) / sending.rows_a_piece, send_piece,
-                    &sending);
+        in_parallel(PARTS_OF(sending.rows, sending.rows_a_piece), send_piece, &sending);
         if (!trip_succeeded(trip, sending.status, "sending inputs"))
             return false;
         offset += numbers * size;

@@ -1,6 +1,7 @@
 /* The compiler's passes that are particular to the Gibbs sampler, in order. */
 #include "api/sampler_plan.h"
 
+#include "base/rounding.h"
 #include "front/lower_standard.h"
 #include "model/sampling.h"
 #include "model/sweep.h"
@@ -31,8 +32,7 @@ static Layout lay_out(Model *model, Interface *interface, Request request, Sweep
                       int chains)
 {
     int64_t triangle = (int64_t)model->free_count * (model->free_count + 1) / 2;
-    interface->triangles =
-        (int)MAX((needs.matrices + triangle - 1) / triangle, TRIANGLES_TO_CONCLUDE);
+    interface->triangles = (int)MAX(PARTS_OF(needs.matrices, triangle), TRIANGLES_TO_CONCLUDE);
     if (!request.team && !needs.reads_observations &&
         request.batch->count_before_masking * (size_t)chains >= CHAINS_WITHOUT_TEAMS)
         request.team = 1;

@@ -2,6 +2,7 @@
 #include "api/sampler_plan.h"
 
 #include "api/choose_sampler.h"
+#include "base/rounding.h"
 #include "model/hamiltonian.h"
 
 enum { DEFAULT_DEPTH = 10 };
@@ -36,7 +37,7 @@ SamplerPlan plan_hamiltonian(Model *model, const Request *request, Results resul
     if (options->covariance || options->multivariate_ess)
         vectors = MAX(vectors, count + 1);
     int64_t width = plan.layout.width;
-    plan.layout.scratch_bytes = vectors * ((count + width - 1) / width * width) * real_bytes;
+    plan.layout.scratch_bytes = vectors * ROUND_UP(count, width) * real_bytes;
     plan.layout.state_bytes = CHAIN_REALS * real_bytes;
     return plan;
 }

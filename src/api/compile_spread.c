@@ -2,6 +2,7 @@
  * kernels are one program, and the flows that compute the model another. */
 #include "api/compile_flows.h"
 #include "api/sampler_plan.h"
+#include "base/rounding.h"
 #include "front/lower_standard.h"
 
 #define COMMON_FILES "philox.cl random.cl record.cl spread_chain.cl"
@@ -14,11 +15,6 @@ enum {
     FIRST_EXACT_USE = 1 << 24,
     USES_A_BLOCK = 1 << 8
 };
-
-static int64_t aligned(int64_t length)
-{
-    return (length + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
 
 static Node *draw_gamma(const void *program, Model *model, Node *shape, Node *index, int block)
 {
@@ -37,7 +33,8 @@ SamplerPlan plan_spread(Model *model, const Request *request, Results results, i
                         .drivers = "team_vectors.cl " HAMILTONIAN_FILES " spread_walk.cl",
                         .spread = sampler};
     int64_t vectors = PARTICLE_VECTORS + add_hamiltonian_settings(model, &plan.interface, request);
-    int64_t length = aligned(model->free_count), running = aligned(plan.interface.running_length);
+    int64_t length = ROUND_UP(model->free_count, ALIGNMENT),
+            running = ROUND_UP(plan.interface.running_length, ALIGNMENT);
     plan.chain_bytes = (vectors * length + 2 * running) * (model->is_double ? 8 : 4);
     interface_set(arena, &plan.interface, "VECTOR_LENGTH", length);
     interface_set(arena, &plan.interface, "CHAIN_VECTORS", vectors);

@@ -17,19 +17,6 @@ typedef struct {
     bool is_indexed, is_trivial;
 } Timing;
 
-static Node *fixing_rule(Rewrite *self, Node *node)
-{
-    const Model *model = self->context;
-    const Parameter *parameter =
-        node->op == IR_PARAMETER ? &model->parameters.items[node->tag] : NULL;
-    if (!parameter || !parameter->fixed)
-        return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
-    return parameter->shape.index
-               ? ir_substitute(self->ir, parameter->fixed, parameter->shape.index,
-                               rewrite(self, node->operands[0]))
-               : parameter->fixed;
-}
-
 static Timing timing_of(const Sorting *sorting, const Value *value)
 {
     if (value->kind == VALUE_ARRAY)
@@ -107,8 +94,7 @@ void explain_stages(Explanation *page)
 {
     if (!page->written)
         return;
-    Sorting sorting = {page, rewrite_create(page->written->ir, fixing_rule, page->written),
-                       .seen = arena_name_map(page->arena)};
+    Sorting sorting = {page, fixing_create(page->written), .seen = arena_name_map(page->arena)};
     EACH_ITEM (Statement *, statement, page->program->statements)
         sort_statement(&sorting, *statement);
     if (!g_hash_table_size(sorting.seen))

@@ -9,8 +9,6 @@ _Static_assert(MODELC_STATUS_COUNT == STATUS_COUNT && MODELC_STATUS_OK == STATUS
                    MODELC_STATUS_NOT_MIXED == STATUS_NOT_MIXED && MODELC_MAX_RANK == MAX_RANK,
                "modelc.h repeats these");
 
-enum { LARGEST_TEAM = 256 };
-
 struct modelc_job {
     Arena *arena;
     Arena *rebound;            /* Holds the batch's columns, once they have been replaced. */

@@ -14,13 +14,6 @@ struct modelc_library {
     LIST(modelc_entry) entries;
 };
 
-static const char *line_start(const char *text, const char *at)
-{
-    while (at > text && at[-1] != '\n')
-        at--;
-    return at;
-}
-
 static const char *rest_of_line(Arena *arena, const char *at)
 {
     return arena_printf(arena, "%.*s", (int)strcspn(at, "\n"), at);

@@ -27,18 +27,17 @@ const char *span_text(Arena *arena, Span span)
     return arena_printf(arena, "%.*s", span.end - span.begin, span.source->text + span.begin);
 }
 
-static const char *line_start(Span span)
+const char *line_start(const char *text, const char *at)
 {
-    const char *start = span.source->text + span.begin;
-    while (start > span.source->text && !strchr("\r\n", start[-1]))
-        start--;
-    return start;
+    while (at > text && !strchr("\r\n", at[-1]))
+        at--;
+    return at;
 }
 
 static void append_excerpt(GString *message, Span span)
 {
     const char *begin = span.source->text + span.begin;
-    const char *first = line_start(span);
+    const char *first = line_start(span.source->text, begin);
     const char *last = begin + strcspn(begin, "\r\n");
     if (g_utf8_pointer_to_offset(first, begin) > EXCERPT_MARGIN)
         first = g_utf8_offset_to_pointer(begin, -EXCERPT_MARGIN);
@@ -61,7 +60,8 @@ noreturn void fail(Diagnostics *diagnostics, Span span, const char *fix, const c
         span = diagnostics->caller;
     GString *message = g_string_new(NULL);
     if (span.source) {
-        long column = g_utf8_pointer_to_offset(line_start(span), span.source->text + span.begin);
+        const char *text = span.source->text, *begin = text + span.begin;
+        long column = g_utf8_pointer_to_offset(line_start(text, begin), begin);
         g_string_printf(message, "%s:%d:%ld: ", span.source->path, span_line(span), column + 1);
     }
     va_list arguments;

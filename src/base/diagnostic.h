@@ -30,6 +30,7 @@ Span span_join(Span first, Span last);
 /* How many lines further on one offset is than another. */
 int lines_between(const Source *source, int from, int to);
 int span_line(Span span);
+const char *line_start(const char *text, const char *at);
 const char *span_text(Arena *arena, Span span);
 
 /* `fix` says what to write instead, and may be NULL. */

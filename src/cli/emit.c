@@ -65,28 +65,15 @@ static bool read_inputs(emit_job *job, GError **error)
     return job->bound != NULL;
 }
 
-static bool is_input(const emit_job *job, const char *path)
-{
-    size_t count;
-    const modelc_source *sources = modelc_model_sources(job->model, &count);
-    for (size_t k = 0; k < count; k++)
-        if (!sources[k].is_standard && paths_are_same_file(sources[k].path, path))
-            return true;
-    const GPtrArray *entries = job->bound->catalog->entries;
-    for (size_t k = 0; k < entries->len; k++)
-        if (paths_are_same_file(((catalog_entry *)entries->pdata[k])->file->path, path))
-            return true;
-    return false;
-}
-
 static bool check_paths(const emit_job *job, GError **error)
 {
     const char *paths[] = {option_text(job->options, OPTION_OUTPUT),
                            option_text(job->options, OPTION_FACTS)};
-    for (size_t k = 0; k < G_N_ELEMENTS(paths); k++) {
-        if (paths[k] && is_input(job, paths[k]))
-            return FAIL(error, "cannot write %s: it is an input", paths[k]);
-    }
+    g_autoptr(GPtrArray) inputs = paths_read(job->model, job->bound);
+    for (size_t k = 0; k < G_N_ELEMENTS(paths); k++)
+        for (size_t n = 0; paths[k] && n < inputs->len; n++)
+            if (paths_are_same_file(inputs->pdata[n], paths[k]))
+                return FAIL(error, "cannot write %s: it is an input", paths[k]);
     if (!paths[0] || !paths[1])
         return true;
     g_autofree char *source = path_resolve(paths[0]), *facts = path_resolve(paths[1]);

@@ -78,16 +78,25 @@ static bool spare_input(const batch_job *job, const char *input, GError **error)
     return outputs_spare(&job->outputs, input, error);
 }
 
+GPtrArray *paths_read(const modelc_model *model, const bound_data *bound)
+{
+    GPtrArray *paths = g_ptr_array_new();
+    size_t count;
+    const modelc_source *sources = modelc_model_sources(model, &count);
+    for (size_t k = 0; k < count; k++)
+        if (!sources[k].is_standard)
+            g_ptr_array_add(paths, (char *)sources[k].path);
+    const GPtrArray *entries = bound->catalog->entries;
+    for (size_t k = 0; k < entries->len; k++)
+        g_ptr_array_add(paths, ((catalog_entry *)entries->pdata[k])->file->path);
+    return paths;
+}
+
 static bool spare_inputs(const batch_job *job, GError **error)
 {
-    size_t count;
-    const modelc_source *sources = modelc_model_sources(job->model, &count);
-    for (size_t k = 0; k < count; k++)
-        if (!sources[k].is_standard && !spare_input(job, sources[k].path, error))
-            return false;
-    const GPtrArray *entries = job->bound->catalog->entries;
-    for (size_t k = 0; k < entries->len; k++)
-        if (!spare_input(job, ((catalog_entry *)entries->pdata[k])->file->path, error))
+    g_autoptr(GPtrArray) inputs = paths_read(job->model, job->bound);
+    for (size_t k = 0; k < inputs->len; k++)
+        if (!spare_input(job, inputs->pdata[k], error))
             return false;
     return true;
 }

@@ -58,4 +58,7 @@ bind_request request_to_bind(const command_options *options, job_kind kind, bool
 /* Returns the exit status. */
 int run_job(job_kind kind, const command_options *options, char *const *arguments);
 
+/* The files of the model and its data, which no output may replace. The array borrows them. */
+GPtrArray *paths_read(const modelc_model *model, const bound_data *bound);
+
 #endif

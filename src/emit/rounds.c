@@ -2,6 +2,7 @@
  * state while the others go on. */
 #include "emit/writer.h"
 
+#include "base/rounding.h"
 #include "ir/iterate.h"
 
 #include <inttypes.h>
@@ -173,7 +174,7 @@ static const char *write_array(Writer *writer, Scope *loop, Node *array, Parts p
     for (int k = 1; k < parts.count; k++) {
         const char *value = write_as(writer, loop, parts.items[k].next, loop->is_vector).text;
         declare_tape(writer, loop, loop_sibling(writer->ir, array, IR_TAPE, k),
-                     (length + width - 1) / width * width);
+                     ROUND_UP(length, width));
         if (loop->is_vector)
             write_line(loop, "JOIN(vstore, WIDTH)(%s, 0, %s + %s);", value, loop->tapes[k],
                        loop->counter);

@@ -34,16 +34,12 @@ Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what)
     return condition;
 }
 
-static int position_of(const Lowering *lowering, const Parameter *parameter)
-{
-    return (int)(parameter - lowering->model->parameters.items);
-}
-
 static bool reads_only_earlier(Lowering *lowering, Node *node, const Parameter *parameter)
 {
     Nodes nodes = ir_collect(lowering->ir, node);
     EACH_ITEM (Node *, part, nodes)
-        if ((*part)->op == IR_PARAMETER && (*part)->tag >= position_of(lowering, parameter))
+        if ((*part)->op == IR_PARAMETER &&
+            (*part)->tag >= parameter_tag(lowering->model, parameter))
             return false;
     return true;
 }

@@ -11,11 +11,6 @@ static bool is_computed_once(const Lowering *lowering)
     return purpose == PURPOSE_EVALUATE || purpose == PURPOSE_SIMULATE;
 }
 
-static Node *longest_rule(Rewrite *self, Node *node)
-{
-    return node->op == IR_SIZE ? self->context : rewrite_operands(self, node);
-}
-
 /* The most elements that the shape has in any problem. */
 static Node *room_for(Lowering *lowering, const Shape *shape, Span span)
 {
@@ -24,8 +19,8 @@ static Node *room_for(Lowering *lowering, const Shape *shape, Span span)
     EACH_ITEM (Input, input, lowering->model->inputs)
         most_rows = input->is_ragged ? input->shape[0] : most_rows;
     /* An index has just the range that a ragged size has. */
-    Rewrite *bounding = rewrite_create(ir, longest_rule,
-                                       ir_index(ir, SLOT_COUNT - 1, ir_integer(ir, most_rows + 1)));
+    Rewrite *bounding =
+        replacing_create(ir, IR_SIZE, ir_index(ir, SLOT_COUNT - 1, ir_integer(ir, most_rows + 1)));
     double room = 1;
     for (int axis = 0; axis < shape->rank; axis++)
         if (lowering->model->has_batch || shape->extents[axis]->op == IR_CONSTANT)

@@ -16,13 +16,6 @@ static void require_own_parameters(Lowering *lowering, const Statement *wrap, No
     }
 }
 
-static Node *fixing_rule(Rewrite *self, Node *node)
-{
-    const Model *model = self->context;
-    return node->op == IR_PARAMETER ? model->parameters.items[node->tag].fixed
-                                    : rewrite_operands(self, node);
-}
-
 void lower_wrap(Lowering *lowering, const Statement *wrap)
 {
     bool is_tuple = wrap->left->kind == EXPR_TUPLE;
@@ -58,7 +51,7 @@ void lower_wrap(Lowering *lowering, const Statement *wrap)
         parameters[k]->wrapped = ir_convert(lowering->ir, wrapped, TYPE_REAL);
     }
     /* Fixed values are wrapped once, here, and all from the values as given. */
-    Rewrite *fixing = rewrite_create(lowering->ir, fixing_rule, lowering->model);
+    Rewrite *fixing = fixing_create(lowering->model);
     for (int k = 0; k < fixed; k++)
         parameters[k]->wrapped = rewrite(fixing, parameters[k]->wrapped);
     for (int k = 0; k < fixed; k++) {

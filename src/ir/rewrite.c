@@ -29,6 +29,24 @@ Node *rewrite_operands(Rewrite *self, Node *node)
     return ir_rebuild(self->ir, node, operands);
 }
 
+typedef struct {
+    Op op;
+    Node *replacement;
+} Replacing;
+
+static Node *replacing_rule(Rewrite *self, Node *node)
+{
+    const Replacing *replacing = self->context;
+    return node->op == replacing->op ? replacing->replacement : rewrite_operands(self, node);
+}
+
+Rewrite *replacing_create(Ir *ir, Op op, Node *replacement)
+{
+    Replacing *replacing = NEW(ir->arena, Replacing);
+    *replacing = (Replacing){op, replacement};
+    return rewrite_create(ir, replacing_rule, replacing);
+}
+
 void bindings_set(Bindings *bindings, const Node *index, Node *value)
 {
     bindings->slots |= SLOT(index->tag);

@@ -14,6 +14,8 @@ typedef struct Rewrite {
 } Rewrite;
 
 Rewrite *rewrite_create(Ir *ir, Node *(*rule)(Rewrite *, Node *), void *context);
+/* One that puts `replacement` for every node with this op. */
+Rewrite *replacing_create(Ir *ir, Op op, Node *replacement);
 /* NULL stays NULL. */
 Node *rewrite(Rewrite *self, Node *node);
 Node *rewrite_operands(Rewrite *self, Node *node);

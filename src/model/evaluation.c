@@ -120,17 +120,12 @@ static void add_predictions(Model *model)
     }
 }
 
-static Node *longest_rule(Rewrite *self, Node *node)
-{
-    const EvaluationChoice *choice = self->context;
-    return node->op == IR_SIZE ? ir_integer(self->ir, choice->longest_rows)
-                               : rewrite_operands(self, node);
-}
-
 /* False if more than the length of the first axis differs between problems. */
 static bool pad_shape(Evaluating *evaluating, Shape *shape)
 {
-    Rewrite *longest = rewrite_create(evaluating->model->ir, longest_rule, &evaluating->choice);
+    Ir *ir = evaluating->model->ir;
+    Rewrite *longest =
+        replacing_create(ir, IR_SIZE, ir_integer(ir, evaluating->choice.longest_rows));
     if (shape->rank)
         shape->extents[0] = rewrite(longest, shape->extents[0]);
     shape->size = rewrite(longest, shape->size);

@@ -26,6 +26,11 @@ void model_check_size(Model *model, Span span)
              IR_MAX_NODES, IR_MAX_DEPTH);
 }
 
+int parameter_tag(const Model *model, const Parameter *parameter)
+{
+    return (int)(parameter - model->parameters.items);
+}
+
 bool is_known_to_host(const Node *node)
 {
     return !(node->reads & (READS_PROBLEM | READS_PARAMETERS));
@@ -69,6 +74,24 @@ Factor factor_rewrite(Rewrite *self, Factor factor)
     factor.information = rewrite_weights(self, factor.information);
     factor.curvature = rewrite_weights(self, factor.curvature);
     return factor;
+}
+
+static Node *fixing_rule(Rewrite *self, Node *node)
+{
+    const Model *model = self->context;
+    const Parameter *parameter =
+        node->op == IR_PARAMETER ? &model->parameters.items[node->tag] : NULL;
+    if (!parameter || !parameter->fixed)
+        return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
+    return parameter->shape.index
+               ? ir_substitute(self->ir, parameter->fixed, parameter->shape.index,
+                               rewrite(self, node->operands[0]))
+               : parameter->fixed;
+}
+
+Rewrite *fixing_create(Model *model)
+{
+    return rewrite_create(model->ir, fixing_rule, model);
 }
 
 Node *constraint_holds(Ir *ir, const Constraint *constraint)

@@ -189,6 +189,8 @@ int model_add_input(Model *model, Input input, const double *values);
 /* Reports an IR that has outgrown its limits. */
 void model_check_size(Model *model, Span span);
 
+/* The tag of its IR_PARAMETER nodes. */
+int parameter_tag(const Model *model, const Parameter *parameter);
 /* Whether the value is the same for all problems and parameters. */
 bool is_known_to_host(const Node *node);
 /* The position of the element at the shape's index. */
@@ -196,6 +198,8 @@ Node *shape_offset(Ir *ir, const Shape *shape);
 int64_t shape_length(const Shape *shape);
 /* Rewrites every node of the factor but its index. */
 Factor factor_rewrite(Rewrite *self, Factor factor);
+/* A rewrite that puts in the values of fixed parameters. */
+Rewrite *fixing_create(Model *model);
 Node *constraint_holds(Ir *ir, const Constraint *constraint);
 bool is_observed(const Factor *factor);
 /* Adds a factor that is only `log_density`, or only the requirement `holds`, for each element. */

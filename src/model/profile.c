@@ -6,7 +6,7 @@ enum { VARIATE, MEAN, SCALE };
 
 static bool reads(Model *model, Node *node, const Parameter *parameter)
 {
-    return node && ir_contains(model->ir, node, IR_PARAMETER, parameter - model->parameters.items);
+    return node && ir_contains(model->ir, node, IR_PARAMETER, parameter_tag(model, parameter));
 }
 
 /* `node` divided by `scale`, if that is free of parameters. Else NULL. */

@@ -27,11 +27,6 @@ bool is_flat_and_endless(const Parameter *parameter)
            !parameter->is_hidden && (is_endless(parameter->lower) || is_endless(parameter->upper));
 }
 
-static ptrdiff_t tag_of(const Inquiry *inquiry, const Parameter *parameter)
-{
-    return parameter - inquiry->model->parameters.items;
-}
-
 static void mark_reads(Ir *ir, Node *root, bool *marks)
 {
     Nodes nodes = root ? ir_collect(ir, root) : (Nodes){0};
@@ -83,7 +78,8 @@ static void survey(Inquiry *inquiry)
 
 static bool is_suspect(const Inquiry *inquiry, const Parameter *parameter)
 {
-    return is_flat_and_endless(parameter) && !inquiry->is_restricted[tag_of(inquiry, parameter)];
+    return is_flat_and_endless(parameter) &&
+           !inquiry->is_restricted[parameter_tag(inquiry->model, parameter)];
 }
 
 static bool is_unbounded(const Parameter *parameter)
@@ -101,7 +97,7 @@ static void report(Inquiry *inquiry, Impropriety kind, const Parameter *paramete
  * scale, or NULL. */
 static Node *only_product(const Inquiry *inquiry, const Parameter *parameter)
 {
-    Nodes users = inquiry->users[tag_of(inquiry, parameter)];
+    Nodes users = inquiry->users[parameter_tag(inquiry->model, parameter)];
     if (!users.count || !is_suspect(inquiry, parameter) || parameter->is_integer ||
         !is_endless(parameter->upper) ||
         !(is_endless(parameter->lower) || ir_is_constant(parameter->lower, 0)))
@@ -172,7 +168,7 @@ static void find_shifted(Inquiry *inquiry)
         return;
     GHashTable *firsts = arena_map(model->arena);
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        Node *slope = slopes[tag_of(inquiry, parameter)];
+        Node *slope = slopes[parameter_tag(inquiry->model, parameter)];
         if (!slope || !is_suspect(inquiry, parameter))
             continue;
         const Parameter *first = g_hash_table_lookup(firsts, slope);
@@ -216,10 +212,11 @@ Impropers find_improper(Model *model, Model *fitted)
                        .only_users = arena_map(model->arena)};
     survey(&inquiry);
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        if (is_suspect(&inquiry, parameter) && !inquiry.users[tag_of(&inquiry, parameter)].count)
+        if (is_suspect(&inquiry, parameter) &&
+            !inquiry.users[parameter_tag(inquiry.model, parameter)].count)
             report(&inquiry, IMPROPER_UNREAD, parameter, NULL);
         const Parameter *twin =
-            fitted ? &fitted->parameters.items[tag_of(&inquiry, parameter)] : NULL;
+            fitted ? &fitted->parameters.items[parameter_tag(inquiry.model, parameter)] : NULL;
         if (twin && twin->role == ROLE_PROFILED && lacks_freedom(&inquiry, fitted, twin))
             report(&inquiry, IMPROPER_SCALE, parameter, NULL);
     }

@@ -1,6 +1,7 @@
 /* Lists a run's results, and narrows the list to those that the caller wants. */
 #include "model/results.h"
 
+#include "base/rounding.h"
 #include "runtime/kernels/contract.h"
 
 #include <string.h>
@@ -269,8 +270,7 @@ Results choose_results(Model *model, Results all, ResultChoice choice)
     model->has_large_results = result_bytes(wanted) >= LARGE_RESULT_BYTES;
     for (int k = 1; k < wanted.count && model->has_large_results; k++)
         wanted.items[k].bytes_before =
-            (result_bytes((Results){wanted.items, k}) + LARGE_RESULT_ALIGNMENT - 1) /
-            LARGE_RESULT_ALIGNMENT * LARGE_RESULT_ALIGNMENT;
+            ROUND_UP(result_bytes((Results){wanted.items, k}), LARGE_RESULT_ALIGNMENT);
     require_distinct(model, wanted);
     return wanted;
 }

@@ -33,11 +33,6 @@ static void store_coordinates(Model *model, Steps *steps, const char *vector,
               coordinate_position(ir, parameter), value);
 }
 
-static Node *coordinate_rule(Rewrite *self, Node *node)
-{
-    return node->op == IR_COORDINATE ? self->context : rewrite_operands(self, node);
-}
-
 static Steps start(Model *model)
 {
     Ir *ir = model->ir;
@@ -50,7 +45,7 @@ static Steps start(Model *model)
         store_coordinates(model, &steps, "start", parameter, coordinate);
         if (parameter->step)
             store_coordinates(model, &steps, "width", parameter,
-                              rewrite(rewrite_create(ir, coordinate_rule, coordinate),
+                              rewrite(replacing_create(ir, IR_COORDINATE, coordinate),
                                       rewrite(starting, coordinate_width(model, parameter))));
     }
     add_statement(ir, &steps, "dispatch->is_usable = $0;", model->is_usable, NULL, NULL);

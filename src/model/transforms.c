@@ -64,14 +64,9 @@ static Node *free_hidden(const Pair *pair, Shape shape)
 
 /* `via` */
 
-static Node *operand_rule(Rewrite *self, Node *node)
-{
-    return node->op == IR_ARGUMENT ? self->context : rewrite_operands(self, node);
-}
-
 static Node *applied(Ir *ir, Node *rule, Node *operand)
 {
-    return rewrite(rewrite_create(ir, operand_rule, operand), rule);
+    return rewrite(replacing_create(ir, IR_ARGUMENT, operand), rule);
 }
 
 /* A bound that `decode` never reaches has no code, or that of another value: x^2 of -4. */

@@ -2,6 +2,7 @@
  * over all draws before the next observation's, so no memory is needed for them. */
 #include "model/waic.h"
 
+#include "base/rounding.h"
 #include "runtime/kernels/contract.h"
 
 /* More would take long, and leave the error far below that from the data's own scatter. */
@@ -49,7 +50,7 @@ static void add_factor(Ir *ir, Steps *steps, Factor factor, Node *draw_index, bo
 void add_waic(Model *model, Interface *interface, Results results, int draws, bool has_lanes)
 {
     Ir *ir = model->ir;
-    int every = (draws + MOST_DRAWS_WEIGHED - 1) / MOST_DRAWS_WEIGHED;
+    int every = PARTS_OF(draws, MOST_DRAWS_WEIGHED);
     Node *draw_index = ir_index(ir, FIRST_DERIVATIVE_SLOT, ir_integer(ir, draws / every));
     Reading reading = {model, interface->value_rows,
                        ir_binary(ir, IR_MUL, ir_integer(ir, every), draw_index),

@@ -35,7 +35,7 @@ static bool is_white_noise(Model *model, const Factor *factor, const Parameter *
            factor->index == parameter->shape.index && ir_is_constant(factor->condition, true) &&
            bare(arguments[0]) == parameter_element(model, parameter) &&
            ir_is_constant(arguments[1], 0) && !arguments[2]->free &&
-           !ir_contains(model->ir, arguments[2], IR_PARAMETER, parameter - model->parameters.items);
+           !ir_contains(model->ir, arguments[2], IR_PARAMETER, parameter_tag(model, parameter));
 }
 
 typedef struct {

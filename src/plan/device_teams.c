@@ -8,7 +8,6 @@ enum {
     /* One group always fits a compute unit, since the compiler keeps to the registers it leaves. */
     LARGEST_GROUP = 512,
     SMALL_GROUP = 128,
-    WARP = 32,
     MOST_FREE_IN_LARGEST_GROUP = 6,
     MOST_FREE_IN_MIDDLE_GROUP = 24,
     MEMORY_SHARE = 16,

@@ -1,6 +1,7 @@
 /* Orders a flow's jobs, gathers those that can share a kernel, and places the temporary arrays. */
 #include "plan/flow_jobs.h"
 
+#include "base/rounding.h"
 #include "ir/expand.h"
 
 #include <string.h>
@@ -103,7 +104,7 @@ typedef LIST(Temporary *) Temporaries;
 static int64_t end_of(const Temporary *temporary)
 {
     int64_t bytes = temporary->length * temporary->element_bytes;
-    return temporary->offset + (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return temporary->offset + ROUND_UP(bytes, ALIGNMENT);
 }
 
 /* In the first gap from `start`, among those that are still to be read. */

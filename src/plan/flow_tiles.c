@@ -1,13 +1,13 @@
 /* Cuts a job into tiles, one for each work-group. The figures are tuned on an H100 and on PoCL. */
 #include "plan/flow_jobs.h"
 
+#include "base/rounding.h"
 #include "ir/digits.h"
 
 #include <math.h>
 
 enum {
     GPU_GROUP = 256,
-    WARP = 32,
     GPU_GROUPS_A_UNIT = 48, /* Several waves, so that the last one matters little. */
     CPU_GROUPS_A_UNIT = 8,
     MOST_TOTALS = 1 << 25,
@@ -23,16 +23,6 @@ enum {
     FEWEST_ROWS_ACROSS = 8
 };
 
-static int64_t parts_of(int64_t whole, int64_t part)
-{
-    return (whole + part - 1) / part;
-}
-
-static int64_t rounded_up(int64_t count, int64_t multiple)
-{
-    return parts_of(count, multiple) * multiple;
-}
-
 /* The least that is at least `count`, up to `most`. */
 static int power_of_two(int64_t count, int most)
 {
@@ -44,12 +34,12 @@ static int power_of_two(int64_t count, int most)
 
 int64_t tiling_pieces(const Tiling *tiling)
 {
-    return parts_of(tiling->length, tiling->tile_length);
+    return PARTS_OF(tiling->length, tiling->tile_length);
 }
 
 int64_t tiling_groups(const Tiling *tiling)
 {
-    return tiling_pieces(tiling) * parts_of(tiling->rows, tiling->tile_rows);
+    return tiling_pieces(tiling) * PARTS_OF(tiling->rows, tiling->tile_rows);
 }
 
 int64_t tiling_states(const Tiling *tiling)
@@ -72,10 +62,10 @@ static int largest_group(const Planner *planner)
 
 Tiling map_tiling(const Planner *planner, int64_t length, double cost)
 {
-    int64_t share = parts_of(length, wanted_groups(planner));
+    int64_t share = PARTS_OF(length, wanted_groups(planner));
     if (!planner->target.is_gpu) {
         int64_t fewest = (int64_t)ceil(SMALLEST_CPU_TILE / cost);
-        return (Tiling){1, length,    1, rounded_up(CLAMP(share, fewest, CPU_TILE), planner->width),
+        return (Tiling){1, length,    1, ROUND_UP(CLAMP(share, fewest, CPU_TILE), planner->width),
                         1, .along = 1};
     }
     int group = power_of_two(length, largest_group(planner));
@@ -112,10 +102,9 @@ static Tiling cpu_fold_tiling(const Planner *planner, Tiling tiling, bool is_ord
     int64_t streams = CLAMP(tiling.rows * tiling.length / MOST_TOTALS, CPU_STREAMS, MOST_TURNS);
     int64_t longest = tiling.is_across ? MAX(share / tiling.rows, streams)
                       : is_ordered     ? MOST_TURNS
-                                       : rounded_up(MIN(share, (int64_t)MOST_TURNS * width), width);
+                                       : ROUND_UP(MIN(share, (int64_t)MOST_TURNS * width), width);
     tiling.tile_length = MIN(tiling.length, longest);
-    tiling.tile_rows =
-        rounded_up(parts_of(share, tiling.tile_length), tiling.is_across ? width : 1);
+    tiling.tile_rows = ROUND_UP(PARTS_OF(share, tiling.tile_length), tiling.is_across ? width : 1);
     return tiling;
 }
 
@@ -150,9 +139,9 @@ static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, const Fold 
     tiling.is_staged = is_ordered && !tiling.is_across;
     if (tiling.is_staged) {
         int turns = power_of_two(MOST_STAGED_TURNS, (int)(room / group - 2));
-        tiling.along = power_of_two(parts_of(tiling.length, turns), group);
+        tiling.along = power_of_two(PARTS_OF(tiling.length, turns), group);
         tiling.tile_length =
-            (int64_t)tiling.along * power_of_two(parts_of(tiling.length, tiling.along), turns);
+            (int64_t)tiling.along * power_of_two(PARTS_OF(tiling.length, tiling.along), turns);
     } else if (!is_ordered) {
         int side_by_side = tiling.is_across ? power_of_two(tiling.rows, MIN(2 * WARP, group)) : 1;
         tiling.along = power_of_two(tiling.length / (2L * FEWEST_TURNS), group / side_by_side);
@@ -162,15 +151,15 @@ static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, const Fold 
     tiling.group = (int)tiling.tile_rows * tiling.along;
     if (tiling.is_staged)
         return tiling;
-    int64_t turns = parts_of(tiling.length, tiling.along);
+    int64_t turns = PARTS_OF(tiling.length, tiling.along);
     /* A lone number is cheap to join, so it can afford shorter pieces, and a longer last pass. */
     int64_t scale = tiling.rows == 1 && fold->parts.count == 1 ? 2 : 1;
     int64_t pieces =
-        parts_of(scale * wanted_groups(planner), parts_of(tiling.rows, tiling.tile_rows));
+        PARTS_OF(scale * wanted_groups(planner), PARTS_OF(tiling.rows, tiling.tile_rows));
     if (turns > scale * UNCUT_TURNS)
-        turns = CLAMP(parts_of(turns, pieces), tiling.along > 1 ? FEWEST_TURNS : UNCUT_TURNS,
+        turns = CLAMP(PARTS_OF(turns, pieces), tiling.along > 1 ? FEWEST_TURNS : UNCUT_TURNS,
                       MOST_TURNS);
-    tiling.tile_length = tiling.along * rounded_up(turns, FEWEST_TURNS);
+    tiling.tile_length = tiling.along * ROUND_UP(turns, FEWEST_TURNS);
     return tiling;
 }
 

@@ -4,9 +4,7 @@
 #include "plan/device_teams.h"
 
 enum {
-    WARP = 32,
     GPU_GROUP = 128,
-    LARGEST_TEAM = 256,
     RESIDENT_ITEMS_A_UNIT = 1024,
     FEWEST_OBSERVATIONS_AN_ITEM = 8,
     MOST_OBSERVATIONS_AN_ITEM = 64,

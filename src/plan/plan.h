@@ -4,6 +4,8 @@
 
 #include "model/interface.h"
 
+enum { WARP = 32, LARGEST_TEAM = 256 /* Within one work-group. */ };
+
 /* What the planner needs to know of a device. */
 typedef struct {
     bool is_gpu;
