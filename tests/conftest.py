@@ -58,10 +58,16 @@ class Program:
 
 
 @pytest.fixture(scope="session")
-def program_path():
+def plain_program_path():
     path = Path(os.environ.get("MODELC", ROOT / "build" / "modelc")).resolve()
     assert path.is_file(), f"{path} is not built; MODELC can name another program"
     return path
+
+
+@pytest.fixture(scope="session")
+def program_path(plain_program_path):
+    """scripts/sanitized sets the variable."""
+    return Path(os.environ.get("MODELC_SANITIZED", plain_program_path))
 
 
 @pytest.fixture

@@ -3,7 +3,11 @@
 #include <stdalign.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__ /* It sees an overrun only at the end of a block. */
+enum { BLOCK_BYTES = 0 };
+#else
 enum { BLOCK_BYTES = 64 << 10 };
+#endif
 
 typedef struct {
     void *object;

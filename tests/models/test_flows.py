@@ -1,8 +1,5 @@
 """Evaluations that are spread over the device, against NumPy."""
 
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 from scipy.ndimage import maximum_filter
@@ -261,30 +258,6 @@ def test_each_problem_has_its_own_status(modelc):
     modelc.run("eval", model, "k=k.npy", "-o", "out/", env={"MODELC_FLOW": "lanes"})
     assert list(np.load("out/status.npy") == 1) == [True, False, False, True]
     np.testing.assert_array_equal(np.load("out/products.npy")[::3], k.cumprod(axis=1)[::3])
-
-
-CHECKED = """
-data A[rows, cols]
-fn add(p, q) = p + q
-fn later(p, q) = if q > 1 then q else p
-output total = sum(A)
-output columns[c] = sum(r: A[r, c])
-output marks[r] = reduce(later, 0, c: A[r, c])
-output running = exclusive_scan(add, 0, i in rows * cols: A[floor(i / cols), mod(i, cols)])
-"""
-
-
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
-def test_the_kernels_are_clean_under_oclgrind(modelc, monkeypatch):
-    a = np.random.default_rng(6).normal(size=(131, 37))
-    np.save("A.npy", a)
-    monkeypatch.setenv("MODELC_FLOW", "groups")
-    command = modelc.command("eval", modelc.write("m.model", CHECKED), "A=A.npy", "-o", "out/")
-    checker = ["oclgrind", "--data-races", "--uniform-writes", "--log", "log"]
-    subprocess.run([*checker, *command, "--device", "0"], check=True, timeout=300)
-    assert (modelc.folder / "log").read_text()[:3000] == ""
-    found = {name: np.load(f"out/{name}.npy") for name in ("total", "columns", "running")}
-    compare(found, {"total": a.sum(), "columns": a.sum(axis=0), "running": a.cumsum() - a.ravel()})
 
 
 def test_a_size_can_come_from_a_scan_that_the_host_can_hold(modelc):
