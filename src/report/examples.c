@@ -112,7 +112,8 @@ static void add_estimates(json_t *section, const result_survey *survey, const su
     for (size_t k = 0; k < survey->set.count; k++) {
         const modelc_result *result = &survey->set.results[k];
         size_t length = is_estimate(result) ? result->length : 0;
-        size_t shown = MIN(MIN(length, MOST_ROWS_AN_ARRAY), MOST_ROWS - rows);
+        size_t shown =
+            is_plotted_array(result) ? 0 : MIN(MIN(length, MOST_ROWS_AN_ARRAY), MOST_ROWS - rows);
         rows += shown;
         left += length - shown;
         for (size_t element = 0; element < shown; element++) {
@@ -143,6 +144,7 @@ static void open_example(json_t *parent, const result_survey *survey, page_examp
         SET_TEXT(example->section, "role", "%s", example->role);
     add_statistics(example->section, survey, example->row);
     add_estimates(example->section, survey, example->row);
+    add_long_arrays(survey, example);
 }
 
 static const char *measure_of(const result_survey *survey)

@@ -29,6 +29,9 @@ void add_examples(json_t *page, const report_request *request);
 
 /* These add to each example's section. */
 
+/* Those that are plotted are left out of its table. */
+bool is_plotted_array(const modelc_result *result);
+void add_long_arrays(const result_survey *survey, const page_example *example);
 /* Sets each example's draws, from the results, the saved ones, or a second run. */
 void find_draws(const report_request *request, page_examples *examples);
 void add_fits(const report_request *request, const page_examples *examples);

@@ -76,7 +76,8 @@ static bool add_checks(const report_request *request, const page_example *exampl
         return true;
     g_autoptr(trial_batch) trial = variants_trial(variants);
     trial_drop_filter(trial);
-    trial_drop_observed(trial);
+    for (size_t k = 0; k < checked; k++)
+        trial_drop_observed(trial, names[k]);
     modelc_simulate_options options = {
         .seed = request->sample.seed, .only = names, .only_count = checked};
     char *message = NULL;

@@ -160,18 +160,11 @@ void trial_drop_filter(trial_batch *trial)
             trial_drop(trial, whole->inputs[k].name);
 }
 
-void trial_drop_observed(trial_batch *trial)
+void trial_drop_observed(trial_batch *trial, const char *name)
 {
-    const modelc_batch *whole = &trial->request->bound->batch;
-    for (const modelc_input *input = whole->inputs; input < whole->inputs + whole->input_count;
-         input++) {
-        const modelc_variable *variable =
-            find_model_variable(trial->request->unfiltered, input->name);
-        if (!variable || !variable->is_observed)
-            continue;
-        keep_sizes(trial, variable, input);
-        trial_drop(trial, input->name);
-    }
+    keep_sizes(trial, find_model_variable(trial->request->unfiltered, name),
+               input_of_run(trial->request, name));
+    trial_drop(trial, name);
 }
 
 static bool convert_results(trial_batch *self, GError **error)

@@ -26,8 +26,8 @@ void trial_drop(trial_batch *trial, const char *name);
 double *trial_give(trial_batch *trial, const char *name, modelc_role role, const extents *shape);
 /* Drops what only --where reads, for the unfiltered model. */
 void trial_drop_filter(trial_batch *trial);
-/* For a simulation of one example. It keeps their sizes. */
-void trial_drop_observed(trial_batch *trial);
+/* For a simulation of one example. It keeps the input's sizes. */
+void trial_drop_observed(trial_batch *trial, const char *name);
 /* Runs and takes over a job that was made for the trial's batch, or else reports `*message`. */
 bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **error);
 /* NULL if there is none, or if it is draws and they are not wanted, or the other way round. */

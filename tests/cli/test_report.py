@@ -309,3 +309,19 @@ def test_a_browser_draws_every_plot_and_keeps_text_as_text(modelc, tmp_path):
     plot = ElementTree.fromstring(dict(figures)["plot-data-and-model"])
     # Nine observations, and two keys in the legend.
     assert len(plot.findall(".//{http://www.w3.org/2000/svg}circle")) == 11
+
+
+def test_long_arrays_are_plotted_and_leave_the_table_to_the_rest(modelc):
+    text = """output ramp[i in 600] = 2 * i
+output block[f in 2, i in 5, j in 8, k in 9] = 1000 * f + 100 * i + 9 * j + k
+output last = 7
+"""
+    modelc.run("eval", modelc.write("m.model", text), "--report", "page.html")
+    page = content_of("page.html")
+    assert [row[0] for at in descendants(page) for row in at.get("rows", [])][-1:] == ["last"]
+    line = find(page, "ramp")["layers"][0]
+    assert_allclose(line["y"], 2 * np.arange(600))
+    picture = find(page, "block")
+    assert (picture["low"], picture["high"]) == (200, 271)
+    levels = np.frombuffer(base64.b64decode(picture["panels"][0]["levels"]), np.uint8)
+    assert_allclose((levels - 1.0) / 254 * 71, np.arange(72), atol=0.2)
