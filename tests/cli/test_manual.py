@@ -146,6 +146,11 @@ def test_commands_run_and_print_what_is_shown(shell, page):
                 assert any(is_same_line(shown, line, is_random) for line in printed), shown
 
 
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def without_comments(text):
     return re.sub(r"(?m)^#.*\n", "", text)
 
@@ -161,5 +166,13 @@ def test_models_compile_and_files_exist(modelc, page):
             for script in re.findall(r"(?<![\w/])(?:scripts|bench)/[\w.-]+", text):
                 assert (ROOT / script).exists(), script
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-    for target in re.findall(r"\]\(([^):#]+)[#)]", prose):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors_of(linked), f"{target}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    for page in ROOT.glob("docs/*.md"):
+        assert f"]({name_of(page)}) |" in readme
