@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+SANITIZED = os.environ.get("MODELC_SANITIZED")  # Set by scripts/sanitized.
+# Their time goes into the driver's builds, which the address sanitizer slows by half or more.
+FOLDERS_OF_MANY_KERNELS = ("models", "posteriors")
 
 
 class Program:
@@ -57,24 +60,36 @@ class Program:
         return name
 
 
+class RehearsedProgram(Program):
+    """The sanitized program first takes each job as far as the kernel's build, which PoCL is made
+    to refuse. So it reads the data and compiles the model, and the plain program gives results."""
+
+    def run(self, *arguments, env=None, **options):
+        is_job = arguments[0] in ("fit", "sample", "simulate", "eval")
+        if is_job and "--resume" not in arguments:
+            refusing = {**(env or {}), "POCL_EXTRA_BUILD_FLAGS": "-refused"}
+            done = Program(SANITIZED, self.folder).run(*arguments, env=refusing, status=None)
+            assert done.returncode in (1, 2), done.stderr
+        return super().run(*arguments, env=env, **options)
+
+
 @pytest.fixture(scope="session")
-def plain_program_path():
+def program_path():
     path = Path(os.environ.get("MODELC", ROOT / "build" / "modelc")).resolve()
     assert path.is_file(), f"{path} is not built; MODELC can name another program"
     return path
 
 
-@pytest.fixture(scope="session")
-def program_path(plain_program_path):
-    """scripts/sanitized sets the variable."""
-    return Path(os.environ.get("MODELC_SANITIZED", plain_program_path))
-
-
 @pytest.fixture
-def modelc(program_path, tmp_path, monkeypatch):
+def modelc(program_path, tmp_path, monkeypatch, request):
     """The program. The test also runs in its folder, so both can use bare file names."""
     monkeypatch.chdir(tmp_path)
-    return Program(program_path, tmp_path)
+    if not SANITIZED:
+        return Program(program_path, tmp_path)
+    is_whole = os.environ.get("MODELC_TEST_LONG") or request.node.get_closest_marker("sanitized")
+    if is_whole or request.path.parent.name not in FOLDERS_OF_MANY_KERNELS:
+        return Program(Path(SANITIZED), tmp_path)
+    return RehearsedProgram(program_path, tmp_path)
 
 
 @pytest.fixture(scope="session")

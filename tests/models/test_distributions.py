@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 from families import FAMILIES
-from model_support import TYPES, assert_fit, assert_status, fit, hessian, jacobian, minimum, stacked
+from model_support import (
+    LONG,
+    TYPES,
+    assert_fit,
+    assert_status,
+    fit,
+    hessian,
+    jacobian,
+    minimum,
+    stacked,
+)
 from numpy.testing import assert_allclose
 from scipy import integrate, special
 
@@ -96,7 +106,9 @@ def information(family, point):
     return integrate.simpson(product(x), x=x, axis=0)
 
 
-@pytest.mark.parametrize(("precision", "within"), [("single", 2e-2), ("double", 1e-4)])
+@pytest.mark.parametrize(
+    ("precision", "within"), [pytest.param("single", 2e-2, marks=LONG), ("double", 1e-4)]
+)
 @pytest.mark.parametrize("name", BOUNDS)
 def test_fit_and_expected_information(modelc, name, precision, within):
     general, (truth, *_) = FAMILIES[name]

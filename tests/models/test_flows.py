@@ -221,6 +221,7 @@ def test_a_simulation_draws_the_same_numbers_however_it_is_planned(modelc):
     np.testing.assert_allclose(spread["centre"], spread["y"].mean(axis=1))
 
 
+@pytest.mark.sanitized
 def test_the_examples(modelc, examples):
     paths = sorted((examples / "arrays").glob("*.model"))
     lines = [line for path in paths for line in path.read_text().splitlines()]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from families import FAMILIES
 from model_support import (
+    LONG,
     TYPES,
     assert_drawn_from,
     assert_mean,
@@ -84,7 +85,7 @@ def draw(modelc, precision, cases, repeats):
     return simulate(modelc, "\n".join(lines), "--precision", precision, "--team", 1, v=given)
 
 
-@pytest.mark.parametrize("precision", TYPES)
+@pytest.mark.parametrize("precision", ["single", pytest.param("double", marks=LONG)])
 def test_goodness_of_fit(modelc, precision):
     most = max(map(len, ARGUMENTS.values()))
     cases = [{name: sets[k] for name, sets in ARGUMENTS.items() if sets[k:]} for k in range(most)]

@@ -170,6 +170,7 @@ def test_groups_share_a_dense_mass(modelc, groups):
     assert_estimates(results["beta_mean"], results["beta_sd"], logistic_reference(design, y), 0.4)
 
 
+@pytest.mark.sanitized
 def test_groups_that_cannot_meet_give_way_to_one(modelc, monkeypatch):
     monkeypatch.setenv("MODELC_TEAM_GROUPS", "1024")
     monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "1")
@@ -196,6 +197,7 @@ def grouped_data(n, groups):
     return {"group": group, "X": design, "y": group + design @ [1, 2, 3] + rng.standard_normal(n)}
 
 
+@pytest.mark.sanitized
 def test_large_inputs_go_to_the_kernel_with_their_labels_and_gaps(modelc):
     data = grouped_data(300_007, 7)
     data["X"][-1, 2] = data["y"][1000] = np.nan

@@ -33,14 +33,14 @@ LINE_WITH_PRIORS = """
 
 
 @pytest.fixture
-def checked(modelc, plain_program_path):
+def checked(modelc, program_path):
     """Runs a command, and gives its results. Oclgrind reports in a log, not by its exit status."""
 
     def run(command, text, *options, env=None, **arrays):
         modelc.path = "oclgrind"
         checks = ["--data-races", "--uniform-writes", "--check-api", "--log", "log"]
         given = [command, *arguments(text, arrays), *options, "--device", 0, "-o", "out/"]
-        done = modelc.run(*checks, plain_program_path, *given, env=env, status=None)
+        done = modelc.run(*checks, program_path, *given, env=env, status=None)
         assert Path("log").read_text()[:3000] == ""
         assert done.returncode in (0, 3), done.stderr
         assert "Oclgrind" in Path("out/run.json").read_text()

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from model_support import assert_estimates, assert_status, fit, saved, stacked
+from model_support import LONG, assert_estimates, assert_status, fit, saved, stacked
 from numpy.testing import assert_allclose
 
 NIST = """Misra1a Chwirut2 Lanczos3 Gauss1 DanWood Kirby2 Hahn1 Nelson MGH17 Lanczos1 Misra1c ENSO
@@ -121,6 +121,7 @@ def test_relaxometry_matches_its_contributors(modelc, shared_data, name):
     assert_allclose(stacked(results, ["R1", "S0"]), stacked(reference, ["R1", "S0"]), rtol=1e-3)
 
 
+@LONG
 def test_spots_match_scipy(modelc, shared_data):
     model = """
         data pixels[rows, cols]

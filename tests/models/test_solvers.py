@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from model_support import (
     DECAY,
+    LONG,
     TIMES,
     TYPES,
     assert_estimates,
@@ -47,7 +48,7 @@ def test_powell_finds_the_least_squares_fit(modelc, reset, precision):
     assert_decays(modelc, precision, "--method", "powell", "--reset", reset)
 
 
-@pytest.mark.parametrize(("method", "team"), [("lm", 64), ("powell", 4)])
+@pytest.mark.parametrize(("method", "team"), [("lm", 64), pytest.param("powell", 4, marks=LONG)])
 def test_teams_find_the_same_fit(modelc, method, team):
     assert_decays(modelc, "single", "--method", method, "--team", team)
 

@@ -87,6 +87,7 @@ SHORT = ("--chains", 2, "--warmup", 250, "--draws", 600)
         pytest.param((), {"MODELC_TEAM_GROUPS": "2", "POCL_MAX_PTHREAD_COUNT": "4"}, marks=LONG),
     ],
 )
+@pytest.mark.sanitized
 def test_a_field_and_its_reach(modelc, monkeypatch, options, settings):
     for name, value in settings.items():
         monkeypatch.setenv(name, value)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from model_support import LONG
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -130,6 +131,7 @@ def test_the_debian_package_fits(tmp_path):
     assert "includedir=/usr/include\n" in facts.read_text()
 
 
+@LONG
 def test_a_release_builds_without_re2c_and_lemon(tmp_path):
     run("make", "-C", BUILD, "dist")
     version = run(BUILD / "modelc", "--version").stdout.split()[1]
