@@ -1,4 +1,4 @@
-/* The steps that compiling a fit, a sampler and a simulation share. */
+/* The steps that compiling a fit, a sampler, a simulation and an evaluation share. */
 #include "api/compile.h"
 
 #include "api/compile_flows.h"
@@ -169,4 +169,25 @@ Launch launch_of(const char *source, const char *name, const Layout *layout, int
                     .work_bytes = {[WORK_SCRATCH] = (size_t)layout->scratch_bytes,
                                    [WORK_SORTING] = (size_t)layout->tape_bytes,
                                    [WORK_STATES] = (size_t)layout->state_bytes}};
+}
+
+KernelPlan plan_as_one_kernel(Model *model, const Request *request, Interface *interface,
+                              Results results, TeamProgram program)
+{
+    Layout layout =
+        simulation_layout(model, target_of(request->device),
+                          (Workload){(double)request->batch->count_before_masking,
+                                     (double)program.longest_loop, .team = (int)request->team});
+    Stages stages = stage_routines(model, interface, &layout);
+    const char *source = write_program(model, interface, &stages, &layout, request, program.helpers,
+                                       program.drivers);
+    KernelPlan plan = plan_with(model, &stages, results);
+    plan.launches[plan.launch_count++] = launch_of(source, program.kernel, &layout, layout.team);
+    return plan;
+}
+
+void set_seed(Options *options, unsigned long long seed)
+{
+    options->seed_low = (unsigned)seed;
+    options->seed_high = (unsigned)(seed >> 32);
 }

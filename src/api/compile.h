@@ -73,5 +73,15 @@ const char *write_program(Model *model, const Interface *interface, const Stages
                           const char *drivers);
 KernelPlan plan_with(const Model *model, const Stages *stages, Results results);
 Launch launch_of(const char *source, const char *name, const Layout *layout, int items);
+void set_seed(Options *options, unsigned long long seed);
+
+/* A simulation or an evaluation with a team for each problem. */
+typedef struct {
+    const char *kernel, *helpers, *drivers;
+    int64_t longest_loop;
+} TeamProgram;
+
+KernelPlan plan_as_one_kernel(Model *model, const Request *request, Interface *interface,
+                              Results results, TeamProgram program);
 
 #endif

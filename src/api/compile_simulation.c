@@ -12,15 +12,9 @@ static KernelPlan plan_for_teams(Model *model, const Request *request, Results r
     int64_t longest = 1;
     EACH_ITEM (Result, result, results)
         longest = MAX(longest, result->length);
-    Layout layout = simulation_layout(model, target_of(request->device),
-                                      (Workload){(double)request->batch->count_before_masking,
-                                                 (double)longest, .team = (int)request->team});
-    Stages stages = stage_routines(model, &simulation->interface, &layout);
-    const char *source = write_program(model, &simulation->interface, &stages, &layout, request,
-                                       HELPERS, "attempts.cl simulate.cl");
-    KernelPlan plan = plan_with(model, &stages, results);
-    plan.launches[plan.launch_count++] = launch_of(source, "simulate", &layout, layout.team);
-    return plan;
+    return plan_as_one_kernel(
+        model, request, &simulation->interface, results,
+        (TeamProgram){"simulate", HELPERS, "attempts.cl simulate.cl", longest});
 }
 
 static KernelPlan plan_for_the_device(Model *model, const Request *request, Target target,
@@ -51,7 +45,6 @@ Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Reques
         prefers_flow(model, request, simulation.products, simulation.is_usable, &target)
             ? plan_for_the_device(model, request, target, results, &simulation)
             : plan_for_teams(model, request, results, &simulation);
-    plan.options.seed_low = (unsigned)request->simulate.seed;
-    plan.options.seed_high = (unsigned)(request->simulate.seed >> 32);
+    set_seed(&plan.options, request->simulate.seed);
     return (Compiled){plan, results, .method = MODELC_METHOD_AUTO};
 }

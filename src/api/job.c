@@ -284,10 +284,8 @@ void modelc_job_reseed(modelc_job *job, unsigned long long seed)
         return;
     *(request->purpose == PURPOSE_SAMPLE ? &request->sample.seed : &request->simulate.seed) = seed;
     for (size_t k = 0; k < G_N_ELEMENTS(job->passes); k++)
-        if (job->passes[k]) {
-            job->passes[k]->plan.options.seed_low = (unsigned)seed;
-            job->passes[k]->plan.options.seed_high = (unsigned)(seed >> 32);
-        }
+        if (job->passes[k])
+            set_seed(&job->passes[k]->plan.options, seed);
 }
 
 void modelc_job_control(modelc_job *job, const modelc_control *control)

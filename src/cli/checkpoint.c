@@ -1,5 +1,6 @@
 #include "cli/checkpoint.h"
 
+#include "cli/chains.h"
 #include "cli/interrupt.h"
 #include "cli/record.h"
 
@@ -12,10 +13,6 @@
 
 /* The results that a sink holds in memory, each with room for all problems. */
 #define HELD_FILE "held"
-#define DEFAULT_SECONDS 30
-/* Chains up to this size stay with the results of a run that is this long, unasked. */
-#define KEPT_AFTER_SECONDS 30
-#define KEPT_CHAIN_BYTES ((double)(256 << 20))
 /* Inputs up to this size, which grows with the run's time, are known by their checksums. */
 #define CHECKSUM_BYTES 4e6
 #define CHECKSUM_BYTES_A_SECOND 20e6
@@ -34,69 +31,6 @@ struct run_checkpoint {
     size_t done, held_done;
     GError *error;
 };
-
-static double interval_of(const batch_job *job)
-{
-    return option_is_given(job->options, OPTION_CHECKPOINT_EVERY)
-               ? (double)job->options->numbers[OPTION_CHECKPOINT_EVERY]
-               : DEFAULT_SECONDS;
-}
-
-static bool keeps_chains(const batch_job *job)
-{
-    double bytes = (double)modelc_job_describe(job->fit)->chain_bytes;
-    return option_is_given(job->options, OPTION_KEEP_CHAINS) ||
-           bytes * (double)job->bound->grid.count <= KEPT_CHAIN_BYTES;
-}
-
-void control_chains(const batch_job *job, modelc_control *control)
-{
-    control->chains_folder = job->chains_folder;
-    control->checkpoint_seconds = interval_of(job);
-    control->keeps_ends = keeps_chains(job);
-    control->keep_after_seconds =
-        option_is_given(job->options, OPTION_KEEP_CHAINS) ? 0 : KEPT_AFTER_SECONDS;
-}
-
-static bool parse_snapshot_name(const char *name, problem_range *range)
-{
-    char *end;
-    range->first = g_ascii_strtoull(name, &end, 10);
-    range->count = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : 0;
-    return range->count > 0 && !strchr(name, '.');
-}
-
-/* Of two that start together, the shorter came later, when memory was short. */
-static int compare_ranges(const void *left, const void *right)
-{
-    const problem_range *a = left, *b = right;
-    return a->first != b->first ? (a->first > b->first) - (a->first < b->first)
-                                : (a->count > b->count) - (a->count < b->count);
-}
-
-GArray *list_begun_chains(const batch_job *job)
-{
-    GArray *ranges = g_array_new(false, false, sizeof(problem_range));
-    g_autoptr(GDir) folder = job->chains_folder ? g_dir_open(job->chains_folder, 0, NULL) : NULL;
-    problem_range range;
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (parse_snapshot_name(name, &range))
-            g_array_append_val(ranges, range);
-    g_array_sort(ranges, compare_ranges);
-    return ranges;
-}
-
-/* Removes the snapshots of problems before `end`, and with `drops_litter` any half-written one. */
-static void drop_chains(const batch_job *job, size_t end, bool drops_litter)
-{
-    g_autoptr(GDir) folder = g_dir_open(job->chains_folder, 0, NULL);
-    problem_range range;
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *path = g_build_filename(job->chains_folder, name, NULL);
-        if (parse_snapshot_name(name, &range) ? range.first + range.count <= end : drops_litter)
-            g_unlink(path);
-    }
-}
 
 static work_folder *work_of(const batch_job *job)
 {
@@ -330,7 +264,7 @@ static bool start_saving(run_checkpoint *self, GError **error)
 bool checkpoint_if_due(batch_job *job, GError **error)
 {
     run_checkpoint *self = job->checkpoint;
-    return !self || g_timer_elapsed(job->timer, NULL) < self->saved_at + interval_of(job) ||
+    return !self || g_timer_elapsed(job->timer, NULL) < self->saved_at + checkpoint_interval(job) ||
            g_atomic_int_get(&self->is_saving) || start_saving(self, error);
 }
 

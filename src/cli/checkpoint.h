@@ -24,9 +24,4 @@ bool checkpoint_await(batch_job *job, GError **error);
 void checkpoint_end(const batch_job *job);
 void checkpoint_free(run_checkpoint *checkpoint);
 
-/* Fills in the fields about chains. */
-void control_chains(const batch_job *job, modelc_control *control);
-/* The problem_range of each saved snapshot, in order. */
-GArray *list_begun_chains(const batch_job *job);
-
 #endif

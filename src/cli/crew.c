@@ -1,5 +1,6 @@
 #include "cli/crew.h"
 
+#include "cli/chains.h"
 #include "cli/checkpoint.h"
 #include "cli/interrupt.h"
 #include "cli/messages.h"

@@ -1,5 +1,6 @@
 #include "cli/resume.h"
 
+#include "cli/chains.h"
 #include "cli/checkpoint.h"
 #include "cli/record.h"
 #include "cli/sameness.h"

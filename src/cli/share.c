@@ -1,6 +1,6 @@
 #include "cli/share.h"
 
-#include "cli/checkpoint.h"
+#include "cli/chains.h"
 #include "cli/messages.h"
 
 typedef struct {

@@ -68,12 +68,25 @@ Value *apply_function(Lowering *lowering, const Expr *call, Value **values);
 /* For a part or a transform, whose names stay bound. */
 void bind_call(Lowering *lowering, const Expr *call, Statements arguments);
 
+/* A derivative may call its own function, so each call saves the definition's local values. */
+typedef struct {
+    const Statement *definition;
+    Value **saved;
+    Span caller;
+} Frame;
+
+Frame enter_call(Lowering *lowering, const Expr *call);
+void leave_call(Lowering *lowering, Frame frame);
+void bind_argument(Lowering *lowering, const Statement *argument, Value *value, Span span);
+void lower_lets(Lowering *lowering, const Statement *definition);
+
 /* lower_circulant.c */
 Value *lower_circulant_sqrt(Lowering *lowering, const Expr *call);
 
 /* lower_extern.c */
 Value *lower_extern(Lowering *lowering, const Expr *expr);
 
+/* lower_distributions.c */
 typedef struct {
     Factor factor;
     Node *lower, *upper, *start; /* Of the variate; each may be NULL. */
@@ -87,6 +100,7 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
 Value *lower_mean(Lowering *lowering, const Expr *call, Value *variate, const Expr *written);
 /* NaN if an argument is not allowed. */
 Value *lower_draw(Lowering *lowering, const Expr *call);
+Node *lower_log_density(Lowering *lowering, const Expr *call);
 
 /* lower_iterate.c */
 Node *lower_random(Lowering *lowering);

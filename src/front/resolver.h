@@ -1,4 +1,4 @@
-/* What the two halves of name resolution share. */
+/* What the parts of name resolution share. */
 #ifndef FRONT_RESOLVER_H
 #define FRONT_RESOLVER_H
 
@@ -36,16 +36,20 @@ Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span
 Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span);
 Symbol *symbol_find(const Resolver *resolver, const char *name);
 
+/* resolve_indices.c */
+/* The symbol that a new local name would hide, if it must not. */
+const Symbol *clashing_symbol(const Resolver *resolver, const char *name);
 /* Makes indices of `i` or `i in n`, in scope until the caller drops them from `locals`. */
 Symbols declare_indices(Resolver *resolver, Exprs items);
 /* Makes an index of every unknown name that stands alone as a subscript in `expr`. */
 void declare_free_indices(Resolver *resolver, Expr *expr, Symbols *indices);
 void require_ranges(Resolver *resolver, Symbols indices);
 
-/* `expr` may be NULL. */
+/* resolve_expr.c: `expr` may be NULL. */
 void resolve_expr(Resolver *resolver, Expr *expr);
 void resolve_distribution(Resolver *resolver, Expr *call);
 
+/* resolve.c */
 void resolve_statement(Resolver *resolver, Statement *statement);
 void resolve_let(Resolver *resolver, Statement *let);
 void resolve_axes(Resolver *resolver, Statement *declaration);
@@ -68,7 +72,7 @@ void resolve_defined_call(Resolver *resolver, Expr *call, StatementKind kind);
 /* resolve_parts.c */
 void resolve_part(Resolver *resolver, Statement *part);
 
-/* Follows the model's own statements. */
+/* resolve_filter.c: follows the model's own statements. */
 void resolve_filter(Resolver *resolver, Expr *filter);
 
 #endif

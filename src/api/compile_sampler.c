@@ -1,4 +1,4 @@
-/* The compiler's passes for a sampler and for a simulation, in order. */
+/* The compiler's passes for a sampler, in order. */
 #include "api/compile.h"
 
 #include "api/choose_sampler.h"
@@ -36,11 +36,6 @@ static const struct {
     [MODELC_METHOD_T_WALK] = {"t_walk.cl", "T_WALK", 1},
 };
 
-static Options seeded(unsigned long long seed)
-{
-    return (Options){.seed_low = (unsigned)seed, .seed_high = (unsigned)(seed >> 32)};
-}
-
 static Options chain_options(Diagnostics *diagnostics, const Request *request)
 {
     const modelc_sample_options *given = &request->sample;
@@ -52,7 +47,8 @@ static Options chain_options(Diagnostics *diagnostics, const Request *request)
              "a chain keeps at least %d draws and runs at most %d iterations, and a problem's "
              "chains keep at most %d draws in all",
              FEWEST_DRAWS, INT32_MAX, MOST_DRAWS);
-    Options options = seeded(given->seed);
+    Options options = {0};
+    set_seed(&options, given->seed);
     options.max_iterations = ITERATIONS_TO_MODE;
     options.chains = (int)chains;
     options.warmup = (int)warmup;
