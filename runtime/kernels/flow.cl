@@ -1,9 +1,10 @@
 /* The skeletons of a flow's kernels. Dimension 1 of the range counts instances. In dimension 0,
  * each work-group takes a tile: a piece of each of some rows.
  *
- * A kernel defines the constants of its Tiling (src/plan/flow.h) and, if it folds, the type State
- * and the macro FLOW_JOIN. No kernel reads what it writes, and `restrict` tells the compiler so,
- * which lets it start several loads before a store. */
+ * A kernel has passes, each with a range of work-groups. A pass defines the constants of its Tiling
+ * (src/plan/flow.h) and, if it folds, the type State and the macro FLOW_JOIN. No kernel reads what
+ * it writes, and `restrict` tells the compiler so, which lets it start several loads before a
+ * store. */
 
 #define Chunk(name) Chunk restrict name
 #define ResultArrays(name) ResultArrays restrict name
@@ -29,8 +30,10 @@
     Problem opened, *problem = &opened;                                                            \
     opened.table = table;                                                                          \
     opened.whole_table = whole_table;                                                              \
-    opened.tapes = temporaries + TEMPORARY_BYTES * get_global_size(1) +                            \
-                   (instance * get_global_size(0) + get_global_id(0)) * OWN_TAPE_BYTES;            \
+    opened.tapes =                                                                                 \
+        temporaries + (TEMPORARY_BYTES + OWN_TAPES_AT) * get_global_size(1) +                      \
+        ((get_global_id(0) - (ulong)FIRST_GROUP * GROUP_ITEMS) * get_global_size(1) + instance) *  \
+            OWN_TAPE_BYTES;                                                                        \
     opened.draw = number;                                                                          \
     model_open(problem, chunk, at)
 
@@ -41,19 +44,25 @@ typedef struct {
     int first, end; /* Its columns. A row past the last has none. */
     int member;     /* Among the ALONG work-items that share the row. */
     bool is_writer;
+    bool is_spare; /* The kernel's groups are larger than this pass needs. */
 } Tile;
 
-INLINE Tile find_tile(int rows, int length, int tile_rows, int tile_length, int group, int along,
-                      bool is_across)
+INLINE Tile find_tile(uint number, bool has_spares, int rows, int length, int tile_rows,
+                      int tile_length, int group, int along, bool is_across)
 {
     const uint row_tiles = (rows - 1) / tile_rows + 1, pieces = (length - 1) / tile_length + 1;
-    const uint number = get_group_id(0), item = group > 1 ? get_local_id(0) : 0;
+    const uint item = group > 1 || has_spares ? get_local_id(0) : 0;
     const uint side_by_side = group / along;
     Tile tile;
     tile.piece = is_across ? number / row_tiles : number % pieces;
     tile.member = is_across ? item / side_by_side : item % along;
     tile.row = (is_across ? number % row_tiles : number / pieces) * tile_rows +
                (is_across ? item % side_by_side : item / along);
+    tile.is_spare = has_spares && item >= group;
+    if (tile.is_spare) {
+        tile.row = rows;
+        tile.member = 1; /* Which joins no other's total. */
+    }
     tile.first = tile.piece * tile_length;
     tile.end = tile.row < rows ? min(tile.first + tile_length, length) : tile.first;
     tile.is_writer = tile.member == 0 && tile.row < rows;
@@ -73,7 +82,11 @@ constant int SOME_CONSTANT = 1;
     TOUCH_CONSTANTS;                                                                               \
     const ulong instance = get_global_id(1);                                                       \
     const Tile tile =                                                                              \
-        find_tile(ROW_COUNT, ROW_LENGTH, TILE_ROWS, TILE_LENGTH, TILE_ITEMS, ALONG, IS_ACROSS)
+        find_tile(get_group_id(0) - FIRST_GROUP, GROUP_ITEMS > TILE_ITEMS, ROW_COUNT, ROW_LENGTH,  \
+                  TILE_ROWS, TILE_LENGTH, TILE_ITEMS, ALONG, IS_ACROSS)
+
+/* PoCL cannot always place work-items that part ways after a kernel's last barrier. */
+#define CLOSE_TILE barrier(CLK_LOCAL_MEM_FENCE)
 
 #define ONCE(name, value) for (int name = value, name##_left = 1; name##_left; name##_left = 0)
 
@@ -87,10 +100,19 @@ constant int SOME_CONSTANT = 1;
      : ROW_COUNT > 1 && !IS_ACROSS && TILE_LENGTH / ALONG >= 32 ? 16                               \
                                                                 : 8)
 #define UNROLL_UP_TO(times, most) PRAGMA(unroll(times < most ? times : most))
+#if IS_NVIDIA
 #define EACH_COLUMN(i, step, unrolled)                                                             \
     UNROLL_UP_TO(unrolled, MOST_UNROLLED)                                                          \
     for (int turn = 0, i = tile.first + tile.member, turns = (tile.end - i + ALONG - 1) / ALONG;   \
          turn < turns; turn++, i += ALONG)
+#else
+/* Between barriers, PoCL miscompiles some loops whose members take different numbers of turns. */
+#define EACH_COLUMN(i, step, unrolled)                                                             \
+    UNROLL_UP_TO(unrolled, MOST_UNROLLED)                                                          \
+    for (int turn = 0, i = tile.first + tile.member; turn < TILE_LENGTH / ALONG;                   \
+         turn++, i += ALONG)                                                                       \
+        if (i < tile.end)
+#endif
 #else
 /* PoCL compiles a kernel's own body three times over. */
 #define FLOW_BODY static __attribute__((noinline))
@@ -178,12 +200,8 @@ constant int SOME_CONSTANT = 1;
     total = JOINED(total, element);                                                                \
     const State after = JOINED(carry, total)
 
-#define FLOW_KERNEL(name, items, Shared, states)                                                   \
-    kernel __attribute__((reqd_work_group_size(items, 1, 1))) void name(RESTRICTED_PARAMETERS)     \
-    {                                                                                              \
-        local Shared shared[states];                                                               \
-        name##_body(FLOW_ARGUMENTS, shared);                                                       \
-    }
+#define FLOW_KERNEL(name, items)                                                                   \
+    kernel __attribute__((reqd_work_group_size(items, 1, 1))) void name(RESTRICTED_PARAMETERS)
 
 /* Where the result after `before` bytes a problem starts, for stores. */
 #define RESULT_START(type, before, length)                                                         \

@@ -31,8 +31,8 @@ FlowPlan describe_flows(Arena *arena, const Flows *flows)
         EACH_ITEM (FlowStep, step, flows->flows.items[k].steps)
             PUSH(arena, launches,
                  step->transform ? transform_launch(step)
-                                 : (FlowLaunch){step->name, (size_t)tiling_groups(&step->tiling),
-                                                .group = (size_t)step->tiling.group});
+                                 : (FlowLaunch){step->name, (size_t)step->groups,
+                                                .group = (size_t)step->group});
         starts[k + 1] = launches.count;
     }
     return (FlowPlan){NULL,

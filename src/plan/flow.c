@@ -1,4 +1,5 @@
-/* Orders a flow's jobs, gathers those that can share a kernel, and places the temporary arrays. */
+/* Orders a flow's jobs, gathers them into passes and those into kernels, and places the temporary
+ * arrays. */
 #include "plan/flow_jobs.h"
 
 #include "base/rounding.h"
@@ -14,7 +15,7 @@ enum {
     LEAST_HOST_WORK = 1 << 14
 };
 
-typedef LIST(Jobs) Kernels;
+typedef LIST(Jobs) Passes;
 
 static bool folds(const Job *job)
 {
@@ -49,10 +50,10 @@ static void add_parts(Arena *arena, Fold *whole, const Fold *fold)
     }
 }
 
-static bool fits_in(const Planner *planner, Jobs kernel, const Job *job)
+static bool fits_in(const Planner *planner, Jobs pass, const Job *job)
 {
     Fold whole = {0};
-    EACH_ITEM (Job *, other, kernel) {
+    EACH_ITEM (Job *, other, pass) {
         if ((*other)->level != job->level || !can_share(planner, *other, job))
             return false;
         add_parts(planner->ir->arena, &whole, &(*other)->fold);
@@ -78,25 +79,85 @@ static void delay_last_jobs(const Planner *planner, Jobs jobs)
     }
 }
 
-static Kernels gather_kernels(const Planner *planner, Jobs jobs)
+static bool reads_from(const Job *reader, const Job *writer)
+{
+    EACH_ITEM (Temporary *, read, reader->reads)
+        EACH_ITEM (Temporary *, written, writer->writes)
+            if (*read == *written)
+                return true;
+    return false;
+}
+
+/* How many levels follow a fold, if only its later passes and lone statements do. Else very many.
+ */
+static int levels_after(Jobs jobs, const Job *job)
+{
+    int most = 0;
+    EACH_ITEM (Job *, item, jobs) {
+        const Job *reader = *item;
+        if (!reads_from(reader, job))
+            continue;
+        bool is_later_pass = reader->kind == JOB_FOLD &&
+                             reader->fold.parts.items[0].number == job->fold.parts.items[0].number;
+        int levels = reader->kind == JOB_ONCE ? 1
+                     : is_later_pass          ? 1 + levels_after(jobs, reader)
+                                              : jobs.count;
+        most = MAX(most, levels);
+    }
+    return most;
+}
+
+static void delay(Jobs jobs, Job *job, int level)
+{
+    job->level = MAX(job->level, level);
+    EACH_ITEM (Job *, reader, jobs)
+        if (reads_from(*reader, job))
+            delay(jobs, *reader, job->level + 1);
+}
+
+/* A fold that is wanted only at the end joins a later map, unless that makes the flow longer. */
+static void delay_folds(const Planner *planner, Jobs jobs)
+{
+    int last = 0;
+    EACH_ITEM (Job *, job, jobs)
+        last = MAX(last, (*job)->level);
+    EACH_ITEM (Job *, item, jobs) {
+        Job *job = *item;
+        if (job->kind != JOB_FOLD)
+            continue;
+        int latest = last - levels_after(jobs, job), level = job->level;
+        EACH_ITEM (Job *, map, jobs)
+            if ((*map)->kind == JOB_MAP && (*map)->level <= latest && can_share(planner, job, *map))
+                level = MAX(level, (*map)->level);
+        /* It may share a pass already, with a job that cannot wait. */
+        EACH_ITEM (Job *, other, jobs)
+            if ((*other)->level == job->level && can_share(planner, job, *other) &&
+                ((*other)->kind != JOB_FOLD || last - levels_after(jobs, *other) < level))
+                level = job->level;
+        delay(jobs, job, level);
+    }
+}
+
+static Passes gather_passes(const Planner *planner, Jobs jobs)
 {
     Arena *arena = planner->ir->arena;
-    Kernels kernels = {0};
+    Passes passes = {0};
     delay_last_jobs(planner, jobs);
+    delay_folds(planner, jobs);
     for (int level = 0, left = jobs.count; left; level++) {
         EACH_ITEM (Job *, job, jobs) {
             if ((*job)->level != level)
                 continue;
             int k = 0;
-            while (k < kernels.count && !fits_in(planner, kernels.items[k], *job))
+            while (k < passes.count && !fits_in(planner, passes.items[k], *job))
                 k++;
-            if (k == kernels.count)
-                PUSH(arena, kernels, (Jobs){0});
-            PUSH(arena, kernels.items[k], *job);
+            if (k == passes.count)
+                PUSH(arena, passes, (Jobs){0});
+            PUSH(arena, passes.items[k], *job);
             left--;
         }
     }
-    return kernels;
+    return passes;
 }
 
 typedef LIST(Temporary *) Temporaries;
@@ -109,13 +170,13 @@ static int64_t end_of(const Temporary *temporary)
 
 /* In the first gap from `start`, among those that are still to be read. */
 static void place(Temporary *temporary, int64_t start, Temporaries placed, const int *last_reader,
-                  int kernel)
+                  int level)
 {
     temporary->offset = start;
     for (bool has_moved = true; has_moved;) {
         has_moved = false;
         EACH_ITEM (Temporary *, other, placed)
-            if (((*other)->is_kept || last_reader[(*other)->number] >= kernel) &&
+            if (((*other)->is_kept || last_reader[(*other)->number] >= level) &&
                 (*other)->offset < end_of(temporary) && temporary->offset < end_of(*other)) {
                 temporary->offset = end_of(*other);
                 has_moved = true;
@@ -123,42 +184,91 @@ static void place(Temporary *temporary, int64_t start, Temporaries placed, const
     }
 }
 
-static void place_temporaries(const Planner *planner, Kernels kernels, int64_t start)
+static void place_temporaries(const Planner *planner, Passes passes, int64_t start)
 {
     Arena *arena = planner->ir->arena;
     Flows *flows = planner->flows;
     int *last_reader = NEW_ARRAY(arena, int, flows->temporaries.count);
-    for (int k = 0; k < kernels.count; k++)
-        EACH_ITEM (Job *, job, kernels.items[k]) {
+    for (int k = 0; k < passes.count; k++)
+        EACH_ITEM (Job *, job, passes.items[k]) {
             EACH_ITEM (Temporary *, written, (*job)->writes)
-                last_reader[(*written)->number] = k;
+                last_reader[(*written)->number] = (*job)->level;
             EACH_ITEM (Temporary *, read, (*job)->reads)
-                last_reader[(*read)->number] = k;
+                last_reader[(*read)->number] = (*job)->level;
         }
     Temporaries placed = {0};
-    for (int k = 0; k < kernels.count; k++)
-        EACH_ITEM (Job *, job, kernels.items[k])
+    for (int k = 0; k < passes.count; k++)
+        EACH_ITEM (Job *, job, passes.items[k])
             EACH_ITEM (Temporary *, written, (*job)->writes) {
-                place(*written, start, placed, last_reader, k);
+                place(*written, start, placed, last_reader, (*job)->level);
                 PUSH(arena, placed, *written);
                 flows->bytes = MAX(flows->bytes, end_of(*written));
             }
 }
 
+static FlowStep *add_step(Arena *arena, Flow *flow, FlowStep step)
+{
+    step.name = arena_printf(arena, "flow_%s_%d", flow->name, flow->steps.count);
+    PUSH(arena, flow->steps, step);
+    return &flow->steps.items[flow->steps.count - 1];
+}
+
+/* Smaller passes come first, so that they run while the larger ones do. */
+static void add_pass(Arena *arena, FlowStep *step, FlowPass pass)
+{
+    PUSH(arena, step->passes, pass);
+    FlowPass *at = &step->passes.items[step->passes.count - 1];
+    for (; at > step->passes.items && tiling_groups(&at[-1].tiling) > tiling_groups(&pass.tiling);
+         at--)
+        at[0] = at[-1];
+    *at = pass;
+    step->groups += tiling_groups(&pass.tiling);
+    step->group = MAX(step->group, pass.tiling.group);
+}
+
+/* Whether it neither takes local memory from other passes, nor wastes their larger groups. */
+static bool can_share_kernel(const Planner *planner, Jobs jobs, Tiling tiling)
+{
+    enum { MOST_PARTS = 8 };
+    Fold whole = {0};
+    EACH_ITEM (Job *, job, jobs)
+        add_parts(planner->ir->arena, &whole, &(*job)->fold);
+    bool fills_half = 2 * tiling.group > largest_group(planner);
+    bool is_few = tiling_groups(&tiling) <= planner->target.compute_units;
+    tiling.group = largest_group(planner);
+    return !planner->target.is_gpu ||
+           (!tiling.is_staged && (fills_half || is_few) && whole.parts.count <= MOST_PARTS &&
+            (!whole.parts.count || has_room_for(planner, &tiling, &whole)));
+}
+
+/* The passes of one level are independent, so one launch serves most of them. */
 static Flow flow_of(const Planner *planner, const char *name, Jobs jobs, int64_t start)
 {
     Arena *arena = planner->ir->arena;
     Flow flow = {.name = name};
-    Kernels kernels = gather_kernels(planner, jobs);
-    place_temporaries(planner, kernels, start);
-    EACH_ITEM (Jobs, kernel, kernels) {
-        const Job *first = kernel->items[0];
-        FlowStep step = first->transform ? (FlowStep){.transform = first->transform,
-                                                      .input = first->reads.items[0],
-                                                      .output = first->writes.items[0]}
-                                         : kernel_of(planner, *kernel);
-        step.name = arena_printf(arena, "flow_%s_%d", name, flow.steps.count);
-        PUSH(arena, flow.steps, step);
+    Passes passes = gather_passes(planner, jobs);
+    place_temporaries(planner, passes, start);
+    int shared = 0, shared_level = -1;
+    EACH_ITEM (Jobs, each, passes) {
+        const Job *first = each->items[0];
+        if (first->transform) {
+            add_step(arena, &flow,
+                     (FlowStep){.transform = first->transform,
+                                .input = first->reads.items[0],
+                                .output = first->writes.items[0]});
+            continue;
+        }
+        FlowPass pass = pass_of(planner, *each);
+        if (!can_share_kernel(planner, *each, pass.tiling)) {
+            add_pass(arena, add_step(arena, &flow, (FlowStep){0}), pass);
+            continue;
+        }
+        if (!flow.steps.items || shared_level != first->level) {
+            shared = flow.steps.count;
+            shared_level = first->level;
+            add_step(arena, &flow, (FlowStep){0});
+        }
+        add_pass(arena, &flow.steps.items[shared], pass);
     }
     return flow;
 }

@@ -36,12 +36,20 @@ typedef struct {
     bool is_staged;                 /* Elements pass through local memory, to be joined in order. */
 } Tiling;
 
-/* A kernel, or else the Fourier transform of `input` into `output`. */
+/* One pass over some elements. */
 typedef struct {
-    const char *name;
     Tiling tiling;
     const char *state; /* The fields of what it folds, or NULL. */
     Steps join, steps;
+} FlowPass;
+
+/* A kernel, whose passes each take a range of its work-groups. Or else the Fourier transform of
+ * `input` into `output`. */
+typedef struct {
+    const char *name;
+    LIST(FlowPass) passes;
+    int64_t groups;
+    int group; /* The largest of its passes'. */
     const Node *transform;
     const Temporary *input, *output;
 } FlowStep;
@@ -68,8 +76,8 @@ void plan_flows(Model *model, Stages *stages, const Layout *layout, Target targe
 
 int64_t tiling_pieces(const Tiling *tiling);
 int64_t tiling_groups(const Tiling *tiling);
-/* How many states a work-group keeps in local memory. */
-int64_t tiling_states(const Tiling *tiling);
+/* How many states a work-group of `group` work-items keeps in local memory. */
+int64_t tiling_states(const Tiling *tiling, int group);
 
 /* Turns each long reduction that has free indices into an element of a closed array over its keys,
  * which all its readings share. */

@@ -1,5 +1,5 @@
 /* What the parts of the flow planner share. Steps become jobs (flow_jobs.c), jobs that can share a
- * pass over memory become kernels (flow.c), and each kernel is written as steps (flow_kernels.c).
+ * pass over memory are gathered (flow.c), and each pass is written as steps (flow_kernels.c).
  */
 #ifndef PLAN_FLOW_JOBS_H
 #define PLAN_FLOW_JOBS_H
@@ -92,11 +92,12 @@ bool find_rows(KeyFinder *finder, Node *node, Keys *keys);
 /* flow_tiles.c */
 Tiling map_tiling(const Planner *planner, int64_t length, double cost);
 Tiling fold_tiling(const Planner *planner, const Job *job);
+int largest_group(const Planner *planner);
 /* Whether a kernel with this tiling has the local memory for a state of all those parts. */
 bool has_room_for(const Planner *planner, const Tiling *tiling, const Fold *fold);
 
 /* flow_kernels.c. The jobs have one level and one extent, and all but maps one tiling. */
-FlowStep kernel_of(const Planner *planner, Jobs jobs);
+FlowPass pass_of(const Planner *planner, Jobs jobs);
 bool runs_in_vectors(const Job *job);
 
 #endif

@@ -1,4 +1,4 @@
-/* Writes the kernel for some jobs as steps, around the macros of runtime/kernels/flow.cl. */
+/* Writes the pass for some jobs as steps, around the macros of runtime/kernels/flow.cl. */
 #include "plan/flow_jobs.h"
 
 #include "ir/digits.h"
@@ -191,7 +191,7 @@ static void write_scan(const Kernel *kernel, Steps *row)
     add_steps(ir, body, kernel->steps);
 }
 
-static void describe_state(const Kernel *kernel, FlowStep *step)
+static void describe_state(const Kernel *kernel, FlowPass *step)
 {
     GString *fields = arena_string(kernel->ir->arena);
     say(kernel, &step->join, "State joined;");
@@ -263,7 +263,7 @@ static void split_into_lines(Kernel *kernel)
         part->element = rewrite(unflattening, ir_substitute_all(ir, part->element, &bindings));
 }
 
-FlowStep kernel_of(const Planner *planner, Jobs jobs)
+FlowPass pass_of(const Planner *planner, Jobs jobs)
 {
     Ir *ir = planner->ir;
     Kernel whole = {ir, jobs.items[0], .width = planner->width}, *kernel = &whole;
@@ -285,8 +285,10 @@ FlowStep kernel_of(const Planner *planner, Jobs jobs)
     kernel->column = lead->index;
     if (kernel->columns_have_lanes)
         split_into_lines(kernel);
-    FlowStep step = {.tiling = kernel->tiling};
+    FlowPass step = {.tiling = kernel->tiling};
     if (lead->kind == JOB_ONCE || lead->kind == JOB_MAP) {
+        /* Values that depend on no index are computed before the loop. */
+        say(kernel, &step.steps, "if (tile.is_spare) return;");
         add_steps(ir, lead->kind == JOB_MAP ? add_column_loop(kernel, &step.steps) : &step.steps,
                   kernel->steps);
         return step;

@@ -42,10 +42,10 @@ int64_t tiling_groups(const Tiling *tiling)
     return tiling_pieces(tiling) * PARTS_OF(tiling->rows, tiling->tile_rows);
 }
 
-int64_t tiling_states(const Tiling *tiling)
+int64_t tiling_states(const Tiling *tiling, int group)
 {
     if (!tiling->is_staged)
-        return tiling->along > 1 ? tiling->group : 0;
+        return tiling->along > 1 ? group : 0;
     return tiling->group * (2 + tiling->tile_length / tiling->along);
 }
 
@@ -55,7 +55,7 @@ static int64_t wanted_groups(const Planner *planner)
            (planner->target.is_gpu ? GPU_GROUPS_A_UNIT : CPU_GROUPS_A_UNIT);
 }
 
-static int largest_group(const Planner *planner)
+int largest_group(const Planner *planner)
 {
     return power_of_two(GPU_GROUP, planner->target.largest_group);
 }
@@ -126,7 +126,7 @@ static int64_t room_for_states(const Planner *planner, const Fold *fold)
 
 bool has_room_for(const Planner *planner, const Tiling *tiling, const Fold *fold)
 {
-    return tiling_states(tiling) <= room_for_states(planner, fold);
+    return tiling_states(tiling, tiling->group) <= room_for_states(planner, fold);
 }
 
 static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, const Fold *fold,
@@ -144,7 +144,10 @@ static Tiling gpu_fold_tiling(const Planner *planner, Tiling tiling, const Fold 
             (int64_t)tiling.along * power_of_two(PARTS_OF(tiling.length, tiling.along), turns);
     } else if (!is_ordered) {
         int side_by_side = tiling.is_across ? power_of_two(tiling.rows, MIN(2 * WARP, group)) : 1;
-        tiling.along = power_of_two(tiling.length / (2L * FEWEST_TURNS), group / side_by_side);
+        /* Few elements leave the device idle, so each turn would only add its wait. */
+        int64_t turns = tiling.rows * tiling.length / planner->target.compute_units / GPU_GROUP;
+        tiling.along =
+            power_of_two(tiling.length / CLAMP(turns, 1, 2L * FEWEST_TURNS), group / side_by_side);
     }
     tiling.tile_rows = tiling.is_across ? MIN(tiling.rows, group / tiling.along)
                                         : power_of_two(tiling.rows, group / tiling.along);
