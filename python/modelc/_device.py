@@ -42,11 +42,18 @@ def _refuse_fork() -> None:
         raise Error('OpenCL cannot be used after a fork; start processes by "spawn"')
 
 
+def _restore_drivers() -> None:
+    """Khronos's loader cuts this list up where it lies, and a child would see only one driver."""
+    if drivers := os.environ.get("OCL_ICD_FILENAMES"):
+        os.putenv("OCL_ICD_FILENAMES", drivers)
+
+
 def devices() -> list[DeviceInfo]:
     """In the order of the numbers that `Device` takes."""
     _refuse_fork()
     infos = ffi.new("modelc_device_info[]", lib.modelc_device_list(ffi.NULL, 0))
     lib.modelc_device_list(infos, len(infos))
+    _restore_drivers()
     return [_describe(info) for info in infos]
 
 
@@ -80,6 +87,7 @@ class Device:
         _refuse_fork()
         memory = Memory()
         opened = call(lib.modelc_device_open, memory.string(str(choice)))
+        _restore_drivers()
         self._handle = ffi.gc(opened, lib.modelc_device_free)
         self._thread = concurrent.futures.ThreadPoolExecutor(1, "modelc")
         self.info = _describe(lib.modelc_device_describe(opened))
