@@ -137,7 +137,9 @@ def test_groups_sum_in_extended_precision(modelc, groups):
     assert_allclose(results["c_se"], np.sqrt(covariance[0, 0]), rtol=1e-5)
 
 
-@pytest.mark.parametrize("method", ["nuts", "gibbs", "adaptive-metropolis"])
+@pytest.mark.parametrize(
+    "method", ["nuts", "gibbs", pytest.param("adaptive-metropolis", marks=LONG)]
+)
 def test_groups_share_out_each_chain(modelc, groups, method):
     x = np.linspace(-1, 1, 3001)
     y = 1 + 2 * x + noise(len(x))
@@ -151,6 +153,7 @@ def test_groups_share_out_each_chain(modelc, groups, method):
     assert_allclose(results["p_waic"], 3, atol=0.6)
 
 
+@LONG
 def test_groups_share_a_dense_mass(modelc, groups):
     design, y = logistic_data(5003, 35)
     options = (
