@@ -10,7 +10,8 @@
 enum {
     LONGEST_RUN = 32, /* Of terms that one work-item adds up. */
     MOST_LISTED = 1 << 27,
-    QUICK_SEARCH = 1 << 20
+    QUICK_SEARCH = 1 << 14,
+    FEWEST_LISTED_PLACES = 5
 };
 
 static const double LONGEST_SEARCH = 1e11;
@@ -384,7 +385,8 @@ Node *accumulated(Model *model, Terms terms, Node *index)
     EACH_ITEM (Term, term, terms) {
         Moving moving = moving_part(ir, term);
         Node *share = read_off(ir, moving, index);
-        if (!share && can_list(moving) && moving.count * length > QUICK_SEARCH) {
+        if (!share && can_list(moving) && moving.count * length > QUICK_SEARCH &&
+            length >= FEWEST_LISTED_PLACES) {
             Sparse sparse = list_term(model, moving);
             if (sparse.array)
                 PUSH(model->arena, lists, collapsed(model, sparse));
