@@ -44,9 +44,9 @@ static bool reads_index(const Node *guard, const Node *index)
     return (guard->free & SLOT(index->tag)) != 0;
 }
 
-static bool is_known(const Node *guard, G_GNUC_UNUSED const Node *index)
+static bool is_known_without(const Node *guard, const Node *index)
 {
-    return is_known_to_host(guard);
+    return is_known_to_host(guard) && !(index && reads_index(guard, index));
 }
 
 /* Removes the guards of one kind, and returns their conjunction. */
@@ -101,6 +101,7 @@ typedef struct {
     Guarded guarded;
     Nodes loops; /* Innermost first. */
     double count;
+    Node *column; /* If it is set, `position` is of a row, which this loop runs along. */
 } Moving;
 
 static Moving moving_part(Ir *ir, const Term *term)
@@ -200,11 +201,6 @@ static bool counts_up(const Numbers *numbers)
     return true;
 }
 
-static Node *index_over(Ir *ir, const Numbers *numbers)
-{
-    return ir_index(ir, 0, ir_integer(ir, numbers->len));
-}
-
 static Node *listed(Model *model, const Numbers *numbers, Node *index)
 {
     Ir *ir = model->ir;
@@ -215,22 +211,38 @@ static Node *listed(Model *model, const Numbers *numbers, Node *index)
                    model_add_input(model, list, (const double *)numbers->data), index, NULL, NULL);
 }
 
-/* A stored array, and the place of each of its elements. These never fall. */
+/* A stored array of rows, and the place of each row among those of the whole. These never fall. */
 typedef struct {
     Numbers *places;
-    Node *array;
+    Node *width, *array;
 } Sparse;
 
-static Sparse sparse_of(Ir *ir, Numbers *places, Node *value)
+/* An index over the elements of such rows. */
+typedef struct {
+    Node *index, *row, *column;
+} Cell;
+
+static Cell cell_at(Ir *ir, Node *index, Node *width)
 {
-    Sparse sparse = {places, ir_array(ir, index_over(ir, places), (Nodes){&value, 1})};
-    sparse.array->hint = "shares";
-    return sparse;
+    return (Cell){index, G(QUOTIENT, index, width), G(MOD, index, width)};
 }
 
-static Node *element_at(Ir *ir, Sparse sparse, Node *position)
+static Cell cell_over(Ir *ir, const Numbers *places, Node *width)
 {
-    return ir_element(ir, sparse.array, G(CHECKED, position, ir_integer(ir, sparse.places->len)));
+    return cell_at(ir, ir_index(ir, 0, G(MUL, ir_integer(ir, places->len), width)), width);
+}
+
+static Sparse sparse_of(Ir *ir, Numbers *places, Node *width, Node *value)
+{
+    Node *array = ir_array(ir, cell_over(ir, places, width).index, (Nodes){&value, 1});
+    array->hint = "shares";
+    return (Sparse){places, width, array};
+}
+
+static Node *element_at(Ir *ir, Sparse sparse, Node *row, Node *column)
+{
+    row = G(CHECKED, row, ir_integer(ir, sparse.places->len));
+    return ir_element(ir, sparse.array, G(ADD, G(MUL, sparse.width, row), column));
 }
 
 typedef struct {
@@ -277,7 +289,8 @@ static Numbers *in_order(Model *model, const Numbers *numbers, const Numbers *or
 static Sparse list_term(Model *model, Moving moving)
 {
     Ir *ir = model->ir;
-    Listing listing = {model->evaluator, moving, take_guards(ir, &moving.guarded, is_known, NULL),
+    Listing listing = {model->evaluator, moving,
+                       take_guards(ir, &moving.guarded, is_known_without, moving.column),
                        .places = new_numbers(model, 0)};
     for (int k = 0; k < moving.loops.count; k++)
         listing.rounds[k] = new_numbers(model, 0);
@@ -288,14 +301,17 @@ static Sparse list_term(Model *model, Moving moving)
     for (guint k = 0; k < listing.places->len; k++)
         append(order, k);
     g_array_sort_with_data(order, by_place, listing.places);
+    Node *width = moving.column ? moving.column->operands[0] : ir_integer(ir, 1);
+    Cell cell = cell_over(ir, order, width);
     Bindings bindings = {0};
+    if (moving.column)
+        bindings_set(&bindings, moving.column, cell.column);
     for (int k = 0; k < moving.loops.count; k++) {
         Node *loop = moving.loops.items[k];
-        Node *round =
-            listed(model, in_order(model, listing.rounds[k], order), index_over(ir, order));
+        Node *round = listed(model, in_order(model, listing.rounds[k], order), cell.row);
         bindings_set(&bindings, loop, G(CHECKED, round, ir_integer(ir, (int64_t)loop->high + 1)));
     }
-    return sparse_of(ir, in_order(model, listing.places, order),
+    return sparse_of(ir, in_order(model, listing.places, order), width,
                      ir_substitute_all(ir, with_guards(ir, moving.guarded), &bindings));
 }
 
@@ -317,28 +333,33 @@ static Sparse collapsed(Model *model, Sparse sparse)
     }
     if (places->len == sparse.places->len)
         return sparse;
-    Node *run = index_over(ir, places);
-    Node *turn =
-        ir_index(ir, 1, G(CHECKED, listed(model, counts, run), ir_integer(ir, LONGEST_RUN + 1)));
-    Node *element = element_at(ir, sparse, G(ADD, listed(model, firsts, run), turn));
-    return collapsed(model, sparse_of(ir, places, ir_sum(ir, turn, element, ir_bool(ir, true))));
+    Cell run = cell_over(ir, places, sparse.width);
+    Node *turn = ir_index(
+        ir, 1, G(CHECKED, listed(model, counts, run.row), ir_integer(ir, LONGEST_RUN + 1)));
+    Node *element =
+        element_at(ir, sparse, G(ADD, listed(model, firsts, run.row), turn), run.column);
+    return collapsed(
+        model, sparse_of(ir, places, sparse.width, ir_sum(ir, turn, element, ir_bool(ir, true))));
 }
 
-/* Its element whose place is `index`, or 0. */
-static Node *read_sparse(Model *model, Sparse sparse, const Numbers *places, Node *index)
+/* Its element at `index` of the whole, or 0. */
+static Node *read_sparse(Model *model, Sparse sparse, Node *index)
 {
     Ir *ir = model->ir;
+    const Numbers *places = sparse.places;
     if (counts_up(places)) {
-        Node *loop = index_over(ir, places);
-        return shifted(ir, ir_element(ir, sparse.array, loop), loop, (int64_t)NUMBER(places, 0),
-                       index);
+        Node *loop = cell_over(ir, places, sparse.width).index;
+        return shifted(ir, ir_element(ir, sparse.array, loop), loop,
+                       (int64_t)NUMBER(places, 0) * sparse.width->value.integer, index);
     }
-    Numbers *ranks = new_numbers(model, (size_t)index->high + 1);
+    Cell cell = cell_at(ir, index, sparse.width);
+    Numbers *ranks = new_numbers(model, (size_t)cell.row->high + 1);
     for (guint k = 0; k < places->len; k++)
         NUMBER(ranks, (guint)NUMBER(places, k)) = k + 1;
-    Node *rank = listed(model, ranks, index);
+    Node *rank = listed(model, ranks, cell.row);
     return ir_select(ir, G(LT, ir_integer(ir, 0), rank),
-                     element_at(ir, sparse, G(SUB, rank, ir_integer(ir, 1))), ir_real(ir, 0));
+                     element_at(ir, sparse, G(SUB, rank, ir_integer(ir, 1)), cell.column),
+                     ir_real(ir, 0));
 }
 
 typedef LIST(Sparse) Sparses;
@@ -357,14 +378,32 @@ static Sparse merged(Model *model, Sparses all, size_t length)
             ranks[place] = places->len;
             append(places, (double)place);
         }
-    Node *total = ir_real(ir, 0);
+    Node *total = ir_real(ir, 0), *width = ir_integer(ir, 1);
     EACH_ITEM (Sparse, sparse, all) {
         for (guint k = 0; k < sparse->places->len; k++)
             NUMBER(sparse->places, k) = ranks[(size_t)NUMBER(sparse->places, k)];
-        total = G(ADD, total, read_sparse(model, *sparse, sparse->places, index_over(ir, places)));
+        total = G(ADD, total, read_sparse(model, *sparse, cell_over(ir, places, width).index));
     }
     g_free(ranks);
-    return sparse_of(ir, places, total);
+    return sparse_of(ir, places, width, total);
+}
+
+/* As in A[group[i], k], where only the rows need to be listed. */
+static Moving by_rows(Ir *ir, Moving moving)
+{
+    Node *position = moving.position,
+         *column = moving.loops.count > 1 ? moving.loops.items[0] : NULL;
+    if (!column || position->op != IR_ADD || column->operands[0]->op != IR_CONSTANT)
+        return moving;
+    Node *start = position->operands[position->operands[0] == column];
+    if (start->op != IR_MUL || start->operands[0] != column->operands[0] ||
+        reads_index(start, column) || G(ADD, start, column) != position)
+        return moving;
+    return (Moving){start->operands[1],
+                    moving.guarded,
+                    {moving.loops.items + 1, moving.loops.count - 1},
+                    moving.count,
+                    column};
 }
 
 static bool can_list(Moving moving)
@@ -387,9 +426,11 @@ Node *accumulated(Model *model, Terms terms, Node *index)
         Node *share = read_off(ir, moving, index);
         if (!share && can_list(moving) && moving.count * length > QUICK_SEARCH &&
             length >= FEWEST_LISTED_PLACES) {
-            Sparse sparse = list_term(model, moving);
-            if (sparse.array)
+            Sparse sparse = list_term(model, by_rows(ir, moving));
+            if (sparse.array && ir_is_constant(sparse.width, 1))
                 PUSH(model->arena, lists, collapsed(model, sparse));
+            else if (sparse.array)
+                total = G(ADD, total, read_sparse(model, collapsed(model, sparse), index));
             continue;
         }
         if (!share && moving.count * length > LONGEST_SEARCH)
@@ -402,7 +443,7 @@ Node *accumulated(Model *model, Terms terms, Node *index)
     }
     if (lists.count) {
         Sparse all = lists.count > 1 ? merged(model, lists, (size_t)length) : lists.items[0];
-        total = G(ADD, total, read_sparse(model, all, all.places, index));
+        total = G(ADD, total, read_sparse(model, all, index));
     }
     return length > 1 ? total : ir_substitute(ir, total, index, ir_integer(ir, 0));
 }

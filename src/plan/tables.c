@@ -239,6 +239,16 @@ Node *rewrite_factors(Rewrite *self, Node *body)
     return body->op == IR_MUL ? rewrite_operands(self, body) : rewrite(self, body);
 }
 
+/* Whether it adds a plain subscript to an address that is looked up, as A[group[i], k] does. */
+static bool steps_along_row(const Node *node)
+{
+    if (node->op != IR_ADD || node->type != TYPE_INTEGER)
+        return false;
+    const Node *a = node->operands[0], *b = node->operands[1];
+    return (a->free && !a->reads) || (b->free && !b->reads) ||
+           (a->op == IR_CONSTANT && steps_along_row(b));
+}
+
 /* A flow's kernels wait for memory, so a long table must save more than it costs to read. */
 static Node *tabulate_for_flow(Rewrite *self, Node *node)
 {
@@ -247,7 +257,7 @@ static Node *tabulate_for_flow(Rewrite *self, Node *node)
     Effort effort = effort_of(tabulation, node);
     if (effort.elements < LONG_TABLE)
         return tabulate(tabulation, node);
-    if (!node->reads && !effort.is_slow)
+    if ((!node->reads && !effort.is_slow) || steps_along_row(node))
         return NULL;
     Keys keys = fewest_keys(&tabulation->keys, node);
     if (keys.are_too_many || keys.items[0] == node || 16 * combinations(&keys) > effort.elements ||

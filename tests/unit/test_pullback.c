@@ -50,6 +50,11 @@ static const char *const MODELS[] = {
     "param s > 0 ~ lognormal(0, 1)\n"
     "x[t] ~ student_t(4, 0.5 * x[t - 1] + mean(x), s) where t >= 1\n"
     "target += max(x) - sum(j in 2550: x[2 * j] * x[5099 - j])\n",
+    /* Rows of two matrices, of which some are never read. */
+    "param A[240, 20] ~ normal(0, 1)\n"
+    "param B[15, 20] ~ normal(0, 1)\n"
+    "let y[i in 700] = sin(i)\n"
+    "y[i] ~ normal(sum(k: A[mod(i * i, 240), k] * B[3 + mod(i, 11), k] where k != mod(i, 7)), 2)\n",
     /* Groups of very different sizes, and a matrix. */
     "param a[5001] ~ normal(0, 1)\n"
     "param beta[40] ~ normal(0, 1)\n"
