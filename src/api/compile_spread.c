@@ -33,7 +33,7 @@ SamplerPlan plan_spread(Model *model, const Request *request, Results results, i
                         .drivers = "team_vectors.cl " HAMILTONIAN_FILES " spread_walk.cl",
                         .spread = sampler};
     int64_t vectors = PARTICLE_VECTORS + add_hamiltonian_settings(model, &plan.interface, request);
-    int64_t length = ROUND_UP(model->free_count, ALIGNMENT),
+    int64_t length = ROUND_UP((int64_t)model->free_count, ALIGNMENT),
             running = ROUND_UP(plan.interface.running_length, ALIGNMENT);
     plan.chain_bytes = (vectors * length + 2 * running) * (model->is_double ? 8 : 4);
     interface_set(arena, &plan.interface, "VECTOR_LENGTH", length);

@@ -23,8 +23,10 @@ static void end_by(int number)
     pthread_sigmask(SIG_UNBLOCK, &awaited, NULL);
 }
 
-static void *await_signal(void *unused)
+static void *await_signal(void *started)
 {
+    g_async_queue_push(started, started);
+    g_async_queue_unref(started);
     int number;
     sigwait(&awaited, &number);
     if (g_atomic_int_get(&is_deferring)) {
@@ -37,7 +39,7 @@ static void *await_signal(void *unused)
         sigwait(&awaited, &number);
     }
     end_by(number);
-    return unused;
+    return NULL;
 }
 
 void defer_interrupts(bool defers)
@@ -70,5 +72,8 @@ void clean_up_on_interrupt(void)
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
-    g_thread_unref(g_thread_new("interrupt", await_signal, NULL));
+    /* If the program ended while the thread was still starting, a leak check would report it. */
+    g_autoptr(GAsyncQueue) started = g_async_queue_new();
+    g_thread_unref(g_thread_new("interrupt", await_signal, g_async_queue_ref(started)));
+    g_async_queue_pop(started);
 }

@@ -260,7 +260,7 @@ Node *simplify(Ir *ir, const Node *node)
     Node *folded = signature == SIGNATURE_FORM || divides_by_zero ? NULL : fold_constants(ir, node);
     if (folded)
         return folded;
-    if (signature == SIGNATURE_COMPARISON && b)
+    if (signature == SIGNATURE_COMPARISON && node->op != IR_IS_MISSING)
         return simplify_comparison(ir, node->op, a, b);
     if (ir_is_reduction(node))
         return simplify_reduction(ir, node);
