@@ -300,15 +300,20 @@ def method_names(modelc):
 
 
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
-@pytest.mark.parametrize("team", [1, 4])
-def test_kernels_are_clean_under_oclgrind(modelc, host, team):
+@pytest.mark.parametrize(
+    ("layout", "usual"),
+    [
+        (("--team", 1), ["nelder-mead", "scam"]),
+        (("--team", 4), ["lm", "metropolis"]),
+        (("--target", "cpu"), ["lm", "lbfgs", "nuts"]),  # With vectors.
+    ],
+)
+def test_kernels_are_clean_under_oclgrind(modelc, host, layout, usual):
     x = np.arange(6.0)
     y = lines_with_noise(2, x)
-    arguments = modelc.write("m.model", SLOPE), f"x={save('x.npy', x)}", "--team", team
+    arguments = modelc.write("m.model", SLOPE), f"x={save('x.npy', x)}", *layout
     methods = method_names(modelc)
-    for method in (
-        methods if IS_LONG else {1: ["nelder-mead", "scam"], 4: ["lm", "metropolis"]}[team]
-    ):
+    for method in methods if IS_LONG else usual:
         samples = methods.index(method) >= methods.index("metropolis")
         short = ["--chains", 2, "--warmup", 4, "--draws", 5] if samples else ["--max-iterations", 8]
         source, facts = emit(modelc, *arguments, "--method", method, *short)
