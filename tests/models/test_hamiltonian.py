@@ -238,3 +238,16 @@ def test_chains_start_apart_unless_a_start_is_given(modelc):
     assert draws["free"][:, 0].std() > 0.3
     assert draws["shares"][:, 0, 0].std() > 0.05
     assert_allclose(draws["given"], 3, atol=1e-6)
+
+
+def test_a_narrow_prior_keeps_chains_from_far_aliases(modelc):
+    model = """
+        data t[n]
+        data y[n]
+        param period > 0 ~ lognormal(0, 0.005)
+        y[i] ~ normal(sin(2 * pi * t[i] / period), 0.05)
+    """
+    t = np.random.default_rng(0).uniform(0, 8, (100, 30))
+    y = np.sin(2 * np.pi * t) + 0.05 * noise(*t.shape)
+    results = sample(modelc, model, "--method", "nuts", "--warmup", 200, "--draws", 200, t=t, y=y)
+    assert_allclose(results["period_mean"], 1, atol=0.005)
