@@ -44,6 +44,7 @@ cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes
     buffer->memory =
         clCreateBuffer(device->context, is_gpu ? CL_MEM_READ_WRITE : CL_MEM_USE_HOST_PTR, bytes,
                        is_gpu ? NULL : buffer->pages, &status);
+    buffer->host = buffer->pages;
     buffer->bytes = status == CL_SUCCESS ? bytes : 0;
     return status;
 }
@@ -57,7 +58,8 @@ cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, si
     /* Chunks of ragged problems vary a little in size. */
     bytes = MAX(bytes + (buffer->memory ? bytes / 4 : 0), SMALLEST);
     buffer_release(lane, buffer);
-    if (!device->info.is_gpu && !has_host_copy && bytes >= 8 * (size_t)HUGE_PAGE)
+    /* On a CPU the host's copy is the buffer itself, so transfers have nothing to move. */
+    if (!device->info.is_gpu && (has_host_copy || bytes >= 8 * (size_t)HUGE_PAGE))
         return buffer_create_in_pages(device, buffer, bytes);
     cl_int status;
     buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);

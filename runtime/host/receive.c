@@ -16,14 +16,14 @@ static bool are_large(const Trip *trip)
 bool reserve_results(Trip *trip)
 {
     Buffer *buffer = &trip->buffers->results;
-    if (are_large(trip) ? buffer->pinned || buffer->bytes < trip->result_bytes : !buffer->pinned)
+    bool is_pinned = !are_large(trip) && trip->device->info.is_gpu;
+    if (is_pinned ? !buffer->pinned : buffer->pinned || buffer->bytes < trip->result_bytes)
         buffer_release(trip->lane, buffer);
-    if (!are_large(trip))
+    if (is_pinned)
         return trip_reserve(trip, buffer, trip->result_bytes, true);
     if (buffer->memory)
         return true;
     cl_int status = buffer_create_in_pages(trip->device, buffer, trip->result_bytes);
-    buffer->host = buffer->pages;
     return trip_succeeded(trip, status, "allocating a buffer");
 }
 

@@ -78,14 +78,14 @@ INLINE real propose(Mover *mover, Position *here, const Move *move, Options opti
         /* Chi-squared with 6 degrees of freedom is three exponentials. */
         float product =
             float_uniform(move->bits.x) * float_uniform(move->bits.y) * float_uniform(move->bits.z);
-        real variance = JUMP_FREEDOM / fmax(-2 * QUICK(log)(product), FLT_EPSILON);
+        real variance = JUMP_FREEDOM / fmax(-2 * quick_log(product), FLT_EPSILON);
         spread = sqrt(variance);
         real apart[P], unused[P];
         EACH (k, FREE)
             apart[k] = here->x[k] - mover->centre[k];
         real old = solve_lower(&mover->factor, apart, unused), new = variance *square;
         log_ratio = R(0.5) * (JUMP_FREEDOM + FREE) *
-                    QUICK(log)((float)((JUMP_FREEDOM + new) / (JUMP_FREEDOM + old)));
+                    quick_log((float)((JUMP_FREEDOM + new) / (JUMP_FREEDOM + old)));
         log_ratio = fmax(old, new) < FARTHEST_JUMP ? log_ratio : -INFINITY;
     }
     colour(&mover->factor, from, spread, z, trial);

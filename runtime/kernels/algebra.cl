@@ -197,9 +197,11 @@ INLINE void add_outer_product(Quadratic *q, const real *u, const real *v, real w
 }
 
 /* The same for rows that come WIDTH observations at a time. */
+#define WAITING_ROWS (FREE > 32 ? 4 : 8)
 typedef struct {
     reals gradient[P], curvature[TRIANGLE];
-    int turns;
+    reals rows[P][WAITING_ROWS], weights[WAITING_ROWS];
+    int turns, waiting;
 } LaneSums;
 
 INLINE void add_lane_gradient(LaneSums *sums, const reals *row, reals score)
@@ -215,6 +217,32 @@ INLINE void add_lane_outer_product(LaneSums *sums, const reals *u, const reals *
         EACH_BELOW (b, a + 1)
             sums->curvature[LOWER(a, b)] += scaled * v[b];
     }
+}
+
+INLINE void add_waiting_rows(LaneSums *sums)
+{
+    for (int a = 0; a < FREE; a++) {
+        reals scaled[WAITING_ROWS];
+        _Pragma("unroll") for (int k = 0; k < WAITING_ROWS; k++) scaled[k] =
+            sums->weights[k] * sums->rows[a][k];
+        for (int b = 0; b <= a; b++) {
+            reals total = sums->curvature[LOWER(a, b)];
+            _Pragma("unroll") for (int k = 0; k < WAITING_ROWS; k++) total +=
+                scaled[k] * sums->rows[b][k];
+            sums->curvature[LOWER(a, b)] = total;
+        }
+    }
+    sums->waiting = 0;
+}
+
+/* A row's product with itself. Rows wait for others, so that the triangle is written less often. */
+INLINE void add_lane_square(LaneSums *sums, const reals *row, reals weight)
+{
+    EACH (k, FREE)
+        sums->rows[k][sums->waiting] = row[k];
+    sums->weights[sums->waiting++] = weight;
+    if (sums->waiting == WAITING_ROWS)
+        add_waiting_rows(sums);
 }
 
 #if WIDTH > 1
@@ -234,8 +262,11 @@ INLINE void scatter_curvature(Quadratic *q, integers rows, integers columns, rea
 }
 #endif
 
-INLINE void sum_over_lanes(const LaneSums *sums, Quadratic *q)
+INLINE void sum_over_lanes(LaneSums *sums, Quadratic *q)
 {
+    const reals nothing[P] = {0};
+    while (sums->waiting)
+        add_lane_square(sums, nothing, 0);
     EACH (k, FREE)
         q->gradient[k] += lanes_sum(sums->gradient[k]);
     EACH (k, TRIANGLE)

@@ -99,26 +99,4 @@ INLINE long longest_lane(integers v)
     return ACROSS(max, v);
 }
 
-/* In PoCL, one huge or infinite lane spoils the others' results. */
-#define LANE_APPLIED(k, lane, function, v, unused) function((v).lane)
-#if IS_NVIDIA
-#define GUARDED(function)                                                                          \
-    INLINE reals function##_of_lanes(reals v)                                                      \
-    {                                                                                              \
-        return function(v);                                                                        \
-    }
-#else
-#define GUARDED(function)                                                                          \
-    INLINE reals function##_of_lanes(reals v)                                                      \
-    {                                                                                              \
-        masks is_large = !(fabs(v) < R(1e5));                                                      \
-        reals result = function(is_large ? (reals)(0) : v);                                        \
-        return any(is_large) ? (is_large ? (reals)(LANES(LANE_APPLIED, function, v, 0)) : result)  \
-                             : result;                                                             \
-    }
-#endif
-GUARDED(sin)
-GUARDED(cos)
-GUARDED(tan)
-
 #endif

@@ -46,8 +46,13 @@ INLINE void put_status(const Output *out, ulong before, int length, int at, int 
 INLINE void put_reals(const Output *out, ulong before, int length, int at, reals values)
 {
     global stored *to = RESULT_ELEMENT(stored);
+    values = out->has_estimate ? values : (reals)(NAN);
+    if (GROUP == 1 && at + WIDTH <= length) {
+        JOIN(vstore, WIDTH)(JOIN(convert_, JOIN(STORED, WIDTH))(values), 0, to);
+        return;
+    }
     real lanes[WIDTH];
-    JOIN(vstore, WIDTH)(out->has_estimate ? values : (reals)(NAN), 0, lanes);
+    JOIN(vstore, WIDTH)(values, 0, lanes);
     if (WIDTH == 4 && length % WIDTH == 0 && before * PADDED_COUNT(1) % (4 * sizeof(stored)) == 0) {
         *(global JOIN(STORED, 4) *)to = (JOIN(STORED, 4))((stored)lanes[0], (stored)lanes[1],
                                                           (stored)lanes[2], (stored)lanes[3]);

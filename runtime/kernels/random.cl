@@ -89,9 +89,15 @@ INLINE reals uniforms_from(uint2 key, int use, uint first, long turn)
 #define QUICK(function) function
 #endif
 
+/* PoCL's logarithm of a vector is faster than that of one number. */
+INLINE float quick_log(float x)
+{
+    return GROUP > 1 ? QUICK(log)(x) : QUICK(log)((float4)(x)).x;
+}
+
 INLINE float log_uniform(uint bits)
 {
-    return fmin(QUICK(log)(float_uniform(bits)), 0);
+    return fmin(quick_log(float_uniform(bits)), 0);
 }
 
 /* Box and Muller's transform. Its functions take vectors, which a CPU computes much faster. */

@@ -12,12 +12,19 @@ INLINE void meet(void)
         barrier(LOCAL_DRAWS ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
 }
 
+/* A sum may be reordered, so that a CPU can use its vectors. */
+#if GROUP == 1
+#define IN_ANY_ORDER _Pragma("clang loop vectorize(enable)")
+#else
+#define IN_ANY_ORDER
+#endif
+
 /* Adds `term` for this member's k in [0, count) to `total`, in blocks that limit the rounding. */
 #define ADD_UP(total, k, count, term)                                                              \
     for (int block = 0; block < (count); block += BLOCK * TEAM) {                                  \
         real part = 0;                                                                             \
-        for (int k = block + team.member; k < min(count, block + BLOCK * TEAM); k += TEAM)         \
-            part += term;                                                                          \
+        int end = min(count, block + BLOCK * TEAM);                                                \
+        IN_ANY_ORDER for (int k = block + team.member; k < end; k += TEAM) part += term;           \
         total += part;                                                                             \
     }
 
@@ -83,6 +90,49 @@ INLINE void sort(Split *split)
             merge(split, low, min(low + run, split->count), min(low + 2 * run, split->count));
         flip(split);
     }
+}
+
+/* Equal slices of the 4 sds either side of the mean, with the rest in the two outermost. */
+INLINE int slice_of(real value, real mean, real sd, int count)
+{
+    real place = (value - mean) * (count / (8 * sd)) + count / 2;
+    return place > 0 ? min((int)(place < count ? place : count), count - 1) : 0;
+}
+
+/* The same order, for a team of one and several times as fast: it deals the values into as many
+ * slices, and then sorts by insertion. False, with nothing changed, if they are too crowded. */
+INLINE bool sort_by_slices(Split *split, real mean, real sd)
+{
+    enum { MOST_PAIRS_EACH = 24 };
+    int count = split->count;
+    SORTED real *values = split->sorted.values;
+    SORTED Place *ends = split->spare.places;
+    for (int slice = 0; slice < count; slice++)
+        ends[slice] = 0;
+    long pairs = 0;
+    for (int at = 0; at < count; at++)
+        pairs += ends[slice_of(values[at], mean, sd, count)]++;
+    if (pairs > (long)MOST_PAIRS_EACH * count)
+        return false;
+    for (int slice = 1; slice < count; slice++)
+        ends[slice] += ends[slice - 1];
+    SORTED Place *places = split->sorted.places;
+    for (int at = count - 1; at >= 0; at--)
+        places[--ends[slice_of(values[at], mean, sd, count)]] = at;
+    SORTED real *ordered = split->spare.values;
+    for (int at = 0; at < count; at++) {
+        int place = places[at], to = at;
+        real value = values[place];
+        for (; to > 0 && ordered[to - 1] > value; to--) {
+            ordered[to] = ordered[to - 1];
+            places[to] = places[to - 1];
+        }
+        ordered[to] = value;
+        places[to] = place;
+    }
+    split->sorted.values = ordered;
+    split->spare.values = values;
+    return true;
 }
 
 /* How many sorted values are below `value`, or with `or_equal` not above it. */
@@ -234,7 +284,8 @@ INLINE void summarise_row(Split *split, global real *row, Options options,
          */
         for (int pass = 0; pass <= options.draws % 2; pass++) {
             load(split, row, options, pass == options.draws % 2);
-            sort(split);
+            if (TEAM > 1 || LOCAL_DRAWS || !sort_by_slices(split, origin + mean, sqrt(variance)))
+                sort(split);
             if (pass)
                 continue;
             summaries[SUMMARY_Q05] = quantile(split, 5);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define ALWAYS "contract.h lanes.cl team.cl entry.cl"
+#define ALWAYS "contract.h lanes.cl elementary.cl team.cl entry.cl"
 
 static void append_files(Arena *arena, GString *out, const char *names)
 {

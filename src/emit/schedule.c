@@ -184,7 +184,7 @@ static Node *waits_for(Waiting *waiting, Node *node)
     return blocker;
 }
 
-static Nodes loop_mates(Writer *writer, Scope *scope, Node *reduction)
+static Nodes loop_mates(Writer *writer, Scope *scope, const Node *reduction)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     Waiting waiting = {writer, scope, reduction, known};
@@ -272,12 +272,12 @@ static void accumulate_all(Writer *writer, Scope *loop, const Accumulator *accum
     }
 }
 
-static void write_loop(Writer *writer, Scope *scope, Nodes mates)
+/* Adds the reductions to an open loop, and closes it. */
+static void finish_loop(Writer *writer, Scope *loop, Nodes mates, LoopKind kind)
 {
-    LoopKind kind = kind_of_reduction(writer, scope, mates);
+    Scope *scope = loop->parent;
     EACH_ITEM (Node *, mate, mates)
         g_hash_table_add(writer->in_progress, *mate);
-    Scope *loop = open_loop(writer, scope, mates.items[0]->operands[0], kind);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     EACH_ITEM (Node *, mate, mates)
         for (int k = 1; k < 3; k++)
@@ -301,7 +301,8 @@ static const char *write_reduction(Writer *writer, Scope *scope, Node *node)
         Nodes mates = loop_mates(writer, scope, node);
         if (!mates.count)
             PUSH(writer->arena, mates, node);
-        write_loop(writer, scope, mates);
+        LoopKind kind = kind_of_reduction(writer, scope, mates);
+        finish_loop(writer, open_loop(writer, scope, node->operands[0], kind), mates, kind);
     }
     return g_hash_table_lookup(scope->names, node);
 }
@@ -343,6 +344,17 @@ Code write_value(Writer *writer, Scope *scope, Node *node)
     return (Code){name, BINDS_TIGHTLY};
 }
 
+/* The reductions that later steps will need can share a wide loop's values. */
+static Nodes riders_of(Writer *writer, Scope *scope, const Step *step)
+{
+    bool is_whole = step->kind == LOOP_WIDE && ir_is_constant(step->condition, true);
+    EACH_ITEM (Node *, item, scope->reductions)
+        if (is_whole && is_wide_reduction(*item) && (*item)->operands[0] == step->index &&
+            kind_of_reduction(writer, scope, (Nodes){item, 1}) == LOOP_WIDE)
+            return loop_mates(writer, scope, *item);
+    return (Nodes){0};
+}
+
 static void write_steps(Writer *writer, Scope *scope, Steps steps);
 
 static void write_block(Writer *writer, Scope *scope, const Step *step)
@@ -368,7 +380,7 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
                           (const char *[]){loop->counter,
                                            TEXT("%d", unrolling(writer->emission->layout, loop))}));
     else
-        close_loop(writer, loop, step->kind);
+        finish_loop(writer, loop, riders_of(writer, scope, step), step->kind);
 }
 
 static void write_steps(Writer *writer, Scope *scope, Steps steps)

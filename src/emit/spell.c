@@ -132,6 +132,11 @@ static Code spell_operation(Writer *writer, Scope *scope, Node *node)
     }
     if (as_vector && (info->traits & PERIODIC))
         return (Code){TEXT("%s_of_lanes(%s)", info->name, operands[0]), BINDS_TIGHTLY};
+    if (as_vector && node->op == IR_POW)
+        return (Code){TEXT("pow_of_lanes(%s, %s)", operands[0], operands[1]), BINDS_TIGHTLY};
+    bool is_lone = !as_vector && writer->emission->layout->width > 1;
+    if (is_lone && (node->op == IR_LOG || node->op == IR_EXP))
+        return (Code){TEXT("lone_%s(%s)", info->name, operands[0]), BINDS_TIGHTLY};
     const char *text = fill_in(writer->arena, pattern_of(node), operands);
     if (as_vector && node->type == TYPE_BOOL && node->operands[0]->type == TYPE_INTEGER)
         return (Code){TEXT("to_masks(%s)", text), BINDS_TIGHTLY};

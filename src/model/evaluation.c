@@ -232,6 +232,10 @@ static Node *at_given_values(Evaluating *evaluating, const Result *result)
 /* A lone number is the first member's to write. */
 static Steps *add_element_loop(Ir *ir, Steps *steps, Node *index)
 {
+    /* Results over one index, such as a prediction and its residual, share their work. */
+    EACH_ITEM (Step *, loop, *steps)
+        if ((*loop)->index == index)
+            return &(*loop)->body;
     bool is_wide = index && index->operands[0]->op == IR_CONSTANT;
     return add_loop(ir, steps, is_wide ? LOOP_WIDE : LOOP_TEAM,
                     index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);

@@ -11,7 +11,8 @@
 enum {
     /* With more coordinates, a triangle of vectors outgrows the cache, or tiles the registers. */
     MOST_IN_LANES = 64,
-    MOST_IN_TILES = 128
+    MOST_IN_TILES = 128,
+    FEWEST_IN_BLOCKS = 64 /* Observations, for rows in lanes. */
 };
 
 typedef struct {
@@ -137,7 +138,7 @@ typedef struct {
     const Argument *arguments;
     Node *is_used;           /* Lanes cannot skip an observation, so they make its numbers 0. */
     const char *kind, *into; /* How the library's functions are named, and what they add to. */
-    int tiled;               /* The argument whose own products go through tiles, or -1. */
+    int blocked;             /* The argument whose own products go in blocks of rows, or -1. */
 } RowLoop;
 
 static Node *if_used(const RowLoop *loop, Node *value)
@@ -147,10 +148,12 @@ static Node *if_used(const RowLoop *loop, Node *value)
 
 static void add_outer_product(const RowLoop *loop, int row, int column, Node *weight)
 {
-    if (row == loop->tiled && column == row)
+    if (row == loop->blocked && column == row)
         add_statement(loop->ir, loop->body,
-                      arena_printf(loop->ir->arena, "ADD_TO_TILES(q, row%d, $0);", row), weight,
-                      NULL, NULL);
+                      arena_printf(loop->ir->arena, "%s(%s, row%d, $0);",
+                                   *loop->kind ? "add_lane_square" : "ADD_TO_TILES", loop->into,
+                                   row),
+                      if_used(loop, weight), NULL, NULL);
     else if (loop->arguments[row].row.count && loop->arguments[column].row.count)
         add_statement(loop->ir, loop->body,
                       arena_printf(loop->ir->arena, "add_%souter_product(%s, row%d, row%d, $0);",
@@ -253,12 +256,9 @@ static bool suits_lanes(const Builder *builder, const Factor *factor, const Argu
 }
 
 /* The first argument with a long row, if it has just one weight of its own. Else -1. */
-static int tiled_argument(const Builder *builder, const Factor *factor, const Argument *arguments,
-                          Weights weights)
+static int blocked_argument(const Builder *builder, const Factor *factor, const Argument *arguments,
+                            Weights weights)
 {
-    if (builder->summing != SUMMING_PLAIN || builder->count > MOST_IN_TILES ||
-        !is_long_loop(factor->index))
-        return -1;
     for (int k = 0; k < factor->arguments.count; k++) {
         int own_weights = 0;
         EACH_ITEM (Weight, weight, weights)
@@ -274,17 +274,23 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
 {
     Ir *ir = builder->ir;
     Node *index = factor->index ? factor->index : ir_index(ir, 0, ir_integer(ir, 1));
+    int blocked = blocked_argument(builder, factor, arguments, weights);
     if (suits_lanes(builder, factor, arguments)) {
         Node *is_live = ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL);
-        RowLoop loop = {ir,        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, NULL),
-                        arguments, ir_binary(ir, IR_AND, factor->condition, is_live),
-                        "lane_",   "&lane_sums",
-                        -1};
+        RowLoop loop = {ir,
+                        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, NULL),
+                        arguments,
+                        ir_binary(ir, IR_AND, factor->condition, is_live),
+                        "lane_",
+                        "&lane_sums",
+                        index->operands[0]->high >= FEWEST_IN_BLOCKS ? blocked : -1};
         add_rows(&loop, "reals", factor->arguments.count, weights);
         if (is_long_loop(index))
             add_statement(ir, loop.body, "count_lane_rows(&lane_sums, q);", NULL, NULL, NULL);
     } else {
-        int tiled = tiled_argument(builder, factor, arguments, weights);
+        bool suits_tiles = builder->summing == SUMMING_PLAIN && builder->count <= MOST_IN_TILES &&
+                           is_long_loop(factor->index);
+        int tiled = suits_tiles ? blocked : -1;
         builder->has_tiles |= tiled >= 0;
         RowLoop loop = {ir,
                         add_loop(ir, &builder->row_loops, tiled < 0 ? LOOP_TEAM : LOOP_ROWS, index,
@@ -346,28 +352,53 @@ static Node *rounded_part(const Factor *factor, Node *argument)
     return root->operands[root->operands[0]->reads & READS_PARAMETERS ? 0 : 1];
 }
 
+static bool is_short_and_placed(Terms row)
+{
+    EACH_ITEM (Term, term, row)
+        if (!term_is_placed(term))
+            return false;
+    return row.count <= LONGEST_UNROLLED;
+}
+
+/* An argument such as the noise's scale needs no row, if no weight ties it to another. */
+static void write_out_loners(Builder *builder, const Factor *factor, Argument *arguments,
+                             Weights weights)
+{
+    Argument *loners = NEW_ARRAY(builder->ir->arena, Argument, factor->arguments.count);
+    for (int k = 0; k < factor->arguments.count; k++) {
+        bool is_alone = is_short_and_placed(arguments[k].row);
+        EACH_ITEM (Weight, weight, weights)
+            is_alone &= (weight->first == k) == (weight->second == k);
+        if (!is_alone)
+            continue;
+        loners[k] = arguments[k];
+        arguments[k].row = (Terms){0};
+    }
+    write_out(builder, factor, loners, weights);
+}
+
 static void add_factor(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->ir;
     bool is_for_steps = builder->curvature == CURVATURE_FOR_STEPS && factor->curvature.count;
     Weights weights = is_for_steps ? factor->curvature : factor->information;
     bool is_exact = builder->curvature == CURVATURE_EXACT || factor->kind == FACTOR_PRIOR;
-    const Argument *arguments = is_exact ? NULL : weighted_arguments(builder, factor, weights);
+    Argument *arguments = is_exact ? NULL : weighted_arguments(builder, factor, weights);
     if (!arguments) {
         add_exact(builder, factor);
         return;
     }
     bool is_small = builder->summing != SUMMING_EXTENDED, is_sparse = is_small && factor->index;
     for (int k = 0; k < factor->arguments.count; k++) {
-        is_small &= arguments[k].row.count <= LONGEST_UNROLLED;
+        is_small &= is_short_and_placed(arguments[k].row);
         is_sparse &= !is_dense(builder, arguments[k].row);
-        EACH_ITEM (Term, term, arguments[k].row)
-            is_small &= term_is_placed(term);
         Node *value = rounded_part(factor, factor->arguments.items[k]);
         if (arguments[k].row.count)
             add_to(ir, &builder->magnitude,
                    weighted_sum(ir, factor, diagonal_weight(weights, k), value, value));
     }
+    if (!is_small && builder->summing != SUMMING_EXTENDED)
+        write_out_loners(builder, factor, arguments, weights);
     (is_small    ? write_out
      : is_sparse ? add_sparsely
                  : add_by_rows)(builder, factor, arguments, weights);
@@ -379,8 +410,6 @@ static Steps assemble(Builder *builder, Node *cost)
     Steps steps = {0};
     bool has_rows = builder->row_loops.count || builder->lane_loops.count;
     add_statement(ir, &steps, "clear_quadratic(q);", NULL, NULL, NULL);
-    add_statement(ir, &steps, "q->cost = $0;", cost, NULL, NULL);
-    add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, NULL, NULL);
     if (builder->lane_loops.count) {
         add_statement(ir, &steps, "LaneSums lane_sums = {0};", NULL, NULL, NULL);
         add_steps(ir, &steps, builder->lane_loops);
@@ -393,6 +422,9 @@ static Steps assemble(Builder *builder, Node *cost)
         add_statement(ir, &steps, "CLOSE_TILES(q);", NULL, NULL, NULL);
     if (has_rows)
         add_statement(ir, &steps, "sum_over_team(problem->team, q);", NULL, NULL, NULL);
+    /* After the rows, so that these sums can run in their loops. */
+    add_statement(ir, &steps, "q->cost = $0;", cost, NULL, NULL);
+    add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, NULL, NULL);
     for (int a = 0, at = 0; a < builder->count; a++) {
         if (builder->gradient[a])
             add_statement(ir, &steps, has_rows ? "q->gradient[$0] += $1;" : "q->gradient[$0] = $1;",

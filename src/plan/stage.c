@@ -5,6 +5,7 @@
 
 #include "ir/expand.h"
 #include "plan/arrays.h"
+#include "plan/loop_joining.h"
 
 #include <math.h>
 
@@ -14,8 +15,9 @@ typedef struct {
     Stages *stages;
     int real_bytes;
     int64_t cached_bytes;
-    GHashTable *caching; /* A rewrite for each index of a wide loop. */
-    GHashTable *fillers; /* The body of the loop that fills each index's caches. */
+    bool has_later_reader; /* Of what the routine at hand computes. */
+    GHashTable *caching;   /* A rewrite for each index of a wide loop. */
+    GHashTable *fillers;   /* The body of the loop that fills each index's caches. */
 } Staging;
 
 Stage stage_of(const Node *node)
@@ -48,8 +50,10 @@ static Node *store_rule(Rewrite *self, Node *node)
     /* An index keeps its extent, so that it is the same index in every routine. */
     if (node->op == IR_INDEX || node->op == IR_SIZE)
         return node;
-    return !node->free && is_of_problem(node) && ir_is_number(node) ? store(self->context, node)
-                                                                    : rewrite_operands(self, node);
+    Staging *staging = self->context;
+    return staging->has_later_reader && !node->free && is_of_problem(node) && ir_is_number(node)
+               ? store(staging, node)
+               : rewrite_operands(self, node);
 }
 
 static bool is_worth_caching(const Staging *staging, Node *node)
@@ -178,14 +182,20 @@ Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
     EACH_ITEM (Routine, routine, interface->routines) {
         rewrite_steps(finishing, routine->steps);
         rewrite_steps(compacting, routine->steps);
+        join_loops(ir, routine->steps);
         store_arrays(ir, routine, layout);
     }
     Rewrite *passes[] = {tabulating_create(model, &stages, layout->width - 1, INFINITY), caching,
                          rewrite_create(ir, store_rule, &staging)};
     for (size_t k = 0; k < G_N_ELEMENTS(passes); k++)
-        EACH_ITEM (Routine, routine, interface->routines)
+        EACH_ITEM (Routine, routine, interface->routines) {
+            /* The last routine of `eval` runs once, so its sums are better left in its loops. */
+            staging.has_later_reader =
+                model->purpose != PURPOSE_EVALUATE ||
+                routine != interface->routines.items + interface->routines.count - 1;
             if (routine->is_hot || passes[k] != caching)
                 rewrite_steps(passes[k], routine->steps);
+        }
     Rewrite *masking = rewrite_create(ir, mask_rule, (void *)layout);
     rewrite_steps(masking, stages.prepare.steps);
     EACH_ITEM (Routine, routine, interface->routines)
