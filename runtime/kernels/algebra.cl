@@ -25,7 +25,7 @@
     EACH (k, FREE)                                                                                 \
         if (k < (end))
 #define EACH_BETWEEN(k, first, end) EACH_BELOW (k, end) /* There, `first` is 0. */
-#elif FREE > 16 && SPANS_GROUPS && GROUP > 1
+#elif FREE > (SPANS_GROUPS ? 16 : 32) && GROUP > 1
 /* NVIDIA's compiler would write these out in full, and take half a minute. */
 #define EACH(k, count) _Pragma("unroll 4") for (int k = 0; k < (count); k++)
 #define EACH_BELOW EACH

@@ -163,8 +163,9 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     interface_set(arena, &interface, "IS_LBFGS", is_lbfgs);
     interface_set(arena, &interface, "CAN_EXTEND", model->free_count <= MAX_IN_MATRIX);
     interface_set(arena, &interface, "IS_MATRIX_FREE", is_matrix_free);
-    Layout layout =
-        plan_layout(model, &interface, request, (Workload){1, .is_uneven = is_by_values});
+    Layout layout = plan_layout(
+        model, &interface, request,
+        (Workload){1, .is_uneven = is_by_values, .factorises = method == MODELC_METHOD_LM});
     Stages stages = stage_routines(model, &interface, &layout);
     bool is_constrained = model->constraints.count > 0;
     bool has_differences = is_by_hessian && takes_differences(model) && wants_errors(results);

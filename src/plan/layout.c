@@ -8,6 +8,7 @@ enum {
     RESIDENT_ITEMS_A_UNIT = 1024,
     FEWEST_OBSERVATIONS_AN_ITEM = 8,
     MOST_OBSERVATIONS_AN_ITEM = 64,
+    LARGEST_SMALL_MATRIX = 32,
     UNIFORMS_A_CALL = 4,
     SUMMARY_TEAM = 256,
     STATE_VECTORS = 14, /* More than any sampler keeps. */
@@ -51,7 +52,12 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     workload.observations = MAX(workload.observations, workload.elements);
     /* Only teams that span groups sum in extended precision. */
     Layout layout = {.team = is_extended ? 1 : choose_team(target, workload)};
-    while (layout.team > target.largest_group)
+    /* A member's own copy of a large matrix must be worth its share of the observations. */
+    bool has_large_matrix =
+        workload.factorises && !workload.team && model->free_count > LARGEST_SMALL_MATRIX;
+    double fewest = has_large_matrix ? model->free_count : 0;
+    while (layout.team > target.largest_group ||
+           (layout.team > 1 && workload.observations < fewest * layout.team))
         layout.team /= 2;
     layout.width = layout.team > 1 ? 1 : choose_width(target, real_bytes, workload.observations);
     layout.uses_shuffle = target.has_shuffle && layout.team <= WARP;

@@ -42,6 +42,7 @@ typedef struct {
     int teams_a_problem; /* If not 0, they may span work-groups. */
     int groups;          /* For each team, if the caller chose a number. */
     double elements;     /* To share out, apart from observations. */
+    bool factorises;     /* Each member factors the curvature after each evaluation. */
 } Workload;
 
 Layout choose_layout(const Model *model, const Interface *interface, Target target,
