@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { SMALL_PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
 
 Lane *device_lane(Device *device, int number, char **error)
 {
