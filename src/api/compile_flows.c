@@ -43,7 +43,8 @@ FlowPlan describe_flows(Arena *arena, const Flows *flows)
                       (size_t)(flows->bytes + flows->tape_bytes)};
 }
 
-Launch flow_launch(const char *source, const Flows *flows, int flow)
+/* A launch that runs the whole of one flow. Flows are built from the first launch's source. */
+static Launch flow_launch(const char *source, const Flows *flows, int flow)
 {
     return (Launch){source,          flows->flows.items[flow].name,
                     .items = 1,      .group = 1,

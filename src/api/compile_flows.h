@@ -8,8 +8,6 @@
 
 /* For KernelPlan, once the program has been written. */
 FlowPlan describe_flows(Arena *arena, const Flows *flows);
-/* A launch that runs the whole of one flow. Flows are built from the first launch's source. */
-Launch flow_launch(const char *source, const Flows *flows, int flow);
 
 Target flow_target(const Device *device);
 /* Whether an evaluation or a simulation is better run as a flow, and if so, as for what device. */

@@ -60,9 +60,20 @@ const char *write_extent(Writer *writer, Scope *scope, Node *extent);
 void write_line(Scope *scope, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Scope *open_scope(Writer *writer, Scope *parent, const Node *index);
 void close_scope(Scope *scope, const char *opening);
+/* The outermost scope, from this one out, that binds all of the node's indices. */
+Scope *home_of(Scope *scope, const Node *node);
+Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kind);
+void close_loop(Writer *writer, Scope *loop, LoopKind kind);
 const char *new_name(Writer *writer, const char *hint, const char *otherwise);
 /* Notes the reductions under `node` that belong in `scope`. `inner` are the slots bound between. */
 void find_reductions(Writer *writer, Scope *scope, Node *node, Slots inner, GHashTable *seen);
+
+/* reductions.c */
+Nodes loop_mates(Writer *writer, Scope *scope, const Node *reduction);
+/* Adds the reductions to an open loop, and closes it. */
+void finish_loop(Writer *writer, Scope *loop, Nodes mates, LoopKind kind);
+/* Writes loops of its kind, each with all that is ready for it, until it has been in one. */
+const char *write_reduction(Writer *writer, Scope *scope, Node *node);
 
 /* totals.c */
 typedef struct {
