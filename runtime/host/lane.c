@@ -34,11 +34,13 @@ void buffer_release(const Lane *lane, Buffer *buffer)
 
 cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes)
 {
-    bytes = ROUND_UP(bytes, HUGE_PAGE);
-    buffer->pages = aligned_alloc(HUGE_PAGE, bytes);
+    size_t page = bytes < HUGE_PAGE ? SMALL_PAGE : HUGE_PAGE;
+    bytes = ROUND_UP(bytes, page);
+    buffer->pages = aligned_alloc(page, bytes);
     if (!buffer->pages)
         return CL_OUT_OF_HOST_MEMORY;
-    madvise(buffer->pages, bytes, MADV_HUGEPAGE);
+    if (page == HUGE_PAGE)
+        madvise(buffer->pages, bytes, MADV_HUGEPAGE);
     bool is_gpu = device->info.is_gpu;
     cl_int status;
     buffer->memory =
