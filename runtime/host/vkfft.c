@@ -6,6 +6,7 @@
 #include "runtime/host/vkfft.h"
 
 #include <locale.h>
+#include <stdio.h>
 
 /* VkFFT would switch the whole process's locale, and switch back through a freed name.
  * vkfft_create switches its own thread's instead. */
@@ -30,6 +31,11 @@ static cl_int modest_device_info(cl_device_id device, cl_device_info what, size_
     return status;
 }
 #define clGetDeviceInfo modest_device_info
+
+/* Where a kernel does not build, VkFFT would print it among the caller's results. It also returns
+ * an error. */
+#undef printf
+#define printf(...) ((void)0)
 
 #define VKFFT_BACKEND 3 /* OpenCL */
 #include <vkFFT.h>
