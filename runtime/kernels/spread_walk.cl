@@ -39,7 +39,8 @@ INLINE real relative_cost(Pause *pause, Options options)
 
 INLINE void take_start(const Problem *problem, Walk *walk, Pause *pause, Options options)
 {
-    pause->chain.tuning = begin_tuning(problem, walk->store, &walk->particle, options);
+    int number = get_global_id(0) / TEAM % options.chains;
+    pause->chain.tuning = begin_tuning(problem, walk->store, &walk->particle, number, options);
     pause->chain.status = pause->dispatch.is_usable ? STATUS_OK : STATUS_BAD_DATA;
     pause->chain.observations = pause->dispatch.observations;
 }

@@ -58,11 +58,7 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
         clear_chain(walk.store, &walk.particle);
         model_start(&problem, &unused, walk.particle.x.at);
         model_widths(&problem, walk.particle.x.at, walk.particle.force.at);
-        chain.tuning = begin_tuning(&problem, walk.store, &walk.particle, options);
-        /* One chain keeps the model's start. All the others can be scattered far beyond a narrow
-         * prior, and then agree on a mode that has no mass. */
-        if (number == 0 || chain.tuning.is_pilot)
-            chain.tuning.attempts = DISPERSED_STARTS;
+        chain.tuning = begin_tuning(&problem, walk.store, &walk.particle, number, options);
         chain.status = model_is_usable(&problem) ? STATUS_OK : STATUS_BAD_DATA;
         chain.observations = model_observations(&problem);
     } else {

@@ -61,7 +61,8 @@ INLINE void clear_chain(Store store, Particle *particle)
 }
 
 /* The particle must be at the model's start, with the widths that `step` gives as its force. */
-INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *particle, Options options)
+INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *particle, int number,
+                           Options options)
 {
     move_centre(problem, store, &particle->x, &particle->momentum);
     EACH_BLOCK (b)
@@ -76,6 +77,10 @@ INLINE Tuning begin_tuning(const Problem *problem, Store store, Particle *partic
                      .path_length = options.path_length,
                      .window_end = next_window_end(options, 0),
                      .is_pilot = WRAPPED && options.warmup > 0};
+    /* One chain keeps the model's start. All the others can be scattered far beyond a narrow prior,
+     * and then agree on a mode that has no mass. */
+    if (number == 0 || tuning.is_pilot)
+        tuning.attempts = DISPERSED_STARTS;
     return tuning;
 }
 

@@ -1,5 +1,7 @@
 """The kernels' own logarithm and power, against NumPy's in extended precision."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -24,10 +26,15 @@ def test_accuracy_and_edges(dtype):
     base[: len(edges)], exponent[: len(edges)] = np.c_[edges], edges
     x = base[:, 0].copy()
     precision = "single" if dtype == np.float32 else "double"
-    results = modelc.Model(TEXT).eval(x=x, base=base, exponent=exponent, precision=precision)
+    device = modelc.Device(os.environ.get("MODELC_DEVICE", "auto"))
+    results = modelc.Model(TEXT).eval(
+        x=x, base=base, exponent=exponent, precision=precision, device=device
+    )
     with np.errstate(all="ignore"):
         logarithm = np.log(x.astype(np.longdouble)).astype(dtype)
         power = (base.astype(np.longdouble) ** exponent).astype(dtype)
-    np.testing.assert_allclose(results["logarithm"], logarithm, rtol=2 * limits.eps)
-    np.testing.assert_allclose(results["power"], power, rtol=8 * limits.eps, atol=2 * limits.tiny)
+    # A GPU calls its driver's functions, which OpenCL allows these errors.
+    log_error, power_error = limits.eps * np.array((3, 16) if device.info.is_gpu else (2, 8))
+    np.testing.assert_allclose(results["logarithm"], logarithm, rtol=log_error)
+    np.testing.assert_allclose(results["power"], power, rtol=power_error, atol=2 * limits.tiny)
     assert results["power"][6, 3] == 100
