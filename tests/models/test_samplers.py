@@ -7,7 +7,16 @@ import os
 
 import numpy as np
 import pytest
-from model_support import TYPES, assert_mean, assert_shares, assert_status, fit, sample, simulate
+from model_support import (
+    LONG,
+    TYPES,
+    assert_mean,
+    assert_shares,
+    assert_status,
+    fit,
+    sample,
+    simulate,
+)
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
@@ -242,6 +251,7 @@ def test_fixed_values_are_wrapped_too(modelc):
     assert_allclose([results["theta"], results["phi"]], [np.pi - 1, 4 - np.pi])
 
 
+@LONG
 def test_forty_parameters_in_teams(modelc):
     model = """
         data y[groups, n]

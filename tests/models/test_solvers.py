@@ -48,7 +48,10 @@ def test_powell_finds_the_least_squares_fit(modelc, reset, precision):
     assert_decays(modelc, precision, "--method", "powell", "--reset", reset)
 
 
-@pytest.mark.parametrize(("method", "team"), [("lm", 64), pytest.param("powell", 4, marks=LONG)])
+@pytest.mark.parametrize(
+    ("method", "team"),
+    [("lm", 8), pytest.param("lm", 64, marks=LONG), pytest.param("powell", 4, marks=LONG)],
+)
 def test_teams_find_the_same_fit(modelc, method, team):
     assert_decays(modelc, "single", "--method", method, "--team", team)
 
