@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir) -I$(builddir) -D_POSIX_C_SOURCE=200809L -D_DEFAULT_SOURCE \
 	-DCL_TARGET_OPENCL_VERSION=120 $(GLIB_CFLAGS) $(OPENCL_CFLAGS) $(DATA_CFLAGS) $(CHECK_CFLAGS)
-AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
+AM_CFLAGS = -std=c23 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 
 bin_PROGRAMS =
 check_PROGRAMS =

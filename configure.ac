@@ -1,3 +1,4 @@
+AC_PREREQ([2.71])
 AC_INIT([modelc], [0.1.0])
 AC_CONFIG_SRCDIR([src/public/modelc.h])
 AC_CONFIG_AUX_DIR([build-aux])
@@ -6,6 +7,8 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[static_assert(__GNUC__ >= 16);]])], [],
+                  [AC_MSG_ERROR([GCC 16 or later is required; name it with CC=PROGRAM])])
 AC_PROG_CPP
 AC_SYS_LARGEFILE
 AM_PROG_AR
@@ -16,7 +19,7 @@ AC_CHECK_PROG([LEMON], [lemon], [lemon], [false])
 AS_IF([test ! -r "$srcdir/grammar/parser.c" && { test "$RE2C" = false || test "$LEMON" = false; }],
       [AC_MSG_ERROR([re2c and lemon are required, except to build a release])])
 
-PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.74])
 PKG_CHECK_MODULES([OPENCL], [OpenCL])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([`make check` needs the Check library])])
 AC_ARG_VAR([RANDOM123_DIR], [the folder that holds Random123/philox.h; by default /usr/include])

@@ -75,8 +75,8 @@ Token lex_token(Diagnostics *diagnostics, const Source *source, int offset)
         "\uFFFD"        { fail(diagnostics, SPAN, "save the file as UTF-8", "this is not UTF-8"); }
         [\x01-\x08\x0B\x0E-\x1F\x7F]
             { fail(diagnostics, SPAN, "delete it", "this is an invisible control character"); }
-        [^]             { REFUSE(NULL); }
-        *               { REFUSE(NULL); }
+        [^]             { REFUSE(nullptr); }
+        *               { REFUSE(nullptr); }
         */
     }
 }

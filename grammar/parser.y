@@ -4,8 +4,8 @@
 %include {
 #define NDEBUG /* Leaves out Lemon's tracing, which has global state. */
 #include "front/syntax.h"
-#define NO_EXPRS ((Exprs){0})
-#define NO_STATEMENTS ((Statements){0})
+#define NO_EXPRS ((Exprs){})
+#define NO_STATEMENTS ((Statements){})
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -38,34 +38,34 @@ statements(L) ::= .                                   { L = NO_STATEMENTS; }
 statements(L) ::= statements(L) statement(S) NEWLINE. { L = ast_add(p, L, S); }
 
 %type statement {Statement *}
-statement(S) ::= DATA declaration(D).                { S = ast_declared(D, STATEMENT_DATA, NULL); }
+statement(S) ::= DATA declaration(D).                { S = ast_declared(D, STATEMENT_DATA, nullptr); }
 statement(S) ::= DATA declaration(D) ASSIGN expr(E). { S = ast_declared(D, STATEMENT_DATA, E); }
-statement(S) ::= PARAM declaration(D).               { S = ast_declared(D, STATEMENT_PARAM, NULL); }
+statement(S) ::= PARAM declaration(D).               { S = ast_declared(D, STATEMENT_PARAM, nullptr); }
 statement(S) ::= LET(K) atom(L) ASSIGN expr(E).
-    { S = ast_statement(p, STATEMENT_LET, K.span, L, E, NULL); }
+    { S = ast_statement(p, STATEMENT_LET, K.span, L, E, nullptr); }
 statement(S) ::= OUTPUT(K) atom(L) ASSIGN expr(E).
-    { S = ast_statement(p, STATEMENT_OUTPUT, K.span, L, E, NULL); }
+    { S = ast_statement(p, STATEMENT_OUTPUT, K.span, L, E, nullptr); }
 statement(S) ::= expr(L) TILDE call(D) where(W).
     { S = ast_statement(p, STATEMENT_SAMPLE, L->span, L, D, W); }
 statement(S) ::= TARGET(K) INCREASE expr(E) where(W).
-    { S = ast_statement(p, STATEMENT_TARGET, K.span, NULL, E, W); }
+    { S = ast_statement(p, STATEMENT_TARGET, K.span, nullptr, E, W); }
 statement(S) ::= JACOBIAN(K) INCREASE expr(E) where(W).
-    { S = ast_statement(p, STATEMENT_JACOBIAN, K.span, NULL, E, W); }
+    { S = ast_statement(p, STATEMENT_JACOBIAN, K.span, nullptr, E, W); }
 statement(S) ::= WRAP(K) atom(L) ASSIGN expr(E).
-    { S = ast_statement(p, STATEMENT_WRAP, K.span, L, E, NULL); }
-statement(S) ::= MINIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MINIMIZE, K.span, NULL, E, NULL); }
-statement(S) ::= MAXIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MAXIMIZE, K.span, NULL, E, NULL); }
+    { S = ast_statement(p, STATEMENT_WRAP, K.span, L, E, nullptr); }
+statement(S) ::= MINIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MINIMIZE, K.span, nullptr, E, nullptr); }
+statement(S) ::= MAXIMIZE(K) expr(E). { S = ast_statement(p, STATEMENT_MAXIMIZE, K.span, nullptr, E, nullptr); }
 statement(S) ::= REQUIRE(K) expr(E) where(W).
-    { S = ast_statement(p, STATEMENT_REQUIRE, K.span, NULL, E, W); }
-statement(S) ::= STARTS(K) expr(E).   { S = ast_statement(p, STATEMENT_STARTS, K.span, NULL, E, NULL); }
+    { S = ast_statement(p, STATEMENT_REQUIRE, K.span, nullptr, E, W); }
+statement(S) ::= STARTS(K) expr(E).   { S = ast_statement(p, STATEMENT_STARTS, K.span, nullptr, E, nullptr); }
 statement(S) ::= assertion(S).
 statement(S) ::= assertion(S) COMMA STRING(T). { S = ast_with_text(p, S, T.span, true); }
-statement(S) ::= RETURN(K) expr(E).   { S = ast_statement(p, STATEMENT_RETURN, K.span, NULL, E, NULL); }
-statement(S) ::= expr(L) ASSIGN expr(E). { S = ast_statement(p, STATEMENT_FIELD, L->span, L, E, NULL); }
+statement(S) ::= RETURN(K) expr(E).   { S = ast_statement(p, STATEMENT_RETURN, K.span, nullptr, E, nullptr); }
+statement(S) ::= expr(L) ASSIGN expr(E). { S = ast_statement(p, STATEMENT_FIELD, L->span, L, E, nullptr); }
 statement(S) ::= USE module(M).
-    { S = ast_with_text(p, ast_statement(p, STATEMENT_USE_MODULE, M, NULL, NULL, NULL), M, false); }
+    { S = ast_with_text(p, ast_statement(p, STATEMENT_USE_MODULE, M, nullptr, nullptr, nullptr), M, false); }
 statement(S) ::= USE STRING(T).
-    { S = ast_with_text(p, ast_statement(p, STATEMENT_USE_FILE, T.span, NULL, NULL, NULL), T.span, true); }
+    { S = ast_with_text(p, ast_statement(p, STATEMENT_USE_FILE, T.span, nullptr, nullptr, nullptr), T.span, true); }
 statement(S) ::= FN NAME(N) OPEN arguments(A) CLOSE function_body(B).
     { S = ast_definition(p, STATEMENT_FUNCTION, N, A, B); }
 statement(S) ::= DISTRIBUTION NAME(N) OPEN declaration(X) given(A) CLOSE block(B).
@@ -84,13 +84,13 @@ statement(S) ::= PART NAME(N) ASSIGN call(E).
 
 %type assertion {Statement *}
 assertion(S) ::= ASSERT(K) expr(E) where(W).
-    { S = ast_statement(p, STATEMENT_ASSERT, K.span, NULL, E, W); }
+    { S = ast_statement(p, STATEMENT_ASSERT, K.span, nullptr, E, W); }
 
 %type module {Span}
 module(M) ::= NAME(N).                  { M = N.span; }
 module(M) ::= module(M) DIVIDE NAME(N). { M = span_join(M, N.span); }
 
-where(W) ::= .              { W = NULL; }
+where(W) ::= .              { W = nullptr; }
 where(W) ::= WHERE expr(E). { W = E; }
 
 %type block {Statements}
@@ -99,7 +99,7 @@ block(B) ::= OPEN_BLOCK statements(L) CLOSE_BLOCK. { B = L; }
 %type function_body {Statements}
 function_body(B) ::= block(B).
 function_body(B) ::= ASSIGN expr(E).
-    { B = ast_add(p, NO_STATEMENTS, ast_statement(p, STATEMENT_RETURN, E->span, NULL, E, NULL)); }
+    { B = ast_add(p, NO_STATEMENTS, ast_statement(p, STATEMENT_RETURN, E->span, nullptr, E, nullptr)); }
 
 %type given {Statements}
 given(A) ::= .                 { A = NO_STATEMENTS; }
@@ -124,10 +124,10 @@ declaration(D) ::= declaration(D) COLON NAME(K).  { D = ast_kind_clause(p, D, as
 declaration(D) ::= declaration(D) COLON call(K).  { D = ast_kind_clause(p, D, K); }
 declaration(D) ::= declaration(D) VIA call(E).    { D = ast_clause(p, D, &D->via, E); }
 declaration(D) ::= declaration(D) VIA NAME(N).    { D = ast_clause(p, D, &D->via, ast_call(p, N, NO_EXPRS, N)); }
-declaration(D) ::= declaration(D) GT sum(E).      { D = ast_bounds(p, D, E, NULL, true); }
-declaration(D) ::= declaration(D) GE sum(E).      { D = ast_bounds(p, D, E, NULL, false); }
-declaration(D) ::= declaration(D) LT sum(E).      { D = ast_bounds(p, D, NULL, E, true); }
-declaration(D) ::= declaration(D) LE sum(E).      { D = ast_bounds(p, D, NULL, E, false); }
+declaration(D) ::= declaration(D) GT sum(E).      { D = ast_bounds(p, D, E, nullptr, true); }
+declaration(D) ::= declaration(D) GE sum(E).      { D = ast_bounds(p, D, E, nullptr, false); }
+declaration(D) ::= declaration(D) LT sum(E).      { D = ast_bounds(p, D, nullptr, E, true); }
+declaration(D) ::= declaration(D) LE sum(E).      { D = ast_bounds(p, D, nullptr, E, false); }
 declaration(D) ::= declaration(D) IN OPEN|OPEN_SQUARE expr(L) COMMA expr(U) CLOSE|CLOSE_SQUARE.
     { D = ast_bounds(p, D, L, U, false); }
 declaration(D) ::= declaration(D) TILDE call(E).  { D = ast_clause(p, D, &D->prior, E); }

@@ -16,7 +16,7 @@ bool board_is_sound(Trip *trip)
 {
     cl_uint is_broken = 0;
     if (trip->pass->board && !CALL(clEnqueueReadBuffer, trip->lane->queue, trip->pass->board,
-                                   CL_TRUE, 0, sizeof is_broken, &is_broken, 0, NULL, NULL))
+                                   CL_TRUE, 0, sizeof is_broken, &is_broken, 0, nullptr, nullptr))
         return false;
     if (is_broken && !*trip->error) {
         trip->pass->is_broken = true;

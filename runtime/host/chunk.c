@@ -62,7 +62,7 @@ const char *column_stored(const Columns *columns, const Column *column, size_t f
     if (column->common && count == 1)
         return column->common;
     *read = g_try_malloc_n(column_numbers(columns, column, first, count), size);
-    return read_stored(input, first, count, *read, error) ? *read : NULL;
+    return read_stored(input, first, count, *read, error) ? *read : nullptr;
 }
 
 bool column_read(const Columns *columns, const Column *column, size_t first, size_t count,
@@ -71,11 +71,11 @@ bool column_read(const Columns *columns, const Column *column, size_t first, siz
     const modelc_input *input = &column->input;
     if (!input->values && type == input->type && input->scale == 0)
         return read_stored(input, first, count, into, error);
-    g_autofree char *read = NULL;
+    g_autofree char *read = nullptr;
     const char *stored = column_stored(columns, column, first, count, &read, error);
     if (stored)
         convert_input(input, stored, column_numbers(columns, column, first, count), type, into);
-    return stored != NULL;
+    return stored != nullptr;
 }
 
 size_t problem_at(Selection selection, size_t k)

@@ -14,10 +14,10 @@ typedef struct {
 
 typedef struct {
     size_t problem_count;
-    const size_t *row_starts; /* NULL unless some column is ragged. */
+    const size_t *row_starts; /* Null unless some column is ragged. */
     const Column *columns;
     size_t column_count;
-    const size_t *positions; /* Before masking, or NULL if they count up from 0. */
+    const size_t *positions; /* Before masking, or null if they count up from 0. */
     bool sends_positions;    /* Only random numbers need them. */
 } Columns;
 

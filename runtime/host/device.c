@@ -7,7 +7,7 @@ enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NVIDIA_VENDOR_ID = 0x10de };
 
 /* The fast-math options would void the tests for NaN and infinity that statuses rest on. */
 
-#define QUERY(device, what, into) clGetDeviceInfo(device, what, sizeof(into), &(into), NULL)
+#define QUERY(device, what, into) clGetDeviceInfo(device, what, sizeof(into), &(into), nullptr)
 
 bool means_too_little_memory(cl_int status)
 {
@@ -51,9 +51,9 @@ static size_t find_devices(cl_device_id *devices)
 
 static modelc_device_info describe(cl_device_id device)
 {
-    modelc_device_info info = {0};
+    modelc_device_info info = {};
     char text[1024] = "";
-    cl_platform_id platform = NULL;
+    cl_platform_id platform = nullptr;
     cl_device_type type = 0;
     cl_device_fp_config doubles = 0;
     cl_ulong memory = 0;
@@ -62,7 +62,7 @@ static modelc_device_info describe(cl_device_id device)
     QUERY(device, CL_DRIVER_VERSION, text);
     g_strlcpy(info.driver, text, sizeof info.driver);
     QUERY(device, CL_DEVICE_PLATFORM, platform);
-    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof text, text, NULL);
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof text, text, nullptr);
     g_strlcpy(info.platform, text, sizeof info.platform);
     QUERY(device, CL_DEVICE_TYPE, type);
     QUERY(device, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
@@ -109,12 +109,12 @@ static cl_device_id equal_of(cl_device_id best, const cl_device_id *devices, siz
 
 static cl_device_id choose(const char *choice, size_t turn, char **error)
 {
-    cl_device_id devices[MAX_DEVICES], best = NULL;
+    cl_device_id devices[MAX_DEVICES], best = nullptr;
     size_t count = find_devices(devices);
     guint64 position = 0;
     bool wants_gpu = strcmp(choice, "gpu") == 0, wants_cpu = strcmp(choice, "cpu") == 0;
     bool is_word = wants_gpu || wants_cpu || strcmp(choice, "auto") == 0;
-    if (count && g_ascii_string_to_unsigned(choice, 10, 0, count - 1, &position, NULL))
+    if (count && g_ascii_string_to_unsigned(choice, 10, 0, count - 1, &position, nullptr))
         return devices[position];
     for (size_t k = 0; k < count && is_word; k++)
         if ((describe(devices[k]).is_gpu ? !wants_cpu : !wants_gpu) &&
@@ -129,7 +129,7 @@ static cl_device_id choose(const char *choice, size_t turn, char **error)
             g_strdup_printf("there is no device `%s`: choose auto, gpu, cpu, or a number from 0 "
                             "to %zu that `modelc devices` lists",
                             choice, count - 1);
-    return best ? equal_of(best, devices, count, turn) : NULL;
+    return best ? equal_of(best, devices, count, turn) : nullptr;
 }
 
 static void release_program(void *program)
@@ -145,14 +145,14 @@ modelc_device *modelc_device_open(const char *choice, char **error)
 modelc_device *modelc_device_open_in_turn(const char *choice, size_t turn, char **error)
 {
     if (error)
-        *error = NULL;
+        *error = nullptr;
     cl_device_id id = choose(choice ? choice : "auto", turn, error);
     if (!id)
-        return NULL;
+        return nullptr;
     cl_int status;
-    cl_context context = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
+    cl_context context = clCreateContext(nullptr, 1, &id, nullptr, nullptr, &status);
     if (!opencl_succeeded(status, "clCreateContext", error))
-        return NULL;
+        return nullptr;
     Device *device = g_new0(Device, 1);
     device->info = describe(id);
     device->id = id;
@@ -189,9 +189,9 @@ static char *build_failure(const Device *device, const char *source, cl_program 
                            cl_int status)
 {
     size_t bytes = 0;
-    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &bytes);
     g_autofree char *log = g_malloc0(bytes + 1);
-    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, bytes, log, nullptr);
     /* Only linked files bring line markers. */
     const char *blame = strstr(source, "\n#line ")
                             ? "Look for the fault in the linked files, which are joined in order"
@@ -207,14 +207,14 @@ cl_program device_build(Device *device, const char *source, char **error)
     if (program)
         return program;
     cl_int status;
-    program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
+    program = clCreateProgramWithSource(device->context, 1, &source, nullptr, &status);
     if (!opencl_succeeded(status, "clCreateProgramWithSource", error))
-        return NULL;
-    status = clBuildProgram(program, 1, &device->id, BUILD_OPTIONS, NULL, NULL);
+        return nullptr;
+    status = clBuildProgram(program, 1, &device->id, BUILD_OPTIONS, nullptr, nullptr);
     if (status != CL_SUCCESS) {
         *error = build_failure(device, source, program, status);
         clReleaseProgram(program);
-        return NULL;
+        return nullptr;
     }
     g_hash_table_insert(device->programs, g_strdup(source), program);
     return program;

@@ -15,7 +15,7 @@ typedef struct {
     cl_mem memory;
     cl_mem pinned; /* Host memory that the device reaches at full speed, */
     char *host;    /* mapped for good. Large results have `pages` here. */
-    char *pages;   /* Plain host memory, or NULL. */
+    char *pages;   /* Plain host memory, or null. */
     size_t bytes;
 } Buffer;
 

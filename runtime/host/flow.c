@@ -18,8 +18,8 @@ static bool enqueue_kernel(Trip *trip, const FlowLaunch *launch, cl_kernel *kern
     size_t items[] = {launch->groups * launch->group,
                       trip->selection.count * trip->pass->plan.flows.instances};
     return trip_succeeded(trip, status, "clSetKernelArg") &&
-           CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 2, NULL, items, group, 0, NULL,
-                is_timed ? trip_next_event(trip) : NULL);
+           CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 2, nullptr, items, group, 0,
+                nullptr, is_timed ? trip_next_event(trip) : nullptr);
 }
 
 typedef struct {

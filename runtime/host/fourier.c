@@ -9,7 +9,7 @@
 
 struct FourierPlan {
     FourierShape shape;
-    Vkfft *vkfft; /* NULL if each array is one number. */
+    Vkfft *vkfft; /* Null if each array is one number. */
     /* For the complex way: */
     cl_mem whole;
     cl_kernel widen, narrow;
@@ -69,7 +69,7 @@ static bool suits_direct_transform(const FourierShape *shape)
     for (int k = 0; k < shape->axes; k++)
         are_even &= shape->lengths[k] == 1 || shape->lengths[k] % 2 == 0;
     return shape->is_even ? are_even && elements(shape, fourier_length) > shape->batch
-                          : shape->lengths[shape->axes - 1] > 1;
+                          : fourier_length(shape, FOURIER_MAX_AXES - 1) > 1;
 }
 
 static FourierShape without_unit_axes(const FourierShape *shape)
@@ -88,7 +88,7 @@ static bool add_complex_parts(FourierPlan *plan, Device *device, char **error)
         g_strconcat(plan->shape.is_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
                                             "typedef double real;\ntypedef double2 real2;\n"
                                           : "typedef float real;\ntypedef float2 real2;\n",
-                    embedded_text("runtime/kernels/fourier.cl"), NULL);
+                    embedded_text("runtime/kernels/fourier.cl"), nullptr);
     cl_program program = device_build(device, source, error);
     if (!program)
         return false;
@@ -100,7 +100,7 @@ static bool add_complex_parts(FourierPlan *plan, Device *device, char **error)
         return false;
     plan->whole = clCreateBuffer(
         device->context, CL_MEM_READ_WRITE,
-        2 * elements(&plan->shape, fourier_length) * real_bytes(&plan->shape), NULL, &status);
+        2 * elements(&plan->shape, fourier_length) * real_bytes(&plan->shape), nullptr, &status);
     return opencl_succeeded(status, "clCreateBuffer", error);
 }
 
@@ -123,8 +123,8 @@ static FourierPlan *try_plan(Device *device, const FourierShape *shape, bool is_
 
 FourierPlan *fourier_create(Device *device, const FourierShape *shape, char **error)
 {
-    g_autofree char *cause = NULL;
-    FourierPlan *plan = NULL;
+    g_autofree char *cause = nullptr;
+    FourierPlan *plan = nullptr;
     if (elements(shape, fourier_length) > MOST_NUMBERS / 4) {
         cause = g_strdup_printf("the limit is %zu elements in all", MOST_NUMBERS / 4);
     } else {
@@ -136,8 +136,8 @@ FourierPlan *fourier_create(Device *device, const FourierShape *shape, char **er
         }
     }
     if (!plan && error && !*error) {
-        g_autoptr(GString) lengths = g_string_new(NULL);
-        for (int k = 0; k < shape->axes; k++)
+        g_autoptr(GString) lengths = g_string_new(nullptr);
+        for (int k = 0; k < MIN(shape->axes, FOURIER_MAX_AXES); k++)
             g_string_append_printf(lengths, "%s%zu", k ? "x" : "", shape->lengths[k]);
         *error = g_strdup_printf("%s cannot take the Fourier transform of %zu array%s of %s: %s",
                                  device->info.name, shape->batch, shape->batch == 1 ? "" : "s",
@@ -164,7 +164,7 @@ static bool enqueue_copy(const FourierPlan *plan, cl_command_queue queue, cl_ker
     clSetKernelArg(kernel, 3, sizeof full, &full);
     clSetKernelArg(kernel, 4, sizeof kept, &kept);
     return opencl_succeeded(
-        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL),
+        clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &count, nullptr, 0, nullptr, nullptr),
         "clEnqueueNDRangeKernel", error);
 }
 

@@ -95,7 +95,7 @@ static double relative_error(const FourierShape *shape, const Factor *factors, c
                     double real = get(output, shape->is_double, at++) - creal(known);
                     double imaginary =
                         shape->is_even ? 0 : get(output, shape->is_double, at++) - cimag(known);
-                    wrong += real * real + imaginary * imaginary;
+                    wrong += real *real + imaginary * imaginary;
                     total += creal(known) * creal(known) + cimag(known) * cimag(known);
                 }
             }
@@ -120,11 +120,11 @@ static bool transform(Device *device, FourierPlan *plan, char *host, size_t inpu
         return false;
     cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes,
                                    host, &status);
-    bool is_done =
-        opencl_succeeded(status, "clCreateBuffer", error) &&
-        fourier_enqueue(plan, queue, memory, input, MARGIN, error) &&
-        opencl_succeeded(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, host, 0, NULL, NULL),
-                         "clEnqueueReadBuffer", error);
+    bool is_done = opencl_succeeded(status, "clCreateBuffer", error) &&
+                   fourier_enqueue(plan, queue, memory, input, MARGIN, error) &&
+                   opencl_succeeded(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, host, 0,
+                                                        nullptr, nullptr),
+                                    "clEnqueueReadBuffer", error);
     clFinish(queue);
     if (memory)
         clReleaseMemObject(memory);
@@ -152,8 +152,8 @@ static bool try_out(Device *device, FourierPlan *plan, const FourierShape *shape
 bool fourier_check(Device *device, FourierPlan *plan, const FourierShape *shape, char **error)
 {
     char *host = g_try_malloc(MARGIN + fourier_output_bytes(shape) + fourier_input_bytes(shape));
-    Factor factors[FOURIER_MAX_AXES] = {0};
-    bool has_room = host != NULL;
+    Factor factors[FOURIER_MAX_AXES] = {};
+    bool has_room = host != nullptr;
     for (int k = 0; k < FOURIER_MAX_AXES && has_room; k++)
         has_room = make_factor(&factors[k], shape, k);
     if (!has_room)

@@ -15,13 +15,13 @@ Lane *device_lane(Device *device, int number, char **error)
     if (!lane->queue)
         lane->queue =
             clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
-    return opencl_succeeded(status, "clCreateCommandQueue", error) ? lane : NULL;
+    return opencl_succeeded(status, "clCreateCommandQueue", error) ? lane : nullptr;
 }
 
 void buffer_release(const Lane *lane, Buffer *buffer)
 {
     if (buffer->host && buffer->pinned)
-        clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
+        clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, nullptr, nullptr);
     if (buffer->host || buffer->pages)
         clFinish(lane->queue);
     if (buffer->pinned)
@@ -29,7 +29,7 @@ void buffer_release(const Lane *lane, Buffer *buffer)
     if (buffer->memory)
         clReleaseMemObject(buffer->memory);
     free(buffer->pages);
-    *buffer = (Buffer){0};
+    *buffer = (Buffer){};
 }
 
 cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes)
@@ -45,7 +45,7 @@ cl_int buffer_create_in_pages(const Device *device, Buffer *buffer, size_t bytes
     cl_int status;
     buffer->memory =
         clCreateBuffer(device->context, is_gpu ? CL_MEM_READ_WRITE : CL_MEM_USE_HOST_PTR, bytes,
-                       is_gpu ? NULL : buffer->pages, &status);
+                       is_gpu ? nullptr : buffer->pages, &status);
     buffer->host = buffer->pages;
     buffer->bytes = status == CL_SUCCESS ? bytes : 0;
     return status;
@@ -64,14 +64,14 @@ cl_int buffer_reserve(const Device *device, const Lane *lane, Buffer *buffer, si
     if (!device->info.is_gpu && (has_host_copy || bytes >= 8 * (size_t)HUGE_PAGE))
         return buffer_create_in_pages(device, buffer, bytes);
     cl_int status;
-    buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
+    buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, nullptr, &status);
     if (status == CL_SUCCESS && has_host_copy)
         buffer->pinned =
-            clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &status);
+            clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status);
     if (status == CL_SUCCESS && has_host_copy)
         buffer->host =
             clEnqueueMapBuffer(lane->queue, buffer->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                               bytes, 0, NULL, NULL, &status);
+                               bytes, 0, nullptr, nullptr, &status);
     buffer->bytes = status == CL_SUCCESS ? bytes : 0;
     return status;
 }

@@ -14,7 +14,7 @@ static cl_mem upload(const Device *device, const void *values, size_t bytes, cha
     cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
                                    bytes ? bytes : sizeof nothing,
                                    (void *)(bytes ? values : &nothing), &status);
-    return opencl_succeeded(status, "clCreateBuffer", error) ? memory : NULL;
+    return opencl_succeeded(status, "clCreateBuffer", error) ? memory : nullptr;
 }
 
 static cl_mem upload_reals(const Device *device, const KernelPlan *plan, char **error)
@@ -24,7 +24,7 @@ static cl_mem upload_reals(const Device *device, const KernelPlan *plan, char **
     void *rounded = g_try_malloc(bytes + 1);
     if (!rounded) {
         opencl_succeeded(CL_OUT_OF_HOST_MEMORY, "copying shared data", error);
-        return NULL;
+        return nullptr;
     }
     if (bytes)
         modelc_convert(rounded, type, plan->reals, MODELC_FLOAT64, plan->real_count);
@@ -49,11 +49,11 @@ Pass *pass_create(Device *device, KernelPlan plan, char **error)
     bool is_built = true;
     for (int k = 0; k < plan.launch_count && is_built; k++) {
         pass->programs[k] = device_build(device, plan.launches[k].source, error);
-        is_built = pass->programs[k] != NULL;
+        is_built = pass->programs[k] != nullptr;
     }
     if (is_built && plan.flows.count) {
         pass->flow_program = device_build(device, plan.flows.source, error);
-        is_built = pass->flow_program != NULL;
+        is_built = pass->flow_program != nullptr;
     }
     if (is_built)
         pass->reals = upload_reals(device, &plan, error);
@@ -63,7 +63,7 @@ Pass *pass_create(Device *device, KernelPlan plan, char **error)
     if (pass->integers && board_create(device, pass, error))
         return pass;
     pass_destroy(pass);
-    return NULL;
+    return nullptr;
 }
 
 void pass_destroy(Pass *pass)
@@ -172,8 +172,8 @@ bool trip_enqueue(Trip *trip, int number)
     size_t items = group_count(launch, trip->selection.count) * launch->group;
     return trip_succeeded(trip, status, "clCreateKernel") &&
            trip_succeeded(trip, trip_set_arguments(trip, *kernel), "clSetKernelArg") &&
-           CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 1, NULL, &items, &launch->group,
-                0, NULL, trip_next_event(trip));
+           CALL(clEnqueueNDRangeKernel, trip->lane->queue, *kernel, 1, nullptr, &items,
+                &launch->group, 0, nullptr, trip_next_event(trip));
 }
 
 /* Waits for the latest kernel. Returns its seconds, or a negative number if it failed. */
@@ -182,8 +182,8 @@ static double await(Trip *trip, bool is_iterated, Seconds *seconds)
     cl_ulong start = 0, end = 0;
     bool has_run = CALL(clWaitForEvents, 1, &trip->event) && board_is_sound(trip);
     clGetEventProfilingInfo(trip->first_event ? trip->first_event : trip->event,
-                            CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-    clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+                            CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr);
+    clGetEventProfilingInfo(trip->event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr);
     clReleaseEvent(g_steal_pointer(&trip->event));
     g_clear_pointer(&trip->first_event, clReleaseEvent);
     double taken = (double)(end - start) * 1e-9;

@@ -99,8 +99,8 @@ struct Trip {
     bool (*attend)(Trip *trip);
     void *context;
     char **error;
-    /* By place: the caller's arrays for the whole batch, or NULL. Large results may go straight
-     * there, and if none can, trip_run sets this to NULL. */
+    /* By place: the caller's arrays for the whole batch, or null. Large results may go straight
+     * there, and if none can, trip_run sets this to null. */
     void *const *targets;
 
     /* trip_run sets the rest. */

@@ -6,12 +6,12 @@
 
 /* A snapshot larger than this waits longer in proportion, so that saving stays a small share of the
  * run. It is also about what a slow disk takes in a second. */
-static const double SMALL_SNAPSHOT_BYTES = 128 << 20;
+static constexpr double SMALL_SNAPSHOT_BYTES = 128 << 20;
 
 /* What watches over one trip's chains. */
 typedef struct {
     Worker *worker;
-    char *path; /* Of their snapshot, or NULL. */
+    char *path; /* Of their snapshot, or null. */
     gint64 saved_at;
 } Escort;
 
@@ -58,11 +58,11 @@ static bool try_trip(Worker *worker, Pass *pass, int number, Selection selection
                      bool *lacks_memory)
 {
     const Task *task = worker->pipeline->task;
-    const char *folder = pass->plan.iterations ? task->control.chains_folder : NULL;
+    const char *folder = pass->plan.iterations ? task->control.chains_folder : nullptr;
     g_autofree char *path =
         folder ? g_strdup_printf("%s/%zu-%zu-%d-%u", folder, worker->chunk.first,
                                  worker->chunk.count, number, number ? selection.offsets[0] : 0)
-               : NULL;
+               : nullptr;
     Trip trip = {pass,
                  task->device,
                  worker->lane,
@@ -75,9 +75,9 @@ static bool try_trip(Worker *worker, Pass *pass, int number, Selection selection
                  &(Escort){worker, path, g_get_monotonic_time()},
                  .error = &worker->error};
     const modelc_destination *destination = worker->pipeline->destination;
-    trip.targets = task->pass_count == 1 && !destination->write ? destination->arrays : NULL;
+    trip.targets = task->pass_count == 1 && !destination->write ? destination->arrays : nullptr;
     bool has_run = trip_run(&trip, &task->columns, &worker->seconds);
-    worker->has_filled_targets = trip.targets != NULL;
+    worker->has_filled_targets = trip.targets != nullptr;
     *lacks_memory = trip.lacks_memory;
     return has_run;
 }
@@ -88,7 +88,7 @@ static bool send_on_trip(Worker *worker, Pass *pass, int number, Selection selec
 {
     Pipeline *pipeline = worker->pipeline;
     /* A board serves one lane at a time. */
-    bool has_board = pass->board != NULL;
+    bool has_board = pass->board != nullptr;
     if (has_board)
         g_mutex_lock(&pipeline->building);
     bool has_run = !pass->is_broken && try_trip(worker, pass, number, selection, lacks_memory);

@@ -15,7 +15,8 @@ enum {
 };
 
 /* Launches stay short, for a display's watchdog and for progress. */
-static const double SHORT_SECONDS = 0.05, LONG_SECONDS = 0.5;
+static constexpr double SHORT_SECONDS = 0.05;
+static constexpr double LONG_SECONDS = 0.5;
 
 /* Chains keep a GPU busy for long on each chunk, so a few lanes with large chunks serve them best.
  */
@@ -53,7 +54,7 @@ static void size_chunks(Pipeline *pipeline)
     const modelc_device_info *info = &task->device->info;
     size_t count = task->columns.problem_count;
     size_t bytes =
-        chunk_bytes(&task->columns, (Selection){0, count, NULL}, plan->is_double) / count +
+        chunk_bytes(&task->columns, (Selection){0, count, nullptr}, plan->is_double) / count +
         plan->result_bytes;
     size_t largest = MAX(budget_bytes(pipeline) / bytes, info->is_gpu ? 1 : info->compute_units);
     largest = MAX(largest, plan->launches[0].most_problems);
@@ -175,7 +176,7 @@ static bool claim(Worker *worker, Selection *claimed)
     const modelc_control *control = &pipeline->task->control;
     size_t total = pipeline->task->columns.problem_count;
     g_mutex_lock(&pipeline->calling);
-    *claimed = (Selection){pipeline->next, wanted_count(pipeline), NULL};
+    *claimed = (Selection){pipeline->next, wanted_count(pipeline), nullptr};
     if (claimed->count && control->claim &&
         !control->claim(control->context, &claimed->first, &claimed->count))
         claimed->count = 0;
@@ -235,7 +236,7 @@ static void *work(void *context)
         end_turn(&worker);
     g_free(worker.error);
     g_free(worker.arrays);
-    return NULL;
+    return nullptr;
 }
 
 bool pipeline_run(const Task *task, const modelc_destination *destination,
@@ -248,7 +249,7 @@ bool pipeline_run(const Task *task, const modelc_destination *destination,
                          g_get_monotonic_time(),
                          .most_in_memory = SIZE_MAX};
     if (!pipeline.first_pass || !task->columns.problem_count)
-        return pipeline.first_pass != NULL;
+        return pipeline.first_pass != nullptr;
     size_chunks(&pipeline);
     size_t chunks = (task->columns.problem_count - 1) / MAX(pipeline.chunk, 1) + 1;
     /* Claims need not have the size that was asked for. */
@@ -261,9 +262,9 @@ bool pipeline_run(const Task *task, const modelc_destination *destination,
     g_mutex_init(&pipeline.calling);
     g_rw_lock_init(&pipeline.memory);
     g_cond_init(&pipeline.turn);
-    GThread *threads[MAX_LANES] = {NULL};
+    GThread *threads[MAX_LANES] = {nullptr};
     for (size_t k = 1; k < MIN(lanes, chunks); k++)
-        threads[k] = g_thread_try_new("modelc lane", work, &pipeline, NULL);
+        threads[k] = g_thread_try_new("modelc lane", work, &pipeline, nullptr);
     work(&pipeline);
     for (size_t k = 1; k < MAX_LANES; k++)
         if (threads[k])

@@ -29,7 +29,7 @@ bool reserve_results(Trip *trip)
 
 typedef struct {
     char *into;
-    const char *from; /* If it is NULL, they are read from the trip's results, at `offset`. */
+    const char *from; /* If it is null, they are read from the trip's results, at `offset`. */
     size_t bytes, offset;
     const Trip *trip;
     cl_int status;
@@ -47,8 +47,9 @@ static void copy_piece(void *context, size_t part, int thread)
     Buffer *piece = &trip->lane->pieces[thread];
     cl_int status = buffer_reserve(trip->device, trip->lane, piece, PIECE_BYTES, true);
     if (status == CL_SUCCESS)
-        status = clEnqueueReadBuffer(trip->lane->queue, trip->buffers->results.memory, CL_TRUE,
-                                     copying->offset + first, bytes, piece->host, 0, NULL, NULL);
+        status =
+            clEnqueueReadBuffer(trip->lane->queue, trip->buffers->results.memory, CL_TRUE,
+                                copying->offset + first, bytes, piece->host, 0, nullptr, nullptr);
     if (status == CL_SUCCESS)
         memcpy(copying->into + first, piece->host, bytes);
     else
@@ -72,9 +73,9 @@ bool receive_results(Trip *trip)
 {
     Buffer *results = &trip->buffers->results;
     if (!are_large(trip) || !trip->device->info.is_gpu) {
-        trip->targets = NULL;
+        trip->targets = nullptr;
         return CALL(clEnqueueReadBuffer, trip->lane->queue, results->memory, CL_TRUE, 0,
-                    trip->result_bytes, results->host, 0, NULL, NULL);
+                    trip->result_bytes, results->host, 0, nullptr, nullptr);
     }
     size_t count = trip->selection.count;
     for (size_t k = 0; k < trip->place_count; k++) {

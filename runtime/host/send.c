@@ -11,7 +11,7 @@ enum { LARGE_PROBLEM_BYTES = 4 << 20, PIECE_BYTES = 2 << 20, BLOCK_BYTES = 16 <<
 /* One problem's numbers of one column, as `rows` of `width`. The device has them transposed. */
 typedef struct {
     Trip *trip;
-    char *mapped; /* The whole of the device's buffer, or NULL. */
+    char *mapped; /* The whole of the device's buffer, or null. */
     const modelc_input *input;
     const char *from;
     modelc_type type;
@@ -67,12 +67,12 @@ static cl_int stage(const Sending *sending, size_t first, size_t rows, Buffer *p
     cl_event sent;
     if (sending->width == 1)
         status = clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, rows * size, piece->host, 0,
-                                      NULL, &sent);
+                                      nullptr, &sent);
     else
         status = clEnqueueWriteBufferRect(
             queue, memory, CL_FALSE, (size_t[]){offset, 0, 0}, (size_t[]){0, 0, 0},
             (size_t[]){rows * size, sending->width, 1}, sending->rows * size, 0, rows * size, 0,
-            piece->host, 0, NULL, &sent);
+            piece->host, 0, nullptr, &sent);
     if (status != CL_SUCCESS)
         return status;
     status = clWaitForEvents(1, &sent);
@@ -103,7 +103,7 @@ static bool send_column(Trip *trip, const Columns *columns, const Column *column
     for (size_t k = 0; k < trip->selection.count; k++) {
         size_t problem = problem_at(trip->selection, k);
         size_t numbers = column_numbers(columns, column, problem, 1);
-        g_autofree char *read = NULL;
+        g_autofree char *read = nullptr;
         const char *from = column_stored(columns, column, problem, 1, &read, trip->error);
         if (!from)
             return false;
@@ -133,17 +133,17 @@ static bool send_in_pieces(Trip *trip, const Columns *columns, size_t bytes)
     chunk_pack_head(columns, trip->selection, trip->pass->plan.is_double, (char *)head);
     cl_int status = CL_SUCCESS;
     char *mapped = trip->device->info.is_gpu
-                       ? NULL
+                       ? nullptr
                        : clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
-                                            0, bytes, 0, NULL, NULL, &status);
+                                            0, bytes, 0, nullptr, nullptr, &status);
     bool is_sent = trip_succeeded(trip, status, "clEnqueueMapBuffer");
     for (size_t k = 0; k < columns->column_count && is_sent; k++)
         is_sent =
             send_column(trip, columns, &columns->columns[k], head[SECTION_INPUTS + k], mapped);
     if (mapped)
-        is_sent &= CALL(clEnqueueUnmapMemObject, queue, memory, mapped, 0, NULL, NULL);
-    return is_sent &&
-           CALL(clEnqueueWriteBuffer, queue, memory, CL_TRUE, 0, head_bytes, head, 0, NULL, NULL);
+        is_sent &= CALL(clEnqueueUnmapMemObject, queue, memory, mapped, 0, nullptr, nullptr);
+    return is_sent && CALL(clEnqueueWriteBuffer, queue, memory, CL_TRUE, 0, head_bytes, head, 0,
+                           nullptr, nullptr);
 }
 
 bool send_inputs(Trip *trip, const Columns *columns)
@@ -160,5 +160,5 @@ bool send_inputs(Trip *trip, const Columns *columns)
         return send_in_pieces(trip, columns, bytes);
     return chunk_pack(columns, trip->selection, is_double, inputs->host, trip->error) &&
            CALL(clEnqueueWriteBuffer, trip->lane->queue, inputs->memory, CL_FALSE, 0, bytes,
-                inputs->host, 0, NULL, NULL);
+                inputs->host, 0, nullptr, nullptr);
 }

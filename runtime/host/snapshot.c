@@ -86,7 +86,7 @@ static bool put_buffer(const Saving *saving, const Buffer *buffer, size_t size)
     for (size_t done = 0; done < size; done += PIECE_BYTES) {
         size_t now = MIN(size - done, PIECE_BYTES);
         if (!CALL(clEnqueueReadBuffer, trip->lane->queue, buffer->memory, CL_TRUE, done, now, piece,
-                  0, NULL, NULL) ||
+                  0, nullptr, nullptr) ||
             !put(saving, piece, now))
             return false;
     }
@@ -111,7 +111,7 @@ static bool put_all(Trip *trip, FILE *file)
 
 bool snapshot_save(Trip *trip, const char *path)
 {
-    g_autofree char *partial = g_strconcat(path, ".part", NULL);
+    g_autofree char *partial = g_strconcat(path, ".part", nullptr);
     FILE *file = fopen(partial, "wbe");
     int cause = file && put_all(trip, file) ? 0 : errno ? errno : EIO;
     if (file && fclose(file) != 0 && !cause)
@@ -147,7 +147,7 @@ static bool send_bytes(Trip *trip, const Buffer *buffer, size_t offset, const ch
                        size_t size)
 {
     return !size || CALL(clEnqueueWriteBuffer, trip->lane->queue, buffer->memory, CL_TRUE, offset,
-                         size, from, 0, NULL, NULL);
+                         size, from, 0, nullptr, nullptr);
 }
 
 /* Rows that each hold one chain's draws after another's, and then a tail. */
@@ -208,8 +208,8 @@ static bool send_results(Trip *trip, const char *from, const ResultPlace *saved_
 
 bool snapshot_restore(Trip *trip, const char *path)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-    const char *at = file ? g_mapped_file_get_contents(file) : NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, nullptr);
+    const char *at = file ? g_mapped_file_get_contents(file) : nullptr;
     if (!at || !can_continue(trip, at, g_mapped_file_get_length(file)))
         return true;
     const Header *header = (const Header *)at;

@@ -31,16 +31,16 @@ bool take_turns(Trip *trip, int launch)
     cl_command_queue queue = trip->lane->queue;
     const Buffer *states = &trip->buffers->work[WORK_STATES];
     size_t bytes = trip->work_bytes[WORK_STATES];
-    if (!trip->options.first && !CALL(clEnqueueFillBuffer, queue, states->memory, &(cl_int){0},
-                                      sizeof(cl_int), 0, bytes, 0, NULL, NULL))
+    if (!trip->options.first && !CALL(clEnqueueFillBuffer, queue, states->memory, &(cl_int){},
+                                      sizeof(cl_int), 0, bytes, 0, nullptr, nullptr))
         return false;
     /* Nearly every order is for a gradient, so a GPU starts on one while the host reads them. */
     unsigned foreseen = trip->device->info.is_gpu ? ORDERED(ORDER_GRADIENT) : 0;
     for (unsigned turn = 1;; turn++) {
-        cl_event reading = NULL;
+        cl_event reading = nullptr;
         bool goes_on = trip_enqueue(trip, launch) &&
                        CALL(clEnqueueReadBuffer, queue, states->memory, CL_FALSE, 0, bytes,
-                            states->host, 0, NULL, &reading) &&
+                            states->host, 0, nullptr, &reading) &&
                        carry_out(trip, foreseen) && CALL(clWaitForEvents, 1, &reading) &&
                        (turn % TURNS_BETWEEN_CHECKS || board_is_sound(trip));
         g_clear_pointer(&reading, clReleaseEvent);

@@ -10,11 +10,9 @@
 
 /* VkFFT would switch the whole process's locale, and switch back through a freed name.
  * vkfft_create switches its own thread's instead. */
-static char *leave_locale(int category, const char *name)
+static char *leave_locale(int, const char *)
 {
-    (void)category;
-    (void)name;
-    return NULL;
+    return nullptr;
 }
 #define setlocale leave_locale
 

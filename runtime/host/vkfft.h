@@ -7,7 +7,7 @@
 typedef struct Vkfft Vkfft;
 
 /* Plans a forward transform: directly, as fourier.h describes it, or of whole
- * complex arrays in place. Every axis must be longer than 1. Gives NULL, and VkFFT's code, if it
+ * complex arrays in place. Every axis must be longer than 1. Gives null, and VkFFT's code, if it
  * fails. */
 Vkfft *vkfft_create(Device *device, const FourierShape *shape, bool is_direct, int *code);
 /* Offsets are in bytes; a complex transform has only the second. Gives VkFFT's code, or 0. */

@@ -87,10 +87,10 @@ typedef real wide;
 #if USES_SCRATCH
 #define STRIDE (GROUP > 1 ? get_global_size(0) : 1)
 #define MATRIX(name, length) global wide *name
-#define AT(matrix, k) (matrix)[(k)*STRIDE]
+#define AT(matrix, k) (matrix)[(k) * STRIDE]
 #define PLACE(matrix, length, workspace)                                                           \
     ((matrix) = (global wide *)(workspace)->start + (workspace)->used,                             \
-     (workspace)->used += (length)*STRIDE)
+     (workspace)->used += (length) * STRIDE)
 #else
 #define MATRIX(name, length) wide name[length]
 #define AT(matrix, k) (matrix)[k]

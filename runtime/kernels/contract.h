@@ -75,7 +75,7 @@ enum { SECTION_ROWS, SECTION_POSITIONS, SECTION_FIRST, SECTION_INPUTS };
  * team has a line for its arrivals, and two places for each group's sums. */
 enum { BOARD_LINE = 128, MOST_POSTED = 256 };
 #define BOARD_BYTES(teams, groups)                                                                 \
-    (BOARD_LINE + (teams) * (BOARD_LINE + 2 * (groups)*MOST_POSTED * 8))
+    (BOARD_LINE + (teams) * (BOARD_LINE + 2 * (groups) * MOST_POSTED * 8))
 
 /* Each result is an array over the chunk's problems, whose number is padded for alignment. From so
  * many bytes a problem, its results are aligned among themselves instead. */

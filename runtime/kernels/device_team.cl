@@ -30,9 +30,10 @@
  * turns. A GPU's neighbours read together, and a CPU's cores keep to cache lines of their own. */
 #define POSTED(team, phase, group, k)                                                              \
     ((volatile global real *)((team).arrivals +                                                    \
-                              BOARD_LINE / sizeof(uint)))[(phase)*TEAM_GROUPS * MOST_POSTED +      \
-                                                          (GROUP > 1 ? (k)*TEAM_GROUPS + (group)   \
-                                                                     : (group)*MOST_POSTED + (k))]
+                              BOARD_LINE /                                                         \
+                                  sizeof(uint)))[(phase) * TEAM_GROUPS * MOST_POSTED +             \
+                                                 (GROUP > 1 ? (k) * TEAM_GROUPS + (group)          \
+                                                            : (group) * MOST_POSTED + (k))]
 
 INLINE void group_barrier(void)
 {
@@ -205,7 +206,7 @@ INLINE long members_argmin(Team team, real value, long position)
 }
 
 /* An integer goes in two halves, which doubles hold exactly. */
-#define LOW_HALF(whole) ((real)((whole)&0xffffffffL))
+#define LOW_HALF(whole) ((real)((whole) & 0xffffffffL))
 #define FROM_HALVES(high, low) ((long)(((ulong)(long)(high) << 32) + (ulong)(long)(low)))
 
 INLINE long members_whole_sum(Team team, long value)

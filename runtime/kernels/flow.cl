@@ -20,7 +20,7 @@
 #define FLOW_ARGUMENTS EACH_ARGUMENT(PASS_ARGUMENT) count, earlier, temporaries
 
 #define TEMPORARY(kind, buffer, type, offset, length)                                              \
-    ((kind type *)((buffer) + (offset)*get_global_size(1)) + get_global_id(1) * (length))
+    ((kind type *)((buffer) + (offset) * get_global_size(1)) + get_global_id(1) * (length))
 #define READING(array) TEMPORARY(global const, earlier, array)
 #define WRITING(array) TEMPORARY(global, temporaries, array)
 
@@ -122,7 +122,7 @@ constant int SOME_CONSTANT = 1;
 #endif
 
 /* The lines of a grid that start in the tile. */
-#define LINES_BEFORE(column, length) (int)(((uint)(column) + (length)-1) / (length))
+#define LINES_BEFORE(column, length) (int)(((uint)(column) + (length) - 1) / (length))
 #define EACH_LINE(line, length)                                                                    \
     for (int line = LINES_BEFORE(tile.first, length); line < LINES_BEFORE(tile.end, length); line++)
 

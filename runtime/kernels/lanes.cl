@@ -30,10 +30,10 @@ typedef REAL real;
 #define LESSER(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
 #define GREATER(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
 #define SIGN(a) ((a) > 0 ? (real)1 : (a) < 0 ? (real)-1 : (a))
-#define MODULO(a, b) ((a) - (b)*floor((a) / (b)))
+#define MODULO(a, b) ((a) - (b) * floor((a) / (b)))
 #define FLOORED(rest, b) (((rest) != 0) & (((rest) < 0) != ((b) < 0)) ? (rest) + (b) : (rest))
 #define WHOLE_MODULO(a, b) FLOORED((a) % (((b) == 0) | ((b) == -1) ? 1 : (b)), b)
-#define IN_RANGE(i, n) (((i) < 0) | ((n) < 1) ? 0 : (i) < (n) ? (i) : (n)-1)
+#define IN_RANGE(i, n) (((i) < 0) | ((n) < 1) ? 0 : (i) < (n) ? (i) : (n) - 1)
 
 #if WIDTH == 1
 typedef real reals;
@@ -61,7 +61,7 @@ typedef JOIN(long, WIDTH) integers;
 #define LANE_NUMBER(k, lane, type, p, at) (type)(k)
 #define LANE_AT(k, lane, type, p, at) (type)(p)[(at).lane]
 #define LANE_OWN(k, lane, type, p, at) (p)[(at).lane * WIDTH + k]
-#define LANE_BEFORE(k, lane, type, p, left) (type)(p)[min(k, (left)-1)]
+#define LANE_BEFORE(k, lane, type, p, left) (type)(p)[min(k, (left) - 1)]
 
 #define LOAD(p) JOIN(vload, WIDTH)(0, p)
 #define GATHER(types, type, p, at) ((types)(LANES(LANE_AT, type, p, at)))

@@ -4,7 +4,7 @@
  * minimises the Fisher divergence from a standard normal, and for a normal posterior it is exact as
  * soon as the draws span it, wherever they lie. A diagonal T matches only the variances. */
 
-#define PRODUCT(side, row, column) ELEMENT(KEPT_PRODUCTS + (side)*P + (row), column)
+#define PRODUCT(side, row, column) ELEMENT(KEPT_PRODUCTS + (side) * P + (row), column)
 #define SWEEPS (6 + FREE / 8)
 
 INLINE void clear_vectors(Store store, int first, int end)

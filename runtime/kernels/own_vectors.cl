@@ -26,7 +26,7 @@ typedef union {
 /* The work-items of a group interleave their blocks, so that neighbours read together. */
 typedef global reals *Store;
 
-#define KEPT(vector, b) store[((vector)*BLOCKS + (b)) * GROUP]
+#define KEPT(vector, b) store[((vector) * BLOCKS + (b)) * GROUP]
 #define KEPT_ROOM (SCRATCH_BYTES / sizeof(Vector))
 
 INLINE Store open_store(global uchar *scratch, ulong item)

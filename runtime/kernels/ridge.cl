@@ -11,7 +11,7 @@ typedef struct {
     MATRIX(rows, P *P);
 } Directions;
 
-#define DIRECTION(directions, row, k) AT((directions)->rows, (row)*P + (k))
+#define DIRECTION(directions, row, k) AT((directions)->rows, (row) * P + (k))
 
 /* The cost at the nearest point of the box, which is kept if it is the best so far. Outside the box
  * the gradient leads back. */

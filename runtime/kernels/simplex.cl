@@ -21,7 +21,7 @@ typedef struct {
 #else
 #define AXIS(simplex, side) (side)
 #endif
-#define CORNER(simplex, corner, side) AT((simplex)->corners, (corner)*SIDES + (side))
+#define CORNER(simplex, corner, side) AT((simplex)->corners, (corner) * SIDES + (side))
 #define EACH_SIDE(side, simplex)                                                                   \
     EACH (side, SIDES)                                                                             \
         if (side < (IS_SUBPLEX ? (simplex)->sides : FREE))

@@ -1,7 +1,7 @@
 /* A simulation as a flow. An instance is a problem. */
 
 #if HAS_BOUNDS
-#define ATTEMPT(at) (*(global int *)(states + (at)*STATE_BYTES))
+#define ATTEMPT(at) (*(global int *)(states + (at) * STATE_BYTES))
 
 APART void choose_attempt(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong at, Team team,
                           Workspace workspace)

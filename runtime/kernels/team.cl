@@ -23,7 +23,7 @@ typedef struct {
 #endif
 } Team;
 
-#define TURNS(count, width) (((count) + TEAM * (width)-1) / (TEAM * (width)))
+#define TURNS(count, width) (((count) + TEAM * (width) - 1) / (TEAM * (width)))
 /* Counting turns shows a compiler that all members take the same number. Only a GPU gains by
  * unrolling. */
 #define PRAGMA(text) _Pragma(#text)
@@ -40,8 +40,8 @@ typedef struct {
     UNROLL(unrolled)                                                                               \
     for (int i = problem->team.member * (width) * (GROUP > 1 ? 1 : TURNS(count, width)),           \
              i##_turn = 0,                                                                         \
-             i##_turns =                                                                           \
-                 min((int)TURNS(count, width), (int)((count)-i + LEAP(width) - 1) / LEAP(width));  \
+             i##_turns = min((int)TURNS(count, width),                                             \
+                             (int)((count) - i + LEAP(width) - 1) / LEAP(width));                  \
          i##_turn < i##_turns; i += LEAP(width), i##_turn++)
 #else
 #define SHARE_OUT(i, count, width, unrolled)                                                       \
@@ -149,8 +149,10 @@ OVER_TEAM(members_minimum, LESSER)
     for (int k = 0; k < (count) && TEAM > 1; k++)                                                  \
         element = members_sum(team, element);
 
-INLINE void team_sums(Team team, real *values,
-                      int count){SUM_OVER_MEMBERS(team, k, count, values[k])}
+INLINE void team_sums(Team team, real *values, int count)
+{
+    SUM_OVER_MEMBERS(team, k, count, values[k])
+}
 
 /* Once all members have come here, each sees what the others wrote to global memory before. */
 INLINE void team_barrier(Team team)

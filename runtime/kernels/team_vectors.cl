@@ -14,7 +14,7 @@ typedef struct {
     Team team;
 } Store;
 
-#define KEPT(vector, b) store.kept[(size_t)(vector)*BLOCKS + (b)]
+#define KEPT(vector, b) store.kept[(size_t)(vector) * BLOCKS + (b)]
 #define KEPT_ROOM (CHAIN_VECTORS - VECTOR_DRAW)
 
 /* SHARE_OUT looks for its team in `problem`. */

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#define REFUSE(...) fail(diagnostics, (Span){0}, NULL, __VA_ARGS__)
+#define REFUSE(...) fail(diagnostics, (Span){}, nullptr, __VA_ARGS__)
 
 static void check_variable(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,
                            const modelc_input *input)
@@ -14,7 +14,7 @@ static void check_variable(Arena *arena, Diagnostics *diagnostics, const modelc_
         Suggestion suggestion = {.wanted = input->name};
         EACH_ITEM (modelc_variable, candidate, model->variables)
             suggestion_consider(&suggestion, candidate->name);
-        fail(diagnostics, (Span){0}, suggestion_text(arena, &suggestion, NULL),
+        fail(diagnostics, (Span){}, suggestion_text(arena, &suggestion, nullptr),
              "the model has no data, size or parameter named `%s`", input->name);
     }
     bool is_parameter = variable->kind == MODELC_PARAMETER;
@@ -87,7 +87,7 @@ static const double *read_shared(Arena *arena, Diagnostics *diagnostics, const C
                                  Input *input)
 {
     double *values = arena_try_alloc(arena, column->length, sizeof *values);
-    if (!values || !column_read(NULL, column, 0, 1, MODELC_FLOAT64, values, NULL))
+    if (!values || !column_read(nullptr, column, 0, 1, MODELC_FLOAT64, values, nullptr))
         REFUSE("there is too little memory for `%s`", input->name);
     input->is_integral = true;
     input->may_miss = false;
@@ -103,7 +103,7 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
 {
     Column *columns = NEW_ARRAY(arena, Column, batch->input_count);
     BoundBatch bound = {
-        .columns = {batch->problem_count, NULL, columns, .positions = batch->positions},
+        .columns = {batch->problem_count, nullptr, columns, .positions = batch->positions},
         .count_before_masking = MAX(batch->count_before_masking, batch->problem_count)};
     size_t rows = common_rows(diagnostics, batch);
     for (const modelc_input *given = batch->inputs; given < batch->inputs + batch->input_count;
@@ -112,12 +112,12 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
         check_storage(diagnostics, batch, given);
         Column column = {.input = *given};
         column.input.name = arena_printf(arena, "%s", given->name);
-        column.input.origin = given->origin ? arena_printf(arena, "%s", given->origin) : NULL;
+        column.input.origin = given->origin ? arena_printf(arena, "%s", given->origin) : nullptr;
         if (given->layout == MODELC_RAGGED && rows) {
             column.input.layout = MODELC_PER_PROBLEM;
             column.input.shape[0] = rows;
         }
-        BoundInput input = {describe(diagnostics, &column.input), given->type, NULL};
+        BoundInput input = {describe(diagnostics, &column.input), given->type, nullptr};
         column.length = (size_t)input.input.length;
         if (input.input.is_shared)
             input.values = read_shared(arena, diagnostics, &column, &input.input);

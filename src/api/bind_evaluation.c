@@ -37,11 +37,11 @@ static bool goes_to_the_kernel(const modelc_model *model, const modelc_batch *ba
 static void take_draw_axes(Diagnostics *diagnostics, modelc_input *input, size_t *axes)
 {
     if (axes[0] && memcmp(axes, input->shape, 2 * sizeof *axes) != 0)
-        fail(diagnostics, (Span){0}, NULL,
+        fail(diagnostics, (Span){}, nullptr,
              "`%s` has %zu chains of %zu draws, but another parameter has %zu of %zu", input->name,
              input->shape[0], input->shape[1], axes[0], axes[1]);
     if (!number_count(input) || number_count(input) > MAX_EXTENT)
-        fail(diagnostics, (Span){0}, NULL, "`%s` must have from 1 to %d values for each problem",
+        fail(diagnostics, (Span){}, nullptr, "`%s` must have from 1 to %d values for each problem",
              input->name, MAX_EXTENT);
     memcpy(axes, input->shape, 2 * sizeof *axes);
     input->rank -= 2;
@@ -53,7 +53,7 @@ BoundBatch bind_evaluation(Arena *arena, Diagnostics *diagnostics, const modelc_
 {
     modelc_batch batch = *given;
     modelc_input *inputs = NEW_ARRAY(arena, modelc_input, given->input_count);
-    size_t draw_axes[2] = {0};
+    size_t draw_axes[2] = {};
     batch.inputs = inputs;
     for (size_t k = 0; k < given->input_count; k++) {
         inputs[k] = given->inputs[k];

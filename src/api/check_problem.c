@@ -15,8 +15,8 @@ static modelc_input as_shared(Diagnostics *diagnostics, const Checking *checking
     size_t count = column_numbers(columns, column, checking->problem, 1);
     double *values = arena_try_alloc(checking->arena, MAX(count, 1), sizeof *values);
     if (!values ||
-        !column_read(columns, column, checking->problem, 1, MODELC_FLOAT64, values, NULL))
-        fail(diagnostics, (Span){0}, NULL, "cannot read `%s` again", column->input.name);
+        !column_read(columns, column, checking->problem, 1, MODELC_FLOAT64, values, nullptr))
+        fail(diagnostics, (Span){}, nullptr, "cannot read `%s` again", column->input.name);
     modelc_input input = column->input;
     if (input.layout == MODELC_RAGGED)
         input.shape[0] = count / column->length;

@@ -76,7 +76,7 @@ static SamplerChoice choose_freely(Model *model, const modelc_sample_options *op
 static void check_hamiltonian_options(Model *model, const modelc_sample_options *options,
                                       modelc_method method)
 {
-    const char *fault = NULL;
+    const char *fault = nullptr;
     if (!is_hamiltonian(method) && has_hamiltonian_options(options))
         fault = "the mass, step size, depth and target acceptance are options of nuts and hmc";
     else if (method != MODELC_METHOD_HMC && options->path_length != 0)
@@ -92,7 +92,7 @@ static void check_hamiltonian_options(Model *model, const modelc_sample_options 
     else if ((unsigned)options->mass > MODELC_MASS_GIVEN)
         fault = "that is not a kind of mass matrix";
     if (fault)
-        fail(model->diagnostics, (Span){0}, NULL, "%s", fault);
+        fail(model->diagnostics, (Span){}, nullptr, "%s", fault);
 }
 
 static void check_spread_options(Model *model, const modelc_sample_options *options,
@@ -103,27 +103,27 @@ static void check_spread_options(Model *model, const modelc_sample_options *opti
                           : options->covariance                ? "covariance"
                           : options->multivariate_ess ? "multivariate effective sample size"
                           : options->waic             ? "WAIC"
-                                                      : NULL;
+                                                      : nullptr;
     if (lacking)
-        fail(model->diagnostics, (Span){0}, NULL,
+        fail(model->diagnostics, (Span){}, nullptr,
              "a model with fields or over %d parameters has no %s", MAX_PARAMETERS, lacking);
 }
 
 SamplerChoice choose_sampler(Model *model, const modelc_sample_options *options)
 {
     if (!model->free_count)
-        fail(model->diagnostics, (Span){0}, NULL,
+        fail(model->diagnostics, (Span){}, nullptr,
              "every parameter is fixed, so there is nothing to sample");
     SamplerChoice choice =
-        options->method ? (SamplerChoice){options->method, NULL} : choose_freely(model, options);
+        options->method ? (SamplerChoice){options->method, nullptr} : choose_freely(model, options);
     if (choice.method == MODELC_METHOD_METROPOLIS)
         choice.method = options->random_scan || model->free_count > MOST_FOR_JOINT_MOVES
                             ? MODELC_METHOD_ADAPTIVE_RANDOM_WALK
                             : MODELC_METHOD_ADAPTIVE_INDEPENDENCE;
     if (choice.method < MODELC_METHOD_METROPOLIS || choice.method >= MODELC_METHOD_COUNT)
-        fail(model->diagnostics, (Span){0}, NULL, "that method is not a sampler");
+        fail(model->diagnostics, (Span){}, nullptr, "that method is not a sampler");
     if (options->random_scan && choice.method > MODELC_METHOD_SCAM)
-        fail(model->diagnostics, (Span){0}, NULL,
+        fail(model->diagnostics, (Span){}, nullptr,
              "%s moves all parameters at once, so it has no scan",
              modelc_method_name(choice.method));
     check_hamiltonian_options(model, options, choice.method);
@@ -135,7 +135,7 @@ SamplerChoice choose_sampler(Model *model, const modelc_sample_options *options)
 modelc_mass choose_mass(Model *model, const modelc_sample_options *options)
 {
     if (options->mass == MODELC_MASS_DENSE && model->free_count > MAX_IN_MATRIX)
-        fail(model->diagnostics, (Span){0}, "choose a diagonal one",
+        fail(model->diagnostics, (Span){}, "choose a diagonal one",
              "a dense mass matrix can have at most %d parameters", MAX_IN_MATRIX);
     if (options->mass)
         return options->mass;

@@ -7,7 +7,7 @@
 
 typedef struct {
     modelc_method method;
-    const char *reason; /* A clause that follows "because". NULL if the caller named the method. */
+    const char *reason; /* A clause that follows "because". Null if the caller named the method. */
 } SamplerChoice;
 
 /* Also refuses options that the sampler has no use for. */

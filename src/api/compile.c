@@ -23,7 +23,7 @@ void settle_model(Model *model, const Request *request)
 {
     bool simulates = model->purpose == PURPOSE_SIMULATE;
     if (!simulates && (!model->factors.count || !model->parameters.count))
-        fail(model->diagnostics, (Span){0},
+        fail(model->diagnostics, (Span){},
              "a model needs `param`, and `~`, `target +=` or `minimize`", "%s has nothing to %s",
              request->model->sources.items[0].path,
              model->purpose == PURPOSE_FIT ? "fit" : "sample");
@@ -33,19 +33,20 @@ void settle_model(Model *model, const Request *request)
         find_squares(model);
         assign_coordinates(model);
     }
-    model_check_size(model, (Span){0});
+    model_check_size(model, (Span){});
     if (model->is_spread && request->standalone)
-        fail(model->diagnostics, (Span){0}, "run it with `modelc sample`, or through the library",
+        fail(model->diagnostics, (Span){}, "run it with `modelc sample`, or through the library",
              "a model with a field or over %d parameters is spread over the whole device as many "
              "kernels, so it cannot be written as a standalone file",
              MAX_PARAMETERS);
     if (model->is_spread && model->purpose == PURPOSE_FIT)
-        fail(model->diagnostics, (Span){0}, "use `modelc sample`",
+        fail(model->diagnostics, (Span){}, "use `modelc sample`",
              "a model with `circulant_sqrt` can be sampled, simulated and evaluated, but not "
              "fitted");
     /* The job then tries again with the inputs as they were given. */
     if (model->is_spread && request->batch->has_large_inputs)
-        fail(model->diagnostics, (Span){0}, NULL, "a field's shared data must stay with the host");
+        fail(model->diagnostics, (Span){}, nullptr,
+             "a field's shared data must stay with the host");
 }
 
 Model *build_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
@@ -64,7 +65,7 @@ static double typical_observations(Model *model, const Columns *columns)
             model->ir, ir_sum(model->ir, factor->index, factor->log_density, factor->condition));
         EACH_ITEM (Node *, node, nodes) {
             const Node *extent =
-                is_wide_reduction(*node) ? (*node)->operands[0]->operands[0] : NULL;
+                is_wide_reduction(*node) ? (*node)->operands[0]->operands[0] : nullptr;
             if (extent && extent->op == IR_CONSTANT)
                 longest = MAX(longest, ir_constant_value(extent));
             else if (extent && columns->row_starts && columns->problem_count)
@@ -99,7 +100,7 @@ static int chosen_groups(void)
     const char *text = g_getenv("MODELC_TEAM_GROUPS");
     guint64 groups = 0;
     if (text)
-        g_ascii_string_to_unsigned(text, 10, 1, MOST_GROUPS, &groups, NULL);
+        g_ascii_string_to_unsigned(text, 10, 1, MOST_GROUPS, &groups, nullptr);
     return (int)groups;
 }
 
@@ -135,7 +136,7 @@ const char *write_program(Model *model, const Interface *interface, const Stages
                           const char *drivers)
 {
     GHashTable *lines =
-        request->standalone ? quote_model(request->standalone, model, interface) : NULL;
+        request->standalone ? quote_model(request->standalone, model, interface) : nullptr;
     Interface whole = *interface;
     interface_set(model->arena, &whole, "HAS_LARGE_RESULTS", model->has_large_results);
     return emit_program(&(Emission){model, &whole, stages, layout,
@@ -152,7 +153,7 @@ KernelPlan plan_with(const Model *model, const Stages *stages, Results results)
                         .real_count = stages->reals->len,
                         .integer_count = stages->integers->len,
                         .flows = stages->flows ? describe_flows(model->arena, stages->flows)
-                                               : (FlowPlan){0}};
+                                               : (FlowPlan){}};
 }
 
 Launch launch_of(const char *source, const char *name, const Layout *layout, int items)

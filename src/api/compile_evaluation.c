@@ -19,11 +19,12 @@ static void require_exact_inputs(Model *model, const Request *request)
         int bits = model->is_double || input->is_shared ? 53 : 24;
         Node *extent = ir_integer(ir, input->length);
         if (input->is_ragged)
-            extent = ir_binary(ir, IR_MUL, ir_make(ir, IR_SIZE, TYPE_INTEGER, 0, NULL, NULL, NULL),
-                               extent);
+            extent =
+                ir_binary(ir, IR_MUL,
+                          ir_make(ir, IR_SIZE, TYPE_INTEGER, 0, nullptr, nullptr, nullptr), extent);
         Node *index = ir_index(ir, 0, extent);
         Node *value = ir_make(ir, input->is_shared ? IR_SHARED_INPUT : IR_PROBLEM_INPUT, TYPE_REAL,
-                              tag, index, NULL, NULL);
+                              tag, index, nullptr, nullptr);
         const char *message = arena_printf(
             model->arena,
             "`%s` is too large to be exact as text or as a real; give it as integers, in NPY",
@@ -59,11 +60,11 @@ static KernelPlan plan_for_the_device(Model *model, const Request *request, Targ
         {"evaluate", .steps = spread_results(model, evaluation->products, evaluation->draws,
                                              evaluation->is_usable, evaluation->is_usable)}};
     if (evaluation->draws > 1)
-        add_statement(model->ir, &sources[0].steps, "set_status(out, STATUS_OK);", NULL, NULL,
-                      NULL);
+        add_statement(model->ir, &sources[0].steps, "set_status(out, STATUS_OK);", nullptr, nullptr,
+                      nullptr);
     return plan_as_flows(model, request, target, &evaluation->interface, evaluation->results,
                          (FlowProgram){sources, G_N_ELEMENTS(sources), (int)evaluation->draws,
-                                       helpers_of(evaluation), "evaluate_flow.cl", NULL});
+                                       helpers_of(evaluation), "evaluate_flow.cl", nullptr});
 }
 
 Evaluation evaluation_of(Model *model, const Request *request)

@@ -72,16 +72,16 @@ static modelc_method choose_optimiser(Model *model, const modelc_fit_options *op
     const char *reason;
     modelc_method method = options->method ? options->method : default_optimiser(model, &reason);
     if (method >= MODELC_METHOD_COUNT || !OPTIMISERS[method].files)
-        fail(model->diagnostics, (Span){0}, NULL, "that method is not an optimiser");
+        fail(model->diagnostics, (Span){}, nullptr, "that method is not an optimiser");
     if (method != MODELC_METHOD_LBFGS && model->free_count > MAX_IN_MATRIX)
-        fail(model->diagnostics, (Span){0}, "choose lbfgs",
+        fail(model->diagnostics, (Span){}, "choose lbfgs",
              "%s takes at most %d free parameters, and this model has %d",
              modelc_method_name(method), MAX_IN_MATRIX, model->free_count);
     if (method != MODELC_METHOD_POWELL && (options->line_patience || options->reset))
-        fail(model->diagnostics, (Span){0}, "choose that method, or leave them out",
+        fail(model->diagnostics, (Span){}, "choose that method, or leave them out",
              "line patience and the reset of directions are options of Powell's method");
     if (!OPTIMISERS[method].patience && options->patience)
-        fail(model->diagnostics, (Span){0}, "choose one of those, or limit the iterations instead",
+        fail(model->diagnostics, (Span){}, "choose one of those, or limit the iterations instead",
              "patience is an option of Powell's method, Nelder-Mead and Subplex");
     return method;
 }
@@ -113,7 +113,7 @@ static Results results_of_fit(Model *model, const Request *request)
     const modelc_fit_options *options = &request->fit;
     bool lacks_errors = !affords_matrix(model, request);
     if (lacks_errors && (options->covariance || options->errors == MODELC_ERRORS_HESSIAN))
-        fail(model->diagnostics, (Span){0}, NULL,
+        fail(model->diagnostics, (Span){}, nullptr,
              "errors and covariances take at most %d free parameters on a GPU, and %d on a CPU",
              MAX_IN_MATRIX, MOST_FOR_ERRORS);
     return list_results(

@@ -25,7 +25,7 @@ static FlowLaunch transform_launch(const FlowStep *step)
 
 FlowPlan describe_flows(Arena *arena, const Flows *flows)
 {
-    LIST(FlowLaunch) launches = {0};
+    LIST(FlowLaunch) launches = {};
     int *starts = NEW_ARRAY(arena, int, flows->flows.count + 1);
     for (int k = 0; k < flows->flows.count; k++) {
         EACH_ITEM (FlowStep, step, flows->flows.items[k].steps)
@@ -35,7 +35,7 @@ FlowPlan describe_flows(Arena *arena, const Flows *flows)
                                                 .group = (size_t)step->group});
         starts[k + 1] = launches.count;
     }
-    return (FlowPlan){NULL,
+    return (FlowPlan){nullptr,
                       launches.items,
                       starts,
                       flows->flows.count,
@@ -58,7 +58,7 @@ typedef struct {
 
 static void measure(Ir *ir, Node *root, const Node *index, Size *size)
 {
-    Nodes nodes = root ? ir_collect(ir, root) : (Nodes){0};
+    Nodes nodes = root ? ir_collect(ir, root) : (Nodes){};
     if (index && index->operands[0]->op == IR_CONSTANT)
         size->longest = MAX(size->longest, index->high + 1);
     EACH_ITEM (Node *, item, nodes) {
@@ -90,8 +90,8 @@ bool prefers_flow(const Model *model, const Request *request, Products products,
     if (model->is_spread || request->standalone || request->team || forced)
         return model->is_spread || (forced && strcmp(forced, "never") != 0 && !request->standalone);
     const BoundBatch *batch = request->batch;
-    Size size = {0};
-    measure(model->ir, is_usable, NULL, &size);
+    Size size = {};
+    measure(model->ir, is_usable, nullptr, &size);
     EACH_ITEM (Product, product, products)
         measure(model->ir, product->value, product->index, &size);
     size_t draws = MAX(batch->draw_axes[0] * batch->draw_axes[1], 1);

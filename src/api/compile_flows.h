@@ -20,7 +20,7 @@ typedef struct {
     int count, instances;
     const char *helpers, *drivers;
     const char
-        *opening; /* A kernel to run first, with a work-item and a state a problem. Or NULL. */
+        *opening; /* A kernel to run first, with a work-item and a state a problem. Or null. */
 } FlowProgram;
 
 KernelPlan plan_as_flows(Model *model, const Request *request, Target target, Interface *interface,

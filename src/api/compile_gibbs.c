@@ -24,7 +24,8 @@ static void add_generators(Model *model, Interface *interface, const Program *pr
             model, interface, "The standard library's generator, with its arguments in x.",
             arena_printf(model->arena, "real model_%s(const Problem *problem, const real *x)",
                          NAMES[k]),
-            returning(model->ir, lower_standard_call(program, model, NAMES[k], arguments, NULL, 0)),
+            returning(model->ir,
+                      lower_standard_call(program, model, NAMES[k], arguments, nullptr, 0)),
             false);
 }
 
@@ -44,7 +45,7 @@ static Layout lay_out(Model *model, Interface *interface, Request request, Sweep
 
 static Interface chain_interface(Model *model, Results results)
 {
-    Interface interface = {0};
+    Interface interface = {};
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     add_problem_routines(model, &interface);
     /* Only the start and the saved densities need it. */
@@ -60,7 +61,7 @@ static Interface chain_interface(Model *model, Results results)
 SamplerPlan plan_gibbs(Model *model, const Request *request, Results results, int chains)
 {
     if (model->free_count > MAX_IN_MATRIX)
-        fail(model->diagnostics, (Span){0}, "nuts and hmc take more",
+        fail(model->diagnostics, (Span){}, "nuts and hmc take more",
              "gibbs takes at most %d free parameters", MAX_IN_MATRIX);
     Blocks blocks = find_blocks(model);
     unstretch_blocks(model, blocks);

@@ -22,7 +22,7 @@ enum {
     GPU_SORTING_SHARE = 32 /* Of its memory, if that is more. A GPU sorts each row slowly. */
 };
 
-static const double DEFAULT_ACCEPTANCE = 0.85;
+static constexpr double DEFAULT_ACCEPTANCE = 0.85;
 
 static const struct {
     const char *file, *setting;
@@ -43,11 +43,11 @@ static Options chain_options(Diagnostics *diagnostics, const Request *request)
     double draws = given->draws ? given->draws : DEFAULT_DRAWS;
     double warmup = given->skips_warmup ? 0 : given->warmup ? given->warmup : DEFAULT_WARMUP;
     if (draws < FEWEST_DRAWS || chains * draws > MOST_DRAWS || warmup + draws * thin > INT32_MAX)
-        fail(diagnostics, (Span){0}, NULL,
+        fail(diagnostics, (Span){}, nullptr,
              "a chain keeps at least %d draws and runs at most %d iterations, and a problem's "
              "chains keep at most %d draws in all",
              FEWEST_DRAWS, INT32_MAX, MOST_DRAWS);
-    Options options = {0};
+    Options options = {};
     set_seed(&options, given->seed);
     options.max_iterations = ITERATIONS_TO_MODE;
     options.chains = (int)chains;
@@ -161,7 +161,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
     size_t real_bytes = model->is_double ? 8 : 4;
     const char *flows = sampler.spread
                             ? write_spread_flows(model, request, &sampler, &stages, options.chains)
-                            : NULL;
+                            : nullptr;
     KernelPlan plan = plan_with(model, &stages, results);
     plan.flows.source = flows;
     if (sampler.begins_apart)
@@ -169,7 +169,7 @@ Compiled compile_sampler(Arena *arena, Diagnostics *diagnostics, const Request *
             launch_of(source, "begin", &layout, options.chains * layout.team);
     plan.launches[plan.launch_count] =
         launch_of(source, "advance_chains", &layout, options.chains * layout.team);
-    plan.launches[plan.launch_count].takes_turns = flows != NULL;
+    plan.launches[plan.launch_count].takes_turns = flows != nullptr;
     plan.launches[plan.launch_count++].is_iterated = true;
     if (flows)
         plan.launches[plan.launch_count++] = launch_of(source, "sum_up", &layout, layout.team);

@@ -31,7 +31,7 @@ static KernelPlan plan_for_the_device(Model *model, const Request *request, Targ
     return plan_as_flows(model, request, target, &simulation->interface, results,
                          (FlowProgram){&source, 1, .instances = 1, HELPERS,
                                        "attempts.cl simulate_flow.cl",
-                                       simulation->has_bounds ? "attempt" : NULL});
+                                       simulation->has_bounds ? "attempt" : nullptr});
 }
 
 Compiled compile_simulation(Arena *arena, Diagnostics *diagnostics, const Request *request)

@@ -54,7 +54,7 @@ GHashTable *quote_model(Standalone *standalone, const Model *model, const Interf
     GHashTable *quoted = arena_name_map(arena), *lines = arena_map(arena);
     EACH_ITEM (Factor, factor, model->factors) {
         const char *line =
-            factor->span.source == own ? quote_line(arena, factor->span, &mark) : NULL;
+            factor->span.source == own ? quote_line(arena, factor->span, &mark) : nullptr;
         if (line && g_hash_table_add(quoted, (char *)line))
             g_string_append_printf(terms, "\n *   %s", line);
     }
@@ -80,7 +80,7 @@ static const char *checked_prefix(Arena *arena, Diagnostics *diagnostics, const 
         return "";
     CodeToken word = code_token(prefix);
     if (!g_ascii_isalpha(*prefix) || *word.end || strlen(prefix) > LONGEST_PREFIX)
-        fail(diagnostics, (Span){0}, NULL,
+        fail(diagnostics, (Span){}, nullptr,
              "a prefix starts with a letter, and has at most %d letters, digits and underscores",
              LONGEST_PREFIX);
     return arena_printf(arena, "%s%s", prefix, g_str_has_suffix(prefix, "_") ? "" : "_");
@@ -98,7 +98,7 @@ static void take_options(Diagnostics *diagnostics, Request *request,
                          const modelc_emit_options *options)
 {
     if (!modelc_target_name(options->target) || (options->fit && options->sample))
-        fail(diagnostics, (Span){0}, NULL, "a file has one known target, and one method");
+        fail(diagnostics, (Span){}, nullptr, "a file has one known target, and one method");
     request->device = &TARGETS[options->target];
     request->purpose = PURPOSE_SAMPLE;
     request->precision = options->precision;
@@ -116,7 +116,7 @@ static Model *find_absent_data(Arena *arena, Diagnostics *diagnostics, const Req
 {
     BoundBatch bound = bind_batch(arena, diagnostics, request->model, batch);
     if (bound.columns.row_starts)
-        fail(diagnostics, (Span){0}, "pad the shorter ones with NaN",
+        fail(diagnostics, (Span){}, "pad the shorter ones with NaN",
              "the problems of a standalone file must all have one size");
     Model *model = model_create(arena, diagnostics);
     model->has_batch = model->needs_no_data = true;
@@ -132,7 +132,7 @@ static BoundBatch bind_with_absent(const Emitting *emitting, Diagnostics *diagno
 {
     Arena *arena = emitting->standalone->arena;
     const modelc_batch *given = emitting->given;
-    LIST(modelc_input) inputs = {0};
+    LIST(modelc_input) inputs = {};
     size_t problems = USUAL_PROBLEMS;
     for (size_t k = 0; k < given->input_count; k++) {
         PUSH(arena, inputs, given->inputs[k]);
@@ -202,7 +202,7 @@ static const char *host_tables(const Standalone *standalone)
 
 static Words list_givens(Arena *arena, const Request *request)
 {
-    Words givens = {0};
+    Words givens = {};
     EACH_ITEM (BoundInput, bound, request->batch->inputs) {
         const Input *input = &bound->input;
         if (!input->is_shared)
@@ -242,7 +242,7 @@ static void emit(Diagnostics *diagnostics, void *context)
     emission->argument_count = (size_t)standalone->arguments.count;
     const modelc_model *model = standalone->request.model;
     const char *linked = standalone->model->linked;
-    LIST(modelc_source) sources = {0};
+    LIST(modelc_source) sources = {};
     EACH_ITEM (modelc_source, source, model->sources)
         if (source == model->sources.items ||
             !(source->is_standard || (linked && strstr(linked, source->text))))
@@ -264,11 +264,11 @@ modelc_emission *modelc_emit(const modelc_model *model, const modelc_batch *batc
     Standalone *standalone = g_new0(Standalone, 1);
     standalone->arena = arena_create();
     standalone->request = (Request){model, .standalone = standalone};
-    Emitting emitting = {standalone, batch, options ? options : &(modelc_emit_options){0}};
+    Emitting emitting = {standalone, batch, options ? options : &(modelc_emit_options){}};
     if (attempt(emit, &emitting, error))
         return &standalone->emission;
     modelc_emission_free(&standalone->emission);
-    return NULL;
+    return nullptr;
 }
 
 void modelc_emission_free(modelc_emission *emission)

@@ -99,7 +99,7 @@ static modelc_argument table_of(const char *identifier, modelc_type type, const 
 void add_table_arguments(Standalone *standalone, const KernelPlan *plan, bool can_carry)
 {
     if (plan->real_count + plan->integer_count > MOST_TABLE_NUMBERS)
-        fail(standalone->model->diagnostics, (Span){0},
+        fail(standalone->model->diagnostics, (Span){},
              "leave the largest data out, so that they become inputs",
              "a file can hold at most %d numbers that all problems share", MOST_TABLE_NUMBERS);
     modelc_type real = plan->is_double ? MODELC_FLOAT64 : MODELC_FLOAT32;

@@ -25,7 +25,7 @@ static const char *define_opening(const Standalone *standalone, Routine routine,
         "    problem->whole_table = %s;\n%s%s    model_prepare(problem);\n}\n",
         routine.comment, routine.header, table_expression(standalone, 0),
         table_expression(standalone, 1), has_tapes ? "    problem->tapes = tapes;\n" : "",
-        find_inputs(standalone, NULL));
+        find_inputs(standalone, nullptr));
 }
 
 /* As code that follows the file sees it. */
@@ -48,7 +48,7 @@ static modelc_function describe_function(const Standalone *standalone, const Rou
 static void list_functions(Standalone *standalone, Outline *outline, const Interface *interface,
                            Routine opening)
 {
-    LIST(modelc_function) functions = {0};
+    LIST(modelc_function) functions = {};
     PUSH(standalone->arena, functions, describe_function(standalone, &opening));
     EACH_ITEM (Routine, routine, interface->routines)
         if (!strstr(routine->header, " model_"))
@@ -61,7 +61,7 @@ static void list_functions(Standalone *standalone, Outline *outline, const Inter
 
 static void list_parameters(Standalone *standalone)
 {
-    LIST(modelc_place) places = {0};
+    LIST(modelc_place) places = {};
     size_t first = 0;
     EACH_ITEM (Parameter, parameter, standalone->model->parameters) {
         if (!is_exposed(parameter))
@@ -91,7 +91,7 @@ void emit_functions(Standalone *standalone, Diagnostics *diagnostics, GString *o
     Stages stages = stage_routines(model, &interface, &layout);
     const char *source =
         write_program(model, &interface, &stages, &layout, request, "algebra.cl gradient.cl", "");
-    KernelPlan plan = plan_with(model, &stages, (Results){0});
+    KernelPlan plan = plan_with(model, &stages, (Results){});
     add_input_arguments(standalone);
     add_table_arguments(standalone, &plan, true);
     if (layout.tape_bytes)

@@ -10,8 +10,8 @@
 static const struct {
     const char *type, *name;
 } CONTRACT[] = {EACH_ARGUMENT(DESCRIBE_ARGUMENT)};
-_Static_assert(ARGUMENT_scratch + WORK_COUNT == ARGUMENT_options,
-               "each kind of work is an argument");
+static_assert(ARGUMENT_scratch + WORK_COUNT == ARGUMENT_options,
+              "each kind of work is an argument");
 
 /* The sizes are those that a host's rounding up to whole groups cannot exceed. */
 static void add_work_arguments(Standalone *standalone, const KernelPlan *plan)
@@ -57,14 +57,14 @@ static void require_room_for_arguments(const Standalone *standalone, Diagnostics
 {
     enum { MOST_ARGUMENTS = 1024 / 8 }; /* OpenCL promises so many bytes for them. */
     if (standalone->arguments.count > MOST_ARGUMENTS)
-        fail(diagnostics, (Span){0}, "choose some results with `--only`",
+        fail(diagnostics, (Span){}, "choose some results with `--only`",
              "the kernels would have %d arguments, but a device may allow only %d",
              standalone->arguments.count, MOST_ARGUMENTS);
 }
 
 static Words identifiers(const Standalone *standalone, modelc_argument_kind kind)
 {
-    Words words = {0};
+    Words words = {};
     EACH_ITEM (modelc_argument, argument, standalone->arguments)
         if (argument->kind == kind)
             PUSH(standalone->arena, words, argument->identifier);
@@ -139,7 +139,7 @@ static void replace_packing(const Standalone *standalone, Outline *outline, Resu
 static void write_options(const Outline *outline, const Options *options, GString *out)
 {
     const char *definition = outline_find(outline, "Options")->text, *field = (const char *)options;
-    CodeToken type = {0}, previous = code_token(strchr(definition, '{'));
+    CodeToken type = {}, previous = code_token(strchr(definition, '{'));
     for (CodeToken token = next_code_token(previous.end); !token_is(token, "}");
          previous = token, token = next_code_token(token.end)) {
         if (token_is(previous, ";") || token_is(previous, "{"))
@@ -186,7 +186,7 @@ static const char *kernel_opening(const Standalone *standalone, const Outline *o
 {
     Arena *arena = standalone->arena;
     bool is_random = standalone->request.purpose == PURPOSE_SAMPLE;
-    Words inputs = {0}, arrays = identifiers(standalone, MODELC_ARGUMENT_INPUT);
+    Words inputs = {}, arrays = identifiers(standalone, MODELC_ARGUMENT_INPUT);
     PUSH(arena, inputs, is_random ? "first_problem" : "0");
     EACH_ITEM (const char *, array, arrays)
         PUSH(arena, inputs, *array);
@@ -221,7 +221,7 @@ static const char *kernel_opening(const Standalone *standalone, const Outline *o
 static const char *rewrite_kernel(const Standalone *standalone, const Piece *kernel,
                                   const char *opening)
 {
-    Words declarations = {0};
+    Words declarations = {};
     EACH_ITEM (modelc_argument, argument, standalone->arguments)
         PUSH(standalone->arena, declarations, declare_argument(standalone->arena, argument));
     const char *text = kernel->text, *body = strchr(text, '{');
@@ -240,7 +240,7 @@ static const char *spell_out(Arena *arena, const char *text, const char *macro, 
     if (!start)
         return text;
     const char *rest = start + strlen(macro);
-    Words all = {0}, others = read_arguments(arena, &rest);
+    Words all = {}, others = read_arguments(arena, &rest);
     for (int k = 0; k < names.count + others.count; k++)
         PUSH(arena, all, k < names.count ? names.items[k] : others.items[k - names.count]);
     return arena_printf(arena, "%s%s)%s", text_between(arena, text, start),
@@ -251,7 +251,7 @@ static const char *spell_out(Arena *arena, const char *text, const char *macro, 
 static void spell_out_arguments(const Standalone *standalone, Outline *outline, const char *opening)
 {
     Arena *arena = standalone->arena;
-    Words declared = {0}, passed = {0};
+    Words declared = {}, passed = {};
     for (int k = 0; k < ARGUMENT_count; k++) {
         PUSH(arena, declared, declare(standalone, k));
         PUSH(arena, passed, CONTRACT[k].name);

@@ -16,7 +16,7 @@ const Input *given_input(const Explanation *page, const char *name)
         if (!input->is_start && strcmp(input->name, name) == 0)
             return input;
     }
-    return NULL;
+    return nullptr;
 }
 
 Parameter *parameter_of(const Model *model, const Symbol *symbol)
@@ -24,7 +24,7 @@ Parameter *parameter_of(const Model *model, const Symbol *symbol)
     for (int tag = 0; model && tag < model->parameters.count; tag++)
         if (model->parameters.items[tag].name == symbol->name)
             return &model->parameters.items[tag];
-    return NULL;
+    return nullptr;
 }
 
 bool is_own(const Explanation *page, Span span)
@@ -47,7 +47,7 @@ static int64_t shown_size(const Explanation *page, const Symbol *size)
 {
     EACH_ITEM (Symbol *, name, page->reach->names) {
         const Input *input =
-            (*name)->kind == SYMBOL_VALUE ? NULL : given_input(page, (*name)->name);
+            (*name)->kind == SYMBOL_VALUE ? nullptr : given_input(page, (*name)->name);
         for (int axis = 0; input && axis < input->rank; axis++)
             if (axis_name(*name, axis) == size->name)
                 return input->shape[axis];
@@ -108,7 +108,7 @@ static Model *lower_for(Explanation *page, Diagnostics *diagnostics, GHashTable 
 static void lower_with_stand_ins(Diagnostics *diagnostics, void *context)
 {
     Explanation *page = context;
-    const Model *lacking = lower_for(page, diagnostics, NULL);
+    const Model *lacking = lower_for(page, diagnostics, nullptr);
     EACH_ITEM (Datum, datum, lacking->absent) {
         Input input = {datum->name, .is_integral = datum->is_integer, .rank = datum->shape.rank,
                        .length = 1};
@@ -120,7 +120,7 @@ static void lower_with_stand_ins(Diagnostics *diagnostics, void *context)
                 is_ragged ? (int64_t)longest_problem(&page->batch.columns) : extent->value.integer;
             input.length *= is_ragged ? 1 : input.shape[axis];
         }
-        PUSH(page->arena, page->batch.inputs, (BoundInput){input, MODELC_FLOAT64, NULL});
+        PUSH(page->arena, page->batch.inputs, (BoundInput){input, MODELC_FLOAT64, nullptr});
     }
     page->written = lower_for(page, diagnostics, arena_map(page->arena));
 }
@@ -145,16 +145,16 @@ static void ask_about_sampler(Diagnostics *diagnostics, void *context)
 {
     Explanation *page = context;
     Model *model = build_for(page, diagnostics, PURPOSE_SAMPLE);
-    SamplerChoice choice = choose_sampler(model, &(modelc_sample_options){0});
-    page->sample = (Verdict){model, NULL, choice.method, choice.reason,
-                             model->free_count <= MAX_IN_MATRIX ? find_blocks(model) : (Blocks){0}};
+    SamplerChoice choice = choose_sampler(model, &(modelc_sample_options){});
+    page->sample = (Verdict){model, nullptr, choice.method, choice.reason,
+                             model->free_count <= MAX_IN_MATRIX ? find_blocks(model) : (Blocks){}};
 }
 
-/* The error, or NULL. */
+/* The error, or null. */
 static const char *refusal_of(Explanation *page, void (*work)(Diagnostics *, void *))
 {
-    char *message = NULL;
-    return attempt(work, page, &message) ? NULL : arena_own(page->arena, message, g_free);
+    char *message = nullptr;
+    return attempt(work, page, &message) ? nullptr : arena_own(page->arena, message, g_free);
 }
 
 static bool has_all_data(const Explanation *page)
@@ -170,7 +170,7 @@ static void consult_compiler(Explanation *page, Diagnostics *diagnostics)
     stand_in_for_sizes(page);
     const char *refusal = refusal_of(page, lower_with_stand_ins);
     if (refusal && has_all_data(page))
-        fail(diagnostics, (Span){0}, NULL, "%s", refusal);
+        fail(diagnostics, (Span){}, nullptr, "%s", refusal);
     page->fit.refusal = refusal ? refusal : refusal_of(page, ask_about_fit);
     page->sample.refusal = refusal ? refusal : refusal_of(page, ask_about_sampler);
     Model *models[] = {page->written, page->fit.model, page->sample.model};
@@ -190,7 +190,7 @@ static void explain(Diagnostics *diagnostics, void *context)
     Explaining *explaining = context;
     Explanation *page = &explaining->page;
     if ((unsigned)explaining->format > MODELC_FORMAT_DOT)
-        fail(diagnostics, (Span){0}, NULL, "that is not a format");
+        fail(diagnostics, (Span){}, nullptr, "that is not a format");
     page->reach = reach_create(page->arena, page->program);
     page->batch = bind_batch(page->arena, diagnostics, page->model, explaining->batch);
     page->given_count = page->batch.inputs.count;
@@ -215,9 +215,10 @@ char *modelc_explain(const modelc_model *model, const modelc_batch *batch, model
     Explaining explaining = {{arena, model, model->program,
                               .notation = {arena, format == MODELC_FORMAT_LATEX},
                               .out = arena_string(arena)},
-                             batch ? batch : &(modelc_batch){0},
+                             batch ? batch : &(modelc_batch){},
                              format};
-    char *text = attempt(explain, &explaining, error) ? g_strdup(explaining.page.out->str) : NULL;
+    char *text =
+        attempt(explain, &explaining, error) ? g_strdup(explaining.page.out->str) : nullptr;
     arena_destroy(arena);
     return text;
 }

@@ -12,7 +12,7 @@ typedef LIST(const char *) Phrases;
 
 /* How far the compiler came for one purpose. */
 typedef struct {
-    Model *model; /* Settled, or NULL if there is a refusal. */
+    Model *model; /* Settled, or null if there is a refusal. */
     const char *refusal;
     modelc_method method;
     const char *reason;
@@ -30,7 +30,7 @@ typedef struct {
     BoundBatch batch;  /* With inputs that stand in for the absent ones. */
     int given_count;   /* Those come after so many. */
     Phrases stand_ins; /* The sizes that were made up: "n = 32". */
-    Model *written;    /* Lowered with its `meanings`, and not settled. It may be NULL. */
+    Model *written;    /* Lowered with its `meanings`, and not settled. It may be null. */
     Verdict fit, sample;
 } Explanation;
 
@@ -53,9 +53,9 @@ const char *say_code(const Explanation *page, const char *code);
 const char *say_list(const Explanation *page, Phrases phrases);
 
 /* explain.c */
-/* What the caller gave as the value of a name, or NULL. */
+/* What the caller gave as the value of a name, or null. */
 const Input *given_input(const Explanation *page, const char *name);
-/* NULL if `model` is. */
+/* Null if `model` is. */
 Parameter *parameter_of(const Model *model, const Symbol *symbol);
 /* Whether the name is of the model's file or a user's, and not deep in the standard library. */
 bool is_own(const Explanation *page, Span span);

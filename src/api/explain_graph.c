@@ -6,7 +6,7 @@
 static const char FROM_DEFAULT[] = " [style=dashed]";
 
 typedef struct Plate {
-    const char *size; /* NULL for the whole graph. */
+    const char *size; /* Null for the whole graph. */
     Symbols names;
     LIST(struct Plate *) inner;
 } Plate;
@@ -127,7 +127,7 @@ static void draw_term(Drawing *drawing, const Statement *term, int number)
 
 void explain_graph(Explanation *page)
 {
-    Plate whole = {0};
+    Plate whole = {};
     int plates = 0, terms = 0;
     EACH_ITEM (Symbol *, name, page->reach->names)
         if (is_drawn(page, *name))

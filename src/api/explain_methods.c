@@ -42,7 +42,7 @@ static bool computes(const Expr *expr)
 }
 
 /* Lists `expr` as `label` if it is computed at another time than what it is part of, and then does
- * the same for its own parts. `outer` may be NULL. */
+ * the same for its own parts. `outer` may be null. */
 static void sort_expr(Sorting *sorting, const Expr *expr, const Expr *label, const Timing *outer)
 {
     Explanation *page = sorting->page;
@@ -54,7 +54,7 @@ static void sort_expr(Sorting *sorting, const Expr *expr, const Expr *label, con
         own = timing_of(sorting, value);
         bool is_apart =
             !outer || own.stage < outer->stage || (outer->is_indexed && !own.is_indexed);
-        const char *phrase = is_apart && !own.is_trivial ? formula_of(page, label) : NULL;
+        const char *phrase = is_apart && !own.is_trivial ? formula_of(page, label) : nullptr;
         if (phrase && g_hash_table_add(sorting->seen, (char *)phrase))
             PUSH(page->arena, sorting->found[own.stage][own.is_indexed], phrase);
         outer = &own;
@@ -73,15 +73,15 @@ static void sort_statement(Sorting *sorting, const Statement *statement)
         EACH_ITEM (Symbol *, name, names)
             feeds |= page->reach->feeds[(*name)->id];
         if (feeds & FEEDS_DENSITY)
-            sort_expr(sorting, statement->value, statement->left, NULL);
+            sort_expr(sorting, statement->value, statement->left, nullptr);
     } else if (statement->kind == STATEMENT_PARAM) {
         Expr *clauses[] = {statement->lower.limit, statement->upper.limit, statement->prior};
         for (size_t k = 0; k < G_N_ELEMENTS(clauses); k++)
-            sort_expr(sorting, clauses[k], clauses[k], NULL);
+            sort_expr(sorting, clauses[k], clauses[k], nullptr);
     } else if (statement->kind == STATEMENT_SAMPLE || statement->kind == STATEMENT_JACOBIAN ||
                is_likelihood(statement)) {
-        sort_expr(sorting, statement->left, statement->left, NULL);
-        sort_expr(sorting, statement->value, statement->value, NULL);
+        sort_expr(sorting, statement->left, statement->left, nullptr);
+        sort_expr(sorting, statement->value, statement->value, nullptr);
     }
 }
 

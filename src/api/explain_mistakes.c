@@ -11,7 +11,7 @@ static bool has_likelihood(const Program *program)
     return false;
 }
 
-/* What is wrong with a name, to follow it in a sentence, or NULL. */
+/* What is wrong with a name, to follow it in a sentence, or null. */
 static const char *disuse_of(const Explanation *page, const Symbol *name, bool is_informed)
 {
     unsigned feeds = page->reach->feeds[name->id];
@@ -24,25 +24,25 @@ static const char *disuse_of(const Explanation *page, const Symbol *name, bool i
         return is_informed && !(feeds & FEEDS_LIKELIHOOD) && !predicts &&
                        !given_input(page, name->name)
                    ? "does not reach the likelihood, so the data say nothing about it"
-                   : NULL;
+                   : nullptr;
     }
     /* Standard models take some inputs only so that one command line serves them all. */
     bool is_asked_for = !name->span.source->is_standard || given_input(page, name->name);
     if (feeds || !is_asked_for)
-        return NULL;
+        return nullptr;
     if (name->kind == SYMBOL_DATA)
         return page->program->filter && mentions(page->program->filter, name)
-                   ? NULL
+                   ? nullptr
                    : "is an input whose values are never used";
     const Statement *let = name->declaration;
     return let->kind == STATEMENT_LET && let->left->kind != EXPR_TUPLE ? "is defined but never used"
-                                                                       : NULL;
+                                                                       : nullptr;
 }
 
 static void describe_improper(Explanation *page, const Improper *improper)
 {
     const char *name = say_name(page, improper->parameter->name);
-    const char *other = improper->other ? say_name(page, improper->other->name) : NULL;
+    const char *other = improper->other ? say_name(page, improper->other->name) : nullptr;
     if (improper->kind == IMPROPER_UNREAD)
         sentence(page,
                  "The posterior is improper: %s has no prior and an endless range, and the density "
@@ -72,7 +72,7 @@ void explain_mistakes(Explanation *page)
     }
     Model *model = page->sample.model;
     if (model && !model->objective_sign) {
-        Impropers found = find_improper(model, page->stand_ins.count ? NULL : page->fit.model);
+        Impropers found = find_improper(model, page->stand_ins.count ? nullptr : page->fit.model);
         EACH_ITEM (Improper, improper, found)
             describe_improper(page, improper);
         EACH_ITEM (Parameter, parameter, model->parameters)

@@ -87,7 +87,7 @@ Expr *element_formula(const Explanation *page, const Statement *param)
 /* "a normal distribution with mean 0 and sd 1" */
 static const char *describe_distribution(const Explanation *page, const Expr *call)
 {
-    Phrases arguments = {0};
+    Phrases arguments = {};
     for (int k = 0; k < call->items.count; k++)
         PUSH(page->arena, arguments,
              arena_printf(
@@ -101,7 +101,7 @@ static const char *describe_distribution(const Explanation *page, const Expr *ca
 
 static const char *describe_bounds(const Explanation *page, const Statement *param)
 {
-    Phrases bounds = {0};
+    Phrases bounds = {};
     bool is_inclusive = param->is_integer;
     if (param->lower.limit)
         PUSH(page->arena, bounds,
@@ -194,7 +194,7 @@ static void describe_value(Explanation *page, const Statement *let)
 
 static const char *header_of(const Explanation *page, const Statement *definition)
 {
-    Expr *call = formula_call(page->arena, definition->name, NULL, NULL);
+    Expr *call = formula_call(page->arena, definition->name, nullptr, nullptr);
     for (int k = definition->kind == STATEMENT_DISTRIBUTION; k < definition->arguments.count; k++)
         PUSH(page->arena, call->items,
              formula_name(page->arena, definition->arguments.items[k]->name));
@@ -255,7 +255,7 @@ static bool is_shown_definition(const Explanation *page, const Statement *defini
 
 static Section section_of(const Explanation *page, const Statement *statement)
 {
-    Symbols arguments = {0};
+    Symbols arguments = {};
     switch (statement->kind) {
     case STATEMENT_DATA:
         return DATA;

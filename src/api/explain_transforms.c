@@ -34,7 +34,7 @@ static Expr *read_back(const Leaves *leaves, const Node *node)
 {
     Arena *arena = leaves->arena;
     if (leaves->width && node == leaves->log_width && !ir_is_constant(node, 0))
-        return formula_call(arena, "log", read_back(leaves, leaves->width), NULL);
+        return formula_call(arena, "log", read_back(leaves, leaves->width), nullptr);
     if (node->op == IR_CONSTANT)
         return formula_number(arena, ir_constant_value(node));
     if (node->op == IR_COORDINATE)
@@ -46,12 +46,12 @@ static Expr *read_back(const Leaves *leaves, const Node *node)
     if (info->signature == SIGNATURE_FORM)
         return first;
     if (info->operands == 1)
-        return info->name ? formula_call(arena, info->name, first, NULL)
-                          : formula_operator(arena, node->op, first, NULL);
+        return info->name ? formula_call(arena, info->name, first, nullptr)
+                          : formula_operator(arena, node->op, first, nullptr);
     return as_people_write(arena, node->op, first, read_back(leaves, node->operands[1]));
 }
 
-/* One end of the support of a prior, in the model's own terms. NULL if it has none. */
+/* One end of the support of a prior, in the model's own terms. Null if it has none. */
 static Expr *support_of(const Expr *prior, bool is_lower)
 {
     Statements arguments = prior->definition->arguments;
@@ -65,7 +65,7 @@ static Expr *support_of(const Expr *prior, bool is_lower)
 static Expr *bound_formula(const Explanation *page, const Statement *param, bool is_lower)
 {
     Expr *written = is_lower ? param->lower.limit : param->upper.limit;
-    Expr *support = param->prior ? support_of(param->prior, is_lower) : NULL;
+    Expr *support = param->prior ? support_of(param->prior, is_lower) : nullptr;
     bool has_other_priors = !param->prior && parameter_of(page->written, param->symbol)->has_prior;
     if (param->via || param->structure || has_other_priors || (!written && !support))
         return formula_name(page->arena, is_lower ? "lowest" : "highest");
@@ -78,10 +78,10 @@ static Node *bound_leaf(Ir *ir, Node *bound, int tag)
 {
     return !bound || bound->op == IR_CONSTANT
                ? bound
-               : ir_make(ir, IR_SIZE, TYPE_REAL, tag, NULL, NULL, NULL);
+               : ir_make(ir, IR_SIZE, TYPE_REAL, tag, nullptr, nullptr, nullptr);
 }
 
-/* `letter`, with a prime if it is one of the model's names or is `taken`, which may be NULL. */
+/* `letter`, with a prime if it is one of the model's names or is `taken`, which may be null. */
 static Expr *spare_name(const Explanation *page, const char *letter, const char *taken)
 {
     bool is_taken = find_variable(page->model, letter) || g_strcmp0(letter, taken) == 0;
@@ -135,7 +135,7 @@ static void describe_via(Explanation *page, const Statement *param)
 static void describe_structure(Explanation *page, const Statement *param)
 {
     const char *name = say_name(page, param->name),
-               *v = say_expr(page, spare_name(page, "v", NULL));
+               *v = say_expr(page, spare_name(page, "v", nullptr));
     if (param->structure == STRUCTURE_SIMPLEX)
         sentence(page,
                  "%s is a stick broken piece by piece, in fits too: each element takes a share %s "
@@ -166,7 +166,7 @@ static bool describe_transform(Explanation *page, const Statement *param)
                              param->via->definition->body.items[1]->arguments.items[0]->name);
     } else if (param->structure) {
         describe_structure(page, param);
-        value = spare_name(page, "v", NULL);
+        value = spare_name(page, "v", nullptr);
         is_moved_apart = is_moved_apart && moved->upper;
     } else if (parameter->is_integer) {
         is_moved_apart = true;
@@ -183,7 +183,7 @@ void explain_transforms(Explanation *page)
     heading(page, "Transforms");
     sentence(page, "A fit moves a parameter within its bounds, and needs no Jacobian. A sampler "
                    "moves a coordinate over all reals, and adds the log Jacobian to the density.");
-    Phrases plain = {0};
+    Phrases plain = {};
     EACH_ITEM (Statement *, statement, page->program->statements)
         if ((*statement)->kind == STATEMENT_PARAM && !describe_transform(page, *statement))
             PUSH(page->arena, plain, say_name(page, (*statement)->name));

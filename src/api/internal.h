@@ -16,7 +16,7 @@ struct modelc_model {
 
 /* Runs `work`, and returns false with a message if it fails. */
 bool attempt(void (*work)(Diagnostics *diagnostics, void *context), void *context, char **error);
-/* Hands `message`, which may be NULL, to a caller who may not want it. */
+/* Hands `message`, which may be null, to a caller who may not want it. */
 void hand_over(char *message, char **error);
 
 typedef struct {

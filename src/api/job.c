@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-_Static_assert(MODELC_STATUS_COUNT == STATUS_COUNT && MODELC_STATUS_OK == STATUS_OK &&
-                   MODELC_STATUS_AT_BOUND == STATUS_AT_BOUND &&
-                   MODELC_STATUS_NOT_MIXED == STATUS_NOT_MIXED && MODELC_MAX_RANK == MAX_RANK,
-               "modelc.h repeats these");
+static_assert(MODELC_STATUS_COUNT == STATUS_COUNT && MODELC_STATUS_OK == STATUS_OK &&
+                  MODELC_STATUS_AT_BOUND == STATUS_AT_BOUND &&
+                  MODELC_STATUS_NOT_MIXED == STATUS_NOT_MIXED && MODELC_MAX_RANK == MAX_RANK,
+              "modelc.h repeats these");
 
 struct modelc_job {
     Arena *arena;
@@ -59,7 +59,7 @@ static Pass *get_plain_pass(void *context, int number, char **error)
 void require_team_size(Diagnostics *diagnostics, unsigned team)
 {
     if (team > LARGEST_TEAM || (team & (team - 1)))
-        fail(diagnostics, (Span){0}, NULL, "a team's size must be a power of two, up to %d",
+        fail(diagnostics, (Span){}, nullptr, "a team's size must be a power of two, up to %d",
              LARGEST_TEAM);
 }
 
@@ -110,7 +110,7 @@ static void prepare(Diagnostics *diagnostics, void *context)
     bool is_auto = precision == MODELC_PRECISION_AUTO;
     bool is_double = starts_in_double(diagnostics, &job->request, &job->batch);
     if (is_double && !device->has_double)
-        fail(diagnostics, (Span){0}, "choose another device, or ask for single precision",
+        fail(diagnostics, (Span){}, "choose another device, or ask for single precision",
              "this run needs double precision, which %s lacks", device->name);
     job->first_tier = is_double ? TIER_DOUBLE : TIER_SINGLE;
     bool can_refine = device->has_double && precision != MODELC_PRECISION_SINGLE;
@@ -183,12 +183,12 @@ static modelc_job *create(modelc_device *device, const modelc_batch *batch, Requ
                           char **error)
 {
     modelc_job *job = g_new0(modelc_job, 1);
-    *job = (modelc_job){arena_create(), NULL, batch, request,
+    *job = (modelc_job){arena_create(), nullptr, batch, request,
                         .task = {.device = device,
                                  .get_pass = get_pass,
                                  .get_plain_pass = get_plain_pass,
                                  .context = job}};
-    char *message = NULL;
+    char *message = nullptr;
     bool is_built = attempt(prepare, job, &message) && get_pass(job, 0, &message);
     /* Some models need the host to know such data, as for a size that is computed from them. */
     if (!is_built && job->batch.has_large_inputs &&
@@ -205,7 +205,7 @@ static modelc_job *create(modelc_device *device, const modelc_batch *batch, Requ
     return job;
 }
 
-/* `member` is the request's copy of `options`, which may be NULL. */
+/* `member` is the request's copy of `options`, which may be null. */
 #define CREATE(PURPOSE, member)                                                                    \
     Request request = {model, device, .purpose = PURPOSE};                                         \
     memset(&request.member, 0, sizeof request.member);                                             \
@@ -272,7 +272,7 @@ static void rebind(Diagnostics *diagnostics, void *context)
 bool modelc_job_rebind(modelc_job *job, const modelc_batch *batch)
 {
     Rebinding rebinding = {job, batch, arena_create(), false};
-    attempt(rebind, &rebinding, NULL);
+    attempt(rebind, &rebinding, nullptr);
     arena_destroy(rebinding.arena);
     return rebinding.is_done;
 }
@@ -306,7 +306,7 @@ bool modelc_job_run(modelc_job *job, const modelc_destination *destination, char
     report->redone = 0;
     report->kernel_seconds = report->chain_seconds = 0;
     gint64 began = g_get_monotonic_time();
-    char *message = NULL;
+    char *message = nullptr;
     bool has_run = pipeline_run(&job->task, destination, report, &message);
     /* The host would have refused a smaller problem's data, with the reason. */
     if (has_run && job->batch.has_large_inputs && job->batch.count_before_masking == 1 &&

@@ -41,7 +41,7 @@ bool is_too_large_for_host(const modelc_model *model, const modelc_batch *batch,
     return problems <= FEW_PROBLEMS && number_count(input) > LONGEST_TO_SOLVE;
 }
 
-static bool read_repeatedly(void *context, G_GNUC_UNUSED size_t first, size_t count, void *into)
+static bool read_repeatedly(void *context, size_t, size_t count, void *into)
 {
     const modelc_input *shared = context;
     size_t bytes = number_count(shared) * modelc_type_size(shared->type);
@@ -54,7 +54,7 @@ void give_to_each_problem(Arena *arena, modelc_input *input)
 {
     input->read_context = memcpy(NEW(arena, modelc_input), input, sizeof *input);
     input->read = read_repeatedly;
-    input->values = NULL;
+    input->values = nullptr;
     input->layout = MODELC_PER_PROBLEM;
 }
 

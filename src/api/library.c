@@ -78,7 +78,7 @@ static void add_file(modelc_library *library, Diagnostics *diagnostics, const ch
     EACH_ITEM (Statement *, item, statements) {
         if ((*item)->kind == STATEMENT_SAMPLE || (*item)->kind == STATEMENT_TARGET)
             entry.kind = MODELC_ENTRY_MODEL;
-        add_definition(library, *item, is_prelude ? NULL : name);
+        add_definition(library, *item, is_prelude ? nullptr : name);
     }
     if (noise_name(name)) {
         entry.kind = MODELC_ENTRY_NOISE;

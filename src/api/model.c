@@ -67,7 +67,7 @@ static void describe(modelc_model *model)
                 .is_integer = declaration->is_integer,
                 .is_optional = !is_data || declaration->value,
                 .is_observed = symbol->is_observed,
-                .levels = declaration->levels ? declaration->levels->symbol->name : NULL};
+                .levels = declaration->levels ? declaration->levels->symbol->name : nullptr};
             EACH_ITEM (Expr *, axis, declaration->items) {
                 const char *size = axis_name(symbol, (int)variable.rank);
                 Span written = ((*axis)->kind == EXPR_RANGE ? (*axis)->body : *axis)->span;
@@ -94,15 +94,15 @@ static void load(Diagnostics *diagnostics, void *context)
     const Source *source = loading->text
                                ? source_from_text(arena, diagnostics, loading->name, loading->text)
                                : source_find(arena, diagnostics, loading->name);
-    model->program =
-        program_read(arena, diagnostics, source, loading->options ? loading->options->noise : NULL);
+    model->program = program_read(arena, diagnostics, source,
+                                  loading->options ? loading->options->noise : nullptr);
     if (loading->options)
         program_link(arena, diagnostics, model->program, loading->options->link,
                      loading->options->link_count);
-    const char *where = loading->options ? loading->options->where : NULL;
+    const char *where = loading->options ? loading->options->where : nullptr;
     Expr *filter = where ? parse_condition(arena, diagnostics,
                                            source_from_text(arena, diagnostics, "--where", where))
-                         : NULL;
+                         : nullptr;
     program_resolve(arena, diagnostics, model->program, filter);
     lower_program(model->program, model_create(loading->scratch, diagnostics));
     describe(model);
@@ -155,5 +155,5 @@ const modelc_variable *find_variable(const modelc_model *model, const char *name
     EACH_ITEM (modelc_variable, variable, model->variables)
         if (strcmp(variable->name, name) == 0)
             return variable;
-    return NULL;
+    return nullptr;
 }

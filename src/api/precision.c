@@ -11,7 +11,7 @@ enum {
 };
 
 /* Of the spread among an input's values, what rounding may take. */
-static const double TOLERATED = 1e-5;
+static constexpr double TOLERATED = 1e-5;
 
 static bool is_narrow(modelc_type type)
 {
@@ -40,7 +40,7 @@ static bool rounding_destroys_column(Diagnostics *diagnostics, const Columns *co
                                      const Column *column)
 {
     bool destroys = false;
-    char *error = NULL;
+    char *error = nullptr;
     for (size_t first = 0, count; first < columns->problem_count && !destroys && !error;
          first += count) {
         count = MIN(columns->problem_count - first,
@@ -69,7 +69,7 @@ size_t longest_problem(const Columns *columns)
 /* The observations are the data on the left of `~`; without any, the largest input of data. */
 static bool are_observations_narrow(const modelc_model *model, const BoundBatch *batch)
 {
-    const BoundInput *largest = NULL;
+    const BoundInput *largest = nullptr;
     bool has_observed = false, are_narrow = true;
     size_t rows = longest_problem(&batch->columns);
     double most = 0;
@@ -82,7 +82,7 @@ static bool are_observations_narrow(const modelc_model *model, const BoundBatch 
             are_narrow &= is_narrow(bound->type) && length <= LONGEST_IN_SINGLE;
         has_observed |= variable->is_observed;
         if (variable->kind == MODELC_DATA && numbers > most) {
-            largest = length <= LONGEST_IN_SINGLE ? bound : NULL;
+            largest = length <= LONGEST_IN_SINGLE ? bound : nullptr;
             most = numbers;
         }
     }

@@ -75,7 +75,7 @@ char *arena_printf(Arena *arena, const char *format, ...)
 
 GHashTable *arena_map(Arena *arena)
 {
-    return arena_own(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    return arena_own(arena, g_hash_table_new(nullptr, nullptr), (GDestroyNotify)g_hash_table_unref);
 }
 
 GHashTable *arena_name_map(Arena *arena)
@@ -91,7 +91,7 @@ static void free_string(void *string)
 
 GString *arena_string(Arena *arena)
 {
-    return arena_own(arena, g_string_new(NULL), free_string);
+    return arena_own(arena, g_string_new(nullptr), free_string);
 }
 
 void *arena_grow(Arena *arena, void *items, int count, size_t size)

@@ -3,7 +3,6 @@
 #define BASE_ARENA_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct Arena Arena;
@@ -13,7 +12,7 @@ void arena_destroy(Arena *arena);
 
 /* Zeroed memory, for the compiler's own structures: it aborts where there is none. */
 void *arena_alloc(Arena *arena, size_t bytes);
-/* The same for buffers whose size the data decide: NULL where there is none. */
+/* The same for buffers whose size the data decide: null where there is none. */
 void *arena_try_alloc(Arena *arena, size_t count, size_t size);
 char *arena_printf(Arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Has `destroy` called on `object` when the arena ends. Returns `object`. */

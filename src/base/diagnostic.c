@@ -54,11 +54,12 @@ static void append_excerpt(GString *message, Span span)
         g_string_append_c(message, '^');
 }
 
-noreturn void fail(Diagnostics *diagnostics, Span span, const char *fix, const char *format, ...)
+[[noreturn]] void fail(Diagnostics *diagnostics, Span span, const char *fix, const char *format,
+                       ...)
 {
     if (span.source && span.source->is_standard && diagnostics->caller.source)
         span = diagnostics->caller;
-    GString *message = g_string_new(NULL);
+    GString *message = g_string_new(nullptr);
     if (span.source) {
         const char *text = span.source->text, *begin = text + span.begin;
         long column = g_utf8_pointer_to_offset(line_start(text, begin), begin);

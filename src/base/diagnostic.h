@@ -5,7 +5,6 @@
 #include "base/arena.h"
 
 #include <setjmp.h>
-#include <stdnoreturn.h>
 
 typedef struct {
     const char *path;
@@ -14,7 +13,7 @@ typedef struct {
 } Source;
 
 typedef struct {
-    const Source *source; /* NULL for no place. */
+    const Source *source; /* Null for no place. */
     int begin, end;       /* In bytes. */
 } Span;
 
@@ -33,9 +32,9 @@ int span_line(Span span);
 const char *line_start(const char *text, const char *at);
 const char *span_text(Arena *arena, Span span);
 
-/* `fix` says what to write instead, and may be NULL. */
-noreturn void fail(Diagnostics *diagnostics, Span span, const char *fix, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);
+/* `fix` says what to write instead, and may be null. */
+[[noreturn]] void fail(Diagnostics *diagnostics, Span span, const char *fix, const char *format,
+                       ...) G_GNUC_PRINTF(4, 5);
 
 /* Finds the candidate nearest to a misspelt name. Start with only `wanted` set. */
 typedef struct {

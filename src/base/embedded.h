@@ -7,10 +7,10 @@ typedef struct {
     const char *text;
 } EmbeddedFile;
 
-/* Ends with a NULL path. */
+/* Ends with a null path. */
 extern const EmbeddedFile embedded_files[];
 
-/* NULL if there is no such file. */
+/* Null if there is no such file. */
 const char *embedded_text(const char *path);
 
 #endif

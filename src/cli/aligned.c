@@ -36,7 +36,7 @@ void aligned_print(const aligned_table *table, const char *indent, FILE *stream)
     for (size_t k = 0; k < table->cells->len; k++)
         widths[k % columns] = MAX(widths[k % columns], display_width(cells[k]));
 
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     for (size_t k = 0; k < table->cells->len; k++) {
         size_t column = k % columns;
         int padding = widths[column] - display_width(cells[k]);

@@ -3,7 +3,6 @@
 #define CLI_ALIGNED_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct {

@@ -35,7 +35,7 @@ static bool parse_snapshot_name(const char *name, problem_range *range)
 {
     char *end;
     range->first = g_ascii_strtoull(name, &end, 10);
-    range->count = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : 0;
+    range->count = *end == '-' ? g_ascii_strtoull(end + 1, nullptr, 10) : 0;
     return range->count > 0 && !strchr(name, '.');
 }
 
@@ -50,7 +50,8 @@ static int compare_ranges(const void *left, const void *right)
 GArray *list_begun_chains(const batch_job *job)
 {
     GArray *ranges = g_array_new(false, false, sizeof(problem_range));
-    g_autoptr(GDir) folder = job->chains_folder ? g_dir_open(job->chains_folder, 0, NULL) : NULL;
+    g_autoptr(GDir) folder =
+        job->chains_folder ? g_dir_open(job->chains_folder, 0, nullptr) : nullptr;
     problem_range range;
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         if (parse_snapshot_name(name, &range))
@@ -61,10 +62,10 @@ GArray *list_begun_chains(const batch_job *job)
 
 void drop_chains(const batch_job *job, size_t end, bool drops_litter)
 {
-    g_autoptr(GDir) folder = g_dir_open(job->chains_folder, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(job->chains_folder, 0, nullptr);
     problem_range range;
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *path = g_build_filename(job->chains_folder, name, NULL);
+        g_autofree char *path = g_build_filename(job->chains_folder, name, nullptr);
         if (parse_snapshot_name(name, &range) ? range.first + range.count <= end : drops_litter)
             g_unlink(path);
     }

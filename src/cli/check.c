@@ -12,11 +12,11 @@ static const command_syntax syntax = {
 
 int command_check(char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     modelc_model_free(options_load_model(&options, &error));
     return error ? complain(EXIT_ERROR, "%s", error->message) : EXIT_FINISHED;
 }

@@ -101,7 +101,7 @@ static bool take_stock(run_checkpoint *self, GError **error)
                                                "position", (json_int_t)ftello(file->stream)));
     }
     self->done = job->done;
-    self->saved_at = g_timer_elapsed(job->timer, NULL);
+    self->saved_at = g_timer_elapsed(job->timer, nullptr);
     json_t *progress = json_pack("{sI sf sb so sO}", "done", (json_int_t)job->done, "seconds",
                                  self->saved_at - self->began_at, "replaces", job->may_replace,
                                  "tally", describe_tally(&job->tally), "parts", files);
@@ -140,14 +140,14 @@ static void *save(void *context)
             drop_chains(self->job, self->done, false);
     }
     g_atomic_int_set(&self->is_saving, false);
-    return NULL;
+    return nullptr;
 }
 
 /* Another run can have used the same place for its draws since. This file ties them to one. */
 static char *draws_tag(const run_checkpoint *self)
 {
     const output_staging *draws = self->job->outputs.outlets[OUTLET_DRAWS].staging;
-    return draws ? work_folder_file(draws->work, RUN_TAG_FILE) : NULL;
+    return draws ? work_folder_file(draws->work, RUN_TAG_FILE) : nullptr;
 }
 
 static const char *run_id(const run_checkpoint *self)
@@ -163,9 +163,9 @@ static bool tag_draws(const run_checkpoint *self, GError **error)
 
 static bool has_own_draws(const run_checkpoint *self)
 {
-    g_autofree char *path = draws_tag(self), *found = NULL;
+    g_autofree char *path = draws_tag(self), *found = nullptr;
     return !path ||
-           (g_file_get_contents(path, &found, NULL, NULL) && !g_strcmp0(found, run_id(self)));
+           (g_file_get_contents(path, &found, nullptr, nullptr) && !g_strcmp0(found, run_id(self)));
 }
 
 static bool restore_file(staged_file *file, json_t *description)
@@ -208,7 +208,7 @@ bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
 {
     if (!outputs_can_be_resumed(&job->outputs))
         return true;
-    double now = g_timer_elapsed(job->timer, NULL);
+    double now = g_timer_elapsed(job->timer, nullptr);
     run_checkpoint *self = job->checkpoint = g_new(run_checkpoint, 1);
     *self = (run_checkpoint){job, g_ptr_array_new(), .began_at = now, .saved_at = now,
                              .description = json_pack("{ss si}", "format", CHECKPOINT_FORMAT,
@@ -217,7 +217,8 @@ bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
     json_object_set_new(self->description, "layout", describe_layout(job));
     for (outlet_id id = 0; id < OUTLET_COUNT; id++)
         if (job->outputs.outlets[id].staging)
-            g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, NULL, NULL);
+            g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, nullptr,
+                               nullptr);
     const char *id = json_string_value(json_object_get(earlier, "id"));
     g_autofree char *new_id = g_uuid_string_random();
     json_object_set_new(self->description, "id", json_string(id ? id : new_id));
@@ -264,18 +265,19 @@ static bool start_saving(run_checkpoint *self, GError **error)
 bool checkpoint_if_due(batch_job *job, GError **error)
 {
     run_checkpoint *self = job->checkpoint;
-    return !self || g_timer_elapsed(job->timer, NULL) < self->saved_at + checkpoint_interval(job) ||
+    return !self ||
+           g_timer_elapsed(job->timer, nullptr) < self->saved_at + checkpoint_interval(job) ||
            g_atomic_int_get(&self->is_saving) || start_saving(self, error);
 }
 
 void checkpoint_now(batch_job *job)
 {
-    if (!job->checkpoint || !checkpoint_await(job, NULL))
+    if (!job->checkpoint || !checkpoint_await(job, nullptr))
         return;
-    if (!check_interrupt(NULL))
+    if (!check_interrupt(nullptr))
         outputs_keep(&job->outputs);
     if (work_of(job)->is_kept)
-        start_saving(job->checkpoint, NULL);
+        start_saving(job->checkpoint, nullptr);
 }
 
 void checkpoint_freeze(batch_job *job)
@@ -288,7 +290,7 @@ void checkpoint_end(const batch_job *job)
 {
     if (!job->chains_folder)
         return;
-    double seconds = g_timer_elapsed(job->timer, NULL) - job->checkpoint->began_at;
+    double seconds = g_timer_elapsed(job->timer, nullptr) - job->checkpoint->began_at;
     modelc_control control;
     control_chains(job, &control);
     drop_chains(job, control.keeps_ends && seconds >= control.keep_after_seconds ? 0 : SIZE_MAX,

@@ -11,7 +11,7 @@
 #define CHECKPOINT_FORMAT "modelc checkpoint"
 #define CHECKPOINT_VERSION 1
 
-/* For outputs that have begun. `earlier` is the checkpoint to go on from, or NULL. */
+/* For outputs that have begun. `earlier` is the checkpoint to go on from, or null. */
 bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error);
 /* The disk is awaited on another thread, so an error can be that of the checkpoint before. */
 bool checkpoint_if_due(batch_job *job, GError **error);

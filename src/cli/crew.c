@@ -33,7 +33,7 @@ static bool write_parcel(void *context, const result_parcel *parcel, GError **er
 {
     run_crew *crew = context;
     batch_job *job = crew->job;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->writing);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->writing);
     if (!outputs_write(&job->outputs, parcel->range.first, parcel->range.count, parcel->arrays,
                        error)) {
         checkpoint_freeze(job);
@@ -52,7 +52,7 @@ static void show_progress(run_crew *crew, double gain)
         progress_update(&crew->bar, crew->progress);
     g_mutex_unlock(&crew->showing);
     /* Long chains give no results to prompt a checkpoint. */
-    GError *error = NULL;
+    GError *error = nullptr;
     if (!g_mutex_trylock(&crew->writing))
         return;
     if (!checkpoint_if_due(crew->job, &error))
@@ -80,7 +80,7 @@ static void progress(void *member, double gain)
 static bool is_stopped(void *member)
 {
     run_crew *crew = ((crew_member *)member)->crew;
-    GError *error = NULL;
+    GError *error = nullptr;
     if (relay_is_stopped(crew->relay))
         return true;
     if (check_interrupt(&error))
@@ -100,7 +100,7 @@ static share_dealer dealer_for(crew_member *member)
 
 static void take_part(crew_member *member, const batch_job *own)
 {
-    GError *error = NULL;
+    GError *error = nullptr;
     share_dealer dealer = dealer_for(member);
     g_strlcpy(member->work.name, modelc_device_describe(own->device)->name,
               sizeof member->work.name);
@@ -113,13 +113,13 @@ static void *run_further_device(void *context)
 {
     crew_member *member = context;
     const batch_job *job = member->crew->job;
-    char *message = NULL;
-    GError *error = NULL;
+    char *message = nullptr;
+    GError *error = nullptr;
     batch_job own = {job->kind,          job->arguments,
                      job->options,       job->seed,
                      job->model,         .device = modelc_device_open(member->choice, &message),
                      .bound = job->bound};
-    own.fit = own.device ? create_with_settings(&own, &message) : NULL;
+    own.fit = own.device ? create_with_settings(&own, &message) : nullptr;
     if (own.fit ? check_fellow_device(job, modelc_device_describe(own.device)->name,
                                       modelc_job_describe(own.fit)->precision, &error)
                 : explain_failure(job, message, &error))
@@ -128,7 +128,7 @@ static void *run_further_device(void *context)
         relay_stop(member->crew->relay, error);
     modelc_job_free(own.fit);
     modelc_device_free(own.device);
-    return NULL;
+    return nullptr;
 }
 
 static void run_members(run_crew *crew, char *const *choices, size_t count)
@@ -178,16 +178,16 @@ bool crew_run(batch_job *job, GError **error)
     plan.results = modelc_job_results(job->fit, &plan.result_count);
     crew.relay = relay_new(&plan);
 
-    double started = g_timer_elapsed(job->timer, NULL);
-    defer_interrupts(job->checkpoint != NULL);
+    double started = g_timer_elapsed(job->timer, nullptr);
+    defer_interrupts(job->checkpoint != nullptr);
     run_members(&crew, choices, count);
     progress_end(&crew.bar);
     bool is_run = relay_free(crew.relay, error);
     if (!is_run)
         checkpoint_now(job);
-    is_run = checkpoint_await(job, is_run ? error : NULL) && is_run;
+    is_run = checkpoint_await(job, is_run ? error : nullptr) && is_run;
     defer_interrupts(!is_run);
-    fill_report(job, g_timer_elapsed(job->timer, NULL) - started);
+    fill_report(job, g_timer_elapsed(job->timer, nullptr) - started);
     g_mutex_clear(&crew.showing);
     g_mutex_clear(&crew.writing);
     return is_run && check_interrupt(error);

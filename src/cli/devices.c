@@ -31,8 +31,8 @@ static void print_devices(const modelc_device_info *devices, size_t count)
 /* The library's message says what to install. */
 static int report_no_device(void)
 {
-    char *message = NULL;
-    modelc_device_free(modelc_device_open(NULL, &message));
+    char *message = nullptr;
+    modelc_device_free(modelc_device_open(nullptr, &message));
     complain(EXIT_ERROR, "%s", message ? message : "there is no OpenCL device");
     modelc_error_free(message);
     return EXIT_ERROR;
@@ -40,11 +40,11 @@ static int report_no_device(void)
 
 int command_devices(char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
-    size_t count = modelc_device_list(NULL, 0);
+    size_t count = modelc_device_list(nullptr, 0);
     if (count == 0)
         return report_no_device();
     modelc_device_info *devices = g_new0(modelc_device_info, count);

@@ -27,7 +27,7 @@ static const command_syntax syntax = {
     .fewest_operands = 1,
     .most_operands = SIZE_MAX};
 
-static const uint64_t FOR_FUNCTIONS =
+static constexpr uint64_t FOR_FUNCTIONS =
     ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_OUTPUT) |
     ACCEPTS(OPTION_PRECISION) | ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
     ACCEPTS(OPTION_TARGET) | ACCEPTS(OPTION_FACTS);
@@ -59,10 +59,10 @@ static bool read_inputs(emit_job *job, GError **error)
                             .fix = options->texts[OPTION_FIX],
                             .start = options->texts[OPTION_START],
                             .needs_no_data = true};
-    job->bound = job->model ? bind_data(job->model, &request, error) : NULL;
+    job->bound = job->model ? bind_data(job->model, &request, error) : nullptr;
     if (job->bound)
         narrate_doubts(job->bound);
-    return job->bound != NULL;
+    return job->bound != nullptr;
 }
 
 static bool check_paths(const emit_job *job, GError **error)
@@ -88,13 +88,13 @@ static bool compile(emit_job *job, GError **error)
     sample.save_draws = option_is_given(options, OPTION_KEEP_DRAWS);
     bool samples = METHOD(options->numbers[OPTION_METHOD]) & SAMPLERS;
     modelc_emit_options settings = {
-        .fit = samples || option_is_given(options, OPTION_FUNCTIONS) ? NULL : &fit,
-        .sample = samples ? &sample : NULL,
+        .fit = samples || option_is_given(options, OPTION_FUNCTIONS) ? nullptr : &fit,
+        .sample = samples ? &sample : nullptr,
         .precision = fit.precision,
         .target = (modelc_target)options->numbers[OPTION_TARGET],
         .prefix = option_text(options, OPTION_PREFIX),
         .problems = options->numbers[OPTION_PROBLEMS]};
-    char *message = NULL;
+    char *message = nullptr;
     job->emission = modelc_emit(job->model, &job->bound->batch, &settings, &message);
     return job->emission || take_library_error(message, error);
 }
@@ -103,7 +103,7 @@ static bool write_files(const emit_job *job, GError **error)
 {
     const char *path = option_text(job->options, OPTION_OUTPUT);
     const char *facts_path = option_text(job->options, OPTION_FACTS);
-    g_autofree char *facts = facts_path ? facts_as_json(job->emission) : NULL;
+    g_autofree char *facts = facts_path ? facts_as_json(job->emission) : nullptr;
     if (facts_path && !write_text_file(facts_path, facts, error))
         return false;
     if (!path)
@@ -113,11 +113,11 @@ static bool write_files(const emit_job *job, GError **error)
 
 int command_emit(char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!check_usage(&options, &error))
         return complain(EXIT_USAGE, "%s; see `modelc emit --help`", error->message);
     emit_job job = {.options = &options};

@@ -27,7 +27,7 @@ static bool explain(const modelc_model *model, const command_options *options, G
     if (!bound)
         return false;
     narrate_doubts(bound);
-    char *message = NULL;
+    char *message = nullptr;
     char *text = modelc_explain(model, &bound->batch,
                                 (modelc_format)options->numbers[OPTION_FORMAT], &message);
     bound_data_free(bound);
@@ -40,11 +40,11 @@ static bool explain(const modelc_model *model, const command_options *options, G
 
 int command_explain(char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     modelc_model *model = options_load_model(&options, &error);
     bool is_written = model && explain(model, &options, &error);
     modelc_model_free(model);

@@ -104,7 +104,7 @@ char *facts_as_json(const modelc_emission *emission)
     (emission->kernel_count ? add_kernels : add_functions)(facts, emission);
     json_object_set_new(facts, "arguments", arguments);
     char *dumped = json_dumps(facts, JSON_INDENT(2));
-    char *text = g_strconcat(dumped, "\n", NULL);
+    char *text = g_strconcat(dumped, "\n", nullptr);
     free(dumped);
     json_decref(facts);
     return text;

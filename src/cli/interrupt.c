@@ -20,7 +20,7 @@ static void end_by(int number)
     staging_abandon_all();
     signal(number, SIG_DFL);
     raise(number);
-    pthread_sigmask(SIG_UNBLOCK, &awaited, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &awaited, nullptr);
 }
 
 static void *await_signal(void *started)
@@ -32,14 +32,14 @@ static void *await_signal(void *started)
     if (g_atomic_int_get(&is_deferring)) {
         g_atomic_int_set(&noted, number);
         g_usleep(ECHO_MICROSECONDS);
-        while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
+        while (sigtimedwait(&awaited, nullptr, &(struct timespec){}) > 0)
             continue;
         if (isatty(STDERR_FILENO))
             fputs("\nStopping at a checkpoint. Ctrl-C again stops at once.\n", stderr);
         sigwait(&awaited, &number);
     }
     end_by(number);
-    return NULL;
+    return nullptr;
 }
 
 void defer_interrupts(bool defers)
@@ -64,14 +64,14 @@ void clean_up_on_interrupt(void)
     sigemptyset(&awaited);
     for (size_t k = 0; k < G_N_ELEMENTS(fatal); k++) {
         struct sigaction action;
-        if (sigaction(fatal[k], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        if (sigaction(fatal[k], nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&awaited, fatal[k]);
     }
     /* These two then show as failed writes. */
     sigset_t blocked = awaited;
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
     /* If the program ended while the thread was still starting, a leak check would report it. */
     g_autoptr(GAsyncQueue) started = g_async_queue_new();
     g_thread_unref(g_thread_new("interrupt", await_signal, g_async_queue_ref(started)));

@@ -28,7 +28,7 @@ static void *open_device(void *context)
     size_t turn = ranks_turn(job);
     job->device = modelc_device_open_in_turn(choices[turn % g_strv_length(choices)], turn,
                                              &job->device_error);
-    return NULL;
+    return nullptr;
 }
 
 bind_request request_to_bind(const command_options *options, job_kind kind, bool wants_checksums)
@@ -54,7 +54,7 @@ static bool read_inputs(batch_job *job, GError **error)
         return false;
     bind_request request = request_to_bind(options, job->kind, job->wants_checksums);
     job->bound = bind_data(job->model, &request, error);
-    job->read_seconds = g_timer_elapsed(job->timer, NULL);
+    job->read_seconds = g_timer_elapsed(job->timer, nullptr);
     return job->bound && outputs_suit_grid(&job->outputs, &job->bound->grid, error);
 }
 
@@ -110,18 +110,18 @@ static bool wants_to_hold_draws(const batch_job *job)
            (is_for_terminal || option_is_given(job->options, OPTION_REPORT));
 }
 
-/* NULL if the draws are too many to hold. */
+/* Null if the draws are too many to hold. */
 static modelc_job *create_holding_draws(batch_job *job)
 {
     job->holds_draws = true;
-    modelc_job *fit = create_with_settings(job, NULL);
+    modelc_job *fit = create_with_settings(job, nullptr);
     size_t count = 0, bytes = 0;
-    const modelc_result *results = fit ? modelc_job_results(fit, &count) : NULL;
+    const modelc_result *results = fit ? modelc_job_results(fit, &count) : nullptr;
     for (size_t k = 0; k < count; k++)
         bytes += result_size(&results[k]);
     if (bytes > MOST_HELD_DRAWS_BYTES)
         g_clear_pointer(&fit, modelc_job_free);
-    job->holds_draws = fit != NULL;
+    job->holds_draws = fit != nullptr;
     return fit;
 }
 
@@ -131,7 +131,7 @@ static bool create_fit(batch_job *job, GError **error)
         narrate_layout(job->bound);
     if (!ranks_follows(job))
         narrate_doubts(job->bound);
-    char *message = NULL;
+    char *message = nullptr;
     if (wants_to_hold_draws(job))
         job->fit = create_holding_draws(job);
     if (!job->fit)
@@ -144,9 +144,9 @@ static bool create_fit(batch_job *job, GError **error)
 /* Images have been loading while the kernel was built. */
 static bool await_images(batch_job *job, GError **error)
 {
-    double started = g_timer_elapsed(job->timer, NULL);
+    double started = g_timer_elapsed(job->timer, nullptr);
     bool is_read = bound_data_check(job->bound, error);
-    job->read_seconds += g_timer_elapsed(job->timer, NULL) - started;
+    job->read_seconds += g_timer_elapsed(job->timer, nullptr) - started;
     return is_read;
 }
 
@@ -167,10 +167,10 @@ static bool run_fit(batch_job *job, GError **error)
 
 static bool finish_results(batch_job *job, GError **error)
 {
-    double started = g_timer_elapsed(job->timer, NULL);
+    double started = g_timer_elapsed(job->timer, nullptr);
     if (!outputs_finish(&job->outputs, error))
         return false;
-    job->write_seconds = g_timer_elapsed(job->timer, NULL) - started;
+    job->write_seconds = g_timer_elapsed(job->timer, nullptr) - started;
     for (outlet_id id = 0; id < OUTLET_COUNT; id++) {
         const job_outlet *outlet = &job->outputs.outlets[id];
         if (outlet->record && !write_run_record(job, outlet, error))
@@ -192,7 +192,7 @@ static int conclude(const batch_job *job)
                         job->devices->len);
     if (report->status_counts[MODELC_STATUS_OK] + report->status_counts[MODELC_STATUS_AT_BOUND])
         return EXIT_FINISHED;
-    char *reason = NULL;
+    char *reason = nullptr;
     if (report->status_counts[MODELC_STATUS_BAD_DATA] && job->fit &&
         !modelc_job_check_problem(job->fit, 0, &reason))
         complain(EXIT_NONE_OK, "in the first problem: %s", reason);
@@ -210,7 +210,7 @@ static bool open_outputs(batch_job *job, GError **error)
 
 static int lead(batch_job *job)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (open_outputs(job, &error) && read_while_device_opens(job, &error) &&
         spare_inputs(job, &error) && create_fit(job, &error) && await_images(job, &error) &&
         resume_compare(job, &error) && save_kernel(job, &error) &&
@@ -225,12 +225,12 @@ static int lead(batch_job *job)
 /* The leader reports every error, and its exit status is the job's. */
 static int follow(batch_job *job)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!ranks_agree(job, true))
         return EXIT_FINISHED;
     bool is_built = read_while_device_opens(job, &error) && create_fit(job, &error) &&
                     await_images(job, &error);
-    ranks_follow(job, is_built ? NULL : error);
+    ranks_follow(job, is_built ? nullptr : error);
     return EXIT_FINISHED;
 }
 
@@ -265,7 +265,7 @@ int run_job(job_kind kind, const command_options *options, char *const *argument
                      choose_seed(options),
                      .timer = g_timer_new(),
                      .devices = g_array_new(false, false, sizeof(device_work))};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     int status = !check_long_run_options(options, &error)
                      ? complain(EXIT_USAGE, "%s", error->message)
                  : !ranks_open(&job, &error) ? complain(EXIT_ERROR, "%s", error->message)

@@ -14,7 +14,7 @@ typedef struct rank_team rank_team;
 
 typedef struct {
     int rank;
-    char name[sizeof((modelc_device_info){0}.name)];
+    char name[sizeof((modelc_device_info){}.name)];
     size_t problems;
 } device_work;
 
@@ -38,12 +38,12 @@ typedef struct {
     size_t resumed;           /* and those of them that an earlier process ran. */
     modelc_job_report report; /* Of all devices and processes, after the run. */
 
-    json_t *earlier; /* The checkpoint or record that --resume found, or NULL. */
+    json_t *earlier; /* The checkpoint or record that --resume found, or null. */
     bool is_finished_already;
-    run_checkpoint *checkpoint; /* NULL unless -o names a folder. */
+    run_checkpoint *checkpoint; /* Null unless -o names a folder. */
     char *chains_folder;        /* The same. */
 
-    rank_team *ranks; /* NULL for a process on its own. */
+    rank_team *ranks; /* Null for a process on its own. */
     unsigned sharers;
     GArray *devices; /* The device_work of each, after the run. */
 

@@ -68,7 +68,7 @@ bool parse_job_command(command_options *options, char **arguments)
 
 static int parse_and_run(job_kind kind, char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntaxes[kind], arguments, &status))
         return status;

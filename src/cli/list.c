@@ -61,7 +61,7 @@ static size_t print_matches(const modelc_entry *entries, size_t count, const cha
 /* As comments, so that all that is printed is still a model. */
 static bool print_inputs(const modelc_entry *entry, char **message)
 {
-    modelc_model *model = modelc_model_compile(entry->text, entry->name, NULL, message);
+    modelc_model *model = modelc_model_compile(entry->text, entry->name, nullptr, message);
     if (!model)
         return false;
     size_t count;
@@ -97,14 +97,14 @@ static int print_entries(const modelc_library *library, const char *wanted, char
 
 int command_list(char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
-    char *message = NULL;
+    char *message = nullptr;
     modelc_library *library = modelc_library_open(&message);
     if (library)
-        status = print_entries(library, options.operands ? options.operands[0] : NULL, &message);
+        status = print_entries(library, options.operands ? options.operands[0] : nullptr, &message);
     if (message)
         status = complain(EXIT_ERROR, "%s", message);
     modelc_error_free(message);

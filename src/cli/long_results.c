@@ -40,11 +40,10 @@ static void widen(value_range *range, const modelc_result *result, const char *v
     }
 }
 
-static bool take_results(result_sink *sink, size_t position, size_t count,
-                         const void *const *arrays, GError **error)
+static bool take_results(result_sink *sink, size_t, size_t count, const void *const *arrays,
+                         GError **error)
 {
     abridging_sink *self = (abridging_sink *)sink;
-    (void)position;
     if (!arrays)
         return true;
     g_autofree const void **listed = g_new(const void *, sink->set.count);
@@ -123,5 +122,5 @@ result_sink *abridging_sink_new(const result_set *set, const result_survey *surv
     if (self->listing)
         return &self->sink;
     free_sink(&self->sink);
-    return NULL;
+    return nullptr;
 }

@@ -80,13 +80,13 @@ static const struct {
            .methods = HAMILTONIAN),
     OPTION(PATH_LENGTH, "path-length", TAKES_POSITIVE_REAL, "X",
            "HMC: hold the mean path length at X", .methods = METHOD(MODELC_METHOD_HMC)),
-    OPTION(COVARIANCE, "covariance", TAKES_NOTHING, NULL, "Add the parameters' covariance matrix",
-           .methods = OPTIMISERS | SAMPLERS),
-    OPTION(MULTIVARIATE_ESS, "multivariate-ess", TAKES_NOTHING, NULL,
+    OPTION(COVARIANCE, "covariance", TAKES_NOTHING, nullptr,
+           "Add the parameters' covariance matrix", .methods = OPTIMISERS | SAMPLERS),
+    OPTION(MULTIVARIATE_ESS, "multivariate-ess", TAKES_NOTHING, nullptr,
            "Add the multivariate effective sample size", .methods = SAMPLERS),
-    OPTION(BEST, "best", TAKES_NOTHING, NULL, "Add the draw of highest posterior density",
+    OPTION(BEST, "best", TAKES_NOTHING, nullptr, "Add the draw of highest posterior density",
            .methods = SAMPLERS),
-    OPTION(WAIC, "waic", TAKES_NOTHING, NULL, "Add elpd_waic, to compare models by",
+    OPTION(WAIC, "waic", TAKES_NOTHING, nullptr, "Add elpd_waic, to compare models by",
            .methods = SAMPLERS),
     OPTION(ONLY, "only", TAKES_NAMES, "NAME,...", "Compute and write only these results"),
     OPTION(OUTPUT, "output", TAKES_TEXT, "PATH", "Write to FILE.csv, FILE.json or DIR/",
@@ -94,13 +94,14 @@ static const struct {
     OPTION(SAVE_DRAWS, "save-draws", TAKES_TEXT, "PATH", "Write the draws to DIR/ or FILE.csv",
            .methods = SAMPLERS),
     OPTION(REPORT, "report", TAKES_TEXT, "FILE.html", "Also write a page of plots"),
-    OPTION(FORCE, "force", TAKES_NOTHING, NULL, "Replace a folder's earlier results"),
-    OPTION(RESUME, "resume", TAKES_NOTHING, NULL, "Go on with the run to DIR/, or to more --draws"),
+    OPTION(FORCE, "force", TAKES_NOTHING, nullptr, "Replace a folder's earlier results"),
+    OPTION(RESUME, "resume", TAKES_NOTHING, nullptr,
+           "Go on with the run to DIR/, or to more --draws"),
     OPTION(CHECKPOINT_EVERY, "checkpoint-every", TAKES_COUNT_OR_ZERO, "SECONDS",
            "How often a run to DIR/ saves its work (30)"),
-    OPTION(KEEP_CHAINS, "keep-chains", TAKES_NOTHING, NULL,
+    OPTION(KEEP_CHAINS, "keep-chains", TAKES_NOTHING, nullptr,
            "Keep in DIR/ what more --draws would go on from", .methods = SAMPLERS),
-    OPTION(QUIET, "quiet", TAKES_NOTHING, NULL, "No layout, progress or counts", .letter = 'q'),
+    OPTION(QUIET, "quiet", TAKES_NOTHING, nullptr, "No layout, progress or counts", .letter = 'q'),
     OPTION(DEVICE, "device", TAKES_TEXT, "DEVICE", "auto, gpu, cpu or N[,N...] (MODELC_DEVICE)"),
     OPTION(PRECISION, "precision", TAKES_CHOICE, "KIND", "The arithmetic",
            {"auto", "single", "double"}),
@@ -109,12 +110,13 @@ static const struct {
            .methods = SAMPLERS),
     OPTION(TEAM, "team", TAKES_POWER_OF_TWO, "N", "N work-items a problem"),
     OPTION(SAVE_KERNEL, "save-kernel", TAKES_TEXT, "FILE", "Write the OpenCL C that runs"),
-    OPTION(FUNCTIONS, "functions", TAKES_NOTHING, NULL,
+    OPTION(FUNCTIONS, "functions", TAKES_NOTHING, nullptr,
            "The model's functions alone, with no method"),
     OPTION(TARGET, "target", TAKES_CHOICE, "KIND", "The devices to write for",
            {"portable", "cpu", "gpu", "nvidia"}),
     OPTION(PREFIX, "prefix", TAKES_TEXT, "NAME", "Start every name with NAME_"),
-    OPTION(KEEP_DRAWS, "keep-draws", TAKES_NOTHING, NULL, "Add a sampler's draws to the results"),
+    OPTION(KEEP_DRAWS, "keep-draws", TAKES_NOTHING, nullptr,
+           "Add a sampler's draws to the results"),
     OPTION(FACTS, "facts", TAKES_TEXT, "FILE.json", "Write the arguments and launch sizes as JSON"),
     OPTION(FORMAT, "format", TAKES_CHOICE, "KIND", "What to write", {"text", "latex", "dot"}),
 };
@@ -143,12 +145,12 @@ const char *option_choice(option_id option, size_t choice)
 
 const char *option_text(const command_options *options, option_id option)
 {
-    return options->texts[option] ? options->texts[option][0] : NULL;
+    return options->texts[option] ? options->texts[option][0] : nullptr;
 }
 
 double option_real(const command_options *options, option_id option)
 {
-    return options->texts[option] ? g_ascii_strtod(option_text(options, option), NULL) : 0;
+    return options->texts[option] ? g_ascii_strtod(option_text(options, option), nullptr) : 0;
 }
 
 /* A bit for each choice that the command has. */
@@ -159,7 +161,7 @@ static unsigned offered_choices(const command_syntax *syntax, option_id option)
 
 static char *list_choices(option_id option, unsigned offered)
 {
-    GString *list = g_string_new(NULL);
+    GString *list = g_string_new(nullptr);
     for (size_t choice = 0; option_choice(option, choice); choice++)
         if (offered >> choice & 1)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "",
@@ -184,7 +186,7 @@ static bool parse_count(option_id option, const char *text, uint64_t *count, GEr
     uint64_t least = kind == TAKES_COUNT || kind == TAKES_POWER_OF_TWO;
     uint64_t most = kind == TAKES_SEED ? UINT64_MAX : LARGEST_COUNT;
     guint64 number = 0;
-    if (!g_ascii_string_to_unsigned(text, 10, least, most, &number, NULL))
+    if (!g_ascii_string_to_unsigned(text, 10, least, most, &number, nullptr))
         return FAIL(error, "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not `%s`",
                     option_name(option), least, most, text);
     *count = number;
@@ -194,7 +196,7 @@ static bool parse_count(option_id option, const char *text, uint64_t *count, GEr
 
 static bool check_real(option_id option, const char *text, GError **error)
 {
-    char *end = NULL;
+    char *end = nullptr;
     return (g_ascii_strtod(text, &end) > 0 && !*end) ||
            FAIL(error, "--%s takes a positive number, not `%s`", option_name(option), text);
 }
@@ -204,7 +206,7 @@ static bool split_names(option_id option, char ***texts, GError **error)
     g_autofree char *joined = g_strjoinv(",", *texts);
     g_strfreev(*texts);
     *texts = g_strsplit(joined, ",", 0);
-    bool is_valid = **texts != NULL;
+    bool is_valid = **texts != nullptr;
     for (char **name = *texts; *name; name++)
         is_valid &= *g_strstrip(*name) != 0;
     for (char **name = *texts; *name; name++)
@@ -284,7 +286,7 @@ static bool interpret_all(command_options *options, const command_syntax *syntax
 
 static void add_entry(GOptionContext *context, GOptionEntry entry)
 {
-    g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {0}}, NULL);
+    g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {0}}, nullptr);
 }
 
 /* Values are taken as file names, which GLib leaves as the bytes that were typed. */
@@ -292,9 +294,9 @@ static void add_option(GOptionContext *context, const command_syntax *syntax, op
                        void *target, GStringChunk *kept)
 {
     g_autofree char *choices = list_choices(option, offered_choices(syntax, option));
-    const char *own = option == OPTION_OUTPUT ? syntax->output_help : NULL;
+    const char *own = option == OPTION_OUTPUT ? syntax->output_help : nullptr;
     g_autofree char *help =
-        g_strconcat(own ? own : described[option].help, *choices ? ": " : "", choices, NULL);
+        g_strconcat(own ? own : described[option].help, *choices ? ": " : "", choices, nullptr);
     GOptionArg type =
         described[option].kind == TAKES_NOTHING ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY;
     add_entry(context,
@@ -305,13 +307,13 @@ static void add_option(GOptionContext *context, const command_syntax *syntax, op
 bool options_parse(command_options *options, const command_syntax *syntax, char **arguments,
                    int *status)
 {
-    g_autofree char *program = g_strconcat("modelc ", syntax->name, NULL);
+    g_autofree char *program = g_strconcat("modelc ", syntax->name, nullptr);
     g_set_prgname(program);
     g_autoptr(GStringChunk) kept = g_string_chunk_new(1024);
     g_autoptr(GOptionContext) context = g_option_context_new(syntax->operands);
     g_option_context_set_summary(context, syntax->summary);
     g_option_context_set_help_enabled(context, false);
-    gboolean flags[OPTION_COUNT] = {0}, wants_help = false;
+    gboolean flags[OPTION_COUNT] = {}, wants_help = false;
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         bool is_flag = described[option].kind == TAKES_NOTHING;
         bool is_offered =
@@ -321,19 +323,19 @@ bool options_parse(command_options *options, const command_syntax *syntax, char 
                        is_flag ? (void *)&flags[option] : (void *)&options->texts[option], kept);
     }
     add_entry(context, (GOptionEntry){"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help,
-                                      "Show this help", NULL});
+                                      "Show this help", nullptr});
     add_entry(context, (GOptionEntry){G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
-                                      &options->operands, NULL, NULL});
+                                      &options->operands, nullptr, nullptr});
 
     g_auto(GStrv) remaining = g_strdupv(arguments);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!g_option_context_parse_strv(context, &remaining, &error) ||
         (!wants_help && !interpret_all(options, syntax, flags, &error))) {
         *status = complain(EXIT_USAGE, "%s; see `%s --help`", error->message, program);
         return false;
     }
     if (wants_help) {
-        g_autofree char *help = g_option_context_get_help(context, true, NULL);
+        g_autofree char *help = g_option_context_get_help(context, true, nullptr);
         fputs(help, stdout);
     }
     *status = EXIT_FINISHED;
@@ -349,16 +351,17 @@ void options_clear(command_options *options)
 
 modelc_model *options_load_model(const command_options *options, GError **error)
 {
-    return options_compile_model(options, NULL, error);
+    return options_compile_model(options, nullptr, error);
 }
 
 modelc_model *options_compile_model(const command_options *options, const char *text,
                                     GError **error)
 {
     char **conditions = options->texts[OPTION_WHERE];
-    g_autofree char *inner = conditions ? g_strjoinv(") and (", conditions) : NULL;
-    g_autofree char *all = conditions && conditions[1] ? g_strconcat("(", inner, ")", NULL) : NULL;
-    char **link = options->texts[OPTION_LINK], *message = NULL;
+    g_autofree char *inner = conditions ? g_strjoinv(") and (", conditions) : nullptr;
+    g_autofree char *all =
+        conditions && conditions[1] ? g_strconcat("(", inner, ")", nullptr) : nullptr;
+    char **link = options->texts[OPTION_LINK], *message = nullptr;
     modelc_model_options settings = {.where = all ? all : inner,
                                      .noise = option_text(options, OPTION_NOISE),
                                      .link = (const char *const *)link,

@@ -83,7 +83,7 @@ typedef struct {
 
 typedef struct {
     char **operands;
-    char **texts[OPTION_COUNT];     /* What was given, or NULL. A list of names is split up. */
+    char **texts[OPTION_COUNT];     /* What was given, or null. A list of names is split up. */
     uint64_t numbers[OPTION_COUNT]; /* A count, the place of a choice, or 1 for a flag. Else 0. */
 } command_options;
 
@@ -99,13 +99,13 @@ const char *option_name(option_id option);
 bool option_is_list(option_id option);
 /* The word for one choice of an option. */
 const char *option_choice(option_id option, size_t choice);
-/* The value of an option that is given once, or NULL. */
+/* The value of an option that is given once, or null. */
 const char *option_text(const command_options *options, option_id option);
 /* The value of an option that takes a real number, or 0. */
 double option_real(const command_options *options, option_id option);
 /* The model that the first operand names, under all the conditions of --where. */
 modelc_model *options_load_model(const command_options *options, GError **error);
-/* The same, but with this text in place of the file's, unless it is NULL. */
+/* The same, but with this text in place of the file's, unless it is null. */
 modelc_model *options_compile_model(const command_options *options, const char *text,
                                     GError **error);
 

@@ -149,13 +149,13 @@ static result_sink *new_results_sink(const job_outputs *outputs, const result_se
         return abridging_sink_new(set, outputs->survey, error);
     if (outlet->kind == TARGET_FOLDER &&
         !write_level_labels(set->levels, outlet->staging, "", error))
-        return NULL;
+        return nullptr;
     if (outlet->kind == TARGET_FOLDER)
         return set->grid->image ? image_sink_new(set, outlet->staging, error)
                                 : npy_sink_new(set, outlet->staging, error);
-    staged_file *file = staging_add(outlet->staging, NULL, error);
+    staged_file *file = staging_add(outlet->staging, nullptr, error);
     const table_dialect *dialect = outlet->kind == TARGET_CSV ? &csv_dialect : &json_dialect;
-    result_sink *table = file ? table_sink_new(set, dialect, file, error) : NULL;
+    result_sink *table = file ? table_sink_new(set, dialect, file, error) : nullptr;
     if (table)
         narrate_wide_table(set, outlet->path);
     return table;
@@ -169,7 +169,7 @@ static result_sink *new_draws_sink(const job_outputs *outputs, const result_set 
     if (outputs->outlets[OUTLET_DRAWS].kind == TARGET_FOLDER)
         return draws_folder_sink_new(set, staging, inner ? inner : "", error);
     staged_file *file = staging_add(staging, inner, error);
-    return file ? draws_table_sink_new(set, file, error) : NULL;
+    return file ? draws_table_sink_new(set, file, error) : nullptr;
 }
 
 static bool begin_outlet(job_outputs *outputs, outlet_id id, const bound_data *bound,
@@ -185,7 +185,7 @@ static bool begin_outlet(job_outputs *outputs, outlet_id id, const bound_data *b
     result_set set = take_share(outlet, id, bound, fit);
     outlet->sink = id == OUTLET_DRAWS ? new_draws_sink(outputs, &set, error)
                                       : new_results_sink(outputs, &set, error);
-    return outlet->sink != NULL;
+    return outlet->sink != nullptr;
 }
 
 bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_job *fit,
@@ -201,7 +201,7 @@ bool outputs_begin(job_outputs *outputs, const bound_data *bound, const modelc_j
     }
     result_set all = {&bound->grid, bound->groups, .levels = bound->levels};
     all.results = modelc_job_results(fit, &all.count);
-    outputs->survey = outputs->wants_survey ? survey_new(&all) : NULL;
+    outputs->survey = outputs->wants_survey ? survey_new(&all) : nullptr;
     return begin_outlet(outputs, OUTLET_RESULTS, bound, fit, error) &&
            (!outputs->outlets[OUTLET_DRAWS].path ||
             begin_outlet(outputs, OUTLET_DRAWS, bound, fit, error));

@@ -11,10 +11,10 @@
 typedef enum { OUTLET_RESULTS, OUTLET_DRAWS, OUTLET_COUNT } outlet_id;
 
 typedef struct {
-    const char *path; /* As given, or NULL. */
+    const char *path; /* As given, or null. */
     target_kind kind;
-    output_staging *staging; /* NULL without a path, and for draws inside the folder of -o. */
-    staged_file *record;     /* NULL but for a staged folder. */
+    output_staging *staging; /* Null without a path, and for draws inside the folder of -o. */
+    staged_file *record;     /* Null but for a staged folder. */
     modelc_result *results;  /* Its share of the library's, */
     size_t *sources;         /* and the place of each among those. */
     result_sink *sink;
@@ -23,7 +23,7 @@ typedef struct {
 /* Start from {0}. */
 typedef struct {
     job_outlet outlets[OUTLET_COUNT];
-    char *inner_name; /* Of draws inside the folder of -o, which are staged with it. Else NULL. */
+    char *inner_name; /* Of draws inside the folder of -o, which are staged with it. Else null. */
     bool wants_survey;
     result_survey *survey; /* Of all results, from outputs_begin on, if it is wanted. */
 } job_outputs;

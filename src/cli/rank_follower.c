@@ -75,7 +75,7 @@ static void progress(void *context, double gain)
 static bool is_stopped(void *context)
 {
     follower *self = context;
-    if (!check_interrupt(NULL))
+    if (!check_interrupt(nullptr))
         return true;
     if (g_get_monotonic_time() > self->asked_at + REPORT_MICROSECONDS)
         ask_and_report(self, ASK_TO_GO_ON, 0);
@@ -105,7 +105,7 @@ static bool join(const batch_job *job, GError **error)
 
 static void leave(const batch_job *job)
 {
-    g_autoptr(GString) freight = g_string_new(NULL);
+    g_autoptr(GString) freight = g_string_new(nullptr);
     const GPtrArray *entries = job->bound->catalog->entries;
     for (size_t k = 0; k < entries->len && job->wants_checksums; k++) {
         GArray *pieces = ((catalog_entry *)entries->pdata[k])->file->pieces;
@@ -121,9 +121,9 @@ void ranks_follow(batch_job *job, const GError *failure)
 {
     follower self = {job, .link = job->ranks->link};
     share_dealer dealer = {claim, deliver, progress, is_stopped, &self};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     job->sharers = ranks_count(job);
-    defer_interrupts(job->chains_folder != NULL);
+    defer_interrupts(job->chains_folder != nullptr);
     if (!failure && join(job, &error) && share_run(job, job->fit, &dealer, &error)) {
         leave(job);
         return;

@@ -18,7 +18,7 @@ typedef struct {
 struct rank_server {
     batch_job *job;
     const rank_link *link;
-    run_relay *relay; /* NULL if there is no work for anyone. */
+    run_relay *relay; /* Null if there is no work for anyone. */
     share_dealer dealer;
     GThread *thread;
     follower *followers; /* By rank. */
@@ -60,11 +60,11 @@ static void admit(rank_server *server, int rank, const rank_request *request)
     g_autofree char *text = take_freight(server, rank, request->freight_bytes);
     if (is_stopped(server))
         return;
-    json_auto_t *run = json_loads(text, 0, NULL);
+    json_auto_t *run = json_loads(text, 0, nullptr);
     device_work *work = &server->followers[rank].work;
     const char *name = json_string_value(json_object_get(json_object_get(run, "device"), "name"));
     g_strlcpy(work->name, name ? name : "", sizeof work->name);
-    GError *error = NULL;
+    GError *error = nullptr;
     if (!check_same_problems(server->job, run, &error) ||
         !check_same_draws(server->job, run, &error))
         g_prefix_error(&error, "it has another job than rank 0 (MODELC_MPI=0 allows that): ");
@@ -82,13 +82,13 @@ static size_t bytes_from(const rank_server *server, const follower *from)
 static void invite(rank_server *server, int rank)
 {
     follower *from = &server->followers[rank];
-    GError *error = NULL;
+    GError *error = nullptr;
     if (!is_stopped(server))
         from->room = checked_alloc(1, bytes_from(server, from), "the results", &error);
     if (error)
         relay_stop(server->relay, error);
     server->promised_bytes += from->room ? bytes_from(server, from) : 0;
-    reply(server, rank, TAG_REPLY_TO_DELIVER, (rank_reply){.goes_on = from->room != NULL});
+    reply(server, rank, TAG_REPLY_TO_DELIVER, (rank_reply){.goes_on = from->room != nullptr});
 }
 
 static bool invite_deliveries(rank_server *server)
@@ -137,7 +137,7 @@ static void take_checksums(const rank_server *server, const char *freight, size_
 static void see_off(rank_server *server, int rank, const rank_request *request)
 {
     g_autofree char *freight = take_freight(server, rank, request->freight_bytes);
-    GError *error = NULL;
+    GError *error = nullptr;
     if (request->kind == ASK_TO_FAIL) {
         SET_ERROR(&error, "%s", freight);
         stop_for(server, rank, error);
@@ -197,7 +197,7 @@ static void *serve(void *context)
         else
             rest_briefly(busy);
     }
-    return NULL;
+    return nullptr;
 }
 
 void ranks_serve(batch_job *job, run_relay *relay, const share_dealer *dealer)
@@ -209,7 +209,7 @@ void ranks_serve(batch_job *job, run_relay *relay, const share_dealer *dealer)
     *server = (rank_server){job,
                             job->ranks->link,
                             relay,
-                            dealer ? *dealer : (share_dealer){0},
+                            dealer ? *dealer : (share_dealer){},
                             .followers = g_new0(follower, count),
                             .present = count - 1};
     if (relay)

@@ -3,7 +3,6 @@
 #ifndef CLI_RANK_LINK_H
 #define CLI_RANK_LINK_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define ANY_RANK (-1)

@@ -28,7 +28,7 @@ static guint64 count_launched(void)
         return 1;
     for (size_t k = 0; k < G_N_ELEMENTS(names); k++)
         if (g_getenv(names[k]))
-            return g_ascii_strtoull(g_getenv(names[k]), NULL, 10);
+            return g_ascii_strtoull(g_getenv(names[k]), nullptr, 10);
     return 1;
 }
 
@@ -37,7 +37,7 @@ static bool become_mpi_program(char *const *arguments, GError **error)
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     if (!self)
         return false;
-    g_autofree char *path = g_strconcat(self, "-mpi", NULL);
+    g_autofree char *path = g_strconcat(self, "-mpi", nullptr);
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_ptr_array_add(words, path);
     do
@@ -94,7 +94,7 @@ bool ranks_agree(batch_job *job, bool is_ready)
     if (ranks_follows(job)) {
         job->seed = terms.seed;
         job->wants_checksums = terms.wants_checksums;
-        job->chains_folder = *terms.chains_folder ? g_strdup(terms.chains_folder) : NULL;
+        job->chains_folder = *terms.chains_folder ? g_strdup(terms.chains_folder) : nullptr;
     }
     return terms.is_ready;
 }
@@ -104,7 +104,7 @@ void ranks_close(batch_job *job)
     if (!job->ranks)
         return;
     if (job->ranks->are_waiting) {
-        ranks_serve(job, NULL, NULL);
+        ranks_serve(job, nullptr, nullptr);
         ranks_await(job);
     }
     /* Otherwise the launcher sees a rank end without it, and ends the rest. */

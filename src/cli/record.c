@@ -47,9 +47,9 @@ json_t *describe_model(const modelc_model *model)
 json_t *describe_input(input_file *file, bool wants_checksum, GError **error)
 {
     uint32_t checksum = 0;
-    struct stat status = {0};
+    struct stat status = {};
     if (wants_checksum && !input_file_checksum(file, &checksum, error))
-        return NULL;
+        return nullptr;
     /* Unlike the time of modification, this one cannot be set back. */
     fstat(file->descriptor, &status);
     return json_pack("{so so so}", "path", text(file->path), "bytes", whole(file->size),
@@ -68,7 +68,7 @@ json_t *describe_inputs(const input_catalog *catalog, size_t largest_for_checksu
             file->pieces && (file->size <= largest_for_checksum || file->is_unnamed);
         json_t *input = describe_input(file, wants_checksum, error);
         if (!input)
-            return NULL;
+            return nullptr;
         json_array_append_new(inputs, input);
     }
     return json_incref(inputs);
@@ -112,7 +112,7 @@ json_t *describe_outcome(const batch_job *job)
     const modelc_job_report *report = &job->report;
     const problem_grid *grid = &job->bound->grid;
     const char *method =
-        report->method == MODELC_METHOD_AUTO ? NULL : modelc_method_name(report->method);
+        report->method == MODELC_METHOD_AUTO ? nullptr : modelc_method_name(report->method);
     json_t *statuses = json_array();
     for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++)
         json_array_append_new(statuses, json_pack("{si ss so}", "code", (int)code, "name",
@@ -139,7 +139,7 @@ static json_t *describe_timings(const batch_job *job, const modelc_job_report *r
     return json_pack("{sf sf sf sf sf sf sf}", "read", job->read_seconds, "build",
                      report->build_seconds, "run", report->run_seconds, "kernel",
                      report->kernel_seconds, "chains", report->chain_seconds, "write",
-                     job->write_seconds, "total", g_timer_elapsed(job->timer, NULL));
+                     job->write_seconds, "total", g_timer_elapsed(job->timer, nullptr));
 }
 
 static json_t *describe_devices(const GArray *devices)

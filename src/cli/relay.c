@@ -74,7 +74,7 @@ run_relay *relay_new(const relay_plan *plan)
 {
     run_relay *relay = g_new(run_relay, 1);
     *relay = (run_relay){*plan, .next = plan->first, .delivered = plan->first,
-                         .early = g_hash_table_new_full(NULL, NULL, NULL, free_early)};
+                         .early = g_hash_table_new_full(nullptr, nullptr, nullptr, free_early)};
     g_mutex_init(&relay->lock);
     g_cond_init(&relay->change);
     return relay;
@@ -86,7 +86,7 @@ static const problem_range *next_begun(run_relay *relay)
     for (; begun && relay->begun_passed < begun->len; relay->begun_passed++)
         if (g_array_index(begun, problem_range, relay->begun_passed).first >= relay->next)
             return &g_array_index(begun, problem_range, relay->begun_passed);
-    return NULL;
+    return nullptr;
 }
 
 bool relay_claim(run_relay *relay, size_t *first, size_t *count)
@@ -115,7 +115,7 @@ static bool has_room(const run_relay *relay, problem_range range, size_t promise
 
 bool relay_has_room(run_relay *relay, problem_range range, size_t promised_bytes)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
     return has_room(relay, range, promised_bytes);
 }
 
@@ -136,7 +136,7 @@ static void keep_early(run_relay *relay, const result_parcel *parcel)
 /* The lock is let go meanwhile. No other parcel is due until this one is counted. */
 static void write_due(run_relay *relay, const result_parcel *parcel)
 {
-    GError *error = NULL;
+    GError *error = nullptr;
     g_mutex_unlock(&relay->lock);
     if (!relay->plan.write(relay->plan.context, parcel, &error))
         relay_stop(relay, error);
@@ -158,7 +158,7 @@ static void write_early(run_relay *relay)
 
 bool relay_deliver(run_relay *relay, const result_parcel *parcel, bool may_wait)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
     while (may_wait && !has_room(relay, parcel->range, 0))
         g_cond_wait(&relay->change, &relay->lock);
     if (relay->error)
@@ -186,8 +186,8 @@ void relay_stop(run_relay *relay, GError *error)
 
 bool relay_is_stopped(run_relay *relay)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
-    return relay->error != NULL;
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    return relay->error != nullptr;
 }
 
 bool relay_free(run_relay *relay, GError **error)

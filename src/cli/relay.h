@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     size_t first, end; /* The problems to deal out. */
-    /* Ranges to deal out just as they are, in order of `first`. Borrowed; may be NULL. */
+    /* Ranges to deal out just as they are, in order of `first`. Borrowed; may be null. */
     const GArray *begun;
     const modelc_result *results;
     size_t result_count;

@@ -24,7 +24,7 @@ static const command_syntax syntax = {
     .most_operands = 1,
     .output_help = "Write the page to FILE.html"};
 
-/* `coming_folder` may be NULL. It need not exist yet. */
+/* `coming_folder` may be null. It need not exist yet. */
 static bool check_page_path(const char *path, const char *coming_folder, GError **error)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
@@ -33,7 +33,7 @@ static bool check_page_path(const char *path, const char *coming_folder, GError 
     if (!check_ordinary_file(path, error))
         return false;
     g_autofree char *resolved = path_resolve(path), *parent = g_path_get_dirname(resolved);
-    g_autofree char *coming = coming_folder ? path_resolve(coming_folder) : NULL;
+    g_autofree char *coming = coming_folder ? path_resolve(coming_folder) : nullptr;
     return !g_strcmp0(parent, coming) || access(parent, W_OK | X_OK) == 0 ||
            FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
 }
@@ -43,7 +43,7 @@ static bool write_page(report_request *request, const command_options *options, 
 {
     const char *seed = json_string_value(json_object_get(request->record, "seed"));
     request->fit = fit_settings(options);
-    request->sample = sample_settings(options, seed ? g_ascii_strtoull(seed, NULL, 10) : 0);
+    request->sample = sample_settings(options, seed ? g_ascii_strtoull(seed, nullptr, 10) : 0);
     g_autofree char *page = report_page(request);
     for (size_t k = 0; k < request->omissions->len; k++) {
         const char *omission = request->omissions->pdata[k];
@@ -53,17 +53,17 @@ static bool write_page(report_request *request, const command_options *options, 
     return write_text_file(path, page, error);
 }
 
-/* The model with no --where: itself if there is none. NULL after an error. */
+/* The model with no --where: itself if there is none. Null after an error. */
 static modelc_model *without_filter(modelc_model *model, const command_options *options,
                                     GError **error)
 {
     size_t count;
     const modelc_source *source = modelc_model_sources(model, &count);
     command_options plain = *options;
-    plain.texts[OPTION_WHERE] = NULL;
+    plain.texts[OPTION_WHERE] = nullptr;
     return !options->texts[OPTION_WHERE]
                ? model
-               : options_compile_model(&plain, source->is_standard ? NULL : source->text, error);
+               : options_compile_model(&plain, source->is_standard ? nullptr : source->text, error);
 }
 
 bool report_check_path(const batch_job *job, GError **error)
@@ -71,7 +71,7 @@ bool report_check_path(const batch_job *job, GError **error)
     const char *path = option_text(job->options, OPTION_REPORT);
     const job_outlet *results = &job->outputs.outlets[OUTLET_RESULTS];
     return !path ||
-           check_page_path(path, results->kind == TARGET_FOLDER ? results->path : NULL, error);
+           check_page_path(path, results->kind == TARGET_FOLDER ? results->path : nullptr, error);
 }
 
 bool report_on_job(const batch_job *job, GError **error)
@@ -81,9 +81,10 @@ bool report_on_job(const batch_job *job, GError **error)
         return true;
     /* A folder also has what an earlier process ran. */
     g_autoptr(results_folder) folder =
-        job->outputs.survey ? NULL : folder_read(job->outputs.outlets[OUTLET_RESULTS].path, error);
+        job->outputs.survey ? nullptr
+                            : folder_read(job->outputs.outlets[OUTLET_RESULTS].path, error);
     modelc_model *unfiltered =
-        folder || job->outputs.survey ? without_filter(job->model, job->options, error) : NULL;
+        folder || job->outputs.survey ? without_filter(job->model, job->options, error) : nullptr;
     if (!unfiltered)
         return false;
     json_auto_t *record = folder ? json_incref(folder->record) : describe_run(job);
@@ -130,11 +131,11 @@ static bool parse_command(revived_run *run)
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
     for (size_t k = 0; json_is_string(json_array_get(command, k)); k++)
         g_ptr_array_add(arguments, (void *)json_string_value(json_array_get(command, k)));
-    g_ptr_array_add(arguments, NULL);
+    g_ptr_array_add(arguments, nullptr);
     return arguments->len > 1 && parse_job_command(&run->options, (char **)arguments->pdata);
 }
 
-/* The first of the run's inputs that is not a file here, or NULL. */
+/* The first of the run's inputs that is not a file here, or null. */
 static const char *missing_input(const json_t *record)
 {
     const json_t *inputs = json_object_get(record, "inputs");
@@ -143,7 +144,7 @@ static const char *missing_input(const json_t *record)
         if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR) || g_str_has_prefix(path, "/dev/"))
             return path ? path : "";
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Paths are relative to where the run was made, unless all has been moved here. */
@@ -169,7 +170,7 @@ static bool revive_model(revived_run *run, char **link, GError **error)
     const json_t *recorded = json_object_get(run->record, "model");
     bool is_standard = json_is_true(json_object_get(recorded, "standard"));
     run->model = options_compile_model(
-        &run->options, is_standard ? NULL : json_string_value(json_object_get(recorded, "text")),
+        &run->options, is_standard ? nullptr : json_string_value(json_object_get(recorded, "text")),
         error);
     return run->model && check_same_model(run->model, run->record, error) &&
            (run->unfiltered = without_filter(run->model, &run->options, error));
@@ -191,13 +192,13 @@ static bool revive(revived_run *run, const results_folder *folder, const command
     g_autoptr(GPtrArray) link = g_ptr_array_new_with_free_func(g_free);
     for (char **path = options->texts[OPTION_LINK]; path && *path; path++)
         g_ptr_array_add(link, path_resolve(*path));
-    g_ptr_array_add(link, NULL);
+    g_ptr_array_add(link, nullptr);
     if (!go_to_inputs(run->record, error) ||
-        !revive_model(run, link->len > 1 ? (char **)link->pdata : NULL, error) ||
+        !revive_model(run, link->len > 1 ? (char **)link->pdata : nullptr, error) ||
         !revive_inputs(run, &folder->grid, error))
         return false;
     g_auto(GStrv) choices = device_choices(options);
-    char *message = NULL;
+    char *message = nullptr;
     run->device = modelc_device_open(choices[0], &message);
     return run->device || take_library_error(message, error);
 }
@@ -207,12 +208,12 @@ static char *find_saved_draws(const revived_run *run, const char *folder)
 {
     const char *given = option_text(&run->options, OPTION_SAVE_DRAWS);
     if (!given)
-        return NULL;
+        return nullptr;
     g_autofree char *name = g_path_get_basename(given);
-    g_autofree char *inner = g_build_filename(folder, name, NULL);
+    g_autofree char *inner = g_build_filename(folder, name, nullptr);
     const char *origin = json_string_value(json_object_get(run->record, "directory"));
     g_autofree char *outer =
-        origin && g_path_is_absolute(origin) ? g_canonicalize_filename(given, origin) : NULL;
+        origin && g_path_is_absolute(origin) ? g_canonicalize_filename(given, origin) : nullptr;
     return path_resolve(g_file_test(inner, G_FILE_TEST_EXISTS)            ? inner
                         : outer && g_file_test(outer, G_FILE_TEST_EXISTS) ? outer
                                                                           : given);
@@ -233,7 +234,7 @@ static bool report_on_folder(const command_options *options, GError **error)
 {
     const char *given = option_text(options, OPTION_OUTPUT);
     g_autoptr(results_folder) folder =
-        check_page_path(given, NULL, error) ? folder_read(options->operands[0], error) : NULL;
+        check_page_path(given, nullptr, error) ? folder_read(options->operands[0], error) : nullptr;
     if (!folder)
         return false;
     g_auto(revived_run) run = {.record = folder->record};
@@ -242,7 +243,7 @@ static bool report_on_folder(const command_options *options, GError **error)
     g_autofree char *path = path_resolve(given), *draws = find_saved_draws(&run, folder->path);
     g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
     report_request request = {folder->record, folder->survey, draws, .omissions = omissions};
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (report_runs_model(folder->record) && revive(&run, folder, options, &cause))
         request =
             (report_request){folder->record, folder->survey, draws,      run.bound,
@@ -257,13 +258,13 @@ static bool report_on_folder(const command_options *options, GError **error)
 
 int command_report(char **arguments)
 {
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     int status;
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
     if (!options.operands || !option_is_given(&options, OPTION_OUTPUT))
         return complain(EXIT_USAGE, "report needs a folder of results, and -o FILE.html");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     return report_on_folder(&options, &error) ? EXIT_FINISHED
                                               : complain(EXIT_ERROR, "%s", error->message);
 }

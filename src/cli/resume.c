@@ -35,7 +35,7 @@ static json_t *progress_of(const json_t *run, const char *key)
 
 static bool is_unfinished(const json_t *run)
 {
-    return progress_of(run, "done") != NULL;
+    return progress_of(run, "done") != nullptr;
 }
 
 static bool has_format(const json_t *run, const char *format, int version)
@@ -54,7 +54,7 @@ static bool holds_work(const batch_job *job, const json_t *checkpoint)
 static bool load_earlier(batch_job *job, const char *path, const char *format, int version,
                          GError **error)
 {
-    job->earlier = json_load_file(path, 0, NULL);
+    job->earlier = json_load_file(path, 0, nullptr);
     if (!has_format(job->earlier, format, version))
         return FAIL(error,
                     "cannot resume: %s is damaged, or not in version %d of its format; use "
@@ -62,7 +62,7 @@ static bool load_earlier(batch_job *job, const char *path, const char *format, i
                     path, version);
     const char *seed = json_string_value(json_object_get(job->earlier, "seed"));
     if (seed && !option_is_given(job->options, OPTION_SEED))
-        job->seed = g_ascii_strtoull(seed, NULL, 10);
+        job->seed = g_ascii_strtoull(seed, nullptr, 10);
     job->may_replace |=
         !is_unfinished(job->earlier) || json_is_true(progress_of(job->earlier, "replaces"));
     return true;
@@ -72,10 +72,10 @@ static bool find_earlier(batch_job *job, GError **error)
 {
     const output_staging *staging = results_of(job);
     g_autofree char *checkpoint = work_folder_file(staging->work, CHECKPOINT_FILE);
-    g_autofree char *record = g_build_filename(staging->path, RECORD_FILE, NULL);
+    g_autofree char *record = g_build_filename(staging->path, RECORD_FILE, nullptr);
     bool has_checkpoint = g_file_test(checkpoint, G_FILE_TEST_EXISTS);
     if (!option_is_given(job->options, OPTION_RESUME)) {
-        json_auto_t *found = has_checkpoint ? json_load_file(checkpoint, 0, NULL) : NULL;
+        json_auto_t *found = has_checkpoint ? json_load_file(checkpoint, 0, nullptr) : nullptr;
         return !has_checkpoint || job->may_replace || !holds_work(job, found) ||
                FAIL(error,
                     "%s holds an unfinished run; add --resume to go on with it, or --force to "
@@ -95,7 +95,7 @@ static bool check_leftovers(const batch_job *job, GError **error)
     if (g_file_test(checkpoint, G_FILE_TEST_EXISTS))
         return true;
     output_staging *draws = job->outputs.outlets[OUTLET_DRAWS].staging;
-    g_autofree char *tag = draws ? work_folder_file(draws->work, RUN_TAG_FILE) : NULL;
+    g_autofree char *tag = draws ? work_folder_file(draws->work, RUN_TAG_FILE) : nullptr;
     if (!staging_restart(results_of(job), error))
         return false;
     if (!tag || !g_file_test(tag, G_FILE_TEST_EXISTS))
@@ -110,7 +110,7 @@ bool resume_find(batch_job *job, GError **error)
     job->may_replace = option_is_given(job->options, OPTION_FORCE);
     if (outputs_can_be_resumed(&job->outputs)) {
         g_autofree char *scratch = path_resolve(results_of(job)->scratch);
-        job->chains_folder = g_build_filename(scratch, CHAINS_FOLDER, NULL);
+        job->chains_folder = g_build_filename(scratch, CHAINS_FOLDER, nullptr);
         if (!outputs_recover(&job->outputs, error) || !check_leftovers(job, error) ||
             !find_earlier(job, error))
             return false;
@@ -142,7 +142,7 @@ static bool compare_with_finished(batch_job *job, GError **error)
 /* What is done stays as good as it was, so this is no reason to refuse. */
 static void warn_of_arithmetic(const batch_job *job)
 {
-    g_autoptr(GError) difference = NULL;
+    g_autoptr(GError) difference = nullptr;
     if (!check_same_arithmetic(job, job->earlier, &difference))
         fprintf(stderr,
                 "modelc: warning: %s, so the rest may round or draw differently, and chains may "
@@ -154,7 +154,7 @@ bool resume_compare(batch_job *job, GError **error)
 {
     if (!job->earlier)
         return true;
-    g_autoptr(GError) difference = NULL;
+    g_autoptr(GError) difference = nullptr;
     bool goes_on = is_unfinished(job->earlier);
     if (goes_on ? check_same_problems(job, job->earlier, &difference) &&
                       check_same_draws(job, job->earlier, &difference) &&
@@ -177,11 +177,11 @@ bool resume_compare(batch_job *job, GError **error)
 static size_t borrow_chains(const batch_job *job)
 {
     size_t count = 0;
-    g_autofree char *kept = g_build_filename(results_of(job)->path, CHAINS_FOLDER, NULL);
-    g_autoptr(GDir) folder = g_dir_open(kept, 0, NULL);
+    g_autofree char *kept = g_build_filename(results_of(job)->path, CHAINS_FOLDER, nullptr);
+    g_autoptr(GDir) folder = g_dir_open(kept, 0, nullptr);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *from = g_build_filename(kept, name, NULL);
-        g_autofree char *to = g_build_filename(job->chains_folder, name, NULL);
+        g_autofree char *from = g_build_filename(kept, name, nullptr);
+        g_autofree char *to = g_build_filename(job->chains_folder, name, nullptr);
         count += link(from, to) == 0 || g_rename(from, to) == 0;
     }
     return count;
@@ -207,7 +207,7 @@ bool resume_begin(batch_job *job, GError **error)
         return FAIL(error, "cannot write %s: %s", job->chains_folder, g_strerror(errno));
     if (job->earlier && !goes_on)
         extend(job);
-    if (!checkpoint_begin(job, goes_on ? job->earlier : NULL, error))
+    if (!checkpoint_begin(job, goes_on ? job->earlier : nullptr, error))
         return false;
     if (!option_is_given(job->options, OPTION_RESUME) ||
         option_is_given(job->options, OPTION_QUIET))

@@ -63,7 +63,7 @@ static bool check_inner_key(const char *what, const json_t *theirs, const json_t
 static bool check_options(const json_t *theirs, const json_t *ours, GError **error)
 {
     for (option_id option = 0; option < OPTION_COUNT; option++) {
-        g_autofree char *what = g_strconcat("--", option_name(option), NULL);
+        g_autofree char *what = g_strconcat("--", option_name(option), nullptr);
         if (bears_on_results(option) &&
             !check_inner_key(what, theirs, ours, "options", option_name(option), error))
             return false;
@@ -92,7 +92,7 @@ bool check_same_model(const modelc_model *model, const json_t *other, GError **e
 
 static bool check_input(input_file *file, const json_t *theirs, GError **error)
 {
-    bool has_checksum = json_object_get(theirs, "crc32") != NULL;
+    bool has_checksum = json_object_get(theirs, "crc32") != nullptr;
     if (json_integer_value(json_object_get(theirs, "bytes")) != (json_int_t)file->size)
         return FAIL(error, "the input %s has changed", file->path);
     json_auto_t *ours = describe_input(file, has_checksum, error);
@@ -149,7 +149,7 @@ bool check_same_arithmetic(const batch_job *job, const json_t *other, GError **e
     return check_inner_key("modelc's version", other, own, "versions", "modelc", error) &&
            check_inner_key("the device", other, own, "device", "name", error) &&
            check_inner_key("the driver", other, own, "versions", "driver", error) &&
-           (!check_same_draws(job, other, NULL) ||
+           (!check_same_draws(job, other, nullptr) ||
             check_key("the kernel's checksum", other, own, "kernel", error));
 }
 

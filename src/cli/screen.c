@@ -18,7 +18,7 @@
 typedef struct {
     result_sink sink;
     row_layout layout;
-    const result_survey *survey; /* For histograms, or NULL. */
+    const result_survey *survey; /* For histograms, or null. */
     size_t seen;                 /* Problems so far. */
     size_t every;                /* One problem in so many is kept. */
     size_t kept, capacity;
@@ -31,12 +31,10 @@ static const row_column *column_at(const screen_sink *self, size_t index)
     return &g_array_index(self->layout.columns, row_column, index);
 }
 
-static bool take_sample(result_sink *sink, size_t position, size_t count, const void *const *arrays,
-                        GError **error)
+static bool take_sample(result_sink *sink, size_t, size_t count, const void *const *arrays,
+                        GError **)
 {
     screen_sink *self = (screen_sink *)sink;
-    (void)position;
-    (void)error;
     if (!arrays)
         return true;
     for (; self->kept * self->every < self->seen + count; self->kept++)
@@ -90,7 +88,7 @@ static void add_key_names(const screen_sink *self, aligned_table *table)
 
 static void add_keys(const screen_sink *self, aligned_table *table, size_t problem)
 {
-    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) key = g_string_new(nullptr);
     for (size_t k = 0; k < self->layout.keys->len; k++) {
         row_key(&self->layout, grid_position(self->layout.set.grid, problem), k, key);
         aligned_add(table, "%s", key->str);
@@ -104,7 +102,7 @@ static GPtrArray *list_suffixes(const result_set *set)
     for (size_t k = 0; k < set->count; k++) {
         const char *suffix = result_suffix(&set->results[k]);
         if (set->results[k].kind == MODELC_RESULT_SUMMARY &&
-            !g_ptr_array_find_with_equal_func(suffixes, suffix, g_str_equal, NULL))
+            !g_ptr_array_find_with_equal_func(suffixes, suffix, g_str_equal, nullptr))
             g_ptr_array_add(suffixes, (void *)suffix);
     }
     return suffixes;
@@ -153,7 +151,7 @@ static void print_posterior(const screen_sink *self)
         return;
     size_t labels = self->layout.keys->len + 1;
     g_auto(aligned_table) table =
-        aligned_table_of(labels + suffixes->len + (self->survey != NULL), labels);
+        aligned_table_of(labels + suffixes->len + (self->survey != nullptr), labels);
     add_key_names(self, &table);
     aligned_add(&table, "name");
     for (size_t k = 0; k < suffixes->len; k++)
@@ -234,10 +232,9 @@ static aligned_table summarise(screen_sink *self)
     return table;
 }
 
-static bool print_results(result_sink *sink, GError **error)
+static bool print_results(result_sink *sink, GError **)
 {
     screen_sink *self = (screen_sink *)sink;
-    (void)error;
     bool is_large = self->seen > MOST_ROWS;
     if (!is_large)
         print_posterior(self);
@@ -269,7 +266,7 @@ result_sink *screen_sink_new(const result_set *set, const result_survey *survey,
 {
     screen_sink *self = g_new(screen_sink, 1);
     *self = (screen_sink){.sink = {take_sample, print_results, free_screen, .set = *set}};
-    self->survey = survey && survey_has_draws(survey) && isatty(STDOUT_FILENO) ? survey : NULL;
+    self->survey = survey && survey_has_draws(survey) && isatty(STDOUT_FILENO) ? survey : nullptr;
     if (row_layout_init(&self->layout, set, error)) {
         size_t columns = self->layout.columns->len, count = set->grid->count;
         size_t most = CLAMP(MOST_SAMPLED_VALUES / columns, MOST_ROWS, MOST_SAMPLED_PROBLEMS);
@@ -284,5 +281,5 @@ result_sink *screen_sink_new(const result_set *set, const result_survey *survey,
     if (self->wholes)
         return &self->sink;
     free_screen(&self->sink);
-    return NULL;
+    return nullptr;
 }

@@ -4,7 +4,7 @@
 
 #include "report/survey.h"
 
-/* A survey that will have draws adds their histograms. It may be NULL. */
+/* A survey that will have draws adds their histograms. It may be null. */
 result_sink *screen_sink_new(const result_set *set, const result_survey *survey, GError **error);
 
 #endif

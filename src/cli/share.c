@@ -68,7 +68,7 @@ bool share_run(const batch_job *job, modelc_job *fit, const share_dealer *dealer
     modelc_control control = {progress, is_cancelled, claim, &share, .sharers = job->sharers};
     control_chains(job, &control);
     modelc_job_control(fit, &control);
-    char *message = NULL;
+    char *message = nullptr;
     modelc_destination destination = {.write = deliver, .write_context = &share};
     return modelc_job_run(fit, &destination, &message) || explain_failure(job, message, error);
 }

@@ -96,11 +96,11 @@ static bool arrange_row_values(bound_data *bound, input_binding *binding, bool i
         return report_shape(binding, "", error);
     if (!table->labels && !is_long && table->row_count > 1)
         return !bound->groups || report_unlabelled(bound->groups->by, table, error);
-    const row_groups *groups = table->labels ? bound->groups : NULL;
+    const row_groups *groups = table->labels ? bound->groups : nullptr;
     data_array *constants =
         groups_constants(groups, table, binding->array, binding->role == MODELC_START, error);
     binding->array = catalog_keep(bound->catalog, constants);
-    return constants != NULL;
+    return constants != nullptr;
 }
 
 static bool arrange_tables(bound_data *bound, GError **error)
@@ -112,7 +112,7 @@ static bool arrange_tables(bound_data *bound, GError **error)
             continue;
         if (!arrange_row_values(bound, binding, is_long_table(bound, binding->table), error))
             return false;
-        binding->table = NULL;
+        binding->table = nullptr;
     }
     if (!levels_gather_rows(bound, error))
         return false;

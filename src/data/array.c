@@ -20,7 +20,7 @@ data_array *data_array_of_doubles(const char *origin, const extents *shape, GErr
 {
     void *values = checked_alloc(extents_count(shape), sizeof(double), origin, error);
     if (!values)
-        return NULL;
+        return nullptr;
     data_array *array = data_array_new(origin, MODELC_FLOAT64, shape);
     array->values = values;
     array->owns_values = true;

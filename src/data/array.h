@@ -27,7 +27,7 @@ typedef struct data_array {
     byte_stream *stream; /* An image's voxels, which can be read once. If plain, `file` too. */
     image_header *image;
     const struct data_array *geometry; /* The image that these `values` are a whole copy of. */
-    /* If not NULL, only some of the batch's problems are stored: those with these row-major
+    /* If not null, only some of the batch's problems are stored: those with these row-major
      * indices, which rise. */
     GArray *stored_problems;
 } data_array;

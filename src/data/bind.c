@@ -30,7 +30,7 @@ table_quantity binding_quantity(const bound_data *bound, const input_binding *bi
 /* The b-values of `count` volumes: a bval file, else a shared list named b. */
 static data_array *find_b_values(const bound_data *bound, size_t count)
 {
-    data_array *found = NULL;
+    data_array *found = nullptr;
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *binding = &bound->bindings[k];
         if (!binding->array || !extents_equal(&binding->array->shape, &(extents){1, {count}}))
@@ -62,7 +62,7 @@ static bool open_feed(bound_data *bound, input_binding *binding, GError **error)
     if (binding->array)
         binding->feed = binding->layout == MODELC_PER_PROBLEM ? feed_open(binding->array, grid)
                                                               : feed_load(binding->array, error);
-    return binding->feed != NULL;
+    return binding->feed != nullptr;
 }
 
 static modelc_input input_of(const bound_data *bound, const input_binding *binding)
@@ -76,7 +76,7 @@ static modelc_input input_of(const bound_data *bound, const input_binding *bindi
                           .type = array->type,
                           .rank = feed->item.rank,
                           .values = feed->values,
-                          .read = feed->values ? NULL : feed_read,
+                          .read = feed->values ? nullptr : feed_read,
                           .read_context = feed,
                           .scale = array->scale,
                           .offset = array->offset};
@@ -106,7 +106,7 @@ static bool make_batch(bound_data *bound, GError **error)
         return true;
     bound->batch.row_starts = bound->picked_row_starts =
         groups_picked_starts(bound->groups, grid, error);
-    return bound->picked_row_starts != NULL;
+    return bound->picked_row_starts != nullptr;
 }
 
 /* Row-major even in an image, so that random numbers do not depend on an input's format. */
@@ -115,7 +115,7 @@ static bool add_positions(bound_data *bound, GError **error)
     if (!bound->grid.picked && !bound->grid.image)
         return true;
     bound->batch.positions = bound->positions = grid_row_major_indices(&bound->grid, error);
-    return bound->positions != NULL;
+    return bound->positions != nullptr;
 }
 
 static bool arrange_batch(bound_data *bound, const bind_request *request, GError **error)
@@ -148,7 +148,7 @@ bound_data *bind_data(const modelc_model *model, const bind_request *request, GE
         make_batch(bound, error) && (!request->wants_positions || add_positions(bound, error)))
         return bound;
     bound_data_free(bound);
-    return NULL;
+    return nullptr;
 }
 
 bool bound_data_check(const bound_data *bound, GError **error)

@@ -7,7 +7,7 @@
 #include "data/feed.h"
 #include "data/groups.h"
 
-/* Lists end in NULL. Anything may be NULL. */
+/* Lists end in null. Anything may be null. */
 typedef struct {
     char *const *data;  /* FILE, DIR/ or NAME=SOURCE. */
     char *const *fix;   /* NAME=SOURCE. */
@@ -29,7 +29,7 @@ typedef struct {
 /* One variable's input. */
 typedef struct {
     const modelc_variable *variable;
-    data_array *array;            /* NULL if it has none. */
+    data_array *array;            /* Null if it has none. */
     const data_table *table;      /* Set while the array's first axis is that table's rows. */
     const data_table *wide_table; /* For NAME=:*. */
     file_format format;           /* FORMAT_NONE if the array's axes are beyond doubt. */
@@ -43,8 +43,8 @@ typedef struct {
     input_binding *bindings; /* One for each variable, in the model's order. */
     size_t binding_count;
     const data_table *main_table;
-    data_table *wide_headers; /* The labels of a wide table's problems, a row each, or NULL. */
-    row_groups *groups;       /* NULL without --by or a wide table. */
+    data_table *wide_headers; /* The labels of a wide table's problems, a row each, or null. */
+    row_groups *groups;       /* Null without --by or a wide table. */
     GPtrArray *levels;        /* A label_list for each size that `level` data give. */
     GPtrArray *whole_images;  /* Of the images that are bound whole, one of each spatial shape. */
     problem_grid grid;

@@ -62,7 +62,7 @@ bool bind_affine(bound_data *bound, input_binding *binding, GError **error)
         const data_array *image = bound->bindings[k].array;
         if (!image || !image->image || strcmp(bound->bindings[k].variable->name, owner) != 0)
             continue;
-        g_autofree char *origin = g_strconcat("the header of ", image->origin, NULL);
+        g_autofree char *origin = g_strconcat("the header of ", image->origin, nullptr);
         binding->array = catalog_keep(bound->catalog,
                                       data_array_of_doubles(origin, &(extents){2, {4, 4}}, error));
         return binding->array &&

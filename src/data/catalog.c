@@ -33,7 +33,7 @@ file_format format_of(const char *path)
 
 bool folder_holds_results(const char *folder)
 {
-    g_autofree char *record = g_build_filename(folder, RECORD_FILE, NULL);
+    g_autofree char *record = g_build_filename(folder, RECORD_FILE, nullptr);
     return g_file_test(record, G_FILE_TEST_EXISTS);
 }
 
@@ -45,10 +45,10 @@ static bool describes_results(const char *folder, const char *file_name)
 
 bool catalog_find_in_folder(const char *folder, const char *name, char **path, GError **error)
 {
-    *path = NULL;
+    *path = nullptr;
     for (size_t k = 0; k < G_N_ELEMENTS(endings); k++) {
-        g_autofree char *file_name = g_strconcat(name, endings[k].ending, NULL);
-        g_autofree char *found = g_build_filename(folder, file_name, NULL);
+        g_autofree char *file_name = g_strconcat(name, endings[k].ending, nullptr);
+        g_autofree char *found = g_build_filename(folder, file_name, nullptr);
         if (endings[k].format == FORMAT_FOREIGN || !g_file_test(found, G_FILE_TEST_EXISTS) ||
             describes_results(folder, file_name))
             continue;
@@ -81,9 +81,9 @@ input_catalog *catalog_new(char *const *by, bool wants_checksums)
 
 static file_format format_of_file(input_file *file)
 {
-    char start[8] = {0};
+    char start[8] = {};
     if (!file->is_unnamed || format_of(file->path) != FORMAT_TEXT ||
-        !input_file_read(file, 0, MIN(file->size, sizeof start - 1), start, NULL))
+        !input_file_read(file, 0, MIN(file->size, sizeof start - 1), start, nullptr))
         return format_of(file->path);
     if (g_str_has_prefix(start, NPY_MAGIC))
         return FORMAT_NPY;
@@ -96,14 +96,14 @@ static bool read_entry(const label_request *labels, catalog_entry *entry, GError
     switch (entry->format) {
     case FORMAT_TEXT:
         entry->table = read_csv_table(entry->file, labels, error);
-        return entry->table != NULL;
+        return entry->table != nullptr;
     case FORMAT_JSON:
         entry->json = read_json(entry->file, error);
         if (!holds_json_records(entry->json))
-            return entry->json != NULL;
+            return entry->json != nullptr;
         entry->table = table_from_json(entry->json, path, labels, error);
         g_clear_pointer(&entry->json, json_decref);
-        return entry->table != NULL;
+        return entry->table != nullptr;
     case FORMAT_FOREIGN:
         return FAIL(error,
                     "%s is in a format that cannot be read; save it as CSV, JSON, NPY or .nii",
@@ -122,12 +122,12 @@ const catalog_entry *catalog_open(input_catalog *catalog, const char *path, GErr
     }
     input_file *file = input_file_open(path, catalog->wants_checksums, error);
     if (!file)
-        return NULL;
+        return nullptr;
     catalog_entry *entry = g_new0(catalog_entry, 1);
     entry->file = file;
     entry->format = format_of_file(file);
     g_ptr_array_add(catalog->entries, entry);
-    return read_entry(&(label_request){.columns = catalog->by}, entry, error) ? entry : NULL;
+    return read_entry(&(label_request){.columns = catalog->by}, entry, error) ? entry : nullptr;
 }
 
 data_table *catalog_relabel(const input_catalog *catalog, const data_table *table,
@@ -137,7 +137,7 @@ data_table *catalog_relabel(const input_catalog *catalog, const data_table *tabl
     while ((*entry)->table != table)
         entry++;
     catalog_entry again = {.file = (*entry)->file, .format = (*entry)->format};
-    char *columns[] = {(char *)column, NULL};
+    char *columns[] = {(char *)column, nullptr};
     read_entry(&(label_request){columns, .allows_empty = true}, &again, error);
     json_decref(again.json);
     return again.table;
@@ -165,7 +165,7 @@ data_array *catalog_array(input_catalog *catalog, const char *path, const char *
                           GError **error)
 {
     const catalog_entry *entry = catalog_open(catalog, path, error);
-    return entry ? catalog_keep(catalog, read_array(entry, name, error)) : NULL;
+    return entry ? catalog_keep(catalog, read_array(entry, name, error)) : nullptr;
 }
 
 data_array *catalog_keep(input_catalog *catalog, data_array *array)

@@ -29,7 +29,7 @@ typedef struct {
 } catalog_entry;
 
 typedef struct {
-    char *const *by; /* The label columns of every table, or NULL. */
+    char *const *by; /* The label columns of every table, or null. */
     bool wants_checksums;
     GPtrArray *entries;
     GPtrArray *arrays;
@@ -46,9 +46,9 @@ data_array *catalog_array(input_catalog *catalog, const char *path, const char *
                           GError **error);
 /* Whether a run of modelc wrote this folder. */
 bool folder_holds_results(const char *folder);
-/* Sets `*path` to FOLDER/NAME.npy or the like, or to NULL if there is none. */
+/* Sets `*path` to FOLDER/NAME.npy or the like, or to null if there is none. */
 bool catalog_find_in_folder(const char *folder, const char *name, char **path, GError **error);
-/* Takes over an array, and returns it. Passes NULL through. */
+/* Takes over an array, and returns it. Passes null through. */
 data_array *catalog_keep(input_catalog *catalog, data_array *array);
 void catalog_free(input_catalog *catalog);
 

@@ -24,7 +24,7 @@ static void ask_for_huge_pages(char *memory, size_t size)
 
 void *checked_alloc(size_t count, size_t size, const char *purpose, GError **error)
 {
-    void *memory = checked_resize(NULL, count, size, purpose, error);
+    void *memory = checked_resize(nullptr, count, size, purpose, error);
     if (memory)
         ask_for_huge_pages(memory, count * size);
     return memory;

@@ -1,14 +1,13 @@
-/* Failures and data-sized allocation. A call that fails returns false or NULL and sets `error`. */
+/* Failures and data-sized allocation. A call that fails returns false or null and sets `error`. */
 #ifndef DATA_CHECKED_H
 #define DATA_CHECKED_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define SET_ERROR(error, ...)                                                                      \
     g_set_error(error, g_quark_from_static_string("modelc"), 0, __VA_ARGS__)
 #define FAIL(error, ...) (SET_ERROR(error, __VA_ARGS__), false)
-#define FAIL_NULL(error, ...) (SET_ERROR(error, __VA_ARGS__), NULL)
+#define FAIL_NULL(error, ...) (SET_ERROR(error, __VA_ARGS__), nullptr)
 
 /* The ending of an English plural. */
 #define PLURAL(count) ((count) == 1 ? "" : "s")

@@ -12,7 +12,7 @@ char *columns_describe(const data_table *table)
     if (!table->has_header)
         return g_strdup_printf("%s has no header row: %s %zu holds only numbers", table->path,
                                table->line_word, table->first_line);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_string_printf(text, "%s has the column%s", table->path, PLURAL(table->column_count));
     for (size_t k = 0; k < MIN(table->column_count, MOST_NAMES_SHOWN); k++)
         g_string_append_printf(text, "%s `%s`", k ? "," : "", table->columns[k].name);
@@ -67,20 +67,20 @@ bool columns_check_numbers(const data_table *table, const table_column *column, 
                 table->path, table->line_word, table->total_line);
 }
 
-/* A column that is NULL is one of missing values. */
+/* A column that is null is one of missing values. */
 static data_array *stack(const data_table *table, const char *origin, const GPtrArray *columns,
                          const extents *item, GError **error)
 {
     for (size_t k = 0; k < columns->len; k++)
         if (columns->pdata[k] && !columns_check_numbers(table, columns->pdata[k], error))
-            return NULL;
+            return nullptr;
     extents shape = extents_join(&(extents){1, {table->row_count}}, item);
     size_t width = columns->len;
     bool borrows = width == 1 && columns->pdata[0];
     data_array *array = borrows ? data_array_new(origin, MODELC_FLOAT64, &shape)
                                 : data_array_of_doubles(origin, &shape, error);
     if (!array)
-        return NULL;
+        return nullptr;
     array->blank_line = table->blank_line;
     for (size_t k = 0; k < width; k++) {
         const table_column *column = columns->pdata[k];
@@ -98,7 +98,7 @@ const table_column *columns_take(const data_table *table, const char *name, GErr
     if (!column)
         columns_report_missing(table, name, error);
     if (!column || !data_table_check_unique(table, column, error))
-        return NULL;
+        return nullptr;
     table->columns[column - table->columns].is_taken = true;
     return column;
 }
@@ -108,7 +108,7 @@ static bool add_column(const data_table *table, const char *name, GPtrArray *col
 {
     const table_column *column = columns_take(table, name, error);
     g_ptr_array_add(columns, (void *)column);
-    return column != NULL;
+    return column != nullptr;
 }
 
 char **columns_split_names(const data_table *table, const char *names, GError **error)
@@ -125,12 +125,12 @@ data_array *columns_named(const data_table *table, const char *names, GError **e
 {
     g_auto(GStrv) list = columns_split_names(table, names, error);
     if (!list)
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     for (char **name = list; *name; name++)
         if (!add_column(table, *name, columns, error))
-            return NULL;
-    g_autofree char *origin = g_strconcat(table->path, ":", names, NULL);
+            return nullptr;
+    g_autofree char *origin = g_strconcat(table->path, ":", names, nullptr);
     return stack(table, origin, columns, &(extents){columns->len > 1, {columns->len}}, error);
 }
 
@@ -185,7 +185,7 @@ static bool check_first_row(const data_table *table, GError **error)
 data_array *columns_all(const data_table *table, GError **error)
 {
     if (!check_first_row(table, error))
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     for (size_t k = 0; k < table->column_count; k++)
         g_ptr_array_add(columns, &table->columns[k]);
@@ -198,7 +198,7 @@ char *columns_element_name(const table_quantity *quantity, const extents *shape,
     extents_subscripts(shape, false, index, subscripts);
     GString *text = g_string_new(quantity->name);
     for (size_t axis = 0; axis < shape->rank; axis++) {
-        const label_list *labels = axis < MODELC_MAX_RANK ? quantity->labels.of[axis] : NULL;
+        const label_list *labels = axis < MODELC_MAX_RANK ? quantity->labels.of[axis] : nullptr;
         g_string_append_c(text, axis ? ',' : '[');
         if (labels)
             g_string_append(text, labels->texts->pdata[subscripts[axis]]);
@@ -213,7 +213,7 @@ char *columns_element_name(const table_quantity *quantity, const extents *shape,
 static GRegex *element_pattern(const table_quantity *quantity)
 {
     g_autofree char *name = g_regex_escape_string(quantity->name, -1);
-    g_autoptr(GString) rest = g_string_new(NULL);
+    g_autoptr(GString) rest = g_string_new(nullptr);
     size_t rank = quantity->labels.rank;
     for (size_t axis = rank ? rank : MODELC_MAX_RANK; axis-- > 0;) {
         g_string_prepend(rest, quantity->labels.of[axis] ? "(.+)" : "([0-9]{1,9})");
@@ -222,15 +222,15 @@ static GRegex *element_pattern(const table_quantity *quantity)
     }
     g_autofree char *pattern =
         g_strdup_printf("^%s\\[%s\\]%s\\z", name, rest->str, quantity->suffix);
-    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, nullptr);
 }
 
 static extents quantity_shape(const data_table *table, const table_quantity *quantity)
 {
-    extents shape = {0};
+    extents shape = {};
     g_autoptr(GRegex) pattern = element_pattern(quantity);
     for (size_t k = 0; k < table->column_count; k++) {
-        g_autoptr(GMatchInfo) match = NULL;
+        g_autoptr(GMatchInfo) match = nullptr;
         if (!g_str_has_prefix(table->columns[k].name, quantity->name) ||
             !g_regex_match(pattern, table->columns[k].name, 0, &match))
             continue;
@@ -241,7 +241,8 @@ static extents quantity_shape(const data_table *table, const table_quantity *qua
             /* "dose[mg]" has a unit, and not a label. */
             if (rank == 1 && labels && isnan(label_list_find(labels, subscript)))
                 rank = 0;
-            size_t length = labels ? labels->texts->len : g_ascii_strtoull(subscript, NULL, 10) + 1;
+            size_t length =
+                labels ? labels->texts->len : g_ascii_strtoull(subscript, nullptr, 10) + 1;
             shape.axes[axis] = MAX(shape.axes[axis], length);
         }
         shape.rank = MAX(shape.rank, rank);
@@ -251,7 +252,7 @@ static extents quantity_shape(const data_table *table, const table_quantity *qua
 
 bool columns_hold(const data_table *table, const table_quantity *quantity)
 {
-    g_autofree char *whole = g_strconcat(quantity->name, quantity->suffix, NULL);
+    g_autofree char *whole = g_strconcat(quantity->name, quantity->suffix, nullptr);
     return data_table_find(table, whole) || quantity_shape(table, quantity).rank > 0;
 }
 
@@ -275,11 +276,12 @@ data_array *columns_of_quantity(const data_table *table, const table_quantity *q
         g_autofree char *element = columns_element_name(quantity, &item, k);
         bool is_absent = item.rank && !data_table_find(table, element);
         if (is_absent && may_lack)
-            g_ptr_array_add(columns, NULL);
+            g_ptr_array_add(columns, nullptr);
         else if (is_absent ? !columns_report_missing(table, element, error)
                            : !add_column(table, element, columns, error))
-            return NULL;
+            return nullptr;
     }
-    g_autofree char *origin = g_strconcat(table->path, ":", quantity->name, quantity->suffix, NULL);
+    g_autofree char *origin =
+        g_strconcat(table->path, ":", quantity->name, quantity->suffix, nullptr);
     return stack(table, origin, columns, &item, error);
 }

@@ -50,9 +50,8 @@ static void keep_cell(void *cell, size_t length, void *context)
         g_ptr_array_add(splitter->cells, g_utf8_make_valid(cell ? cell : "", (gssize)length));
 }
 
-static void note_end(int character, void *context)
+static void note_end(int, void *context)
 {
-    (void)character;
     ((row_splitter *)context)->has_ended = true;
 }
 
@@ -82,14 +81,14 @@ static GPtrArray *take_row(text_range *text, char separator, size_t *lines)
         g_string_append_c(copy, '\n');
         csv_parse(&splitter.parser, copy->str, copy->len, keep_cell, note_end, &splitter);
     }
-    csv_fini(&splitter.parser, keep_cell, NULL, &splitter);
+    csv_fini(&splitter.parser, keep_cell, nullptr, &splitter);
     csv_free(&splitter.parser);
     return splitter.cells;
 }
 
 GPtrArray *csv_split_line(text_range line, char separator)
 {
-    return take_row(&line, separator, &(size_t){0});
+    return take_row(&line, separator, &(size_t){});
 }
 
 static text_range without_indent(text_range line)
@@ -145,8 +144,9 @@ static void attach_units(sample_row *row)
     for (size_t k = 0; k < row->cells->len; k++) {
         const char *cell = row->cells->pdata[k];
         is_open |= k && (*cell == '(' || *cell == '[');
-        g_autofree char *name = is_open ? g_ptr_array_steal_index(joined, joined->len - 1) : NULL;
-        g_ptr_array_add(joined, name ? g_strjoin(" ", name, cell, NULL) : g_strdup(cell));
+        g_autofree char *name =
+            is_open ? g_ptr_array_steal_index(joined, joined->len - 1) : nullptr;
+        g_ptr_array_add(joined, name ? g_strjoin(" ", name, cell, nullptr) : g_strdup(cell));
         is_open &= !strpbrk(cell, ")]") && strlen(joined->pdata[joined->len - 1]) < LONGEST_NAME;
     }
     row->has_units = joined->len < row->cells->len;
@@ -182,7 +182,7 @@ static GArray *read_rows(text_range text, bool is_cut, char separator)
         describe_row(&row);
         if (row.filled && !(is_cut && text.start == text.end && rows->len)) {
             g_array_append_val(rows, row);
-            next.comment = (text_range){0};
+            next.comment = (text_range){};
         } else {
             next.section++;
             clear_row(&row);
@@ -315,7 +315,7 @@ static bool are_names(const GPtrArray *cells, size_t count)
 static GPtrArray *find_commented_names(const table_sample *sample, const sample_row *row)
 {
     if (!row->comment.start || !row->numbers || names_numbers(sample, row))
-        return NULL;
+        return nullptr;
     const char separators[] = {sample->separator, ',', ' '};
     for (size_t k = 0; k < 2 * sizeof separators; k++) {
         /* The mark can itself be the first column's name. */
@@ -325,7 +325,7 @@ static GPtrArray *find_commented_names(const table_sample *sample, const sample_
         if (are_names(names, sample->width) && (k < sizeof separators || is_mark_a_name))
             return g_steal_pointer(&names);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Without brackets, such a row could as well hold words for missing values. */

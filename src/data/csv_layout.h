@@ -14,7 +14,7 @@ typedef struct {
     const char *start; /* Of the table's first row. */
     size_t line;       /* That row's, from 1. */
     bool has_title;    /* Something other than comments and blank rows is above it. */
-    GPtrArray *names;  /* The header, if it is above `start`: a comment, or above units. Or NULL. */
+    GPtrArray *names;  /* The header, if it is above `start`: a comment, or above units. Or null. */
     size_t names_line;
 } csv_layout;
 

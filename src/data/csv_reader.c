@@ -27,7 +27,7 @@ static void take_cell(void *cell, size_t length, void *context)
     if (reader->error || (!cell && reader->is_spaced))
         return;
     reader->after_return = false;
-    for (size_t k = 0; reader->has_quotes && k < length; k++)
+    for (size_t k = 0; cell && reader->has_quotes && k < length; k++)
         reader->line += text[k] == '\n';
     data_table_add_cell(reader->table, text, length);
 }
@@ -92,7 +92,7 @@ static bool is_comment(const csv_reader *reader, text_range line)
         return true;
     const char *first = cells->pdata[0], *rest = first + (*first == '#');
     return table->row_count && table->columns[0].values &&
-           number_parse_as_typed(rest, strlen(rest), &(double){0});
+           number_parse_as_typed(rest, strlen(rest), &(double){});
 }
 
 /* A comment never reaches the parser, to which its quotation marks would be faults. */
@@ -138,7 +138,7 @@ static void parse_blocks(csv_reader *reader, byte_stream *stream, char *bytes, s
         for (size_t k = 0; reader->is_spaced && k < size; k++)
             if (bytes[k] == '\t')
                 bytes[k] = ' ';
-        reader->has_quotes |= memchr(bytes, '"', size) != NULL;
+        reader->has_quotes |= memchr(bytes, '"', size) != nullptr;
         parse_block(reader, bytes, bytes + size);
     } while (!reader->error && stream_next(stream, SIZE_MAX, &bytes, &size, &reader->error) &&
              size);
@@ -187,7 +187,7 @@ static bool read_rows(data_table *table, byte_stream *stream, bool has_only_numb
     table->line = layout.line;
     table->has_title = layout.has_title;
 
-    g_autoptr(GString) marked = g_string_new(NULL);
+    g_autoptr(GString) marked = g_string_new(nullptr);
     csv_reader reader = {.table = table,
                          .separator = layout.separator,
                          .is_spaced = layout.separator == ' ',
@@ -217,7 +217,7 @@ static data_table *read_table(input_file *file, const label_request *labels, boo
     table->is_csv = true;
     if (!stream || !read_rows(table, stream, has_only_numbers, error) ||
         !data_table_finish(table, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&table);
 }
 
@@ -228,5 +228,5 @@ data_table *read_csv_table(input_file *file, const label_request *labels, GError
 
 data_table *read_spaced_table(input_file *file, GError **error)
 {
-    return read_table(file, &(label_request){0}, true, error);
+    return read_table(file, &(label_request){}, true, error);
 }

@@ -5,7 +5,8 @@
 
 static void append_csv_text(GString *into, const char *text)
 {
-    g_autofree char *guarded = label_needs_apostrophe(text) ? g_strconcat("'", text, NULL) : NULL;
+    g_autofree char *guarded =
+        label_needs_apostrophe(text) ? g_strconcat("'", text, nullptr) : nullptr;
     text = guarded ? guarded : text;
     size_t length = strlen(text), start = into->len;
     /* Quoted wherever a reader could see a separator, padding or a comment. */
@@ -13,7 +14,7 @@ static void append_csv_text(GString *into, const char *text)
         g_string_append(into, text);
         return;
     }
-    size_t size = csv_write(NULL, 0, text, length);
+    size_t size = csv_write(nullptr, 0, text, length);
     csv_write(g_string_set_size(into, start + size)->str + start, size, text, length);
 }
 

@@ -7,7 +7,7 @@
 static char *fold_label(const char *label)
 {
     g_autofree char *normal =
-        g_str_is_ascii(label) ? NULL : g_utf8_normalize(label, -1, G_NORMALIZE_NFKC);
+        g_str_is_ascii(label) ? nullptr : g_utf8_normalize(label, -1, G_NORMALIZE_NFKC);
     char *folded = normal ? g_utf8_casefold(normal, -1) : g_ascii_strdown(label, -1);
     if (g_str_has_suffix(g_strstrip(folded), "."))
         folded[strlen(folded) - 1] = 0;
@@ -20,7 +20,7 @@ typedef bool label_test(const void *owner, const char *label);
 static void add_twin_labels(const GPtrArray *labels, label_test *has_label, const void *owner,
                             const char *origin, GPtrArray *doubts)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (size_t k = 0; k < labels->len; k++) {
         char *label = labels->pdata[k];
         g_autofree char *folded = fold_label(label);

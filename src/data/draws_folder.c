@@ -69,7 +69,7 @@ static bool add_subscripts(const draws_folder *self, output_staging *staging, co
         if (!staged_file_write(file, subscripts, rank * sizeof *subscripts, error))
             return false;
     }
-    return file != NULL;
+    return file != nullptr;
 }
 
 static bool arrange_problems(draws_folder *self, output_staging *staging, const char *subfolder,
@@ -114,5 +114,5 @@ result_sink *draws_folder_sink_new(const result_set *set, output_staging *stagin
         write_level_labels(set->levels, staging, subfolder, error))
         return &self->sink;
     free_folder(&self->sink);
-    return NULL;
+    return nullptr;
 }

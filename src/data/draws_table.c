@@ -18,12 +18,9 @@ typedef struct {
     result_sink *table;
 } draws_table;
 
-static bool take_draws(result_sink *sink, size_t position, size_t count, const void *const *arrays,
-                       GError **error)
+static bool take_draws(result_sink *sink, size_t, size_t, const void *const *arrays, GError **error)
 {
     draws_table *self = (draws_table *)sink;
-    (void)position;
-    (void)count;
     size_t length = sink->set.results[0].shape[DRAW_AXIS];
     const void **cells = g_new(const void *, COUNTERS + sink->set.count);
     bool is_written = true;
@@ -88,5 +85,5 @@ result_sink *draws_table_sink_new(const result_set *set, staged_file *file, GErr
     if (self->table)
         return &self->sink;
     free_draws(&self->sink);
-    return NULL;
+    return nullptr;
 }

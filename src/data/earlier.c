@@ -16,7 +16,7 @@ static const table_quantity position_columns = {.name = POSITION_COLUMN, .suffix
 typedef struct {
     bound_data *bound;
     const char *path;
-    const catalog_entry *entry; /* NULL for a folder. */
+    const catalog_entry *entry; /* Null for a folder. */
     const char *suffix;         /* What follows a parameter's name. */
     bool gives_batch;
 } earlier_run;
@@ -77,11 +77,11 @@ static data_array *place_by_position(const earlier_run *run, const data_table *t
     g_autoptr(data_array) positions = columns_of_quantity(table, &position_columns, error);
     if (!positions ||
         (run->gives_batch && !grid->origin && !span_positions(bound, table, positions, error)))
-        return NULL;
+        return nullptr;
     extents item = extents_after(&rows->shape, 1), shape = extents_join(&grid->shape, &item);
     g_autoptr(data_array) placed = data_array_of_missing(rows->origin, &shape, error);
     if (!placed)
-        return NULL;
+        return nullptr;
     size_t rank = grid->shape.rank, size = extents_bytes(&item, sizeof(double));
     extents reached = {.rank = rank};
     bool fits = extents_count(&positions->shape) == table->row_count * rank;
@@ -96,7 +96,7 @@ static data_array *place_by_position(const earlier_run *run, const data_table *t
     if (fits && extents_equal(&reached, &grid->shape))
         return g_steal_pointer(&placed);
     report_unmatched(bound, table->path, error);
-    return NULL;
+    return nullptr;
 }
 
 static data_array *match_rows(const earlier_run *run, const data_table *table, data_array *rows,
@@ -107,32 +107,33 @@ static data_array *match_rows(const earlier_run *run, const data_table *table, d
         return catalog_keep(bound->catalog,
                             groups_constants(bound->groups, table, rows, true, error));
     if (table->row_count == 1)
-        return catalog_keep(bound->catalog, groups_constants(NULL, table, rows, true, error));
+        return catalog_keep(bound->catalog, groups_constants(nullptr, table, rows, true, error));
     if (!bound->groups && columns_hold(table, &position_columns))
         return catalog_keep(bound->catalog, place_by_position(run, table, rows, error));
     if (run->gives_batch)
         return rows;
     report_unmatched(bound, table->path, error);
-    return NULL;
+    return nullptr;
 }
 
 static data_array *from_folder(const earlier_run *run, const char *name, GError **error)
 {
     input_catalog *catalog = run->bound->catalog;
-    g_autofree char *path = NULL, *labels_path = g_build_filename(run->path, GROUPS_FILE, NULL);
+    g_autofree char *path = nullptr,
+                    *labels_path = g_build_filename(run->path, GROUPS_FILE, nullptr);
     if (!catalog_find_in_folder(run->path, name, &path, error))
-        return NULL;
+        return nullptr;
     data_array *array = catalog_array(catalog, path, name, error);
     if (!array || !g_file_test(labels_path, G_FILE_TEST_EXISTS))
         return array;
     const catalog_entry *labels = catalog_open(catalog, labels_path, error);
     if (!labels)
-        return NULL;
+        return nullptr;
     if (array->image || array->shape.rank == 0 || array->shape.axes[0] != labels->table->row_count)
         return FAIL_NULL(error, "--from: %s has the shape %s, but %s has %zu rows", path,
                          SHOW_EXTENTS(&array->shape), labels_path, labels->table->row_count);
     data_array *rows = catalog_keep(catalog, feed_load_doubles(array, error));
-    return rows ? match_rows(run, labels->table, rows, error) : NULL;
+    return rows ? match_rows(run, labels->table, rows, error) : nullptr;
 }
 
 static bool holds_estimate(const earlier_run *run, const input_binding *binding, const char *suffix)
@@ -143,11 +144,11 @@ static bool holds_estimate(const earlier_run *run, const input_binding *binding,
         return false;
     if (run->entry && run->entry->table)
         return columns_hold(run->entry->table, &quantity);
-    g_autofree char *name = g_strconcat(variable->name, suffix, NULL), *found = NULL;
+    g_autofree char *name = g_strconcat(variable->name, suffix, nullptr), *found = nullptr;
     if (run->entry)
-        return json_object_get(run->entry->json, name) != NULL;
+        return json_object_get(run->entry->json, name) != nullptr;
     /* Two files of one name are an error when it is read. */
-    return !catalog_find_in_folder(run->path, name, &found, NULL) || found;
+    return !catalog_find_in_folder(run->path, name, &found, nullptr) || found;
 }
 
 static size_t count_estimates(const earlier_run *run, const char *suffix)
@@ -163,19 +164,19 @@ static data_array *read_estimate(const earlier_run *run, const input_binding *bi
                                  bool *is_matched, GError **error)
 {
     input_catalog *catalog = run->bound->catalog;
-    g_autofree char *name = g_strconcat(binding->variable->name, run->suffix, NULL);
+    g_autofree char *name = g_strconcat(binding->variable->name, run->suffix, nullptr);
     if (!run->entry) {
         data_array *array = from_folder(run, name, error);
         *is_matched = array && !array->file && !array->image;
         return array;
     }
     const data_table *table = run->entry->table;
-    *is_matched = table != NULL;
+    *is_matched = table != nullptr;
     if (!table)
         return catalog_array(catalog, run->path, name, error);
     table_quantity quantity = binding_quantity(run->bound, binding, run->suffix);
     data_array *rows = catalog_keep(catalog, columns_of_quantity(table, &quantity, error));
-    return rows ? match_rows(run, table, rows, error) : NULL;
+    return rows ? match_rows(run, table, rows, error) : nullptr;
 }
 
 /* Draws that were saved under a mask have one axis of problems, and a file of their subscripts. */
@@ -183,11 +184,11 @@ static bool spread_over_grid(const earlier_run *run, data_array *draws, GError *
 {
     input_catalog *catalog = run->bound->catalog;
     const extents *batch = &run->bound->grid.shape;
-    g_autofree char *path = g_build_filename(run->path, POSITION_COLUMN ".npy", NULL);
+    g_autofree char *path = g_build_filename(run->path, POSITION_COLUMN ".npy", nullptr);
     if (run->entry || run->bound->groups || !g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
     data_array *stored = catalog_array(catalog, path, POSITION_COLUMN, error);
-    g_autoptr(data_array) positions = stored ? feed_load_doubles(stored, error) : NULL;
+    g_autoptr(data_array) positions = stored ? feed_load_doubles(stored, error) : nullptr;
     if (!positions)
         return false;
     size_t count = draws->shape.axes[0];
@@ -269,7 +270,7 @@ bool check_earlier_mask(const bound_data *bound, GError **error)
     const problem_grid *grid = &bound->grid;
     for (size_t k = 0; k < bound->binding_count; k++) {
         const data_array *array = bound->bindings[k].array;
-        for (grid_run run = {0}; array && array->stored_problems && grid_next_run(grid, &run);)
+        for (grid_run run = {}; array && array->stored_problems && grid_next_run(grid, &run);)
             for (size_t at = run.start, place; at < run.end; at++)
                 if (!data_array_place(
                         array, grid->image ? extents_reorder(&grid->shape, true, at) : at, &place))

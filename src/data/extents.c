@@ -1,6 +1,7 @@
 #include "data/extents.h"
 
 #include <glib.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -39,7 +40,7 @@ size_t extents_bytes(const extents *shape, size_t item_size)
 {
     size_t size = item_size;
     for (size_t axis = 0; axis < shape->rank; axis++)
-        if (!g_size_checked_mul(&size, size, shape->axes[axis]))
+        if (ckd_mul(&size, size, shape->axes[axis]))
             return SIZE_MAX;
     return size;
 }
@@ -66,7 +67,7 @@ size_t extents_index(const extents *shape, bool is_column_major, const size_t *s
 
 size_t extents_reorder(const extents *shape, bool is_column_major, size_t index)
 {
-    size_t subscripts[EXTENTS_MAX_RANK] = {0};
+    size_t subscripts[EXTENTS_MAX_RANK] = {};
     extents_subscripts(shape, is_column_major, index, subscripts);
     return extents_index(shape, !is_column_major, subscripts);
 }

@@ -20,7 +20,7 @@ typedef struct {
     pick picks[TILE_PROBLEMS]; /* In order of index. */
     size_t count;
     size_t runs[TILE_PROBLEMS]; /* From each pick, how many follow on both in index and in slot. */
-    _Alignas(double) char window[WINDOW_SIZE];
+    alignas(double) char window[WINDOW_SIZE];
 } feed_tile;
 
 static bool counts_differently(const data_feed *feed)
@@ -45,7 +45,7 @@ static void *load_image(void *context)
     data_feed *feed = context;
     feed->loaded = voxels_load(feed->array, feed->grid, &feed->error);
     g_clear_pointer(&feed->array->stream, stream_free);
-    return NULL;
+    return nullptr;
 }
 
 data_feed *feed_open(data_array *array, const problem_grid *grid)
@@ -55,7 +55,7 @@ data_feed *feed_open(data_array *array, const problem_grid *grid)
     feed->grid = grid;
     feed->item = extents_after(&array->shape, grid->shape.rank);
     feed->item_size = extents_bytes(&feed->item, modelc_type_size(array->type));
-    feed->values = is_stored_in_order(feed) ? array->values : NULL;
+    feed->values = is_stored_in_order(feed) ? array->values : nullptr;
     g_mutex_init(&feed->lock);
     if (array->file)
         g_clear_pointer(&array->stream, stream_free);
@@ -85,7 +85,7 @@ static void choose_picks(const data_feed *feed, feed_tile *tile, size_t first)
     size_t position = grid_position(grid, first);
     for (size_t slot = 0; slot < tile->count; slot++) {
         tile->picks[slot] = (pick){
-            reorders ? extents_reorder(&grid->shape, grid->image != NULL, position) : position,
+            reorders ? extents_reorder(&grid->shape, grid->image != nullptr, position) : position,
             slot};
         data_array_place(feed->array, tile->picks[slot].index, &tile->picks[slot].index);
         position = grid_find(grid, position + 1, true);
@@ -159,7 +159,7 @@ static bool gather_tile(const data_feed *feed, feed_tile *tile, char *into, GErr
     problem_grid part = {.shape = feed->grid->shape, .count = tile->count};
     if (planes && length)
         voxels_copy(feed->array, &part, planes, 0, tile->count, into);
-    return planes != NULL;
+    return planes != nullptr;
 }
 
 static bool read_scattered(const data_feed *feed, size_t first, size_t count, char *into,
@@ -191,14 +191,14 @@ bool feed_read(void *context, size_t first, size_t count, void *into)
         await_loader(feed);
         if (feed->loaded)
             voxels_copy(array, feed->grid, feed->loaded, first, count, into);
-        return feed->loaded != NULL;
+        return feed->loaded != nullptr;
     }
-    GError *error = NULL;
+    GError *error = nullptr;
     bool is_read = is_stored_in_order(feed) ? data_array_read(array, start, size, into, &error)
                                             : read_scattered(feed, first, count, into, &error);
     if (is_read)
         data_array_unswap(array, into, count * extents_count(&feed->item));
-    else if (!g_atomic_pointer_compare_and_exchange(&feed->error, NULL, error))
+    else if (!g_atomic_pointer_compare_and_exchange(&feed->error, nullptr, error))
         g_error_free(error);
     return is_read;
 }
@@ -239,14 +239,14 @@ data_feed *feed_load(data_array *array, GError **error)
         return feed;
     }
     feed_free(feed);
-    return NULL;
+    return nullptr;
 }
 
 data_array *feed_load_doubles(data_array *array, GError **error)
 {
     data_feed *feed = feed_load(array, error);
     if (!feed)
-        return NULL;
+        return nullptr;
     data_array *copy = data_array_of_doubles(array->origin, &array->shape, error);
     if (copy)
         data_array_decode(array, copy->values, feed->values, extents_count(&array->shape));

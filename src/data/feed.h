@@ -10,7 +10,7 @@ typedef struct {
     const problem_grid *grid;
     extents item;       /* The shape for one problem. */
     size_t item_size;   /* In bytes. */
-    const void *values; /* All the numbers, if they are in memory in that form; else NULL. */
+    const void *values; /* All the numbers, if they are in memory in that form; else null. */
     void *loaded;
     GThread *loader;
     GMutex lock;
@@ -21,7 +21,7 @@ typedef struct {
  * on a thread, and other files as their parts are asked for. */
 data_feed *feed_open(data_array *array, const problem_grid *grid);
 /* A modelc_reader. */
-bool feed_read(void *feed, size_t first, size_t count, void *into);
+bool feed_read(void *context, size_t first, size_t count, void *into);
 /* Waits for an image. False if it or a feed_read has failed. */
 bool feed_check(data_feed *feed, GError **error);
 void feed_free(data_feed *feed);

@@ -15,9 +15,9 @@ static data_array *read_volumes(input_file *file, size_t width, const char *expe
     if (table && table->has_header)
         return FAIL_NULL(error, "%s, line %zu holds something other than numbers", file->path,
                          table->first_line);
-    g_autoptr(data_array) stored = table ? columns_all(table, error) : NULL;
+    g_autoptr(data_array) stored = table ? columns_all(table, error) : nullptr;
     if (!stored)
-        return NULL;
+        return nullptr;
     bool is_transposed = table->row_count == width;
     if (!is_transposed && table->column_count != width)
         return FAIL_NULL(error, "%s has %zu row%s of %zu numbers, but should have %s", file->path,

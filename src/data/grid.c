@@ -68,7 +68,7 @@ bool grid_apply_mask(problem_grid *grid, data_array *mask, GError **error)
     bool is_read = picked && read_mask(grid, mask, picked, error);
     grid->picked = picked;
     grid->picked_before =
-        is_read ? checked_alloc(words, sizeof(size_t), mask->origin, error) : NULL;
+        is_read ? checked_alloc(words, sizeof(size_t), mask->origin, error) : nullptr;
     if (!grid->picked_before)
         return false;
     grid->count = 0;
@@ -98,7 +98,7 @@ size_t grid_position(const problem_grid *grid, size_t problem)
 size_t *grid_row_major_indices(const problem_grid *grid, GError **error)
 {
     size_t *indices = checked_alloc(grid->count, sizeof *indices, grid->origin, error), count = 0;
-    for (grid_run run = {0}; indices && grid_next_run(grid, &run);)
+    for (grid_run run = {}; indices && grid_next_run(grid, &run);)
         for (size_t at = run.start; at < run.end; at++)
             indices[count++] = grid->image ? extents_reorder(&grid->shape, true, at) : at;
     return indices;

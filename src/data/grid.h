@@ -12,15 +12,12 @@ typedef struct {
     size_t size;             /* Positions. */
     size_t count;            /* Problems. */
     const char *origin;      /* The input that gave the shape. */
-    const data_array *image; /* The input that gave the geometry, or NULL. */
-    uint64_t *picked;        /* A bit for each position, or NULL without a mask. */
+    const data_array *image; /* The input that gave the geometry, or null. */
+    uint64_t *picked;        /* A bit for each position, or null without a mask. */
     size_t *picked_before;   /* For each word of `picked`, the bits set in earlier words. */
 } problem_grid;
 
-#define GRID_OF_ONE                                                                                \
-    {                                                                                              \
-        .size = 1, .count = 1                                                                      \
-    }
+#define GRID_OF_ONE {.size = 1, .count = 1}
 
 problem_grid grid_of(const extents *shape, const char *origin);
 /* Takes the first `rank` axes of an array as the grid's, or checks that they are. */

@@ -25,7 +25,7 @@ row_groups *groups_new(const data_table *table, char *const *by, GError **error)
     size_t count = table->labels->len;
     size_t *starts = checked_alloc(count + 1, sizeof *starts, table->path, error);
     if (!starts)
-        return NULL;
+        return nullptr;
     row_groups *groups = g_new(row_groups, 1);
     *groups = (row_groups){table, by, count, starts, .shortest = SIZE_MAX, .is_sorted = true};
     memset(starts, 0, (count + 1) * sizeof *starts);
@@ -90,14 +90,15 @@ static size_t group_length(const row_groups *groups, size_t group)
 static size_t *new_counters(size_t count, const char *purpose, GError **error)
 {
     size_t *counters = checked_alloc(count, sizeof *counters, purpose, error);
-    return counters ? memset(counters, 0, count * sizeof *counters) : NULL;
+    return counters ? memset(counters, 0, count * sizeof *counters) : nullptr;
 }
 
 static bool place_rows(const row_groups *groups, const data_table *table, const data_array *rows,
                        double *into, GError **error)
 {
     g_autofree uint32_t *matches = match_labels(groups, table, error);
-    g_autofree size_t *placed = matches ? new_counters(groups->count, rows->origin, error) : NULL;
+    g_autofree size_t *placed =
+        matches ? new_counters(groups->count, rows->origin, error) : nullptr;
     if (!placed)
         return false;
     size_t width = row_width(rows);
@@ -131,14 +132,14 @@ data_array *groups_sort_rows(const row_groups *groups, const data_table *table,
     g_autoptr(data_array) sorted = data_array_of_doubles(rows->origin, &shape, error);
     return sorted && place_rows(groups, table, rows, sorted->values, error)
                ? g_steal_pointer(&sorted)
-               : NULL;
+               : nullptr;
 }
 
 static bool report_varying(const row_groups *groups, size_t group, const data_table *table,
                            const char *origin, size_t row, double earlier, double value,
                            GError **error)
 {
-    g_autofree char *label = groups ? show_group(groups, group) : NULL;
+    g_autofree char *label = groups ? show_group(groups, group) : nullptr;
     g_autofree char *scope = groups
                                  ? g_strdup_printf("within the group `%s`", label)
                                  : g_strdup("within the table (--by would split it into groups)");
@@ -171,9 +172,9 @@ static bool check_all_present(const row_groups *groups, const data_table *table,
 data_array *groups_constants(const row_groups *groups, const data_table *table,
                              const data_array *rows, bool is_optional, GError **error)
 {
-    g_autofree uint32_t *matches = groups ? match_labels(groups, table, error) : NULL;
+    g_autofree uint32_t *matches = groups ? match_labels(groups, table, error) : nullptr;
     if (groups && !(matches && check_all_present(groups, table, matches, is_optional, error)))
-        return NULL;
+        return nullptr;
     extents shape = extents_after(&rows->shape, groups ? 0 : 1);
     if (groups)
         shape.axes[0] = groups->count;
@@ -186,7 +187,7 @@ data_array *groups_constants(const row_groups *groups, const data_table *table,
             double value = ((double *)rows->values)[row * width + k];
             if (islessgreater(*kept, value)) {
                 report_varying(groups, group, table, rows->origin, row, *kept, value, error);
-                return NULL;
+                return nullptr;
             }
             if (isnan(*kept))
                 *kept = value;
@@ -209,11 +210,11 @@ data_array *groups_picked_rows(const row_groups *groups, const problem_grid *gri
     const size_t *starts = groups->row_starts;
     extents shape = sorted->shape;
     shape.axes[0] = 0;
-    for (grid_run run = {0}; grid_next_run(grid, &run);)
+    for (grid_run run = {}; grid_next_run(grid, &run);)
         shape.axes[0] += starts[run.end] - starts[run.start];
     data_array *picked = data_array_of_doubles(sorted->origin, &shape, error);
     size_t row_size = row_width(sorted) * sizeof(double), filled = 0;
-    for (grid_run run = {0}; picked && grid_next_run(grid, &run);) {
+    for (grid_run run = {}; picked && grid_next_run(grid, &run);) {
         size_t size = (starts[run.end] - starts[run.start]) * row_size;
         memcpy((char *)picked->values + filled,
                (char *)sorted->values + starts[run.start] * row_size, size);

@@ -20,7 +20,7 @@ row_groups *groups_new(const data_table *table, char *const *by, GError **error)
 /* The rows, group after group. The table must have as many in each group as the main one. */
 data_array *groups_sort_rows(const row_groups *groups, const data_table *table,
                              const data_array *rows, GError **error);
-/* The value that each group's rows share, with the groups on the first axis. If `groups` is NULL,
+/* The value that each group's rows share, with the groups on the first axis. If `groups` is null,
  * the value that all rows share. A group with no rows is NaN if `is_optional`, else an error. */
 data_array *groups_constants(const row_groups *groups, const data_table *table,
                              const data_array *rows, bool is_optional, GError **error);

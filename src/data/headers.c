@@ -1,7 +1,6 @@
 #include "data/headers.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 /* Where the unit starts, or the end. A subscript, as in "X[0]", is not one. */

@@ -46,12 +46,13 @@ static bool copy_all(int from, FILE *into, size_t *size)
 /* Readers go back and forth, so what a pipe gives is kept in a temporary file that has no name. */
 static bool spool(input_file *file, GError **error)
 {
-    g_autofree char *name = NULL;
+    g_autofree char *name = nullptr;
     int kept = g_file_open_tmp("modelc-XXXXXX", &name, error);
     if (kept < 0)
         return false;
     unlink(name);
-    FILE *writer = fdopen(dup(kept), "wb");
+    int copy = dup(kept);
+    FILE *writer = copy < 0 ? nullptr : fdopen(copy, "wb");
     bool is_copied = writer && copy_all(file->descriptor, writer, &file->size);
     if (!is_copied)
         SET_ERROR(error, "cannot copy %s into %s: %s", file->path, g_get_tmp_dir(),
@@ -81,7 +82,7 @@ input_file *input_file_open(const char *path, bool wants_checksum, GError **erro
     file->size = (size_t)status.st_size;
     file->descriptor = descriptor;
     file->is_unnamed = is_piped || !strcmp(path, "/dev/stdin");
-    file->pieces = wants_checksum ? g_array_new(false, false, sizeof(piece)) : NULL;
+    file->pieces = wants_checksum ? g_array_new(false, false, sizeof(piece)) : nullptr;
     g_mutex_init(&file->lock);
     if (is_piped && !spool(file, error))
         g_clear_pointer(&file, input_file_free);
@@ -139,7 +140,7 @@ static bool extend_by_reading(input_file *file, piece *head, size_t end, GError 
 
 bool input_file_checksum(input_file *file, uint32_t *checksum, GError **error)
 {
-    piece head = {0};
+    piece head = {};
     g_mutex_lock(&file->lock);
     g_autoptr(GArray) pieces = g_array_copy(file->pieces);
     g_mutex_unlock(&file->lock);
@@ -180,11 +181,11 @@ bool paths_are_same_file(const char *path, const char *other)
 
 char *path_resolve(const char *path)
 {
-    char *real = realpath(path, NULL);
+    char *real = realpath(path, nullptr);
     if (real)
         return real;
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(path, nullptr);
     g_autofree char *parent = g_path_get_dirname(absolute), *name = g_path_get_basename(absolute);
     g_autofree char *real_parent = path_resolve(parent);
-    return g_build_filename(real_parent, name, NULL);
+    return g_build_filename(real_parent, name, nullptr);
 }

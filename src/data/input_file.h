@@ -14,7 +14,7 @@ typedef struct {
     size_t size;
     int descriptor;
     GMutex lock;
-    GArray *pieces; /* Checksums of what has been read, or NULL if none is wanted. */
+    GArray *pieces; /* Checksums of what has been read, or null if none is wanted. */
 } input_file;
 
 /* A pipe is read to its end here. */

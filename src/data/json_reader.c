@@ -14,8 +14,8 @@ static GString *read_text(input_file *file, GError **error)
     size_t size;
     g_autoptr(byte_stream) stream = stream_open(file, error);
     if (!stream || !stream_begin_text(stream, &bytes, &size, error))
-        return NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
+        return nullptr;
+    g_autoptr(GString) text = g_string_new(nullptr);
     while (size) {
         g_string_append_len(text, bytes, (gssize)size);
         if (text->len > LONGEST_TEXT)
@@ -23,7 +23,7 @@ static GString *read_text(input_file *file, GError **error)
                              "%s has more than %zu MB of JSON; save large arrays as NPY or CSV",
                              file->path, LONGEST_TEXT >> 20);
         if (!stream_next(stream, SIZE_MAX, &bytes, &size, error))
-            return NULL;
+            return nullptr;
     }
     return g_steal_pointer(&text);
 }
@@ -58,7 +58,7 @@ json_t *read_json(input_file *file, GError **error)
 {
     g_autoptr(GString) text = read_text(file, error);
     if (!text)
-        return NULL;
+        return nullptr;
     json_error_t fault;
     json_t *root = parse_text(text, &fault);
     if (!root) {
@@ -83,8 +83,8 @@ typedef struct {
     const char *origin;
     extents shape;
     size_t subscripts[EXTENTS_MAX_RANK];
-    double *next;       /* NULL while only checking. */
-    label_list *labels; /* Or NULL. */
+    double *next;       /* Null while only checking. */
+    label_list *labels; /* Or null. */
 } json_walk;
 
 static bool to_place(label_list *labels, const json_t *value, double *place)
@@ -137,7 +137,7 @@ static bool flatten(json_walk *walk, size_t depth, const json_t *value, GError *
 
 data_array *array_from_json(const json_t *value, const char *origin, bool as_labels, GError **error)
 {
-    g_autoptr(label_list) labels = as_labels ? label_list_new(NULL) : NULL;
+    g_autoptr(label_list) labels = as_labels ? label_list_new(nullptr) : nullptr;
     json_walk walk = {.origin = origin, .labels = labels};
     for (const json_t *inner = value; json_is_array(inner); inner = json_array_get(inner, 0)) {
         if (walk.shape.rank == EXTENTS_MAX_RANK)
@@ -146,11 +146,11 @@ data_array *array_from_json(const json_t *value, const char *origin, bool as_lab
     }
     /* Checked first, since the first elements alone can suggest a shape of any size. */
     if (!flatten(&walk, 0, value, error))
-        return NULL;
+        return nullptr;
     data_array *array = data_array_of_doubles(origin, &walk.shape, error);
     if (array) {
         walk.next = array->values;
-        flatten(&walk, 0, value, NULL);
+        flatten(&walk, 0, value, nullptr);
         array->labels = g_steal_pointer(&labels);
     }
     return array;
@@ -164,7 +164,7 @@ data_array *json_entry_array(const json_t *root, const char *path, const char *n
     const json_t *value = json_object_get(root, name);
     if (!value)
         return FAIL_NULL(error, "%s has no key `%s`", path, name);
-    g_autofree char *origin = g_strconcat(path, ":", name, NULL);
+    g_autofree char *origin = g_strconcat(path, ":", name, nullptr);
     return array_from_json(value, origin, as_labels, error);
 }
 
@@ -210,13 +210,13 @@ data_table *table_from_json(const json_t *records, const char *path, const label
     for (void *at = json_object_iter(first); at; at = json_object_iter_next(first, at))
         data_table_add_cell(table, json_object_iter_key(at), strlen(json_object_iter_key(at)));
     if (!data_table_end_row(table, error))
-        return NULL;
+        return nullptr;
     for (size_t k = 0; table->has_header && k < json_array_size(records); k++) {
         table->line = k + 1;
         if (!add_record(table, json_array_get(records, k), error))
-            return NULL;
+            return nullptr;
     }
     if (!table->has_header || table->row_count == 0)
         return FAIL_NULL(error, "%s has no records of named values", path);
-    return data_table_finish(table, error) ? g_steal_pointer(&table) : NULL;
+    return data_table_finish(table, error) ? g_steal_pointer(&table) : nullptr;
 }

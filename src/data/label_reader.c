@@ -16,7 +16,7 @@ static bool add_column(const input_catalog *catalog, const data_table *table, co
 {
     const table_column *column = columns_take(table, name, error);
     g_autoptr(data_table) again =
-        column ? catalog_relabel(catalog, table, column->name, error) : NULL;
+        column ? catalog_relabel(catalog, table, column->name, error) : nullptr;
     if (!again)
         return false;
     if (again->row_count != table->row_count)
@@ -41,7 +41,7 @@ static data_array *new_array(input_catalog *catalog, const char *origin, const e
 {
     data_array *array = catalog_keep(catalog, data_array_of_doubles(origin, shape, error));
     if (array)
-        array->labels = label_list_new(NULL);
+        array->labels = label_list_new(nullptr);
     return array;
 }
 
@@ -50,14 +50,14 @@ data_array *labels_from_columns(input_catalog *catalog, const data_table *table,
 {
     g_auto(GStrv) list = columns_split_names(table, names, error);
     if (!list)
-        return NULL;
+        return nullptr;
     size_t width = g_strv_length(list);
-    g_autofree char *origin = g_strconcat(table->path, ":", names, NULL);
+    g_autofree char *origin = g_strconcat(table->path, ":", names, nullptr);
     data_array *array =
         new_array(catalog, origin, &(extents){1 + (width > 1), {table->row_count, width}}, error);
     for (size_t k = 0; array && k < width; k++)
         if (!add_column(catalog, table, list[k], array, k, error))
-            return NULL;
+            return nullptr;
     if (array)
         array->blank_line = table->blank_line;
     return array;
@@ -77,18 +77,18 @@ data_array *labels_from_list(input_catalog *catalog, const char *list, const cha
 
 char *labels_file_name(const char *size)
 {
-    return g_strconcat(size, ".labels.csv", NULL);
+    return g_strconcat(size, ".labels.csv", nullptr);
 }
 
 bool labels_from_folder(input_catalog *catalog, const char *folder, const char *size,
                         label_list **labels, GError **error)
 {
-    g_autofree char *name = labels_file_name(size), *path = g_build_filename(folder, name, NULL);
-    *labels = NULL;
+    g_autofree char *name = labels_file_name(size), *path = g_build_filename(folder, name, nullptr);
+    *labels = nullptr;
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
     const catalog_entry *entry = catalog_open(catalog, path, error);
-    data_array *rows = entry ? labels_from_columns(catalog, entry->table, size, error) : NULL;
+    data_array *rows = entry ? labels_from_columns(catalog, entry->table, size, error) : nullptr;
     if (!rows)
         return false;
     if (rows->labels->texts->len != entry->table->row_count)
@@ -113,7 +113,7 @@ static bool load_doubles(data_array *array, GError **error)
     if (!copy)
         return false;
     copy->image = g_steal_pointer(&array->image);
-    copy->is_column_major = copy->image != NULL;
+    copy->is_column_major = copy->image != nullptr;
     data_array old = *array;
     *array = *copy;
     *copy = old;
@@ -125,7 +125,7 @@ static bool label_numbers(data_array *array, GError **error)
     bool is_single = array->type == MODELC_FLOAT32;
     if (!load_doubles(array, error))
         return false;
-    array->labels = label_list_new(NULL);
+    array->labels = label_list_new(nullptr);
     double *values = array->values;
     for (size_t k = 0, count = extents_count(&array->shape); k < count; k++) {
         double place = label_list_add_number(array->labels, values[k], is_single);
@@ -173,12 +173,13 @@ data_array *labels_from_file(input_catalog *catalog, const char *path, const cha
                              const char *size, GError **error)
 {
     const catalog_entry *entry = catalog_open(catalog, path, error);
-    data_array *array = entry ? read_file(catalog, entry, path, name, error) : NULL;
+    data_array *array = entry ? read_file(catalog, entry, path, name, error) : nullptr;
     if (!array || array->labels)
         return array;
     g_autofree char *folder = g_path_get_dirname(path);
-    label_list *saved = NULL;
+    label_list *saved = nullptr;
     if (folder_holds_results(folder) && !labels_from_folder(catalog, folder, size, &saved, error))
-        return NULL;
-    return (saved ? name_places(array, saved, error) : label_numbers(array, error)) ? array : NULL;
+        return nullptr;
+    return (saved ? name_places(array, saved, error) : label_numbers(array, error)) ? array
+                                                                                    : nullptr;
 }

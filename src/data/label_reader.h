@@ -17,7 +17,7 @@ data_array *labels_from_list(input_catalog *catalog, const char *list, const cha
 
 /* "counties.labels.csv". */
 char *labels_file_name(const char *size);
-/* Sets `*labels`, for label_list_free, to those that a folder of results has for a size, or NULL.
+/* Sets `*labels`, for label_list_free, to those that a folder of results has for a size, or null.
  */
 bool labels_from_folder(input_catalog *catalog, const char *folder, const char *size,
                         label_list **labels, GError **error);

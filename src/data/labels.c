@@ -104,12 +104,12 @@ const label_list *labels_of_size(const GPtrArray *levels, const char *size)
     for (size_t k = 0; levels && size && k < levels->len; k++)
         if (!strcmp(((label_list *)levels->pdata[k])->size, size))
             return levels->pdata[k];
-    return NULL;
+    return nullptr;
 }
 
 axis_labels labels_of_axes(const GPtrArray *levels, const char *const *axes, size_t rank)
 {
-    axis_labels labels = {0};
+    axis_labels labels = {};
     for (size_t axis = 0; axis < rank; axis++) {
         labels.of[axis] = labels_of_size(levels, axes[axis]);
         labels.rank = labels.of[axis] ? rank : labels.rank;

@@ -7,7 +7,7 @@
 
 /* Distinct texts, each with a place. */
 typedef struct {
-    const char *size; /* The model's name for their number, or NULL. */
+    const char *size; /* The model's name for their number, or null. */
     GPtrArray *texts;
     GHashTable *places; /* From a text to 1 + its place. */
 } label_list;
@@ -27,13 +27,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(label_list, label_list_free)
 /* One spelling for text that looks the same: accents composed, and no-break spaces plain. */
 char *label_normalise(const char *spelling);
 
-/* Each axis's labels, or NULL where it has none. */
+/* Each axis's labels, or null where it has none. */
 typedef struct {
     const label_list *of[MODELC_MAX_RANK];
     size_t rank; /* 0 if none has any. */
 } axis_labels;
 
-/* `levels` holds a label_list for each size of levels. It and any of `axes` may be NULL. */
+/* `levels` holds a label_list for each size of levels. It and any of `axes` may be null. */
 const label_list *labels_of_size(const GPtrArray *levels, const char *size);
 axis_labels labels_of_axes(const GPtrArray *levels, const char *const *axes, size_t rank);
 

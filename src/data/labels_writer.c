@@ -13,7 +13,7 @@ bool write_level_labels(const GPtrArray *levels, output_staging *staging, const 
             csv_dialect.append_text(g_string_append_c(text, '\n'), list->texts->pdata[place]);
         g_string_append_c(text, '\n');
         g_autofree char *name = labels_file_name(list->size);
-        g_autofree char *path = g_build_filename(subfolder, name, NULL);
+        g_autofree char *path = g_build_filename(subfolder, name, nullptr);
         staged_file *file = staging_add(staging, path, error);
         if (!file || !staged_file_write(file, text->str, text->len, error))
             return false;

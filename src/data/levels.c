@@ -22,7 +22,7 @@ static const data_array *find_holder(const bound_data *bound, const char *size, 
             !isnan(label_list_find(array->labels, label) + label_list_find(array->labels, other)))
             return array;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* 7 in an array and "7.0" in a table were probably meant as one label, and within a table as two.
@@ -106,11 +106,11 @@ static bool give_size(bound_data *bound, input_binding *size, const label_list *
     }
     if (size->array)
         return true;
-    g_autofree char *origin = g_strconcat("the labels of ", first->array->origin, NULL);
-    size->array = catalog_keep(bound->catalog, data_array_of_doubles(origin, &(extents){0}, error));
+    g_autofree char *origin = g_strconcat("the labels of ", first->array->origin, nullptr);
+    size->array = catalog_keep(bound->catalog, data_array_of_doubles(origin, &(extents){}, error));
     if (size->array)
         *(double *)size->array->values = count;
-    return size->array != NULL;
+    return size->array != nullptr;
 }
 
 bool levels_give_sizes(bound_data *bound, GError **error)
@@ -141,7 +141,7 @@ static data_array *constants_by_level(const input_binding *binding, const label_
     shape.axes[0] = levels->texts->len;
     g_autofree bool *is_seen = checked_alloc(shape.axes[0], sizeof(bool), rows->origin, error);
     if (!is_seen)
-        return NULL;
+        return nullptr;
     memset(is_seen, 0, shape.axes[0] * sizeof(bool));
     g_autoptr(data_array) constants = data_array_of_missing(rows->origin, &shape, error);
     size_t width = extents_count(&shape) / shape.axes[0];
@@ -164,7 +164,7 @@ static data_array *constants_by_level(const input_binding *binding, const label_
     }
     for (size_t k = 0; constants && binding->role != MODELC_START && k < shape.axes[0]; k++)
         if (!is_seen[k] && !report_absent(rows->origin, levels, k, error))
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&constants);
 }
 
@@ -178,15 +178,15 @@ static bool are_equal(const data_array *a, const data_array *b)
 static data_array *gather_by_data(const bound_data *bound, const input_binding *binding,
                                   const label_list *levels, GError **error)
 {
-    g_autoptr(data_array) found = NULL;
-    g_autoptr(GError) first_fault = NULL;
+    g_autoptr(data_array) found = nullptr;
+    g_autoptr(GError) first_fault = nullptr;
     for (size_t k = 0; k < bound->binding_count; k++) {
         const input_binding *key = &bound->bindings[k];
         if (!is_counted_by(key, levels->size) || key->table != binding->table || key == binding ||
             key->array->shape.rank != 1)
             continue;
         g_autoptr(data_array) constants =
-            constants_by_level(binding, levels, key->array, first_fault ? NULL : &first_fault);
+            constants_by_level(binding, levels, key->array, first_fault ? nullptr : &first_fault);
         if (constants && found && !are_equal(constants, found))
             return FAIL_NULL(error,
                              "%s could belong to `%s` or to another of the labels of `%s`; give it "
@@ -220,7 +220,7 @@ static bool gather(bound_data *bound, const input_binding *binding, const label_
                    data_array **gathered, GError **error)
 {
     const data_table *table = binding->table;
-    GError *fault = NULL;
+    GError *fault = nullptr;
     *gathered = catalog_keep(bound->catalog, gather_by_data(bound, binding, levels, &fault));
     if (fault)
         g_propagate_error(error, fault);
@@ -240,7 +240,7 @@ static bool gather(bound_data *bound, const input_binding *binding, const label_
         return false;
     renumber(keys, levels);
     *gathered = catalog_keep(bound->catalog, constants_by_level(binding, levels, keys, error));
-    return *gathered != NULL;
+    return *gathered != nullptr;
 }
 
 bool levels_gather_rows(bound_data *bound, GError **error)
@@ -265,7 +265,7 @@ bool levels_gather_rows(bound_data *bound, GError **error)
     for (size_t k = 0; k < bound->binding_count; k++) {
         if (gathered[k]) {
             bound->bindings[k].array = gathered[k];
-            bound->bindings[k].table = NULL;
+            bound->bindings[k].table = nullptr;
         }
     }
     return true;
@@ -290,13 +290,14 @@ static data_array *reorder_axis(const input_binding *binding, size_t axis, const
     extents outer = extents_of(shape.axes, axis);
     shape.axes[axis] = levels->texts->len;
     g_autoptr(data_array) old = feed_load_doubles(stored, error);
-    g_autoptr(data_array) array = old ? data_array_of_missing(stored->origin, &shape, error) : NULL;
+    g_autoptr(data_array) array =
+        old ? data_array_of_missing(stored->origin, &shape, error) : nullptr;
     size_t size = extents_bytes(&inner, sizeof(double));
     for (size_t k = 0; array && k < levels->texts->len; k++) {
         double place = label_list_find(saved, levels->texts->pdata[k]);
         if (isnan(place) && binding->role != MODELC_START &&
             !report_absent(stored->origin, levels, k, error))
-            return NULL;
+            return nullptr;
         for (size_t block = 0; !isnan(place) && block < extents_count(&outer); block++)
             memcpy((char *)array->values + (block * levels->texts->len + k) * size,
                    (char *)old->values + (block * saved->texts->len + (size_t)place) * size, size);
@@ -311,7 +312,7 @@ bool levels_match_folder(bound_data *bound, input_binding *binding, const char *
     size_t rank = binding->array->shape.rank;
     for (size_t axis = 0; rank >= variable->rank && axis < variable->rank; axis++) {
         const label_list *levels = labels_of_size(bound->levels, variable->axes[axis]);
-        g_autoptr(label_list) saved = NULL;
+        g_autoptr(label_list) saved = nullptr;
         if (levels && !labels_from_folder(bound->catalog, folder, levels->size, &saved, error))
             return false;
         if (!saved || are_same(saved, levels))

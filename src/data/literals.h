@@ -4,7 +4,7 @@
 
 #include "data/array.h"
 
-/* "2.5", "1,0,1", "1 0 1" or, as JSON, "[[1, 0], [0, 1]]"; NULL for anything else. A lone number
+/* "2.5", "1,0,1", "1 0 1" or, as JSON, "[[1, 0], [0, 1]]"; null for anything else. A lone number
  * has no axis unless `is_array`. */
 data_array *literal_array(const char *text, const char *origin, bool is_array);
 

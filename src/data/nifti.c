@@ -27,11 +27,11 @@ typedef struct {
     bool is_one_file;
 } voxel_layout;
 
-static const int datatypes[] = {
-    [MODELC_INT8] = DT_INT8,      [MODELC_UINT8] = DT_UINT8,   [MODELC_INT16] = DT_INT16,
-    [MODELC_UINT16] = DT_UINT16,  [MODELC_INT32] = DT_INT32,   [MODELC_UINT32] = DT_UINT32,
-    [MODELC_INT64] = DT_INT64,    [MODELC_UINT64] = DT_UINT64, [MODELC_FLOAT32] = DT_FLOAT32,
-    [MODELC_FLOAT64] = DT_FLOAT64};
+static const int datatypes[] = {[MODELC_INT8] = DT_INT8,       [MODELC_UINT8] = DT_UINT8,
+                                [MODELC_INT16] = DT_INT16,     [MODELC_UINT16] = DT_UINT16,
+                                [MODELC_INT32] = DT_INT32,     [MODELC_UINT32] = DT_UINT32,
+                                [MODELC_INT64] = DT_INT64,     [MODELC_UINT64] = DT_UINT64,
+                                [MODELC_FLOAT32] = DT_FLOAT32, [MODELC_FLOAT64] = DT_FLOAT64};
 
 static size_t header_size(int version)
 {
@@ -114,26 +114,26 @@ static bool skip_to_voxels(data_array *array, const voxel_layout *layout, int ve
         return FAIL(error, "%s ends early: it cannot hold the %s numbers that its header claims",
                     array->origin, SHOW_EXTENTS(&array->shape));
     array->file_offset = start;
-    return stream_read(array->stream, NULL, start - header_size(version), error);
+    return stream_read(array->stream, nullptr, start - header_size(version), error);
 }
 
 data_array *image_open(input_file *file, GError **error)
 {
-    g_autoptr(data_array) array = data_array_new(file->path, MODELC_UINT8, &(extents){0});
+    g_autoptr(data_array) array = data_array_new(file->path, MODELC_UINT8, &(extents){});
     array->is_column_major = true;
     array->stream = stream_open(file, error);
-    array->file = array->stream && !stream_is_gzip(array->stream) ? file : NULL;
-    stored_header header = {0};
+    array->file = array->stream && !stream_is_gzip(array->stream) ? file : nullptr;
+    stored_header header = {};
     int version = array->stream ? read_header(array, &header, error) : 0;
     if (!version)
-        return NULL;
+        return nullptr;
     voxel_layout layout = layout_of(&header, version);
     if (!take_shape(array, &layout, error) || !take_type(array, layout.datatype, error) ||
         !skip_to_voxels(array, &layout, version, error))
-        return NULL;
+        return nullptr;
 
-    nifti_image *fields = version == 1 ? nifti_convert_n1hdr2nim(header.one, NULL)
-                                       : nifti_convert_n2hdr2nim(header.two, NULL);
+    nifti_image *fields = version == 1 ? nifti_convert_n1hdr2nim(header.one, nullptr)
+                                       : nifti_convert_n2hdr2nim(header.two, nullptr);
     if (!fields)
         return FAIL_NULL(error, "%s is damaged: its header cannot be read", file->path);
     array->image = g_memdup2(&(image_header){fields, version}, sizeof(image_header));
@@ -183,7 +183,7 @@ bool image_check_geometry(const data_array *image, const data_array *other, GErr
     }
     if (drift == 0 || (isfinite(edge) && drift <= GEOMETRY_TOLERANCE * edge))
         return true;
-    g_autoptr(GString) matrices = g_string_new(NULL);
+    g_autoptr(GString) matrices = g_string_new(nullptr);
     append_matrix(matrices, image);
     append_matrix(matrices, other);
     return FAIL(error, "%s and %s differ in geometry. Their voxel-to-world matrices are%s",

@@ -129,7 +129,7 @@ const data_array *image_under(const result_set *set, const modelc_result *result
          k++)
         if (whole_image_fits(set->whole_images->pdata[k], &shape, &is_space_last))
             return set->whole_images->pdata[k];
-    return NULL;
+    return nullptr;
 }
 
 bool image_write_whole(staged_file *file, const data_array *like, const modelc_result *result,
@@ -142,7 +142,7 @@ bool image_write_whole(staged_file *file, const data_array *like, const modelc_r
                                      result->name, error);
     if (!stored)
         return false;
-    image_map map = {result, file, stored, NULL};
+    image_map map = {result, file, stored, nullptr};
     g_autofree map_compressor *compressor = compressor_new();
     bool is_written = compress_header(compressor, &map, like, &shape);
     for (size_t done = 0, size = result_size(result); is_written && done < size;
@@ -156,11 +156,10 @@ bool image_write_whole(staged_file *file, const data_array *like, const modelc_r
     return !map.error;
 }
 
-static int compare_larger_first(const void *left, const void *right, void *unused)
+static int compare_larger_first(const void *left, const void *right, void *)
 {
     size_t a = result_size(((const image_map *)left)->result);
     size_t b = result_size(((const image_map *)right)->result);
-    (void)unused;
     return (a < b) - (a > b);
 }
 
@@ -168,13 +167,13 @@ static bool finish_images(result_sink *sink, GError **error)
 {
     image_sink *self = (image_sink *)sink;
     g_qsort_with_data(self->maps, (int)sink->set.count, sizeof(image_map), compare_larger_first,
-                      NULL);
+                      nullptr);
     GThreadPool *pool =
         g_thread_pool_new(write_map, &sink->set, (int)g_get_num_processors(), true, error);
     if (!pool)
         return false;
     for (size_t k = 0; k < sink->set.count; k++)
-        g_thread_pool_push(pool, &self->maps[k], NULL);
+        g_thread_pool_push(pool, &self->maps[k], nullptr);
     g_thread_pool_free(pool, false, true);
     for (size_t k = 0; k < sink->set.count; k++)
         if (self->maps[k].error)
@@ -182,11 +181,9 @@ static bool finish_images(result_sink *sink, GError **error)
     return true;
 }
 
-static bool take_voxels(result_sink *sink, size_t position, size_t count, const void *const *arrays,
-                        GError **error)
+static bool take_voxels(result_sink *sink, size_t, size_t count, const void *const *arrays,
+                        GError **)
 {
-    (void)position;
-    (void)error;
     for (size_t k = 0; arrays && k < sink->set.count; k++) {
         size_t size = result_size(&sink->set.results[k]);
         memcpy(sink->held[k] + sink->received * size, arrays[k], count * size);
@@ -212,10 +209,10 @@ static bool begin_map(image_map *map, size_t count, output_staging *staging, GEr
     if (IMAGE_SPATIAL_RANK + result->rank > IMAGE_MAX_RANK)
         return FAIL(error, "`%s` has more axes than NIfTI can hold; leave it out with --only",
                     result->name);
-    g_autofree char *name = g_strconcat(result->name, ".nii.gz", NULL);
+    g_autofree char *name = g_strconcat(result->name, ".nii.gz", nullptr);
     map->file = staging_add(staging, name, error);
-    map->values = map->file ? checked_alloc(count, result_size(result), name, error) : NULL;
-    return map->values != NULL;
+    map->values = map->file ? checked_alloc(count, result_size(result), name, error) : nullptr;
+    return map->values != nullptr;
 }
 
 result_sink *image_sink_new(const result_set *set, output_staging *staging, GError **error)
@@ -228,7 +225,7 @@ result_sink *image_sink_new(const result_set *set, output_staging *staging, GErr
         self->maps[k].result = &set->results[k];
         if (!begin_map(&self->maps[k], set->grid->count, staging, error)) {
             free_images(&self->sink);
-            return NULL;
+            return nullptr;
         }
         self->sink.held[k] = self->maps[k].values;
     }

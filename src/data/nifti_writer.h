@@ -7,7 +7,7 @@
 
 result_sink *image_sink_new(const result_set *set, output_staging *staging, GError **error);
 
-/* The image bound whole on whose grid the result of a lone problem lies, or NULL. */
+/* The image bound whole on whose grid the result of a lone problem lies, or null. */
 const data_array *image_under(const result_set *set, const modelc_result *result);
 /* Writes such a result as a whole .nii.gz. */
 bool image_write_whole(staged_file *file, const data_array *like, const modelc_result *result,

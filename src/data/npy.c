@@ -15,13 +15,13 @@ static const char *const type_codes[] = {
     [MODELC_INT32] = "i4",   [MODELC_UINT32] = "u4", [MODELC_INT64] = "i8", [MODELC_UINT64] = "u8",
     [MODELC_FLOAT32] = "f4", [MODELC_FLOAT64] = "f8"};
 
-/* The header is a Python dictionary. Returns the first group of `value` after the key, or NULL. */
+/* The header is a Python dictionary. Returns the first group of `value` after the key, or null. */
 static char *find_entry(const char *header, const char *key, const char *value)
 {
     g_autofree char *pattern = g_strdup_printf("['\"]%s['\"]\\s*:\\s*%s", key, value);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, header, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
+    return g_regex_match(regex, header, 0, &match) ? g_match_info_fetch(match, 1) : nullptr;
 }
 
 static bool parse_type(const char *description, data_array *array)
@@ -32,7 +32,7 @@ static bool parse_type(const char *description, data_array *array)
         code = type_codes[MODELC_UINT8];
     bool is_half = !strcmp(code, "f2");
     if (is_half ||
-        (code[0] == 'f' && g_ascii_strtoull(code + 1, NULL, 10) == sizeof(long double))) {
+        (code[0] == 'f' && g_ascii_strtoull(code + 1, nullptr, 10) == sizeof(long double))) {
         array->stored_size = is_half ? 2 : sizeof(long double);
         code = type_codes[is_half ? MODELC_FLOAT32 : MODELC_FLOAT64];
     }
@@ -63,7 +63,7 @@ static size_t parse_text_type(const char *description, data_array *array)
     guint64 length;
     const char *code = description + (strspn(description, "<>|=") > 0);
     if ((*code != 'U' && *code != 'S') ||
-        !g_ascii_string_to_unsigned(code + 1, 10, 1, LONGEST_TEXT, &length, NULL))
+        !g_ascii_string_to_unsigned(code + 1, 10, 1, LONGEST_TEXT, &length, nullptr))
         return 0;
     size_t unit = *code == 'U' ? sizeof(gunichar) : 1;
     array->stored_size = length * unit;
@@ -78,7 +78,10 @@ static bool parse_header(const char *header, data_array *array, size_t *text_uni
     g_autofree char *shape = find_entry(header, "shape", "\\(([0-9L, ]*)\\)");
     if (!type || !order || !shape)
         return FAIL(error, "%s is damaged: its NPY header cannot be read", array->origin);
-    if (!parse_type(type, array) && !(text_unit && (*text_unit = parse_text_type(type, array))))
+    bool is_numeric = parse_type(type, array);
+    if (!is_numeric && text_unit)
+        *text_unit = parse_text_type(type, array);
+    if (!is_numeric && !(text_unit && *text_unit))
         return FAIL(error, "%s has the NumPy type %s; save %s", array->origin,
                     type[0] == '[' ? "of a record array" : type,
                     strchr(type, 'c') ? "the real and imaginary parts, or the magnitude, instead"
@@ -92,9 +95,9 @@ static bool parse_header(const char *header, data_array *array, size_t *text_uni
 
 static char *read_header(input_file *file, size_t *end, GError **error)
 {
-    unsigned char prefix[PREFIX_SIZE] = {0};
+    unsigned char prefix[PREFIX_SIZE] = {};
     if (!input_file_read(file, 0, MIN(sizeof prefix, file->size), prefix, error))
-        return NULL;
+        return nullptr;
     if (memcmp(prefix, NPY_MAGIC, MAGIC_SIZE) != 0)
         return FAIL_NULL(error, "%s is not an NPY file", file->path);
     unsigned version = prefix[MAGIC_SIZE];
@@ -108,16 +111,16 @@ static char *read_header(input_file *file, size_t *end, GError **error)
         return FAIL_NULL(error, "%s is damaged: its NPY header claims %zu bytes", file->path, size);
     *end = start + size;
     g_autofree char *header = g_strnfill(size, ' ');
-    return input_file_read(file, start, size, header, error) ? g_steal_pointer(&header) : NULL;
+    return input_file_read(file, start, size, header, error) ? g_steal_pointer(&header) : nullptr;
 }
 
 static data_array *open_array(input_file *file, size_t *text_unit, GError **error)
 {
-    g_autoptr(data_array) array = data_array_new(file->path, MODELC_FLOAT64, &(extents){0});
+    g_autoptr(data_array) array = data_array_new(file->path, MODELC_FLOAT64, &(extents){});
     array->file = file;
     g_autofree char *header = read_header(file, &array->file_offset, error);
     if (!header || !parse_header(header, array, text_unit, error))
-        return NULL;
+        return nullptr;
     size_t size = array->stored_size ? array->stored_size : modelc_type_size(array->type);
     size_t held = file->size - array->file_offset;
     size_t claimed = extents_bytes(&array->shape, size);
@@ -131,21 +134,21 @@ static data_array *open_array(input_file *file, size_t *text_unit, GError **erro
 
 data_array *npy_open(input_file *file, GError **error)
 {
-    return open_array(file, NULL, error);
+    return open_array(file, nullptr, error);
 }
 
-/* NULL if it is not Unicode. */
+/* Null if it is not Unicode. */
 static char *decode_text(const data_array *stored, size_t unit, char *bytes)
 {
     size_t length = stored->stored_size / unit;
     if (unit == 1)
-        return g_utf8_validate(bytes, (gssize)strnlen(bytes, length), NULL)
+        return g_utf8_validate(bytes, (gssize)strnlen(bytes, length), nullptr)
                    ? g_strndup(bytes, length)
-                   : NULL;
+                   : nullptr;
     gunichar *characters = (void *)bytes;
     for (size_t k = 0; stored->is_swapped && k < length; k++)
         characters[k] = GUINT32_SWAP_LE_BE(characters[k]);
-    return g_ucs4_to_utf8(characters, (glong)length, NULL, NULL, NULL);
+    return g_ucs4_to_utf8(characters, (glong)length, nullptr, nullptr, nullptr);
 }
 
 static data_array *read_labels(const data_array *stored, size_t unit, GError **error)
@@ -153,11 +156,11 @@ static data_array *read_labels(const data_array *stored, size_t unit, GError **e
     size_t count = extents_count(&stored->shape), size = stored->stored_size;
     g_autofree char *bytes = checked_alloc(count, size, stored->origin, error);
     if (!bytes || !input_file_read(stored->file, stored->file_offset, count * size, bytes, error))
-        return NULL;
+        return nullptr;
     g_autoptr(data_array) array = data_array_of_doubles(stored->origin, &stored->shape, error);
     if (!array)
-        return NULL;
-    array->labels = label_list_new(NULL);
+        return nullptr;
+    array->labels = label_list_new(nullptr);
     for (size_t k = 0; k < count; k++) {
         g_autofree char *text = decode_text(stored, unit, bytes + k * size);
         if (!text)

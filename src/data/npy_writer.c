@@ -24,11 +24,10 @@ static bool write_blanks(staged_file *file, const modelc_result *result, size_t 
     return true;
 }
 
-static bool take_arrays(result_sink *sink, size_t position, size_t count, const void *const *arrays,
+static bool take_arrays(result_sink *sink, size_t, size_t count, const void *const *arrays,
                         GError **error)
 {
     npy_sink *self = (npy_sink *)sink;
-    (void)position;
     for (size_t k = 0; k < sink->set.count; k++) {
         const modelc_result *result = &sink->set.results[k];
         const data_array *like = image_under(&sink->set, result);
@@ -53,10 +52,10 @@ bool npy_add_labels(const result_set *set, output_staging *staging, const char *
 {
     if (!set->groups)
         return true;
-    g_autofree char *name = g_build_filename(subfolder, GROUPS_FILE, NULL);
+    g_autofree char *name = g_build_filename(subfolder, GROUPS_FILE, nullptr);
     staged_file *file = staging_add(staging, name, error);
     result_set no_results = {.grid = set->grid, .groups = set->groups};
-    result_sink *table = file ? table_sink_new(&no_results, &csv_dialect, file, error) : NULL;
+    result_sink *table = file ? table_sink_new(&no_results, &csv_dialect, file, error) : nullptr;
     bool is_written = table && sink_finish(table, error);
     g_clear_pointer(&table, sink_free);
     return is_written;
@@ -65,11 +64,11 @@ bool npy_add_labels(const result_set *set, output_staging *staging, const char *
 staged_file *npy_begin(output_staging *staging, const char *subfolder, const char *name,
                        modelc_type type, const extents *shape, GError **error)
 {
-    g_autofree char *file_name = g_strconcat(name, ".npy", NULL);
-    g_autofree char *path = g_build_filename(subfolder, file_name, NULL);
+    g_autofree char *file_name = g_strconcat(name, ".npy", nullptr);
+    g_autofree char *path = g_build_filename(subfolder, file_name, nullptr);
     g_autoptr(GString) header = npy_header(type, shape);
     staged_file *file = staging_add(staging, path, error);
-    return file && staged_file_write(file, header->str, header->len, error) ? file : NULL;
+    return file && staged_file_write(file, header->str, header->len, error) ? file : nullptr;
 }
 
 static bool check_label_names(const result_set *set, GError **error)
@@ -86,7 +85,7 @@ static bool begin_files(npy_sink *self, output_staging *staging, GError **error)
     for (size_t k = 0; k < set->count; k++) {
         const modelc_result *result = &set->results[k];
         extents shape = result_extents(set, result);
-        g_autofree char *image = g_strconcat(result->name, ".nii.gz", NULL);
+        g_autofree char *image = g_strconcat(result->name, ".nii.gz", nullptr);
         self->files[k] = image_under(set, result)
                              ? staging_add(staging, image, error)
                              : npy_begin(staging, "", result->name, result->type, &shape, error);
@@ -105,5 +104,5 @@ result_sink *npy_sink_new(const result_set *set, output_staging *staging, GError
     if (begin_files(self, staging, error))
         return &self->sink;
     free_arrays(&self->sink);
-    return NULL;
+    return nullptr;
 }

@@ -2,7 +2,6 @@
 #ifndef DATA_NUMBER_H
 #define DATA_NUMBER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -27,14 +27,14 @@ bool row_labels_begin(data_table *table, const label_request *request, GError **
             return true;
     table->labels = g_ptr_array_new();
     table->labeller = g_new(row_labeller, 1);
-    *table->labeller =
-        (row_labeller){*request, g_ptr_array_new(), text_index_new(), .texts = g_string_new(NULL)};
+    *table->labeller = (row_labeller){*request, g_ptr_array_new(), text_index_new(),
+                                      .texts = g_string_new(nullptr)};
     for (char *const *name = request->columns; *name; name++) {
         table_column *column = (table_column *)data_table_match(table, *name);
         if (!data_table_check_unique(table, column, error))
             return false;
         if (!column->label)
-            column->label = g_string_new(NULL);
+            column->label = g_string_new(nullptr);
         g_ptr_array_add(table->labeller->cells, column->label);
     }
     return true;
@@ -50,10 +50,10 @@ static bool check_label(const data_table *table, const char *label, size_t row, 
     const label_request *request = &table->labeller->request;
     for (char *const *name = request->columns; *name; name++) {
         size_t length = strcspn(label, LABEL_SEPARATOR);
-        const char *fault = NULL;
+        const char *fault = nullptr;
         if (length == 0 && !request->allows_empty)
             fault = "is empty, so the row belongs to no group";
-        else if (!g_utf8_validate_len(label, length, NULL) || (!name[1] && label[length]))
+        else if (!g_utf8_validate_len(label, length, nullptr) || (!name[1] && label[length]))
             fault = "is not UTF-8 text; save the file as UTF-8";
         if (fault)
             return FAIL(error, "%s, %s %zu: `%s` %s", table->path, table->line_word,
@@ -73,7 +73,7 @@ static uint32_t append_label(data_table *table, const char *label)
 /* Takes a spelling that is new, and returns its label's number. */
 static uint32_t add_spelling(data_table *table, const char *spelling)
 {
-    g_autofree char *label = g_str_is_ascii(spelling) ? NULL : label_normalise(spelling);
+    g_autofree char *label = g_str_is_ascii(spelling) ? nullptr : label_normalise(spelling);
     if (!label || !strcmp(label, spelling))
         return append_label(table, spelling);
     uint32_t number = data_table_find_label(table, label) + 1;

@@ -115,7 +115,7 @@ void row_key(const row_layout *layout, size_t position, size_t key, GString *tex
     } else {
         size_t subscripts[EXTENTS_MAX_RANK];
         char digits[NUMBER_TEXT_SIZE];
-        extents_subscripts(&set->grid->shape, set->grid->image != NULL, position, subscripts);
+        extents_subscripts(&set->grid->shape, set->grid->image != nullptr, position, subscripts);
         g_string_append_len(text, digits, number_format_whole(digits, subscripts[key]) - digits);
     }
 }
@@ -148,7 +148,7 @@ bool row_whole(const row_layout *layout, const row_column *column, const void *c
 const char *row_word(const row_layout *layout, const row_column *column, double value)
 {
     bool is_status = layout->set.results[column->result].kind == MODELC_RESULT_STATUS;
-    return is_status ? modelc_status_name((unsigned)value) : NULL;
+    return is_status ? modelc_status_name((unsigned)value) : nullptr;
 }
 
 void row_append_number(const row_layout *layout, const row_column *column, double value,

@@ -28,7 +28,7 @@ void row_key(const row_layout *layout, size_t position, size_t key, GString *tex
 /* A cell of one of the problems that a sink takes. */
 double row_value(const row_layout *layout, const row_column *column, const void *const *arrays,
                  size_t problem);
-/* The word for a cell of `status`, else NULL. */
+/* The word for a cell of `status`, else null. */
 const char *row_word(const row_layout *layout, const row_column *column, double value);
 /* Appends a cell's number so that it reads back exactly. */
 /* False unless the result is of 64-bit integers, which a double cannot always hold. */

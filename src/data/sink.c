@@ -59,7 +59,8 @@ bool sink_write(result_sink *sink, size_t first, size_t count, const void *const
         run.end = MIN(run.end, last + 1);
         for (size_t k = 0; k < set->count; k++)
             parts[k] = (const char *)arrays[k] + done * result_size(&set->results[k]);
-        is_written = advance(sink, run.start, NULL, error) && advance(sink, run.end, parts, error);
+        is_written =
+            advance(sink, run.start, nullptr, error) && advance(sink, run.end, parts, error);
         done += run.end - run.start;
     }
     g_free(parts);
@@ -68,7 +69,7 @@ bool sink_write(result_sink *sink, size_t first, size_t count, const void *const
 
 bool sink_finish(result_sink *sink, GError **error)
 {
-    return advance(sink, sink->set.grid->size, NULL, error) &&
+    return advance(sink, sink->set.grid->size, nullptr, error) &&
            (!sink->finish || sink->finish(sink, error));
 }
 

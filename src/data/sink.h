@@ -6,10 +6,10 @@
 
 typedef struct {
     const problem_grid *grid;
-    const row_groups *groups; /* Or NULL. */
+    const row_groups *groups; /* Or null. */
     const modelc_result *results;
     size_t count;
-    const GPtrArray *levels;       /* As in bound_data, or NULL. */
+    const GPtrArray *levels;       /* As in bound_data, or null. */
     const GPtrArray *whole_images; /* The same. */
 } result_set;
 
@@ -18,7 +18,7 @@ typedef struct result_sink result_sink;
 /* The first member of each kind of sink. */
 struct result_sink {
     /* Takes `count` positions, in order and with none left out. `arrays` is as for a modelc_writer,
-     * or NULL for positions that are masked out. */
+     * or null for positions that are masked out. */
     bool (*take)(result_sink *sink, size_t position, size_t count, const void *const *arrays,
                  GError **error);
     bool (*finish)(result_sink *sink, GError **error);
@@ -26,7 +26,7 @@ struct result_sink {
     result_set set;
     size_t taken;    /* Positions so far. */
     size_t received; /* The problems among them. */
-    char **held;     /* If it keeps results in memory until the end, each one's array. Else NULL. */
+    char **held;     /* If it keeps results in memory until the end, each one's array. Else null. */
 };
 
 /* Passes on what a modelc_writer receives. */

@@ -35,7 +35,7 @@ static input_binding *find_binding(const bound_data *bound, const char *name)
     for (size_t k = 0; k < bound->binding_count; k++)
         if (!strcmp(bound->bindings[k].variable->name, name))
             return &bound->bindings[k];
-    return NULL;
+    return nullptr;
 }
 
 static input_binding *find_target(const bound_data *bound, const char *name, bool wants_parameter,
@@ -51,7 +51,7 @@ static input_binding *find_target(const bound_data *bound, const char *name, boo
     if (binding)
         return FAIL_NULL(error, "`%s` is a parameter; hold it with --fix %s=..., or use --start",
                          name, name);
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (size_t k = 0; k < bound->binding_count; k++)
         if (is_parameter(&bound->bindings[k]) == wants_parameter)
             g_string_append_printf(names, "%s`%s`", names->len ? ", " : "",
@@ -92,7 +92,7 @@ static bool bind_columns(bound_data *bound, input_binding *binding, const data_t
         binding->array = catalog_keep(bound->catalog, columns_of_quantity(table, &quantity, error));
     else
         binding->array = catalog_keep(bound->catalog, columns_named(table, names, error));
-    return binding->array != NULL;
+    return binding->array != nullptr;
 }
 
 static bool bind_file(bound_data *bound, input_binding *binding, const char *path, const char *key,
@@ -154,18 +154,18 @@ static bool bind_assignment(bound_data *bound, const char *argument, bool wants_
     data_array *numbers = catalog_keep(bound->catalog, literal_array(parts[1], argument, is_array));
     if (!binding->variable->levels && numbers)
         binding->array = numbers;
-    else if (binding->variable->levels && is_list_of_labels(parts[1], numbers != NULL))
+    else if (binding->variable->levels && is_list_of_labels(parts[1], numbers != nullptr))
         binding->array = labels_from_list(bound->catalog, parts[1], argument, is_array, error);
     else
         return bind_path(bound, binding, parts[1], error);
-    return binding->array != NULL;
+    return binding->array != nullptr;
 }
 
 static bool bind_from_folder(bound_data *bound, input_binding *binding, const char *folder,
                              GError **error)
 {
     const char *name = binding->variable->name;
-    g_autofree char *found = NULL;
+    g_autofree char *found = nullptr;
     if (!catalog_find_in_folder(folder, name, &found, error) ||
         (found && !bind_file(bound, binding, found, name, error)))
         return false;
@@ -201,7 +201,7 @@ static const table_column *find_column(const bound_data *bound, const data_table
     return column && !is_doubtful && !column->is_taken &&
                    !suits_another(bound, column->name, variable->name, likeness)
                ? column
-               : NULL;
+               : nullptr;
 }
 
 /* Binds a variable if the table, JSON object or folder at `path` has its name. */
@@ -233,7 +233,7 @@ static bool open_collection(bound_data *bound, const char *path, GError **error)
                     path);
     if (entry && !bound->main_table)
         bound->main_table = entry->table;
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 static bool bind_from_collections(bound_data *bound, input_binding *binding, const GPtrArray *paths,
@@ -272,7 +272,7 @@ static const char *find_misspelling(const bound_data *bound, const catalog_entry
     for (void *at = json_object_iter(entry->json); at; at = json_object_iter_next(entry->json, at))
         if (is_misspelt(bound, json_object_iter_key(at), name))
             return json_object_iter_key(at);
-    return NULL;
+    return nullptr;
 }
 
 /* A default must not quietly win over a column that differs only in spelling. */
@@ -282,8 +282,8 @@ static bool check_unbound(const bound_data *bound, const input_binding *binding,
     const char *name = binding->variable->name;
     for (size_t k = 0; k < paths->len; k++) {
         const char *path = paths->pdata[k];
-        const catalog_entry *entry = catalog_open(bound->catalog, path, NULL);
-        const char *given = entry ? find_misspelling(bound, entry, name) : NULL;
+        const catalog_entry *entry = catalog_open(bound->catalog, path, nullptr);
+        const char *given = entry ? find_misspelling(bound, entry, name) : nullptr;
         if (given)
             return FAIL(error,
                         "the model has `%s`, but %s has `%s`; if they are the same, add '%s=%s:%s'",
@@ -355,7 +355,7 @@ static bool offer_main_table(bound_data *bound, const char *argument, GError **e
     const catalog_entry *entry = catalog_open(bound->catalog, path, error);
     if (entry)
         bound->main_table = entry->table;
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 static bool open_tables(bound_data *bound, const bind_request *request, GPtrArray *collections,

@@ -35,11 +35,11 @@ target_kind target_kind_of(const char *path)
     return g_str_has_suffix(lower, ".json") ? TARGET_JSON : TARGET_UNKNOWN;
 }
 
-/* Where a file named SUBFOLDER/NAME lies in `root`. NULL for a plain name. */
+/* Where a file named SUBFOLDER/NAME lies in `root`. Null for a plain name. */
 static char *subfolder_of(const char *root, const char *name)
 {
     g_autofree char *subfolder = g_path_get_dirname(name);
-    return strchr(name, '/') ? g_build_filename(root, subfolder, NULL) : NULL;
+    return strchr(name, '/') ? g_build_filename(root, subfolder, nullptr) : nullptr;
 }
 
 static bool make_subfolder(const char *root, const char *name)
@@ -51,7 +51,7 @@ static bool make_subfolder(const char *root, const char *name)
 /* Its subfolder goes too, once it is empty. */
 static bool remove_file(const char *root, const char *name)
 {
-    g_autofree char *path = g_build_filename(root, name, NULL);
+    g_autofree char *path = g_build_filename(root, name, nullptr);
     g_autofree char *subfolder = subfolder_of(root, name);
     if (g_unlink(path) != 0 && errno != ENOENT)
         return false;
@@ -79,8 +79,8 @@ static bool holds_files(GDir *folder)
 static void list_earlier_results(output_staging *staging, const char *folder,
                                  const char *record_name)
 {
-    g_autofree char *path = g_build_filename(folder, record_name, NULL);
-    json_t *record = json_load_file(path, 0, NULL), *files = json_object_get(record, "files");
+    g_autofree char *path = g_build_filename(folder, record_name, nullptr);
+    json_t *record = json_load_file(path, 0, nullptr), *files = json_object_get(record, "files");
     if (!g_strcmp0(json_string_value(json_object_get(record, "format")), RECORD_FORMAT)) {
         g_ptr_array_add(staging->replaced, g_strdup(RECORD_FILE));
         for (size_t k = 0; k < json_array_size(files); k++) {
@@ -103,7 +103,7 @@ bool staging_check_folder(output_staging *staging, bool may_replace, GError **er
     const char *path = staging->path;
     if (staging->kind != TARGET_FOLDER || staging->is_new_folder)
         return true;
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     if (!folder)
         return FAIL(error, "cannot write %s: it is not a folder that can be opened", path);
     if (!holds_files(folder))
@@ -139,12 +139,13 @@ static bool make_scratch(output_staging *staging, bool can_be_resumed, GError **
         bare[end - 1] = 0;
     bool is_inside = staging->kind == TARGET_FOLDER && g_file_test(bare, G_FILE_TEST_IS_DIR);
     g_autofree char *parent = is_inside ? g_strdup(bare) : g_path_get_dirname(bare);
-    g_autofree char *scratch = g_build_filename(parent, SCRATCH_PREFIX "XXXXXX", NULL);
+    g_autofree char *scratch = g_build_filename(parent, SCRATCH_PREFIX "XXXXXX", nullptr);
     if (!g_file_test(parent, G_FILE_TEST_IS_DIR))
         return FAIL(error, "cannot write %s: there is no folder %s", staging->path, parent);
 
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (can_be_resumed && !(staging->work = work_folder_open(bare, is_inside, error)))
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    staging->work = can_be_resumed ? work_folder_open(bare, is_inside, error) : nullptr;
+    if (can_be_resumed && !staging->work)
         return false;
     if (!can_be_resumed && !g_mkdtemp_full(scratch, 0777))
         return report_errno(staging->path, error);
@@ -176,12 +177,12 @@ output_staging *staging_open(const char *path, bool can_be_resumed, GError **err
         make_scratch(staging, can_be_resumed, error))
         return staging;
     staging_free(staging);
-    return NULL;
+    return nullptr;
 }
 
 bool staging_restart(output_staging *staging, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!staging->work->is_kept)
         return true;
     staging->work->is_kept = false;
@@ -191,7 +192,7 @@ bool staging_restart(output_staging *staging, GError **error)
 
 static char *scratch_path(const output_staging *staging, const staged_file *file)
 {
-    return g_build_filename(staging->scratch, file->name, NULL);
+    return g_build_filename(staging->scratch, file->name, nullptr);
 }
 
 static bool check_vacant(const output_staging *staging, const char *name, const char *target,
@@ -203,17 +204,17 @@ static bool check_vacant(const output_staging *staging, const char *name, const 
     GStatBuf status;
     if (g_lstat(target, &status) != 0)
         return errno == ENOENT || report_errno(target, error);
-    return g_ptr_array_find_with_equal_func(staging->replaced, name, g_str_equal, NULL) ||
+    return g_ptr_array_find_with_equal_func(staging->replaced, name, g_str_equal, nullptr) ||
            FAIL(error, "%s is in the way, and is not an earlier result; move it", target);
 }
 
 staged_file *staging_add(output_staging *staging, const char *name, GError **error)
 {
-    g_autofree char *target = g_build_filename(staging->path, name, NULL);
+    g_autofree char *target = g_build_filename(staging->path, name, nullptr);
     if (name && !check_vacant(staging, name, target, error))
-        return NULL;
+        return nullptr;
 
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     staged_file *file = g_new0(staged_file, 1);
     file->name = name ? g_strdup(name) : g_path_get_basename(target);
     file->target = g_steal_pointer(&target);
@@ -221,17 +222,18 @@ staged_file *staging_add(output_staging *staging, const char *name, GError **err
     g_autofree char *path = scratch_path(staging, file);
     if (make_subfolder(staging->scratch, file->name))
         file->stream = fopen(path, staging->reopens && !is_missing(path) ? "r+be" : "wbxe");
-    return file->stream || report_errno(file->target, error) ? file : NULL;
+    return file->stream || report_errno(file->target, error) ? file : nullptr;
 }
 
 bool staging_spare(const output_staging *staging, const char *input, GError **error)
 {
-    g_autofree char *work = staging->work ? path_resolve(staging->work->path) : NULL;
-    g_autofree char *real = work ? path_resolve(input) : NULL;
+    g_autofree char *work = staging->work ? path_resolve(staging->work->path) : nullptr;
+    g_autofree char *real = work ? path_resolve(input) : nullptr;
     bool is_lost = paths_are_same_file(staging->path, input) ||
                    (work && g_str_has_prefix(real, work) && real[strlen(work)] == '/');
     for (size_t k = 0; k < staging->replaced->len; k++) {
-        g_autofree char *path = g_build_filename(staging->path, staging->replaced->pdata[k], NULL);
+        g_autofree char *path =
+            g_build_filename(staging->path, staging->replaced->pdata[k], nullptr);
         is_lost |= paths_are_same_file(path, input);
     }
     return !is_lost || FAIL(error, "writing %s would replace the input %s; choose another path",
@@ -251,7 +253,7 @@ bool staged_file_seek(staged_file *file, size_t offset, GError **error)
 /* Moves a file, or a folder's files, of which the record comes last. */
 static bool move_tree(const char *from, const char *to, GError **error)
 {
-    g_autoptr(GDir) folder = g_dir_open(from, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(from, 0, nullptr);
     if (!folder)
         return g_rename(from, to) == 0 || report_errno(to, error);
     if (g_mkdir(to, 0777) != 0 && errno != EEXIST)
@@ -260,8 +262,8 @@ static bool move_tree(const char *from, const char *to, GError **error)
     for (const char *name; (name = g_dir_read_name(folder));)
         g_ptr_array_insert(names, strcmp(name, RECORD_FILE) ? 0 : -1, g_strdup(name));
     for (size_t k = 0; k < names->len; k++) {
-        g_autofree char *inner = g_build_filename(from, names->pdata[k], NULL);
-        g_autofree char *target = g_build_filename(to, names->pdata[k], NULL);
+        g_autofree char *inner = g_build_filename(from, names->pdata[k], nullptr);
+        g_autofree char *target = g_build_filename(to, names->pdata[k], nullptr);
         if (!move_tree(inner, target, error))
             return false;
     }
@@ -273,8 +275,9 @@ static bool remove_replaced(const output_staging *staging, GError **error)
 {
     if (!staging->replaced->len)
         return true;
-    g_autofree char *record = g_build_filename(staging->path, RECORD_FILE, NULL);
-    g_autofree char *aside = staging->work ? work_folder_file(staging->work, REPLACED_FILE) : NULL;
+    g_autofree char *record = g_build_filename(staging->path, RECORD_FILE, nullptr);
+    g_autofree char *aside =
+        staging->work ? work_folder_file(staging->work, REPLACED_FILE) : nullptr;
     if (aside)
         g_rename(record, aside);
     for (size_t k = 0; k < staging->replaced->len; k++) {
@@ -283,7 +286,7 @@ static bool remove_replaced(const output_staging *staging, GError **error)
             return FAIL(error, "cannot remove %s from %s: %s", name, staging->path,
                         g_strerror(errno));
     }
-    g_autofree char *chains = g_build_filename(staging->path, CHAINS_FOLDER, NULL);
+    g_autofree char *chains = g_build_filename(staging->path, CHAINS_FOLDER, nullptr);
     remove_tree(chains);
     return !aside || g_unlink(aside) == 0 || errno == ENOENT || report_errno(aside, error);
 }
@@ -320,13 +323,13 @@ static void set_kept(output_staging *const *stagings, size_t count, bool is_kept
 
 void staging_keep(output_staging *const *stagings, size_t count)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     set_kept(stagings, count, true);
 }
 
 static char *seal_of(const output_staging *staging)
 {
-    return staging && staging->work ? work_folder_file(staging->work, SEAL_FILE) : NULL;
+    return staging && staging->work ? work_folder_file(staging->work, SEAL_FILE) : nullptr;
 }
 
 bool staging_seal(output_staging *const *stagings, size_t count, GError **error)
@@ -334,7 +337,7 @@ bool staging_seal(output_staging *const *stagings, size_t count, GError **error)
     for (size_t k = 0; k < count; k++)
         if (stagings[k] && !close_files(stagings[k], error))
             return false;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     for (size_t k = 0; k < count; k++) {
         g_autofree char *seal = seal_of(stagings[k]);
         if (seal && g_mkdir(seal, 0777) != 0)
@@ -346,7 +349,7 @@ bool staging_seal(output_staging *const *stagings, size_t count, GError **error)
 
 bool staging_commit(output_staging *const *stagings, size_t count, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     for (size_t k = 0; k < count; k++)
         if (stagings[k] && !move_into_place(stagings[k], error))
             return false;
@@ -357,7 +360,7 @@ bool staging_commit(output_staging *const *stagings, size_t count, GError **erro
 /* Each step of a commit can be told from what it leaves. */
 static bool finish_commit(output_staging *staging, GError **error)
 {
-    g_autofree char *record = g_build_filename(staging->scratch, RECORD_FILE, NULL);
+    g_autofree char *record = g_build_filename(staging->scratch, RECORD_FILE, nullptr);
     if (staging->kind == TARGET_FOLDER && is_missing(record))
         return true;
     list_earlier_results(staging, staging->path, RECORD_FILE);

@@ -23,7 +23,7 @@ typedef struct {
     target_kind kind;
     char *path;
     char *scratch;
-    work_folder *work; /* Holds the scratch folder, if that can outlast the process. Else NULL. */
+    work_folder *work; /* Holds the scratch folder, if that can outlast the process. Else null. */
     bool reopens;      /* Added files keep what an earlier process wrote in them. */
     bool is_new_folder;
     GPtrArray *files;
@@ -36,14 +36,14 @@ output_staging *staging_open(const char *path, bool can_be_resumed, GError **err
 bool staging_check_folder(output_staging *staging, bool may_replace, GError **error);
 /* Drops what an earlier process left in the work folder. */
 bool staging_restart(output_staging *staging, GError **error);
-/* Adds NAME or SUBFOLDER/NAME to a folder, or with a NULL name makes the one file of a table. */
+/* Adds NAME or SUBFOLDER/NAME to a folder, or with a null name makes the one file of a table. */
 staged_file *staging_add(output_staging *staging, const char *name, GError **error);
 /* Fails if a commit would replace or remove `input`. */
 bool staging_spare(const output_staging *staging, const char *input, GError **error);
 bool staged_file_write(staged_file *file, const void *bytes, size_t size, GError **error);
 bool staged_file_seek(staged_file *file, size_t offset, GError **error);
 
-/* These skip the stagings that are NULL. The first makes their work folders outlast the process. */
+/* These skip the stagings that are null. The first makes their work folders outlast the process. */
 void staging_keep(output_staging *const *stagings, size_t count);
 /* Closes all files. From then on, those that can be resumed are as good as committed. */
 bool staging_seal(output_staging *const *stagings, size_t count, GError **error);

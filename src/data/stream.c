@@ -24,7 +24,7 @@ struct byte_stream {
 
     /* The thread's. */
     size_t offset;
-    struct inflate_state *inflater; /* NULL for a plain file. */
+    struct inflate_state *inflater; /* Null for a plain file. */
     unsigned char *packed;
 
     /* The caller's. */
@@ -107,7 +107,7 @@ static void *work_ahead(void *context)
         has_more = has_more && next->size == BLOCK_SIZE;
         g_async_queue_push(stream->full, next);
     }
-    return NULL;
+    return nullptr;
 }
 
 byte_stream *stream_open(input_file *file, GError **error)
@@ -115,7 +115,7 @@ byte_stream *stream_open(input_file *file, GError **error)
     unsigned char magic[2];
     size_t size = MIN(sizeof magic, file->size);
     if (!input_file_read(file, 0, size, magic, error))
-        return NULL;
+        return nullptr;
 
     byte_stream *stream = g_new0(byte_stream, 1);
     stream->file = file;
@@ -135,7 +135,7 @@ byte_stream *stream_open(input_file *file, GError **error)
 
 bool stream_is_gzip(const byte_stream *stream)
 {
-    return stream->inflater != NULL;
+    return stream->inflater != nullptr;
 }
 
 bool stream_can_hold(const byte_stream *stream, size_t size)
@@ -147,11 +147,11 @@ bool stream_can_hold(const byte_stream *stream, size_t size)
         return false;
     uint32_t last_member_size;
     if (input_file_read(file, file->size - sizeof last_member_size, sizeof last_member_size,
-                        &last_member_size, NULL) &&
+                        &last_member_size, nullptr) &&
         GUINT32_FROM_LE(last_member_size) == (uint32_t)size)
         return true;
-    g_autoptr(byte_stream) trial = stream_open(file, NULL);
-    return trial && stream_read(trial, NULL, size, NULL);
+    g_autoptr(byte_stream) trial = stream_open(file, nullptr);
+    return trial && stream_read(trial, nullptr, size, nullptr);
 }
 
 bool stream_may_go_on(const byte_stream *stream)

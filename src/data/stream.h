@@ -15,7 +15,7 @@ bool stream_can_hold(const byte_stream *stream, size_t size);
 bool stream_next(byte_stream *stream, size_t most, char **bytes, size_t *size, GError **error);
 /* Whether bytes may follow those of a stream_next that asked for all there were. */
 bool stream_may_go_on(const byte_stream *stream);
-/* Reads exactly `size` bytes, or skips them if `into` is NULL. */
+/* Reads exactly `size` bytes, or skips them if `into` is null. */
 bool stream_read(byte_stream *stream, void *into, size_t size, GError **error);
 /* Skips to the end, where gzip's checksum shows whether what was read is right. */
 bool stream_finish(byte_stream *stream, GError **error);

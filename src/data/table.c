@@ -56,7 +56,7 @@ const table_column *data_table_match(const data_table *table, const char *name)
     for (size_t k = 0; best != HEADER_SAME && table->has_header && k < table->column_count; k++) {
         header_likeness likeness = header_compare(table->columns[k].name, name);
         if (likeness >= best)
-            match = likeness > best ? &table->columns[k] : NULL;
+            match = likeness > best ? &table->columns[k] : nullptr;
         best = MAX(best, likeness);
     }
     return match;
@@ -136,7 +136,7 @@ static bool grow(data_table *table, GError **error)
         checked_resize(table->row_labels, capacity, sizeof(uint32_t), table->path, error);
     if (labels)
         table->row_labels = labels;
-    return labels != NULL;
+    return labels != nullptr;
 }
 
 static bool add_row(data_table *table, GError **error)

@@ -14,7 +14,7 @@ typedef struct row_labeller row_labeller;
 
 /* Points, or commas, in a column's numbers. */
 typedef struct {
-    char *cell; /* The first with that mark, or NULL. */
+    char *cell; /* The first with that mark, or null. */
     size_t line;
     bool is_decimal; /* In some cell it cannot be a thousands separator. */
 } mark_use;
@@ -23,7 +23,7 @@ typedef struct {
     char *name;
     bool has_namesake;
     bool is_taken;     /* Some variable is bound to it. */
-    double *values;    /* NULL once a cell is not a number, */
+    double *values;    /* Null once a cell is not a number, */
     char *bad_cell;    /* which is this one, */
     size_t bad_line;   /* on this line. */
     const char *fault; /* What is wrong with it, if it looks like a number. */
@@ -48,7 +48,7 @@ typedef struct {
     size_t total_line;       /* The first line with a cell such as "Total", or 0. */
 
     /* If the table has all the label columns: its distinct labels in order of first appearance,
-     * and each row's place among them. Else NULL. */
+     * and each row's place among them. Else null. */
     GPtrArray *labels;
     uint32_t *row_labels;
     row_labeller *labeller;
@@ -57,7 +57,7 @@ typedef struct {
 } data_table;
 
 typedef struct {
-    char *const *columns; /* The names of those that make up a row's label, or NULL. */
+    char *const *columns; /* The names of those that make up a row's label, or null. */
     bool allows_empty;
 } label_request;
 
@@ -76,7 +76,7 @@ size_t data_table_line(const data_table *table, size_t row);
 bool data_table_ends_in_total(const data_table *table);
 /* The label's place, or NO_LABEL. The table must have labels. */
 uint32_t data_table_find_label(const data_table *table, const char *label);
-/* The first column of that name, or NULL. */
+/* The first column of that name, or null. */
 const table_column *data_table_find(const data_table *table, const char *name);
 /* The same, else the one column whose header is most like the name, as header_compare sees it. */
 const table_column *data_table_match(const data_table *table, const char *name);

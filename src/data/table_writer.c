@@ -112,10 +112,10 @@ result_sink *table_sink_new(const result_set *set, const table_dialect *dialect,
                          .file = file,
                          .prefixes = g_ptr_array_new_with_free_func(g_free),
                          .text = g_string_new(dialect->opening),
-                         .key = g_string_new(NULL)};
+                         .key = g_string_new(nullptr)};
     if (!row_layout_init(&self->layout, set, error)) {
         free_table(&self->sink);
-        return NULL;
+        return nullptr;
     }
     for (size_t k = 0; k < self->layout.keys->len; k++)
         introduce_column(self, self->layout.keys->pdata[k]);

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *opening, *row_opening, *between_cells, *row_closing, *between_rows, *closing;
-    const char *after_name; /* If each cell has its name before it; else NULL, for a header row. */
+    const char *after_name; /* If each cell has its name before it; else null, for a header row. */
     const char *missing, *infinity, *minus_infinity;
     void (*append_text)(GString *into, const char *text);
 } table_dialect;

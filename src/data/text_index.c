@@ -8,7 +8,7 @@
 #define CHUNK_SIZE 65536
 
 typedef struct {
-    const char *text; /* NULL in a free slot. */
+    const char *text; /* Null in a free slot. */
     uint32_t hash, number;
 } slot;
 

@@ -11,14 +11,14 @@ static bool read_volume(const data_array *image, const problem_grid *grid, char 
                         GError **error)
 {
     size_t size = modelc_type_size(image->type), passed = 0;
-    for (grid_run run = {0}; grid_next_run(grid, &run); passed = run.end) {
+    for (grid_run run = {}; grid_next_run(grid, &run); passed = run.end) {
         size_t bytes = (run.end - run.start) * size;
-        if (!stream_read(image->stream, NULL, (run.start - passed) * size, error) ||
+        if (!stream_read(image->stream, nullptr, (run.start - passed) * size, error) ||
             !stream_read(image->stream, into, bytes, error))
             return false;
         into += bytes;
     }
-    return stream_read(image->stream, NULL, (grid->size - passed) * size, error);
+    return stream_read(image->stream, nullptr, (grid->size - passed) * size, error);
 }
 
 void *voxels_load(const data_array *image, const problem_grid *grid, GError **error)
@@ -26,7 +26,7 @@ void *voxels_load(const data_array *image, const problem_grid *grid, GError **er
     size_t volumes = extents_count(&image->shape) / grid->size;
     size_t volume_size = grid->count * modelc_type_size(image->type);
     char *voxels = checked_alloc(volumes, volume_size, image->origin, error);
-    bool is_read = voxels != NULL;
+    bool is_read = voxels != nullptr;
     for (size_t k = 0; is_read && k < volumes; k++)
         is_read = read_volume(image, grid, voxels + k * volume_size, error);
     if (is_read && stream_finish(image->stream, error)) {
@@ -34,7 +34,7 @@ void *voxels_load(const data_array *image, const problem_grid *grid, GError **er
         return voxels;
     }
     g_free(voxels);
-    return NULL;
+    return nullptr;
 }
 
 /* Blocks of a fixed size and type, which the compiler turns into vector shuffles. */

@@ -8,7 +8,7 @@
 /* The axis of the file that is this axis of the array. */
 static size_t stored_axis(size_t axis, size_t rank, bool is_space_last)
 {
-    return is_space_last ? (axis + IMAGE_SPATIAL_RANK) % rank : axis;
+    return is_space_last && rank ? (axis + IMAGE_SPATIAL_RANK) % rank : axis;
 }
 
 #define COPY_ROW(type)                                                                             \
@@ -63,12 +63,12 @@ static data_array *decoded(data_array *array, const data_array *image, GError **
 data_array *whole_image_load(data_array *image, bool is_space_last, GError **error)
 {
     problem_grid all = grid_of(&image->shape, image->origin);
-    g_autofree void *loaded = image->values ? NULL : voxels_load(image, &all, error);
+    g_autofree void *loaded = image->values ? nullptr : voxels_load(image, &all, error);
     size_t size = modelc_type_size(image->type);
     void *values =
-        image->values || loaded ? checked_alloc(all.size, size, image->origin, error) : NULL;
+        image->values || loaded ? checked_alloc(all.size, size, image->origin, error) : nullptr;
     if (!values)
-        return NULL;
+        return nullptr;
     reorder(values, loaded ? loaded : image->values, size, &image->shape, is_space_last, true);
     data_array *array = data_array_new(image->origin, image->type, &image->shape);
     for (size_t axis = 0, rank = image->shape.rank; axis < rank; axis++)

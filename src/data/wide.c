@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-char *const wide_label_columns[] = {"column", NULL};
+char *const wide_label_columns[] = {"column", nullptr};
 
 static bool is_spacer(const data_table *table, const table_column *column)
 {
@@ -41,18 +41,18 @@ static data_table *list_headers(const data_table *table, GError **error)
 {
     g_autoptr(data_table) headers =
         data_table_new(table->path, "column", &(label_request){.columns = wide_label_columns});
-    add_header(headers, *wide_label_columns, NULL);
+    add_header(headers, *wide_label_columns, nullptr);
     for (size_t k = 0; k < table->column_count; k++) {
         const table_column *column = &table->columns[k];
         headers->line = k + 1;
         if (!column->is_taken && !is_spacer(table, column) &&
             (!check_column(table, k, error) || !add_header(headers, column->name, error)))
-            return NULL;
+            return nullptr;
     }
     if (headers->row_count == 0)
         return FAIL_NULL(error, "%s has no column left for `%s`", table->path, WIDE_MARK);
     if (!data_table_finish(headers, error))
-        return NULL;
+        return nullptr;
     if (headers->labels->len < headers->row_count)
         return FAIL_NULL(error, "%s has two columns whose names look the same", table->path);
     return g_steal_pointer(&headers);
@@ -82,13 +82,13 @@ static data_array *stack_columns(const input_binding *binding, const data_table 
 {
     const data_table *table = binding->wide_table;
     size_t count = headers->row_count, size = table->row_count * sizeof(double);
-    g_autofree char *origin = g_strconcat(table->path, ":", WIDE_MARK, NULL);
+    g_autofree char *origin = g_strconcat(table->path, ":", WIDE_MARK, nullptr);
     g_autoptr(data_array) array = data_array_of_doubles(
         origin, &(extents){1 + binding->variable->rank, {count, table->row_count}}, error);
     for (size_t k = 0; array && k < count; k++) {
         const table_column *column = columns_take(table, headers->labels->pdata[k], error);
         if (!column || !columns_check_numbers(table, column, error))
-            return NULL;
+            return nullptr;
         memcpy((char *)array->values + k * size, column->values, size);
     }
     return g_steal_pointer(&array);

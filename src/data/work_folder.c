@@ -12,9 +12,9 @@
 
 static void remove_entries(const char *path, const char *spared)
 {
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *inner = g_build_filename(path, name, NULL);
+        g_autofree char *inner = g_build_filename(path, name, nullptr);
         if (g_strcmp0(name, spared) != 0)
             remove_tree(inner);
     }
@@ -24,13 +24,13 @@ void remove_tree(const char *path)
 {
     if (g_unlink(path) == 0 || errno == ENOENT || g_file_test(path, G_FILE_TEST_IS_SYMLINK))
         return;
-    remove_entries(path, NULL);
+    remove_entries(path, nullptr);
     g_rmdir(path);
 }
 
 static bool is_marked(const char *path)
 {
-    g_autofree char *lock = g_build_filename(path, LOCK_FILE, NULL);
+    g_autofree char *lock = g_build_filename(path, LOCK_FILE, nullptr);
     return !g_file_test(path, G_FILE_TEST_IS_SYMLINK) && g_file_test(lock, G_FILE_TEST_EXISTS);
 }
 
@@ -59,22 +59,22 @@ static bool take_lock(work_folder *work, const char *target, GError **error)
 work_folder *work_folder_open(const char *target, bool is_inside, GError **error)
 {
     work_folder *work = g_new(work_folder, 1);
-    *work = (work_folder){g_strconcat(target, ".unfinished", NULL), .lock = -1};
+    *work = (work_folder){g_strconcat(target, ".unfinished", nullptr), .lock = -1};
     /* The target may have been made since the run was stopped. */
     if (is_inside && !is_marked(work->path)) {
         g_free(work->path);
-        work->path = g_build_filename(target, INNER_WORK_FOLDER, NULL);
+        work->path = g_build_filename(target, INNER_WORK_FOLDER, nullptr);
     }
     work->is_kept = is_marked(work->path);
     if ((work->is_kept || make_folder(work->path, target, error)) && take_lock(work, target, error))
         return work;
     work_folder_free(work);
-    return NULL;
+    return nullptr;
 }
 
 char *work_folder_file(const work_folder *work, const char *name)
 {
-    return g_build_filename(work->path, name, NULL);
+    return g_build_filename(work->path, name, nullptr);
 }
 
 void work_folder_empty(const work_folder *work)

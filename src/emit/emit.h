@@ -10,14 +10,14 @@ typedef struct {
     const Interface *interface;
     const Stages *stages;
     Layout *layout; /* Writing the routines sets its `tape_bytes`. */
-    /* By tag: the OpenCL type in which each problem's input arrives, or NULL for a shared one. */
+    /* By tag: the OpenCL type in which each problem's input arrives, or null for a shared one. */
     const char *const *input_types;
     int result_bytes; /* Of a stored real. */
     /* Files of runtime/kernels/, separated by spaces: those that the routines call, beyond the ones
      * that all do, and those that call the routines. */
     const char *helpers, *drivers;
     GHashTable
-        *lines; /* From a hint to the model's line that declares it, as a comment. Or NULL. */
+        *lines; /* From a hint to the model's line that declares it, as a comment. Or null. */
 } Emission;
 
 /* Only linked code comes before it. */

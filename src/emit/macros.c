@@ -15,16 +15,16 @@ Macro *macro_read(Arena *arena, const char *line)
         if (token.kind == TOKEN_WORD)
             PUSH(arena, macro->parameters, text_between(arena, token.start, token.end));
     }
-    g_autoptr(GRegex) continuation = g_regex_new(" *\\\\\n {0,4}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) continuation = g_regex_new(" *\\\\\n {0,4}", G_REGEX_RAW, 0, nullptr);
     const char *body = text_between(arena, token.end, logical_line_end(token.end));
-    char *joined = g_regex_replace_literal(continuation, body, -1, 0, "\n", 0, NULL);
+    char *joined = g_regex_replace_literal(continuation, body, -1, 0, "\n", 0, nullptr);
     macro->body = arena_own(arena, g_strstrip(joined), g_free);
     return macro;
 }
 
 Words read_arguments(Arena *arena, const char **at)
 {
-    Words arguments = {0};
+    Words arguments = {};
     const char *start = *at;
     for (int depth = 1; depth;) {
         CodeToken token = code_token(*at);
@@ -57,7 +57,7 @@ static const Macro *find_macro(Arena *arena, GHashTable *macros, CodeToken token
 {
     return token.kind == TOKEN_WORD
                ? g_hash_table_lookup(macros, text_between(arena, token.start, token.end))
-               : NULL;
+               : nullptr;
 }
 
 const char *expand_calls(Arena *arena, GHashTable *macros, const char *text)
@@ -113,7 +113,7 @@ static int64_t read_word(Condition *condition, bool asks_if_defined)
     if (macro)
         return asks_if_defined ? 1 : value_of(condition, macro->body);
     if (g_ascii_isdigit(*token.start))
-        return g_ascii_strtoll(token.start, NULL, 0);
+        return g_ascii_strtoll(token.start, nullptr, 0);
     condition->is_unknown |= !g_ascii_isupper(*token.start);
     return 0;
 }
@@ -198,7 +198,7 @@ static const char *test_of(Arena *arena, CodeToken directive, const char *end)
 const char *resolve_conditions(Arena *arena, GHashTable *macros, const char *text)
 {
     GString *out = arena_string(arena);
-    LIST(Branch) open = {0};
+    LIST(Branch) open = {};
     PUSH(arena, open, (Branch){.is_live = true});
     size_t before_comment = 0; /* A comment just above an `#if` goes with its first branch. */
     for (const char *end; *text; text = end) {

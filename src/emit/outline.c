@@ -21,7 +21,7 @@ static void add_name(Arena *arena, Piece *piece, CodeToken token)
 /* Reads a type, a variable or a function, with its names. Returns where it ends. */
 static const char *read_declaration(Arena *arena, const char *at, Piece *piece)
 {
-    CodeToken name = {0}, previous = {.start = "", .end = ""}, before_previous = previous;
+    CodeToken name = {}, previous = {.start = "", .end = ""}, before_previous = previous;
     bool is_type = token_is(code_token(at), "typedef"), is_named = false, is_function = false;
     bool is_enumeration = false;
     int depth = 0;
@@ -41,7 +41,8 @@ static const char *read_declaration(Arena *arena, const char *at, Piece *piece)
             if (token_is(token, "{"))
                 name.kind = TOKEN_END;
         }
-        depth += (strchr("({[", *token.start) != NULL) - (strchr(")}]", *token.start) != NULL);
+        depth +=
+            (strchr("({[", *token.start) != nullptr) - (strchr(")}]", *token.start) != nullptr);
         at = token.end;
         if (depth <= 0 && (token_is(token, ";") || (is_function && token_is(token, "}"))))
             break;
@@ -77,22 +78,22 @@ static const char *skip_space(const char *at, int *newlines)
     return at;
 }
 
-/* The end of a call such as `KERNEL(...)`, which stands alone for whole definitions, or NULL. */
+/* The end of a call such as `KERNEL(...)`, which stands alone for whole definitions, or null. */
 static const char *defining_call_end(const Outline *outline, const char *at)
 {
     CodeToken name = code_token(at);
     const Macro *macro =
         g_hash_table_lookup(outline->macros, text_between(outline->arena, at, name.end));
     if (!macro || !macro->is_function || *name.end != '(')
-        return NULL;
+        return nullptr;
     int depth = 0;
     EACH_TOKEN(token, name.end)
     {
         depth += token_is(token, "(") - token_is(token, ")");
         if (!depth)
-            return *token.end == '\n' ? token.end : NULL;
+            return *token.end == '\n' ? token.end : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *expand_once(const Outline *outline, const char *start, const char *end)
@@ -111,9 +112,9 @@ static const char *spell_enumeration(const Outline *outline, const char *text)
     const char *expanded = expand_calls(outline->arena, outline->macros, text);
     if (strcmp(expanded, text) == 0)
         return text;
-    g_autoptr(GRegex) between = g_regex_new("([{,])\\s+", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) between = g_regex_new("([{,])\\s+", G_REGEX_RAW, 0, nullptr);
     GString *lines = arena_string(outline->arena);
-    g_autofree char *broken = g_regex_replace(between, expanded, -1, 0, "\\1\n    ", 0, NULL);
+    g_autofree char *broken = g_regex_replace(between, expanded, -1, 0, "\\1\n    ", 0, nullptr);
     g_string_replace(g_string_append(lines, broken), " };", "\n};", 1);
     return lines->str;
 }
@@ -121,7 +122,7 @@ static const char *spell_enumeration(const Outline *outline, const char *text)
 void outline_split(Outline *outline, const char *text)
 {
     Arena *arena = outline->arena;
-    const char *at = text, *comment = NULL;
+    const char *at = text, *comment = nullptr;
     bool follows_gap = false;
     for (int newlines; *(at = skip_space(at, &newlines));) {
         CodeToken token = code_token(at);
@@ -139,7 +140,7 @@ void outline_split(Outline *outline, const char *text)
         const char *end = defining_call_end(outline, at);
         if (end) {
             outline_split(outline, expand_once(outline, at, end));
-            comment = NULL;
+            comment = nullptr;
             at = end;
             continue;
         }
@@ -149,7 +150,7 @@ void outline_split(Outline *outline, const char *text)
         piece.text = text_between(arena, at, end);
         if (token_is(token, "enum")) {
             piece.text = spell_enumeration(outline, piece.text);
-            piece.names = (Words){0};
+            piece.names = (Words){};
             read_declaration(arena, piece.text, &piece);
         }
         PUSH(arena, outline->pieces, piece);
@@ -168,14 +169,14 @@ Piece *outline_find(const Outline *outline, const char *name)
         EACH_ITEM (const char *, defined, piece->names)
             if (strcmp(*defined, name) == 0)
                 return piece;
-    return NULL;
+    return nullptr;
 }
 
 void outline_replace(Outline *outline, const char *name, const char *text)
 {
     const Piece *replaced = outline_find(outline, name);
     Outline before = *outline;
-    outline->pieces.items = NULL;
+    outline->pieces.items = nullptr;
     outline->pieces.count = 0;
     EACH_ITEM (Piece, piece, before.pieces) {
         if (piece == replaced)
@@ -215,9 +216,9 @@ static void keep(Outline *outline, Piece *piece)
     piece->is_kept = true;
     const Macro *macro = piece->kind == PIECE_MACRO && piece->names.count
                              ? g_hash_table_lookup(outline->macros, piece->names.items[0])
-                             : NULL;
+                             : nullptr;
     CodeToken previous = {.start = "", .end = ""}, before_previous = previous;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     EACH_TOKEN(token, piece->text)
     {
         bool ends_word = token_is(previous, "##");
@@ -237,7 +238,7 @@ void outline_prune(Outline *outline)
     EACH_ITEM (Piece, piece, outline->pieces)
         if (piece->is_kept || piece->kind == PIECE_KERNEL || piece->kind == PIECE_FIXED)
             keep(outline, piece);
-    Piece *heading = NULL;
+    Piece *heading = nullptr;
     EACH_ITEM (Piece, piece, outline->pieces) {
         if (piece->kind == PIECE_HEADING)
             heading = piece;

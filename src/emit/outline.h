@@ -69,7 +69,7 @@ Outline outline_create(Arena *arena);
 void outline_add(Outline *outline, const char *text);
 /* The same, but leaves every `#if` alone. */
 void outline_split(Outline *outline, const char *text);
-/* The piece that defines `name`, or NULL. */
+/* The piece that defines `name`, or null. */
 Piece *outline_find(const Outline *outline, const char *name);
 /* Puts the pieces of `text` in place of the one that defines `name`, if there is one. */
 void outline_replace(Outline *outline, const char *name, const char *text);

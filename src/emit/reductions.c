@@ -17,8 +17,8 @@ typedef struct {
 /* A reduction under `node` that must be finished before a loop like `like` can compute `node`. */
 static Node *waits_for(Waiting *waiting, Node *node)
 {
-    void *blocker = NULL;
-    if (g_hash_table_lookup_extended(waiting->known, node, NULL, &blocker))
+    void *blocker = nullptr;
+    if (g_hash_table_lookup_extended(waiting->known, node, nullptr, &blocker))
         return blocker;
     for (int k = 0; k < op_table[node->op].operands && !blocker; k++) {
         Node *operand = node->operands[k];
@@ -35,9 +35,9 @@ static Node *waits_for(Waiting *waiting, Node *node)
 
 Nodes loop_mates(Writer *writer, Scope *scope, const Node *reduction)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(nullptr, nullptr);
     Waiting waiting = {writer, scope, reduction, known};
-    Nodes mates = {0};
+    Nodes mates = {};
     EACH_ITEM (Node *, item, scope->reductions)
         if (can_share_loop(reduction, *item) && !g_hash_table_contains(scope->names, *item) &&
             !g_hash_table_contains(writer->in_progress, *item) && !waits_for(&waiting, *item))
@@ -110,8 +110,8 @@ static void accumulate_all(Writer *writer, Scope *loop, const Accumulator *accum
 {
     for (int first = 0, last; first < count; first = last) {
         const char *condition =
-            accumulators[first].is_vector ? NULL : accumulators[first].condition;
-        Scope *scope = condition ? open_scope(writer, loop, NULL) : loop;
+            accumulators[first].is_vector ? nullptr : accumulators[first].condition;
+        Scope *scope = condition ? open_scope(writer, loop, nullptr) : loop;
         for (last = first; last < count && g_strcmp0(accumulators[last].condition,
                                                      accumulators[first].condition) == 0;
              last++)
@@ -126,7 +126,7 @@ void finish_loop(Writer *writer, Scope *loop, Nodes mates, LoopKind kind)
     Scope *scope = loop->parent;
     EACH_ITEM (Node *, mate, mates)
         g_hash_table_add(writer->in_progress, *mate);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     EACH_ITEM (Node *, mate, mates)
         for (int k = 1; k < 3; k++)
             find_reductions(writer, loop, (*mate)->operands[k], 0, seen);

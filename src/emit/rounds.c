@@ -13,7 +13,7 @@ static const char *state_type(const Part *part, bool as_vector)
                                                            : spell_type(part->start, as_vector);
 }
 
-/* Returns the lanes that go on, or NULL for a scalar loop. */
+/* Returns the lanes that go on, or null for a scalar loop. */
 static const char *write_exits(Writer *writer, Scope *loop, Node *done)
 {
     const char *is_done = write_as(writer, loop, done, loop->is_vector).text,
@@ -21,9 +21,9 @@ static const char *write_exits(Writer *writer, Scope *loop, Node *done)
     if (!loop->is_vector) {
         write_line(loop, "if (%s) break;", is_done);
         write_line(loop, "if (%s == %d) { %s = NAN; break; }", loop->counter, MAX_ROUNDS, failure);
-        return NULL;
+        return nullptr;
     }
-    const char *going = new_name(writer, NULL, "going");
+    const char *going = new_name(writer, nullptr, "going");
     write_line(loop->parent, "masks %s = -1;", going);
     write_line(loop, "%s &= !(%s);", going, is_done);
     write_line(loop, "if (!any(%s)) break;", going);
@@ -32,13 +32,13 @@ static const char *write_exits(Writer *writer, Scope *loop, Node *done)
     return going;
 }
 
-/* Opens a counted loop. Returns the lanes that go on, or NULL if all do. */
+/* Opens a counted loop. Returns the lanes that go on, or null if all do. */
 static const char *write_count(Writer *writer, Scope *loop)
 {
     Node *round = (Node *)loop->index, *extent = round->operands[0];
     loop->extent = write_extent(writer, loop->parent, extent);
     if (!is_vector(loop->parent, extent))
-        return NULL;
+        return nullptr;
     return TEXT("(%s)",
                 write_as(writer, loop, ir_binary(writer->ir, IR_LT, round, extent), true).text);
 }
@@ -108,12 +108,12 @@ static void find_earlier(Ir *ir, Node *node, int64_t slot, GHashTable *seen, boo
 static void declare_state(Writer *writer, Scope *loop, Node *iterate, Parts parts)
 {
     bool *is_read_again = NEW_ARRAY(writer->arena, bool, parts.count);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     find_earlier(writer->ir, iterate->operands[1], loop->index->tag, seen, is_read_again);
     for (int k = 0; k < parts.count; k++) {
         const Part *part = &parts.items[k];
         const char *start = write_as(writer, loop->parent, part->start, loop->is_vector).text;
-        loop->states[k] = new_name(writer, NULL, k ? "state" : "failure");
+        loop->states[k] = new_name(writer, nullptr, k ? "state" : "failure");
         write_line(loop->parent, "%s %s = %s;", state_type(part, loop->is_vector), loop->states[k],
                    start);
         Node *tape = loop_sibling(writer->ir, iterate, IR_TAPE, k);
@@ -136,7 +136,7 @@ static void write_next_state(Writer *writer, Scope *loop, Parts parts, const cha
         if (going)
             next = spell_choice(writer, going, true, parts.items[k].start->type, TEXT("(%s)", next),
                                 loop->states[k]);
-        nexts[k] = new_name(writer, NULL, "next");
+        nexts[k] = new_name(writer, nullptr, "next");
         write_line(loop, "const %s %s = %s;", state_type(&parts.items[k], loop->is_vector),
                    nexts[k], next);
     }
@@ -155,7 +155,7 @@ static const char *write_loop(Writer *writer, Scope *loop, Node *iterate, Parts 
     declare_state(writer, loop, iterate, parts);
     const char *going = is_counted(iterate) ? write_count(writer, loop)
                                             : write_exits(writer, loop, iterate->operands[2]);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     find_reductions(writer, loop, iterate->operands[1], 0, seen);
     write_next_state(writer, loop, parts, going);
     const char *goes_on = loop->extent ? TEXT(" %s < %s", loop->counter, loop->extent) : "";
@@ -169,7 +169,7 @@ static const char *write_array(Writer *writer, Scope *loop, Node *array, Parts p
     int64_t length = array->operands[2]->value.integer;
     loop->is_vector = width > 1;
     loop->extent = write_extent(writer, loop->parent, array->operands[2]);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     find_reductions(writer, loop, array->operands[1], 0, seen);
     for (int k = 1; k < parts.count; k++) {
         const char *value = write_as(writer, loop, parts.items[k].next, loop->is_vector).text;
@@ -189,9 +189,9 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
 {
     Parts parts = loop_parts(writer->arena, iterate);
     Scope *loop = open_scope(writer, scope, iterate->operands[0]);
-    loop->counter = new_name(writer, NULL, is_array(iterate) ? "k" : "round");
+    loop->counter = new_name(writer, nullptr, is_array(iterate) ? "k" : "round");
     loop->tapes = NEW_ARRAY(writer->arena, const char *, parts.count);
-    Nodes siblings = {0};
+    Nodes siblings = {};
     for (int k = 0; k < 2 * parts.count; k++)
         PUSH(writer->arena, siblings,
              loop_sibling(writer->ir, iterate, k % 2 ? IR_TAPE : IR_ITERATE, k / 2));
@@ -201,7 +201,8 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
         (is_array(iterate) ? write_array : write_loop)(writer, loop, iterate, parts);
     EACH_ITEM (Node *, sibling, siblings) {
         const char **names = (*sibling)->op == IR_TAPE ? loop->tapes : loop->states;
-        g_hash_table_insert(scope->names, *sibling, names ? (char *)names[(*sibling)->tag] : NULL);
+        g_hash_table_insert(scope->names, *sibling,
+                            names ? (char *)names[(*sibling)->tag] : nullptr);
         g_hash_table_remove(writer->in_progress, *sibling);
     }
     close_scope(loop, opening);

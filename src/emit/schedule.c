@@ -80,7 +80,7 @@ const char *write_extent(Writer *writer, Scope *scope, Node *extent)
         count = TEXT("longest_lane(%s)", count);
     if (extent->high > MAX_EXTENT)
         count = TEXT("(int)clamp((long)(%s), 0L, %dL)", count, MAX_EXTENT);
-    const char *name = new_name(writer, NULL, "count");
+    const char *name = new_name(writer, nullptr, "count");
     write_line(scope, "const int %s = %s;", name, count);
     return name;
 }
@@ -89,7 +89,7 @@ Scope *open_loop(Writer *writer, Scope *parent, Node *index, LoopKind kind)
 {
     Scope *loop = open_scope(writer, parent, index);
     loop->extent = write_extent(writer, parent, index->operands[0]);
-    loop->counter = new_name(writer, NULL, kind == LOOP_PLAIN ? "j" : "i");
+    loop->counter = new_name(writer, nullptr, kind == LOOP_PLAIN ? "j" : "i");
     loop->is_divided |= kind != LOOP_PLAIN;
     loop->is_vector =
         (kind == LOOP_WIDE || kind == LOOP_LANES) && writer->emission->layout->width > 1;
@@ -182,7 +182,7 @@ Code write_value(Writer *writer, Scope *scope, Node *node)
         return code;
     name = new_name(writer, node->hint, "v");
     GHashTable *lines = writer->emission->lines;
-    const char *line = lines ? g_hash_table_lookup(lines, node->hint) : NULL;
+    const char *line = lines ? g_hash_table_lookup(lines, node->hint) : nullptr;
     write_line(home, "const %s %s = %s;%s", spell_type(node, as_vector), name, code.text,
                line ? TEXT(" /* %s */", line) : "");
     g_hash_table_insert(home->names, node, (char *)name);
@@ -197,7 +197,7 @@ static Nodes riders_of(Writer *writer, Scope *scope, const Step *step)
         if (is_whole && is_wide_reduction(*item) && (*item)->operands[0] == step->index &&
             kind_of_reduction(writer, scope, (Nodes){item, 1}) == LOOP_WIDE)
             return loop_mates(writer, scope, *item);
-    return (Nodes){0};
+    return (Nodes){};
 }
 
 static void write_steps(Writer *writer, Scope *scope, Steps steps);
@@ -206,14 +206,14 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
 {
     if (!step->index) {
         const char *condition = write_value(writer, scope, step->condition).text;
-        Scope *inside = open_scope(writer, scope, NULL);
+        Scope *inside = open_scope(writer, scope, nullptr);
         write_steps(writer, inside, step->body);
         close_scope(inside, TEXT("if (%s)", condition));
         return;
     }
     Scope *loop = open_loop(writer, scope, step->index, step->kind);
-    loop->is_divided |= step->opening != NULL;
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    loop->is_divided |= step->opening != nullptr;
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     find_reductions(writer, loop, step->condition, 0, seen);
     find_step_reductions(writer, loop, step->body, 0, seen);
     if (!ir_is_constant(step->condition, true))
@@ -240,7 +240,7 @@ static void write_steps(Writer *writer, Scope *scope, Steps steps)
             write_value(writer, scope, step->operands[1]);
         if (!step->text || step->effect != EFFECT_TEXT)
             continue;
-        const char *operands[3] = {NULL, NULL, NULL};
+        const char *operands[3] = {nullptr, nullptr, nullptr};
         for (int k = 0; k < 3 && step->operands[k]; k++)
             operands[k] = write_value(writer, scope, step->operands[k]).text;
         write_line(scope, "%s", fill_in(writer->arena, step->text, operands));

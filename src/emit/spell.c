@@ -13,7 +13,7 @@ enum { LONGEST_HINT = 24 };
 const char *spell_name(Arena *arena, const char *hint, const char *otherwise, int64_t number)
 {
     /* Lower case and a number keep it clear of OpenCL's words and macros, and of the library's. */
-    char letters[LONGEST_HINT + 1] = {0};
+    char letters[LONGEST_HINT + 1] = {};
     int length = 0;
     for (; hint && *hint && length < LONGEST_HINT; hint++)
         if (g_ascii_isalpha(*hint) || (length && (g_ascii_isdigit(*hint) || *hint == '_')))
@@ -23,7 +23,7 @@ const char *spell_name(Arena *arena, const char *hint, const char *otherwise, in
 
 const char *fill_in(Arena *arena, const char *pattern, const char *const *operands)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (; *pattern; pattern++) {
         if (*pattern == '$')
             g_string_append(text, operands[*++pattern - '0']);
@@ -56,8 +56,8 @@ static const char *spell_real(Writer *writer, double value)
         return isnan(value) ? "(real)NAN" : value > 0 ? "(real)INFINITY" : "-(real)INFINITY";
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     for (int digits = 6; digits <= 17; digits++) {
-        double read =
-            g_ascii_strtod(g_ascii_formatd(text, sizeof text, TEXT("%%.%dg", digits), value), NULL);
+        double read = g_ascii_strtod(
+            g_ascii_formatd(text, sizeof text, TEXT("%%.%dg", digits), value), nullptr);
         if ((is_double ? read : (float)read) == value)
             break;
     }
@@ -118,7 +118,7 @@ static Code spell_operation(Writer *writer, Scope *scope, Node *node)
     Binding binding = binding_of(node->op);
     /* OpenCL widens a real beside a vector by itself, but not as a function's argument. */
     bool widens = as_vector && (binding == BINDS_TIGHTLY || node->operands[0]->type != TYPE_REAL);
-    const char *operands[2] = {NULL, NULL};
+    const char *operands[2] = {nullptr, nullptr};
     for (int k = 0; k < info->operands; k++) {
         Code code = write_as(writer, scope, node->operands[k], widens);
         Binding needed = binding == BINDS_TIGHTLY ? BINDS_LOOSELY : binding + (k == 1);
@@ -170,16 +170,16 @@ static bool has_index_lanes(const Scope *loop)
     return loop->is_vector && !loop->states;
 }
 
-/* The vector loop whose index, plus something that the lanes share, is `offset`. Else NULL. */
+/* The vector loop whose index, plus something that the lanes share, is `offset`. Else null. */
 static const Scope *contiguous_loop(const Scope *scope, const Node *offset)
 {
     if (offset->op == IR_INDEX)
         return has_index_lanes(binder_of(scope, offset->tag)) ? binder_of(scope, offset->tag)
-                                                              : NULL;
+                                                              : nullptr;
     for (int k = 0; k < 2 && offset->op == IR_ADD; k++)
         if (!is_vector(scope, offset->operands[k]))
             return contiguous_loop(scope, offset->operands[1 - k]);
-    return NULL;
+    return nullptr;
 }
 
 /* Whether the offset rises by 0 or 1 from each lane to the next. */
@@ -284,7 +284,7 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
 {
     bool as_vector = is_vector(scope, node);
     Node *a = node->operands[0];
-    const Scope *loop = node->op == IR_INDEX ? binder_of(scope, node->tag) : NULL;
+    const Scope *loop = node->op == IR_INDEX ? binder_of(scope, node->tag) : nullptr;
     switch (node->op) {
     case IR_SIZE:
         return "problem->rows";
@@ -307,7 +307,7 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
     case IR_STATE:
         return binder_of(scope, a->tag)->states[state_part(node)];
     case IR_RANDOM: {
-        const Scope *lanes = a->op == IR_INDEX ? contiguous_loop(scope, a) : NULL;
+        const Scope *lanes = a->op == IR_INDEX ? contiguous_loop(scope, a) : nullptr;
         if (lanes && !(node->operands[1]->free & a->free))
             return TEXT(
                 "uniforms_from(problem->key, %d, %s, %s.s0)", (int)node->tag, lanes->counter,

@@ -23,7 +23,7 @@ static void write_renaming(const Model *model, const Outline *outline, const cha
     const char *renamed = arena_printf(model->arena, "%s%s", prefix, name);
     const char *line = arena_printf(model->arena, "#define %s %s\n", name, renamed);
     if (outline_find(outline, renamed))
-        fail(model->diagnostics, (Span){0}, "choose another",
+        fail(model->diagnostics, (Span){}, "choose another",
              "the prefix `%s` makes the name `%s`, which the file already has", prefix, renamed);
     if (out && !strstr(out->str, line))
         g_string_append(out, line);
@@ -36,7 +36,7 @@ static void write_renamings(const Model *model, const Outline *outline, const ch
     EACH_ITEM (Piece, piece, outline->pieces)
         for (int k = 0; k < piece->names.count && piece->is_kept && piece->kind != PIECE_MACRO; k++)
             write_renaming(model, outline, prefix, piece->names.items[k],
-                           piece->kind == PIECE_KERNEL ? NULL : lines);
+                           piece->kind == PIECE_KERNEL ? nullptr : lines);
     g_string_append_printf(out, "\n/* The prefix, for each name that is defined below. */\n%s",
                            lines->str);
 }
@@ -67,8 +67,9 @@ static void write_linked(const Model *model, const char *prefix, GString *out)
     }
     if (*prefix)
         write_renamings(model, &outline, prefix, out);
-    g_autoptr(GRegex) places = g_regex_new("^#line .*\n", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autofree char *code = g_regex_replace_literal(places, model->linked, -1, 0, "", 0, NULL);
+    g_autoptr(GRegex) places =
+        g_regex_new("^#line .*\n", G_REGEX_MULTILINE | G_REGEX_RAW, 0, nullptr);
+    g_autofree char *code = g_regex_replace_literal(places, model->linked, -1, 0, "", 0, nullptr);
     g_string_append_printf(out, "\n/* The linked code. */\n#define real %s\n%s#undef real\n",
                            model->is_double ? "double" : "float", code);
     /* The names that the model does not call could be the library's too. */
@@ -157,7 +158,7 @@ static const char *spell_element(Arena *arena, const modelc_argument *table, siz
 
 const char *define_table(Arena *arena, const char *declaration, const modelc_argument *table)
 {
-    Words numbers = {0};
+    Words numbers = {};
     for (size_t k = 0; k < table->shape[0]; k++)
         PUSH(arena, numbers, spell_element(arena, table, k));
     return arena_printf(arena, "%s[%zu] = {%s};\n", declaration, table->shape[0],

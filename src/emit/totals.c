@@ -39,8 +39,8 @@ static const char *write_meeting(Writer *writer, Scope *scope, const Accumulator
             g_string_append_printf(parts, "%slanes_sum(%s)", sums++ ? ", " : "",
                                    accumulators[k].total);
     if (!sums)
-        return NULL;
-    const char *array = new_name(writer, NULL, "sums");
+        return nullptr;
+    const char *array = new_name(writer, nullptr, "sums");
     write_line(scope, "real %s[] = {%s};", array, parts->str);
     write_line(scope, "team_sums(problem->team, %s, %d);", array, sums);
     return array;
@@ -52,7 +52,7 @@ void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, 
     static const char *const FUNCTIONS[] = {"sum", "product", "minimum", "maximum"};
     const char *sums = kind == LOOP_WIDE && spans_groups(writer->emission->layout)
                            ? write_meeting(writer, scope, accumulators, count)
-                           : NULL;
+                           : nullptr;
     for (int k = 0, taken = 0; k < count; k++) {
         Node *node = accumulators[k].node;
         const char *total = accumulators[k].total;
@@ -69,7 +69,7 @@ void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, 
             name = new_name(writer, node->hint, function);
             write_line(scope, "const real %s = %s;", name,
                        sums && node->op == IR_SUM ? TEXT("%s[%d]", sums, taken++)
-                       : kind == LOOP_LANES       ? TEXT("lanes_%s(%s)", function, total)
+                       : kind == LOOP_LANES ? TEXT("lanes_%s(%s)", function, total)
                                             : TEXT("team_%s(problem->team, %s)", function, total));
         }
         g_hash_table_insert(scope->names, node, (char *)name);
@@ -84,7 +84,7 @@ void sum_in_blocks(Writer *writer, Scope *loop, Accumulator *accumulators, int c
     if (writer->emission->model->is_double || extent->op != IR_CONSTANT ||
         extent->value.integer <= LONGEST_IN_ONE_BLOCK)
         return;
-    Scope *end = open_scope(writer, loop, NULL);
+    Scope *end = open_scope(writer, loop, nullptr);
     for (Accumulator *sum = accumulators; sum < accumulators + count; sum++) {
         if (sum->node->op != IR_SUM)
             continue;

@@ -27,8 +27,8 @@ static Expr *new_expr(Parser *parser, Expr fields)
 
 static Expr *new_operator(Parser *parser, Op op, Span span, Expr *a, Expr *b, Expr *c)
 {
-    Exprs items = {0};
-    for (Expr *const *item = (Expr *[]){a, b, c, NULL}; *item; item++)
+    Exprs items = {};
+    for (Expr *const *item = (Expr *[]){a, b, c, nullptr}; *item; item++)
         items = ast_append(parser, items, *item);
     return new_expr(parser, (Expr){.kind = EXPR_OPERATOR, .span = span, .op = op, .items = items});
 }
@@ -36,7 +36,7 @@ static Expr *new_operator(Parser *parser, Op op, Span span, Expr *a, Expr *b, Ex
 Expr *ast_number(Parser *parser, Token token)
 {
     const char *text = span_text(parser->arena, token.span);
-    double number = g_ascii_strtod(text, NULL);
+    double number = g_ascii_strtod(text, nullptr);
     if (isinf(number))
         fail(parser->diagnostics, token.span, "for infinity, write `inf`",
              "this number is too large");
@@ -54,17 +54,17 @@ Expr *ast_name(Parser *parser, Token name)
 
 Expr *ast_prefix(Parser *parser, Token sign, Op op, Expr *operand)
 {
-    return new_operator(parser, op, span_join(sign.span, operand->span), operand, NULL, NULL);
+    return new_operator(parser, op, span_join(sign.span, operand->span), operand, nullptr, nullptr);
 }
 
 Expr *ast_infix(Parser *parser, Op op, Expr *left, Expr *right)
 {
-    return new_operator(parser, op, span_join(left->span, right->span), left, right, NULL);
+    return new_operator(parser, op, span_join(left->span, right->span), left, right, nullptr);
 }
 
 Expr *ast_reversed(Parser *parser, Op op, Expr *left, Expr *right)
 {
-    return new_operator(parser, op, span_join(left->span, right->span), right, left, NULL);
+    return new_operator(parser, op, span_join(left->span, right->span), right, left, nullptr);
 }
 
 Expr *ast_if(Parser *parser, Token keyword, Expr *condition, Expr *if_true, Expr *if_false)
@@ -75,7 +75,7 @@ Expr *ast_if(Parser *parser, Token keyword, Expr *condition, Expr *if_true, Expr
 
 Expr *ast_call(Parser *parser, Token name, Exprs items, Token close)
 {
-    return ast_reduction(parser, name, items, NULL, NULL, close);
+    return ast_reduction(parser, name, items, nullptr, nullptr, close);
 }
 
 Expr *ast_reduction(Parser *parser, Token name, Exprs items, Expr *body, Expr *where, Token close)
@@ -91,7 +91,7 @@ Expr *ast_reduction(Parser *parser, Token name, Exprs items, Expr *body, Expr *w
 Expr *ast_iterate(Parser *parser, Token keyword, Expr *state, Expr *start, Expr *next, Expr *done,
                   Token close)
 {
-    Exprs items = ast_append(parser, ast_append(parser, (Exprs){0}, state), start);
+    Exprs items = ast_append(parser, ast_append(parser, (Exprs){}, state), start);
     Expr *expr = ast_reduction(parser, keyword, items, next, done, close);
     expr->kind = EXPR_ITERATE;
     return expr;
@@ -108,7 +108,7 @@ Expr *ast_subscript(Parser *parser, Expr *array, Exprs items, Token close)
         array = array->body;
     }
     if (items.count > MAX_RANK)
-        fail(parser->diagnostics, span, NULL, "an array takes at most %d subscripts", MAX_RANK);
+        fail(parser->diagnostics, span, nullptr, "an array takes at most %d subscripts", MAX_RANK);
     return new_expr(parser,
                     (Expr){.kind = EXPR_SUBSCRIPT, .span = span, .items = items, .body = array});
 }
@@ -164,8 +164,9 @@ Statement *ast_with_text(Parser *parser, Statement *statement, Span text, bool i
 Statement *ast_declaration(Parser *parser, Token name, Exprs items)
 {
     if (items.count > MAX_RANK)
-        fail(parser->diagnostics, name.span, NULL, "an array has at most %d axes", MAX_RANK);
-    Statement *declaration = ast_statement(parser, STATEMENT_ARGUMENT, name.span, NULL, NULL, NULL);
+        fail(parser->diagnostics, name.span, nullptr, "an array has at most %d axes", MAX_RANK);
+    Statement *declaration =
+        ast_statement(parser, STATEMENT_ARGUMENT, name.span, nullptr, nullptr, nullptr);
     declaration->name = span_text(parser->arena, name.span);
     declaration->name_span = name.span;
     declaration->items = items;
@@ -187,12 +188,12 @@ Statement *ast_kind_clause(Parser *parser, Statement *declaration, Expr *kind)
         fail(parser->diagnostics, kind->span,
              declaration->structure
                  ? "to order a simplex, write `require w[k] <= w[k + 1] where k < K - 1`"
-                 : NULL,
+                 : nullptr,
              "`%s` already has a kind", declaration->name);
     if (is_level && (kind->items.count != 1 || kind->items.items[0]->kind != EXPR_NAME))
         fail(parser->diagnostics, kind->span, "write `level(groups)`",
              "`level` takes a name for the number of labels");
-    declaration->levels = is_level ? kind->items.items[0] : NULL;
+    declaration->levels = is_level ? kind->items.items[0] : nullptr;
     declaration->is_integer = is_level || strcmp(word, "int") == 0;
     declaration->structure = strcmp(word, "simplex") == 0   ? STRUCTURE_SIMPLEX
                              : strcmp(word, "ordered") == 0 ? STRUCTURE_ORDERED
@@ -227,7 +228,7 @@ Statement *ast_clause(Parser *parser, Statement *declaration, Expr **clause, Exp
                        : clause == &declaration->start       ? "start"
                                                              : "step";
     if (*clause)
-        fail(parser->diagnostics, value->span, NULL, "`%s` already has a %s, `%s`",
+        fail(parser->diagnostics, value->span, nullptr, "`%s` already has a %s, `%s`",
              declaration->name, what, span_text(parser->arena, (*clause)->span));
     *clause = value;
     return declaration;
@@ -236,7 +237,7 @@ Statement *ast_clause(Parser *parser, Statement *declaration, Expr **clause, Exp
 Statement *ast_definition(Parser *parser, StatementKind kind, Token name, Statements arguments,
                           Statements body)
 {
-    Statement *definition = ast_declaration(parser, name, (Exprs){0});
+    Statement *definition = ast_declaration(parser, name, (Exprs){});
     definition->kind = kind;
     definition->arguments = arguments;
     definition->body = body;
@@ -245,12 +246,13 @@ Statement *ast_definition(Parser *parser, StatementKind kind, Token name, Statem
 
 Statement *ast_extern(Parser *parser, Token name, Statements arguments, Statements body)
 {
-    Exprs items = {0};
+    Exprs items = {};
     EACH_ITEM (Statement *, argument, arguments)
         items = ast_append(parser, items, ast_name(parser, (Token){.span = (*argument)->span}));
     Expr *call = ast_call(parser, name, items, name);
     call->kind = EXPR_EXTERN;
-    Statement *returned = ast_statement(parser, STATEMENT_RETURN, name.span, NULL, call, NULL);
+    Statement *returned =
+        ast_statement(parser, STATEMENT_RETURN, name.span, nullptr, call, nullptr);
     return ast_definition(parser, STATEMENT_FUNCTION, name, arguments,
                           ast_prepend(parser, returned, body));
 }
@@ -264,21 +266,21 @@ static Statement *transform_rule(Parser *parser, Token name, Statements body, co
             left->items.items[0]->kind != EXPR_NAME)
             continue;
         Statement *argument =
-            ast_declaration(parser, (Token){.span = left->items.items[0]->span}, (Exprs){0});
+            ast_declaration(parser, (Token){.span = left->items.items[0]->span}, (Exprs){});
         Statement *returned =
-            ast_statement(parser, STATEMENT_RETURN, left->span, NULL, (*item)->value, NULL);
+            ast_statement(parser, STATEMENT_RETURN, left->span, nullptr, (*item)->value, nullptr);
         return ast_definition(parser, STATEMENT_FUNCTION, (Token){.span = left->name_span},
-                              ast_add(parser, (Statements){0}, argument),
-                              ast_add(parser, (Statements){0}, returned));
+                              ast_add(parser, (Statements){}, argument),
+                              ast_add(parser, (Statements){}, returned));
     }
-    fail(parser->diagnostics, name.span, NULL,
+    fail(parser->diagnostics, name.span, nullptr,
          "a transform has two lines: `encode(x) = ...` and `decode(u) = ...`");
 }
 
 Statement *ast_transform(Parser *parser, Token name, Statements arguments, Statements body)
 {
     Statements rules =
-        ast_add(parser, (Statements){0}, transform_rule(parser, name, body, "encode"));
+        ast_add(parser, (Statements){}, transform_rule(parser, name, body, "encode"));
     rules = ast_add(parser, rules, transform_rule(parser, name, body, "decode"));
     return ast_definition(parser, STATEMENT_TRANSFORM, name, arguments, rules);
 }
@@ -291,7 +293,7 @@ Statements ast_add(Parser *parser, Statements list, Statement *item)
 
 Statements ast_prepend(Parser *parser, Statement *item, Statements list)
 {
-    Statements all = ast_add(parser, (Statements){0}, item);
+    Statements all = ast_add(parser, (Statements){}, item);
     EACH_ITEM (Statement *, later, list)
         all = ast_add(parser, all, *later);
     return all;

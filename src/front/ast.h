@@ -175,9 +175,9 @@ typedef struct {
     Statements statements;        /* Without the `use` statements, which have been spliced in. */
     Symbols symbols;              /* By id. */
     Statement *standard_normal;
-    const struct Linked *linked; /* OpenCL C for `extern fn`, or NULL. */
+    const struct Linked *linked; /* OpenCL C for `extern fn`, or null. */
 
-    /* The caller's filter on observations, or NULL. It runs over the first `filter_rank` axes of
+    /* The caller's filter on observations, or null. It runs over the first `filter_rank` axes of
      * the data `filtered`, by `filter_indices` or, if there are none, without subscripts. */
     Expr *filter;
     Symbol *filtered;
@@ -189,7 +189,7 @@ typedef void Visitor(Expr *expr, void *context);
 /* Calls `visit` on `expr` and all its parts. */
 void visit_parts(Expr *expr, Visitor *visit, void *context);
 bool mentions(Expr *expr, const Symbol *symbol);
-/* The name of the size along an axis of an array, where the model has one. Else NULL. */
+/* The name of the size along an axis of an array, where the model has one. Else null. */
 const char *axis_name(const Symbol *array, int axis);
 /* Whether two sizes are written alike, in names that stand for the same things. */
 bool is_same_size(const Expr *a, const Expr *b);

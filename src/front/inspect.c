@@ -15,7 +15,7 @@ void visit_parts(Expr *expr, Visitor *visit, void *context)
 static void forget_if_named(Expr *expr, void *context)
 {
     const Symbol **sought = context;
-    *sought = expr->symbol == *sought ? NULL : *sought;
+    *sought = expr->symbol == *sought ? nullptr : *sought;
 }
 
 bool mentions(Expr *expr, const Symbol *symbol)
@@ -26,12 +26,12 @@ bool mentions(Expr *expr, const Symbol *symbol)
 
 static const char *size_name(const Expr *size)
 {
-    const Symbol *symbol = size->kind == EXPR_NAME ? size->symbol : NULL;
+    const Symbol *symbol = size->kind == EXPR_NAME ? size->symbol : nullptr;
     if (!symbol || !symbol->declaration)
-        return NULL;
+        return nullptr;
     const Statement *declaration = symbol->declaration;
     if (declaration->kind != STATEMENT_ARGUMENT)
-        return symbol->kind == SYMBOL_SIZE ? symbol->name : NULL;
+        return symbol->kind == SYMBOL_SIZE ? symbol->name : nullptr;
     if (symbol->kind != SYMBOL_SIZE)
         return size_name(declaration->value);
     /* A component's size is that of the array that its part was given. */
@@ -39,24 +39,24 @@ static const char *size_name(const Expr *size)
         if (declaration->items.items[axis]->symbol == symbol && declaration->value &&
             declaration->value->kind == EXPR_NAME)
             return axis_name(declaration->value->symbol, axis);
-    return NULL;
+    return nullptr;
 }
 
 const char *axis_name(const Symbol *array, int axis)
 {
     const Statement *declaration = array->declaration;
     if (!declaration || array->kind == SYMBOL_SIZE)
-        return NULL;
+        return nullptr;
     if (axis < declaration->items.count) {
         const Expr *item = declaration->items.items[axis];
         return size_name(item->kind == EXPR_RANGE ? item->body : item);
     }
     if (array->kind != SYMBOL_VALUE)
-        return NULL;
+        return nullptr;
     if (axis >= declaration->indices.count)
         return !declaration->indices.count && declaration->value->kind == EXPR_NAME
                    ? axis_name(declaration->value->symbol, axis)
-                   : NULL;
+                   : nullptr;
     const Symbol *index = declaration->indices.items[axis];
     return index->range ? size_name(index->range)
                         : axis_name(index->uses.items[0].array->symbol, index->uses.items[0].axis);
@@ -65,8 +65,9 @@ const char *axis_name(const Symbol *array, int axis)
 /* For a component's argument, what its part was given. */
 static const Expr *as_given(const Expr *expr)
 {
-    const Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : NULL;
-    const Statement *argument = symbol && symbol->kind == SYMBOL_VALUE ? symbol->declaration : NULL;
+    const Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : nullptr;
+    const Statement *argument =
+        symbol && symbol->kind == SYMBOL_VALUE ? symbol->declaration : nullptr;
     return argument && argument->kind == STATEMENT_ARGUMENT ? as_given(argument->value) : expr;
 }
 

@@ -51,8 +51,8 @@ static bool is_one_of(GTokenType token, const char *marks)
 /* Finds what the top level defines: functions, types, tags, constants and those of an enum. */
 static void find_names(Survey *survey, const char *code)
 {
-    GScanner *scanner = g_scanner_new(NULL);
-    scanner->config->cpair_comment_single = NULL;
+    GScanner *scanner = g_scanner_new(nullptr);
+    scanner->config->cpair_comment_single = nullptr;
     scanner->config->scan_identifier_1char = true;
     g_scanner_input_text(scanner, code, (guint)strlen(code));
     bool is_enum = false, is_value = false;
@@ -86,8 +86,8 @@ static void find_names(Survey *survey, const char *code)
 
 static char *without(Arena *arena, const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
-    return arena_own(arena, g_regex_replace_literal(regex, text, -1, 0, " ", 0, NULL), g_free);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, nullptr);
+    return arena_own(arena, g_regex_replace_literal(regex, text, -1, 0, " ", 0, nullptr), g_free);
 }
 
 static void survey_file(Survey *survey, const char *text)
@@ -95,10 +95,10 @@ static void survey_file(Survey *survey, const char *text)
     const char *code = without(survey->arena, "/\\*.*?\\*/|//[^\\n]*", text);
     survey->linked->has_floats |= g_regex_match_simple("\\bfloat", code, 0, 0);
     g_autoptr(GRegex) macros =
-        g_regex_new("^\\h*#\\h*define\\h+(\\w+)", G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+        g_regex_new("^\\h*#\\h*define\\h+(\\w+)", G_REGEX_MULTILINE, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     for (g_regex_match(macros, code, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+         g_match_info_next(match, nullptr)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_string_append_printf(survey->endings, "#undef %s\n", name);
     }
@@ -117,7 +117,7 @@ void program_link(Arena *arena, Diagnostics *diagnostics, Program *program,
     GString *texts = arena_string(arena);
     GHashTable *seen = arena_name_map(arena);
     for (size_t k = 0; k < count; k++) {
-        const Source *source = source_read(arena, diagnostics, (Span){0}, paths[k]);
+        const Source *source = source_read(arena, diagnostics, (Span){}, paths[k]);
         const char *text = source->text + (g_str_has_prefix(source->text, "\xEF\xBB\xBF") ? 3 : 0);
         if (!g_hash_table_add(seen, (char *)text))
             continue;
@@ -140,9 +140,9 @@ void require_linked(Arena *arena, Diagnostics *diagnostics, const Linked *linked
     int found = GPOINTER_TO_INT(g_hash_table_lookup(linked->functions, suggestion.wanted)) - 1;
     consider_keys(&suggestion, linked->functions);
     if (found < 0)
-        fail(diagnostics, name, suggestion_text(arena, &suggestion, NULL),
+        fail(diagnostics, name, suggestion_text(arena, &suggestion, nullptr),
              "the linked files define no function `%s`", suggestion.wanted);
     if (found != arguments)
-        fail(diagnostics, name, NULL, "`%s` has %d arguments here, but %d in its linked file",
+        fail(diagnostics, name, nullptr, "`%s` has %d arguments here, but %d in its linked file",
              suggestion.wanted, arguments, found);
 }

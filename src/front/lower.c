@@ -6,7 +6,7 @@ enum { HIGHEST_DERIVATIVE = 2 };
 void refuse_random(Lowering *lowering, Node *node, Span span)
 {
     if (node && lowering->random_uses && ir_contains(lowering->ir, node, IR_RANDOM, ANY_TAG))
-        fail(lowering->diagnostics, span, NULL,
+        fail(lowering->diagnostics, span, nullptr,
              "random numbers belong in outputs, and in a distribution's `draw`");
 }
 
@@ -90,7 +90,7 @@ static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call
              "`%s` is a distribution of whole numbers", call->name);
     Factor prior = density.factor;
     prior.kind = FACTOR_PRIOR;
-    Parameter *whole = covers(&prior, parameter, variate) ? parameter : NULL;
+    Parameter *whole = covers(&prior, parameter, variate) ? parameter : nullptr;
     if (lowering->model->purpose == PURPOSE_SIMULATE && !parameter->fixed) {
         bool is_all = !prior.index && variate->kind == VALUE_ARRAY &&
                       value_rank(variate) == parameter->shape.rank;
@@ -112,7 +112,7 @@ static void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call
 static Node *lower_clause(Lowering *lowering, const Expr *clause, const Shape *shape)
 {
     if (!clause)
-        return NULL;
+        return nullptr;
     Node *element = element_of(lowering, lower(lowering, clause), shape, clause);
     refuse_random(lowering, element, clause->span);
     return ir_convert(lowering->ir, element, TYPE_REAL);
@@ -139,7 +139,7 @@ static void lower_param(Lowering *lowering, const Statement *param)
     for (int axis = 0; axis < shape->rank; axis++) {
         const Symbol *index = param->indices.items[axis];
         if (index && extents_differ(index_extent(lowering, index), shape->extents[axis]))
-            fail(lowering->diagnostics, index->span, NULL,
+            fail(lowering->diagnostics, index->span, nullptr,
                  "`%s` runs over another number of elements than `%s` has", index->name,
                  param->name);
         if (index)
@@ -150,7 +150,7 @@ static void lower_param(Lowering *lowering, const Statement *param)
     parameter->upper = lower_bound(lowering, param, param->upper, shape, false);
     parameter->restricts_jointly = parameter->lower || parameter->upper;
     parameter->start = lower_clause(lowering, param->start, shape);
-    parameter->has_own_start = param->start != NULL;
+    parameter->has_own_start = param->start != nullptr;
     parameter->step = lower_clause(lowering, param->step, shape);
     if (param->prior) {
         bool is_multivariate = param->prior->definition->arguments.items[0]->items.count;
@@ -161,13 +161,13 @@ static void lower_param(Lowering *lowering, const Statement *param)
         Density density = lower_density(lowering, param->prior, variate, param->prior, true);
         refuse_impossible(lowering, param->prior, &density.factor);
         density.factor.span = param->prior->span;
-        density.factor.index = is_multivariate ? NULL : shape->index;
+        density.factor.index = is_multivariate ? nullptr : shape->index;
         density.factor.condition = ir_bool(lowering->ir, true);
         add_prior(lowering, parameter, param->prior, variate, density);
     }
     if (parameter->lower && parameter->upper &&
         ir_is_constant(ir_binary(lowering->ir, IR_LT, parameter->upper, parameter->lower), true))
-        fail(lowering->diagnostics, param->span, NULL,
+        fail(lowering->diagnostics, param->span, nullptr,
              "the lower bound of `%s` is above the upper%s", param->name,
              param->prior ? ", counting those that its prior sets" : "");
     lower_transform(lowering, param, parameter);
@@ -186,7 +186,7 @@ Parameter *parameter_named(Lowering *lowering, const Expr *left)
     EACH_ITEM (Parameter, parameter, lowering->model->parameters)
         if (base->kind == EXPR_NAME && base->symbol->name == parameter->name)
             return parameter;
-    return NULL;
+    return nullptr;
 }
 
 static void lower_sample(Lowering *lowering, const Statement *sample)
@@ -369,13 +369,13 @@ static void require_filtered_factor(const Program *program, Model *model)
 
 void lower_program(const Program *program, Model *model)
 {
-    Value *filter = NULL;
+    Value *filter = nullptr;
     if (program->filter && model->purpose == PURPOSE_SIMULATE)
-        fail(model->diagnostics, program->filter->span, NULL, "a simulation takes no filter");
+        fail(model->diagnostics, program->filter->span, nullptr, "a simulation takes no filter");
     if (program->filter) {
         /* The filter can read data that are declared after those it applies to. */
         Model unfiltered = *model;
-        Lowering first = lower_statements(program, &unfiltered, NULL);
+        Lowering first = lower_statements(program, &unfiltered, nullptr);
         filter = lower_filter(&first);
     }
     lower_statements(program, model, filter);

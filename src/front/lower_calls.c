@@ -33,15 +33,15 @@ void bind_argument(Lowering *lowering, const Statement *argument, Value *value, 
 {
     lowering->values[argument->symbol->id] = value;
     if (argument->items.count && value_rank(value) != argument->items.count)
-        fail(lowering->diagnostics, span, NULL, "`%s` must be an array with %d %s", argument->name,
-             argument->items.count, argument->items.count == 1 ? "axis" : "axes");
+        fail(lowering->diagnostics, span, nullptr, "`%s` must be an array with %d %s",
+             argument->name, argument->items.count, argument->items.count == 1 ? "axis" : "axes");
     EACH_ITEM (Expr *, item, argument->items) {
         const Expr *axis = *item;
         if (axis->kind == EXPR_NAME && !lowering->values[axis->symbol->id])
             bind_scalar(lowering, axis->symbol, value_extent(value));
         Node *wanted = lower_extent(lowering, axis);
         if (extents_differ(wanted, value_extent(value)))
-            fail(lowering->diagnostics, span, NULL,
+            fail(lowering->diagnostics, span, nullptr,
                  "`%s` must have %" PRId64 " elements, but this has %" PRId64, argument->name,
                  wanted->value.integer, value_extent(value)->value.integer);
         value = value->element;
@@ -115,7 +115,7 @@ Value *apply_function(Lowering *lowering, const Expr *call, Value **values)
             values[k]->kind != VALUE_FUNCTION && !call->definition->arguments.items[k]->items.count)
             require_scalar(lowering, values[k], call->items.items[k]);
     }
-    const Expr *returned = NULL;
+    const Expr *returned = nullptr;
     bool has_slopes = false;
     EACH_ITEM (Statement *, item, call->definition->body) {
         int k = (*item)->field_arguments[0];
@@ -132,7 +132,7 @@ Value *apply_function(Lowering *lowering, const Expr *call, Value **values)
     Value *result = lower(lowering, returned);
     if (has_slopes && lowering->derivative_order) {
         Node *node =
-            add_slopes(lowering, call, values, NULL, require_scalar(lowering, result, call));
+            add_slopes(lowering, call, values, nullptr, require_scalar(lowering, result, call));
         /* A standard function declares all its derivatives or none. */
         if (lowering->derivative_order > 1 && !call->definition->span.source->is_standard)
             node = add_slopes(lowering, call, values, frozen, node);
@@ -155,7 +155,7 @@ static Node *lower_polynomial(Lowering *lowering, const Expr *call)
     Ir *ir = lowering->ir;
     Node *x = lower_scalar(lowering, call->items.items[0]);
     Value *coefficients = lower(lowering, call->items.items[1]);
-    Node *extent = value_rank(coefficients) == 1 ? value_extent(coefficients) : NULL;
+    Node *extent = value_rank(coefficients) == 1 ? value_extent(coefficients) : nullptr;
     if (!extent || coefficients->element->kind != VALUE_SCALAR ||
         (extent->op != IR_CONSTANT && lowering->model->has_batch))
         fail(lowering->diagnostics, call->items.items[1]->span,

@@ -13,7 +13,7 @@
 #define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
 
 /* To take an eigenvalue of minus this share of the variance as 0 changes no covariance by more. */
-static const double NEGLIGIBLE = 1e-5;
+static constexpr double NEGLIGIBLE = 1e-5;
 
 typedef struct {
     Lowering *lowering;
@@ -34,12 +34,12 @@ static Stack stack_for(const Lattice *lattice, Node *value)
 {
     Lowering *lowering = lattice->lowering;
     Ir *ir = lowering->ir;
-    Nodes indices = {0};
+    Nodes indices = {};
     for (Slots left = value->free & ~lattice->slots; left; left &= left - 1)
         PUSH(ir->arena, indices, ir_free_index(value, __builtin_ctzll(left)));
     EACH_ITEM (Node *, axis, lattice->axes)
         PUSH(ir->arena, indices, *axis);
-    Shape shape = {0};
+    Shape shape = {};
     Stack stack = {.position = ir_integer(ir, 0)};
     EACH_ITEM (Node *, index, indices) {
         Node *extent = (*index)->operands[0];
@@ -93,7 +93,7 @@ static Node *eigenvalue_of(const Lattice *lattice, Node *base)
     Ir *ir = lattice->lowering->ir;
     Lattice corner = *lattice;
     corner.grid.is_even = true;
-    corner.axes = (Nodes){0};
+    corner.axes = (Nodes){};
     Node *value = base;
     EACH_ITEM (Node *, axis, lattice->axes) {
         Node *extent = ir_integer(ir, (*axis)->operands[0]->value.integer / 2 + 1);
@@ -113,7 +113,7 @@ static Node *eigenvalue_of(const Lattice *lattice, Node *base)
 static Node *at_origin(const Lattice *lattice, Node *value)
 {
     Ir *ir = lattice->lowering->ir;
-    Bindings origin = {0};
+    Bindings origin = {};
     EACH_ITEM (Node *, axis, lattice->axes)
         bindings_set(&origin, *axis, ir_integer(ir, 0));
     value = F(OPAQUE, F(ABS, ir_substitute_all(ir, value, &origin)));
@@ -136,7 +136,7 @@ static void add_check(const Lattice *lattice, Node *holds, const char *message)
     PUSH(ir->arena, lowering->model->early_checks,
          (Check){lowering->diagnostics->caller.source ? lowering->diagnostics->caller
                                                       : lattice->span,
-                 message, NULL, ir_bool(ir, true), F(NOT, ir_any(ir, stack.index, fails))});
+                 message, nullptr, ir_bool(ir, true), F(NOT, ir_any(ir, stack.index, fails))});
 }
 
 /* NaN unless the matrix is symmetric and positive semi-definite. */
@@ -148,7 +148,7 @@ static Node *root_of_eigenvalue(const Lattice *lattice, Node *base)
     if (ir->is_too_large)
         return eigenvalue;
     Node *odd = ir_make(ir, IR_ELEMENT, TYPE_REAL, ODD_PART, eigenvalue->operands[0],
-                        eigenvalue->operands[1], NULL);
+                        eigenvalue->operands[1], nullptr);
     Node *variance = at_origin(lattice, base);
     Node *rounding = G(ADD, G(MUL, K(NEGLIGIBLE), variance),
                        G(MUL, K(16 * epsilon), at_origin(lattice, eigenvalue)));
@@ -172,14 +172,14 @@ static Lattice open_lattice(Lowering *lowering, const Expr *call, const Value *b
     Span span = call->items.items[0]->span;
     int rank = value_rank(base);
     if (rank < 1 || rank > GRID_AXES)
-        fail(lowering->diagnostics, span, NULL, "`circulant_sqrt` takes arrays with 1 to %d axes",
-             GRID_AXES);
+        fail(lowering->diagnostics, span, nullptr,
+             "`circulant_sqrt` takes arrays with 1 to %d axes", GRID_AXES);
     for (int axis = GRID_AXES - rank; axis < GRID_AXES; axis++, base = base->element) {
         Node *extent = value_extent(base);
         bool is_sound = extent->op == IR_CONSTANT && extent->low >= 1 &&
                         (axis == GRID_AXES - 1 || extent->low <= LONGEST_LEADING_AXIS);
         if (lowering->model->has_batch && !is_sound)
-            fail(lowering->diagnostics, span, NULL,
+            fail(lowering->diagnostics, span, nullptr,
                  "a grid must have one size for all problems, and from 1 to %d elements along each "
                  "axis but the last",
                  LONGEST_LEADING_AXIS);
@@ -198,7 +198,7 @@ static Node *element_on(const Lattice *lattice, Value *array, const Expr *writte
         Node *wanted = (*axis)->operands[0];
         if (value_rank(array) != lattice->axes.items + lattice->axes.count - axis ||
             (lowering->model->has_batch && value_extent(array) != wanted))
-            fail(lowering->diagnostics, written->span, NULL,
+            fail(lowering->diagnostics, written->span, nullptr,
                  "the two arrays of `circulant_sqrt` must have one shape");
         array = value_at(lowering->ir, array, *axis);
     }

@@ -97,12 +97,12 @@ void lower_transform(Lowering *lowering, const Statement *param, Parameter *para
     if (param->via) {
         const Statement *transform = param->via->definition;
         for (int id = transform->first_local; id < transform->last_local; id++)
-            lowering->values[id] = NULL;
+            lowering->values[id] = nullptr;
         bind_call(lowering, param->via, transform->arguments);
-        Node *operand = ir_unary(model->ir, IR_ARGUMENT,
-                                 ir_make(model->ir, IR_PARAMETER, TYPE_REAL,
-                                         parameter - model->parameters.items,
-                                         shape_offset(model->ir, &parameter->shape), NULL, NULL));
+        Node *operand = ir_unary(
+            model->ir, IR_ARGUMENT,
+            ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter - model->parameters.items,
+                    shape_offset(model->ir, &parameter->shape), nullptr, nullptr));
         parameter->encoded = lower_rule(lowering, param->via, 0, operand);
         parameter->decoded = lower_rule(lowering, param->via, 1, operand);
     }

@@ -7,7 +7,7 @@ static Node *add_bound(Lowering *lowering, Nodes *conditions, Node *value, Bound
                        bool is_lower)
 {
     if (!bound.limit)
-        return NULL;
+        return nullptr;
     Node *limit = ir_convert(lowering->ir, lower_scalar(lowering, bound.limit), TYPE_REAL);
     PUSH(lowering->arena, *conditions,
          ir_binary(lowering->ir, bound.is_strict ? IR_LT : IR_LE, is_lower ? limit : value,
@@ -74,11 +74,11 @@ static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *var
     for (int k = 0; k < arguments.count; k++) {
         const Expr *expr = k ? call->items.items[k - 1] : written;
         values[k] = k ? lower(lowering, expr) : variate;
-        Node *node = NULL;
+        Node *node = nullptr;
         if (values[k] && !arguments.items[k]->items.count) {
             node = ir_convert(ir, require_scalar(lowering, values[k], expr), TYPE_INTEGER);
             if (marks_arguments)
-                node = ir_make(ir, IR_ARGUMENT, node->type, k, node, NULL, NULL);
+                node = ir_make(ir, IR_ARGUMENT, node->type, k, node, nullptr, nullptr);
             values[k] = value_scalar(ir, node);
         }
         PUSH(lowering->arena, density->factor.arguments, node);
@@ -97,17 +97,17 @@ static Frame enter_distribution(Lowering *lowering, const Expr *call, Value *var
 static Node *whitened_vector(Lowering *lowering, const Statement *definition)
 {
     enum { LONGEST = 64 };
-    const Value *vector = NULL;
+    const Value *vector = nullptr;
     EACH_ITEM (Statement *, let, definition->body)
         if ((*let)->kind == STATEMENT_LET && g_strcmp0((*let)->left->name, "whitened") == 0 &&
             definition->span.source->is_standard)
             vector = lowering->values[(*let)->left->symbol->id];
     if (!vector || lowering->model->purpose != PURPOSE_SAMPLE || vector->node->high >= LONGEST)
-        return NULL;
+        return nullptr;
     Nodes nodes = ir_collect(lowering->ir, vector->element->node);
     EACH_ITEM (Node *, node, nodes)
         if (ir_is_loop(*node) && !is_known_to_host(*node))
-            return NULL;
+            return nullptr;
     return ir_sum(lowering->ir, vector->node, vector->element->node, ir_bool(lowering->ir, true));
 }
 
@@ -152,20 +152,20 @@ static const Expr *find_field(const Statement *definition, Field wanted)
     EACH_ITEM (Statement *, field, definition->body)
         if ((*field)->kind == STATEMENT_FIELD && (*field)->field == wanted)
             return (*field)->value;
-    return NULL;
+    return nullptr;
 }
 
 Value *lower_mean(Lowering *lowering, const Expr *call, Value *variate, const Expr *written)
 {
     const Expr *base = call->definition->value, *formula = find_field(call->definition, FIELD_MEAN);
     if (!base && !formula)
-        return NULL;
+        return nullptr;
     Density density;
     Frame frame = enter_distribution(lowering, call, variate, written, false, &density);
     lower_lets(lowering, call->definition);
     Value *mean = base ? lower_mean(lowering, base, variate, written) : lower(lowering, formula);
     if (formula && value_rank(mean) != value_rank(variate))
-        fail(lowering->diagnostics, formula->span, NULL, "a mean must have the shape of `%s`",
+        fail(lowering->diagnostics, formula->span, nullptr, "a mean must have the shape of `%s`",
              call->definition->arguments.items[0]->name);
     leave_call(lowering, frame);
     return mean;
@@ -189,7 +189,7 @@ static void bind_blank_variate(Lowering *lowering, const Statement *variate)
     for (int axis = variate->items.count; axis-- > 0;) {
         const Expr *size = variate->items.items[axis];
         if (size->kind == EXPR_NAME && !lowering->values[size->symbol->id])
-            fail(lowering->diagnostics, size->span, NULL,
+            fail(lowering->diagnostics, size->span, nullptr,
                  "no argument gives the size `%s`, so nothing can be drawn", size->name);
         blank =
             value_array(ir, open_index(lowering, lower_extent(lowering, size), size->span), blank);
@@ -202,9 +202,10 @@ Value *lower_draw(Lowering *lowering, const Expr *call)
 {
     Ir *ir = lowering->ir;
     const Statement *variate = call->definition->arguments.items[0];
-    const Expr *base = call->definition->value, *recipe = base ? NULL : draw_recipe(lowering, call);
+    const Expr *base = call->definition->value,
+               *recipe = base ? nullptr : draw_recipe(lowering, call);
     Density density;
-    Frame frame = enter_distribution(lowering, call, NULL, call, false, &density);
+    Frame frame = enter_distribution(lowering, call, nullptr, call, false, &density);
     Node *is_allowed = ir_bool(ir, true), *is_reached = lowering->is_reached;
     EACH_ITEM (Node *, condition, density.factor.requirements)
         is_allowed = ir_binary(ir, IR_AND, is_allowed, *condition);
@@ -219,7 +220,7 @@ Value *lower_draw(Lowering *lowering, const Expr *call)
     while (element->kind == VALUE_ARRAY)
         element = element->element;
     if (element->kind != VALUE_SCALAR || value_rank(drawn) != variate->items.count)
-        fail(lowering->diagnostics, (base ? base : recipe)->span, NULL,
+        fail(lowering->diagnostics, (base ? base : recipe)->span, nullptr,
              "a draw must have the shape of `%s`", variate->name);
     lowering->is_reached = is_reached;
     leave_call(lowering, frame);

@@ -9,8 +9,8 @@ static bool is_outside_free(const Node *node)
     return !node || !(node->reads & READS_PARAMETERS);
 }
 
-static noreturn void refuse_kind(Lowering *lowering, const Expr *call, const char *name,
-                                 bool is_integer)
+[[noreturn]] static void refuse_kind(Lowering *lowering, const Expr *call, const char *name,
+                                     bool is_integer)
 {
     fail(lowering->diagnostics, call->span,
          is_integer ? "use a distribution of whole numbers, or drop `: int`"
@@ -181,7 +181,7 @@ void draw_data(Lowering *lowering, const Statement *sample, Value *variate, Node
         spread_over_elements(lowering, sample, &index, &variate, &whole, &condition);
     Node *drawn = whole->node, *value = ir_convert(ir, drawn, TYPE_REAL);
     Node *element = solve_for_data(ir, variate->node, &value), *offset = element->operands[0];
-    Datum *datum = element->op == IR_DRAWN ? &lowering->model->data.items[element->tag] : NULL;
+    Datum *datum = element->op == IR_DRAWN ? &lowering->model->data.items[element->tag] : nullptr;
     bool is_one = datum && !index && !offset->reads;
     if (!is_one && (!datum || offset != index || index != datum->shape.index))
         fail(lowering->diagnostics, sample->left->span,

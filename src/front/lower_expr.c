@@ -7,7 +7,8 @@
 enum { MAX_DEPTH = 3000, MAX_STEPS = 5000000, MAX_VALUE_SIZE = 1000 };
 
 /* Far enough above the smallest normal number for its reciprocal to be scaled without overflow. */
-static const double TINY_SINGLE = 1e-30, TINY_DOUBLE = 1e-290;
+static constexpr double TINY_SINGLE = 1e-30;
+static constexpr double TINY_DOUBLE = 1e-290;
 
 static Node *constant(Lowering *lowering, Constant which)
 {
@@ -81,7 +82,7 @@ static Value *lower_if(Lowering *lowering, const Expr *expr)
     lowering->is_reached = is_reached;
     Value *chosen = value_select(lowering->ir, condition, if_true, if_false);
     if (!chosen)
-        fail(lowering->diagnostics, expr->span, NULL,
+        fail(lowering->diagnostics, expr->span, nullptr,
              "the two branches differ in shape: one is %s, the other %s",
              value_description(if_true), value_description(if_false));
     return chosen;
@@ -92,7 +93,7 @@ static Value *lower_operator(Lowering *lowering, const Expr *expr)
     if (expr->op == IR_SELECT)
         return lower_if(lowering, expr);
     bool is_logical = op_table[expr->op].signature == SIGNATURE_LOGICAL;
-    Node *operands[2] = {NULL, NULL};
+    Node *operands[2] = {nullptr, nullptr};
     for (int k = 0; k < expr->items.count; k++)
         operands[k] = (is_logical ? lower_condition : lower_scalar)(lowering, expr->items.items[k]);
     Ir *ir = lowering->ir;
@@ -123,7 +124,7 @@ static Value *pick(Lowering *lowering, Value **items, int first, int last, Node 
     Value *low = pick(lowering, items, first, middle, index);
     Value *high = pick(lowering, items, middle, last, index);
     Node *is_low = ir_binary(ir, IR_LT, index, ir_integer(ir, middle));
-    return low && high ? value_select(ir, is_low, low, high) : NULL;
+    return low && high ? value_select(ir, is_low, low, high) : nullptr;
 }
 
 Value *list_values(Lowering *lowering, Value **items, int count, Node *extent, Span span)
@@ -132,7 +133,7 @@ Value *list_values(Lowering *lowering, Value **items, int count, Node *extent, S
     Node *index = open_index(lowering, extent, span);
     Value *element = pick(lowering, items, 0, count, index);
     lowering->open = outer;
-    return element ? value_array(lowering->ir, index, element) : NULL;
+    return element ? value_array(lowering->ir, index, element) : nullptr;
 }
 
 static Value *lower_literal(Lowering *lowering, const Expr *expr)
@@ -141,7 +142,8 @@ static Value *lower_literal(Lowering *lowering, const Expr *expr)
     Value *array = list_values(lowering, lower_items(lowering, expr), count,
                                ir_integer(lowering->ir, count), expr->span);
     if (!array)
-        fail(lowering->diagnostics, expr->span, NULL, "the items of an array must have one shape");
+        fail(lowering->diagnostics, expr->span, nullptr,
+             "the items of an array must have one shape");
     return array;
 }
 
@@ -190,7 +192,7 @@ Value *lower(Lowering *lowering, const Expr *expr)
     lowering->depth--;
     model_check_size(lowering->model, expr->span);
     if (value->size > MAX_VALUE_SIZE || value_rank(value) > MAX_RANK)
-        fail(lowering->diagnostics, expr->span, NULL,
+        fail(lowering->diagnostics, expr->span, nullptr,
              "a value can have at most %d axes, and a tuple %d parts", MAX_RANK, MAX_VALUE_SIZE);
     if (lowering->model->meanings)
         g_hash_table_insert(lowering->model->meanings, (Expr *)expr, value);
@@ -215,8 +217,8 @@ void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value)
         return;
     }
     if (value->kind != VALUE_TUPLE || value->items.count != pattern->items.count)
-        fail(lowering->diagnostics, pattern->span, NULL, "these are %d names, but the value is %s",
-             pattern->items.count,
+        fail(lowering->diagnostics, pattern->span, nullptr,
+             "these are %d names, but the value is %s", pattern->items.count,
              value->kind == VALUE_TUPLE
                  ? arena_printf(lowering->arena, "a tuple of %d", value->items.count)
                  : value_description(value));

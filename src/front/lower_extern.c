@@ -68,8 +68,8 @@ static Node *with_slopes(Call *call, int order)
     Node *list = ir_bool(ir, false);
     for (int k = call->arguments.count; k-- > 0;)
         list = ir_pair(ir, call->arguments.items[k], list);
-    Node *node =
-        ir_unary(ir, IR_OPAQUE, ir_make(ir, IR_EXTERN, TYPE_REAL, call->tag, list, NULL, NULL));
+    Node *node = ir_unary(ir, IR_OPAQUE,
+                          ir_make(ir, IR_EXTERN, TYPE_REAL, call->tag, list, nullptr, nullptr));
     for (int k = 0; k < call->arguments.count && order > 0; k++)
         if (needs_slope(call->arguments.items[k]))
             node = ir_ternary(ir, IR_SLOPE, node, call->arguments.items[k],
@@ -91,7 +91,7 @@ static int tag_of(Lowering *lowering, const Expr *expr)
     if (linked)
         require_linked(lowering->arena, lowering->diagnostics, linked, expr->name_span,
                        expr->items.count);
-    model->linked = linked ? linked->text : NULL;
+    model->linked = linked ? linked->text : nullptr;
     PUSH(model->arena, model->externs, name);
     return model->externs.count - 1;
 }

@@ -35,25 +35,25 @@ static Node *extent_of_use(Lowering *lowering, const IndexUse *use)
 {
     Value *array = lower(lowering, use->array);
     if (use->axis >= value_rank(array))
-        return NULL;
+        return nullptr;
     for (int axis = 0; axis < use->axis; axis++)
         array = array->element;
     return value_extent(array);
 }
 
-static noreturn void report_extra_subscript(Lowering *lowering, const Expr *array, Span span)
+[[noreturn]] static void report_extra_subscript(Lowering *lowering, const Expr *array, Span span)
 {
     Value *value = lower(lowering, array);
     const char *text = span_text(lowering->arena, array->span);
     int rank = value_rank(value);
     if (rank)
-        fail(lowering->diagnostics, span, NULL, "too many subscripts: `%s` has %d %s", text, rank,
-             rank == 1 ? "axis" : "axes");
+        fail(lowering->diagnostics, span, nullptr, "too many subscripts: `%s` has %d %s", text,
+             rank, rank == 1 ? "axis" : "axes");
     bool is_declared = array->kind == EXPR_NAME &&
                        (array->symbol->kind == SYMBOL_DATA || array->symbol->kind == SYMBOL_PARAM);
     fail(lowering->diagnostics, span,
          is_declared ? arena_printf(lowering->arena, "for an array, declare it as `%s[n]`", text)
-                     : NULL,
+                     : nullptr,
          "`%s` is %s, so it takes no subscript", text, value_description(value));
 }
 
@@ -61,7 +61,7 @@ Node *index_extent(Lowering *lowering, const Symbol *index)
 {
     if (index->range)
         return lower_extent(lowering, index->range);
-    Node *first = NULL;
+    Node *first = nullptr;
     EACH_ITEM (IndexUse, use, index->uses) {
         Node *extent = extent_of_use(lowering, use);
         if (!extent)
@@ -86,9 +86,9 @@ Node *open_index(Lowering *lowering, Node *extent, Span span)
 {
     int slot = ir_lowest_slot_outside(lowering->open);
     if (slot >= FIRST_DERIVATIVE_SLOT - MAX_RANK)
-        fail(lowering->diagnostics, span, NULL, "at most %d indices can be nested", slot);
+        fail(lowering->diagnostics, span, nullptr, "at most %d indices can be nested", slot);
     if (extent->low > MAX_EXTENT)
-        fail(lowering->diagnostics, span, NULL, "this has over %d elements", MAX_EXTENT);
+        fail(lowering->diagnostics, span, nullptr, "this has over %d elements", MAX_EXTENT);
     lowering->open |= SLOT(slot);
     return lowering->indices[slot] = ir_index(lowering->ir, slot, extent);
 }
@@ -103,8 +103,8 @@ void open_shape(Lowering *lowering, Shape *shape, Span span)
             fewest *= ir_constant_value(shape->extents[axis]);
     }
     if (fewest > MAX_EXTENT)
-        fail(lowering->diagnostics, span, NULL, "this has over %d elements", MAX_EXTENT);
-    shape->index = shape->rank ? open_index(lowering, shape->size, span) : NULL;
+        fail(lowering->diagnostics, span, nullptr, "this has over %d elements", MAX_EXTENT);
+    shape->index = shape->rank ? open_index(lowering, shape->size, span) : nullptr;
 }
 
 Node *shape_subscript(Ir *ir, const Shape *shape, int axis)
@@ -118,14 +118,14 @@ Node *shape_subscript(Ir *ir, const Shape *shape, int axis)
 Shape open_domain(Lowering *lowering, Symbols indices)
 {
     if (indices.count > MAX_RANK)
-        fail(lowering->diagnostics, indices.items[MAX_RANK]->span, NULL,
+        fail(lowering->diagnostics, indices.items[MAX_RANK]->span, nullptr,
              "at most %d indices can run together", MAX_RANK);
     Shape shape = {.rank = indices.count};
     EACH_ITEM (Symbol *, index, indices)
-        lowering->values[(*index)->id] = NULL;
+        lowering->values[(*index)->id] = nullptr;
     for (int axis = 0; axis < shape.rank; axis++)
         shape.extents[axis] = index_extent(lowering, indices.items[axis]);
-    open_shape(lowering, &shape, shape.rank ? indices.items[0]->span : (Span){0});
+    open_shape(lowering, &shape, shape.rank ? indices.items[0]->span : (Span){});
     for (int axis = 0; axis < shape.rank; axis++)
         bind_scalar(lowering, indices.items[axis], shape_subscript(lowering->ir, &shape, axis));
     return shape;
@@ -138,10 +138,10 @@ static Value *checked_at(Ir *ir, Value *array, Node *position)
 
 Value *open_array(Lowering *lowering, Value *array, Shape *shape, Span span)
 {
-    *shape = (Shape){0};
+    *shape = (Shape){};
     for (const Value *part = array; part->kind == VALUE_ARRAY; part = part->element) {
         if (shape->rank == MAX_RANK || (value_extent(part)->free & ~array->free))
-            fail(lowering->diagnostics, span, NULL,
+            fail(lowering->diagnostics, span, nullptr,
                  "this array's rows differ in length, or it has over %d axes", MAX_RANK);
         shape->extents[shape->rank++] = value_extent(part);
     }
@@ -155,7 +155,7 @@ Node *element_of(Lowering *lowering, Value *value, const Shape *shape, const Exp
 {
     for (int axis = 0; axis < shape->rank && value_rank(value) == shape->rank - axis; axis++) {
         if (extents_differ(value_extent(value), shape->extents[axis]))
-            fail(lowering->diagnostics, expr->span, NULL,
+            fail(lowering->diagnostics, expr->span, nullptr,
                  "this has %" PRId64 " elements where %" PRId64 " are needed",
                  value_extent(value)->value.integer, shape->extents[axis]->value.integer);
         value = checked_at(lowering->ir, value, shape_subscript(lowering->ir, shape, axis));

@@ -13,7 +13,7 @@ static const Input *find_input(const Lowering *lowering, const char *name, bool 
     EACH_ITEM (Input, input, lowering->model->inputs)
         if (input->is_start == is_start && strcmp(input->name, name) == 0)
             return input;
-    return NULL;
+    return nullptr;
 }
 
 static int tag_of(const Lowering *lowering, const Input *input)
@@ -36,7 +36,7 @@ static const char *describe_extent(Lowering *lowering, const Node *extent)
 
 static Node *run_time_size(Lowering *lowering, int tag, Type type)
 {
-    return ir_make(lowering->ir, IR_SIZE, type, tag, NULL, NULL, NULL);
+    return ir_make(lowering->ir, IR_SIZE, type, tag, nullptr, nullptr, nullptr);
 }
 
 static Node *input_extent(Lowering *lowering, const Input *input, int axis)
@@ -56,8 +56,9 @@ static Node *extent_of_later_data(Lowering *lowering, const Symbol *size, const 
 {
     EACH_ITEM (Statement *, item, lowering->program->statements) {
         const Statement *data = *item;
-        const Input *input =
-            data->kind == STATEMENT_DATA ? find_input(lowering, data->symbol->name, false) : NULL;
+        const Input *input = data->kind == STATEMENT_DATA
+                                 ? find_input(lowering, data->symbol->name, false)
+                                 : nullptr;
         for (int axis = 0; input && axis < MIN(input->rank, data->items.count); axis++) {
             const Expr *written = written_axis(data, axis);
             if (written->kind == EXPR_NAME && written->symbol == size) {
@@ -66,7 +67,7 @@ static Node *extent_of_later_data(Lowering *lowering, const Symbol *size, const 
             }
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A new size comes from the caller, from the array that is given, from its default, or from another
@@ -79,7 +80,7 @@ static void settle_size(Lowering *lowering, const Symbol *size, Node *offered, c
                            ? lowering->model->evaluator->inputs.items[tag_of(lowering, given)][0]
                            : NAN;
         if (!(value >= 1 && value <= MAX_EXTENT) || value != floor(value))
-            fail(lowering->diagnostics, size->span, NULL,
+            fail(lowering->diagnostics, size->span, nullptr,
                  "the size %s must be one whole number, from 1 to %d, for all problems",
                  describe(lowering, given), MAX_EXTENT);
         offered = ir_integer(lowering->ir, (int64_t)value);
@@ -103,11 +104,12 @@ static void require_extent(Lowering *lowering, const Input *input, int axis, con
     if (actual == wanted)
         return;
     const char *origin =
-        written->kind == EXPR_NAME ? lowering->size_origins[written->symbol->id] : NULL;
-    fail(lowering->diagnostics, written->span, NULL, "%s has %s values along `%s`, but %s has %s%s",
-         describe(lowering, input), describe_extent(lowering, actual),
-         span_text(lowering->arena, written->span), origin ? origin : "the model",
-         describe_extent(lowering, wanted), wanted->op == IR_CONSTANT ? "" : " them");
+        written->kind == EXPR_NAME ? lowering->size_origins[written->symbol->id] : nullptr;
+    fail(lowering->diagnostics, written->span, nullptr,
+         "%s has %s values along `%s`, but %s has %s%s", describe(lowering, input),
+         describe_extent(lowering, actual), span_text(lowering->arena, written->span),
+         origin ? origin : "the model", describe_extent(lowering, wanted),
+         wanted->op == IR_CONSTANT ? "" : " them");
 }
 
 static Shape lower_axes(Lowering *lowering, const Statement *declaration, const Input *input,
@@ -122,10 +124,10 @@ static Shape lower_axes(Lowering *lowering, const Statement *declaration, const 
                 settle_size(lowering, written->symbol, input_extent(lowering, input, axis),
                             describe(lowering, input));
             else
-                settle_size(lowering, written->symbol, has_axis ? value_extent(fallback) : NULL,
-                            NULL);
+                settle_size(lowering, written->symbol, has_axis ? value_extent(fallback) : nullptr,
+                            nullptr);
         }
-        fallback = has_axis ? fallback->element : NULL;
+        fallback = has_axis ? fallback->element : nullptr;
         shape.extents[axis] = lower_extent(lowering, written);
         shape.names[axis] = axis_name(declaration->symbol, axis);
     }
@@ -141,7 +143,7 @@ static Node *read_input(Lowering *lowering, const Statement *declaration, const 
                        shape->extents[axis]);
     Node *offset = input->rank ? shape->index : ir_integer(lowering->ir, 0);
     return ir_make(lowering->ir, input->is_shared ? IR_SHARED_INPUT : IR_PROBLEM_INPUT, type,
-                   tag_of(lowering, input), offset, NULL, NULL);
+                   tag_of(lowering, input), offset, nullptr, nullptr);
 }
 
 /* The array whose elements are `element`, a function of the shape's index. If there is a filter, it
@@ -165,7 +167,7 @@ static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Va
         element = ir_substitute(ir, element, shape->index, offset);
     if (filter)
         element = ir_make(ir, IR_KEPT_IF, element->type, lowering->program->filter_rank, element,
-                          filter->node, NULL);
+                          filter->node, nullptr);
     Value *value = value_scalar(ir, element);
     for (int axis = shape->rank; axis-- > 0;)
         value = value_array(ir, indices[axis], value);
@@ -211,7 +213,7 @@ static Node *default_element(Lowering *lowering, const Statement *data, Value *f
         fail(lowering->diagnostics, data->value->span, "use `let`",
              "data cannot depend on parameters");
     if (data->is_integer && element->type == TYPE_REAL)
-        fail(lowering->diagnostics, data->value->span, NULL, "`%s` must be a whole number",
+        fail(lowering->diagnostics, data->value->span, nullptr, "`%s` must be a whole number",
              data->name);
     return ir_convert(lowering->ir, element, data->is_integer ? TYPE_INTEGER : TYPE_REAL);
 }
@@ -222,12 +224,12 @@ static Node *add_datum(Lowering *lowering, const Statement *data, const Shape *s
     Ir *ir = lowering->ir;
     Model *model = lowering->model;
     if (shape->size->op != IR_CONSTANT)
-        fail(lowering->diagnostics, data->span, NULL,
+        fail(lowering->diagnostics, data->span, nullptr,
              "a simulation needs `%s` to have one size for all problems", data->name);
-    Node *drawn =
-        ir_make(ir, IR_DRAWN, TYPE_REAL, model->data.count, shape_offset(ir, shape), NULL, NULL);
+    Node *drawn = ir_make(ir, IR_DRAWN, TYPE_REAL, model->data.count, shape_offset(ir, shape),
+                          nullptr, nullptr);
     PUSH(lowering->arena, model->data,
-         (Datum){data->name, data->span, *shape, given ? given : ir_real(ir, NAN), NULL,
+         (Datum){data->name, data->span, *shape, given ? given : ir_real(ir, NAN), nullptr,
                  data->is_integer});
     return given ? given : data->is_integer ? ir_unary(ir, IR_TO_INTEGER, drawn) : drawn;
 }
@@ -236,8 +238,8 @@ static Node *add_absent(Lowering *lowering, const Statement *data, const Shape *
 {
     Ir *ir = lowering->ir;
     Model *model = lowering->model;
-    Node *element =
-        ir_make(ir, IR_DRAWN, TYPE_REAL, model->absent.count, shape_offset(ir, shape), NULL, NULL);
+    Node *element = ir_make(ir, IR_DRAWN, TYPE_REAL, model->absent.count, shape_offset(ir, shape),
+                            nullptr, nullptr);
     PUSH(lowering->arena, model->absent,
          (Datum){data->name, data->span, *shape, .is_integer = data->is_integer});
     return data->is_integer ? ir_unary(ir, IR_TO_INTEGER, element) : element;
@@ -259,8 +261,8 @@ static void settle_levels(Lowering *lowering, const Statement *data, const Input
             highest =
                 fmax(highest, lowering->model->evaluator->inputs.items[tag_of(lowering, input)][k]);
         bool is_known = highest >= 0 && highest < MAX_EXTENT;
-        settle_size(lowering, size, is_known ? ir_integer(ir, (int64_t)highest + 1) : NULL,
-                    is_known && input ? describe(lowering, input) : NULL);
+        settle_size(lowering, size, is_known ? ir_integer(ir, (int64_t)highest + 1) : nullptr,
+                    is_known && input ? describe(lowering, input) : nullptr);
     }
     Node *count = lower_extent(lowering, data->levels);
     Check check = {data->span,
@@ -287,7 +289,7 @@ void lower_data(Lowering *lowering, const Statement *data)
 {
     const Input *input = find_input(lowering, data->name, false);
     bool has_batch = lowering->model->has_batch, uses_default = data->value && !input;
-    Value *fallback = uses_default ? lower(lowering, data->value) : NULL;
+    Value *fallback = uses_default ? lower(lowering, data->value) : nullptr;
     bool simulates = lowering->model->purpose == PURPOSE_SIMULATE;
     bool is_drawn = simulates && !input && !uses_default && data->symbol->is_observed;
     bool may_be_absent =
@@ -299,13 +301,13 @@ void lower_data(Lowering *lowering, const Statement *data)
                           data->name),
              "no data were given for `%s`", data->name);
     Shape shape = lower_axes(lowering, data, input, fallback);
-    Node *element = uses_default ? default_element(lowering, data, fallback, &shape) : NULL;
+    Node *element = uses_default ? default_element(lowering, data, fallback, &shape) : nullptr;
     if (element && data->is_integer) /* It may well be a size. */
         keep_on_host(lowering, element);
     if (!has_batch)
         element =
             ir_make(lowering->ir, IR_PROBLEM_INPUT, data->is_integer ? TYPE_INTEGER : TYPE_REAL,
-                    data->symbol->id, shape_offset(lowering->ir, &shape), NULL, NULL);
+                    data->symbol->id, shape_offset(lowering->ir, &shape), nullptr, nullptr);
     else if (input)
         element = data->is_integer ? read_whole_numbers(lowering, data, input, &shape)
                                    : read_input(lowering, data, input, &shape, TYPE_REAL);
@@ -320,7 +322,7 @@ void lower_data(Lowering *lowering, const Statement *data)
     element->hint = data->name;
     bool is_filtered = lowering->filter && has_filtered_axes(lowering, data);
     lowering->values[data->symbol->id] =
-        array_of(lowering, &shape, element, is_filtered ? lowering->filter : NULL,
+        array_of(lowering, &shape, element, is_filtered ? lowering->filter : nullptr,
                  input && input->is_transposed);
 }
 
@@ -331,20 +333,20 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
     const Input *start = find_input(lowering, param->name, true);
     Parameter parameter = {.name = param->name,
                            .span = param->span,
-                           .shape = lower_axes(lowering, param, fixed ? fixed : start, NULL)};
+                           .shape = lower_axes(lowering, param, fixed ? fixed : start, nullptr)};
     const Shape *shape = &parameter.shape;
     if (model->parameters.count >= MOST_DECLARED)
         fail(lowering->diagnostics, param->span, "use an array",
              "a model can declare at most %d parameters", MOST_DECLARED);
     if (model->has_batch && shape->size->op != IR_CONSTANT)
-        fail(lowering->diagnostics, param->span, NULL, "`%s` must have one size for all problems",
-             param->name);
+        fail(lowering->diagnostics, param->span, nullptr,
+             "`%s` must have one size for all problems", param->name);
     if (fixed)
         parameter.fixed = read_input(lowering, param, fixed, shape, TYPE_REAL);
     if (start)
         parameter.given_start = read_input(lowering, param, start, shape, TYPE_REAL);
     Node *element = ir_make(lowering->ir, IR_PARAMETER, TYPE_REAL, model->parameters.count,
-                            shape_offset(lowering->ir, shape), NULL, NULL);
+                            shape_offset(lowering->ir, shape), nullptr, nullptr);
     element->hint = param->name;
     parameter.is_integer = param->is_integer;
     if (param->is_integer && !fixed && model->has_batch && model->purpose == PURPOSE_FIT)
@@ -354,7 +356,7 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
         read_whole_numbers(lowering, param, fixed, shape);
     if (param->is_integer)
         element = ir_unary(lowering->ir, IR_TO_INTEGER, element);
-    lowering->values[param->symbol->id] = array_of(lowering, shape, element, NULL, false);
+    lowering->values[param->symbol->id] = array_of(lowering, shape, element, nullptr, false);
     PUSH(lowering->arena, model->parameters, parameter);
     return &model->parameters.items[model->parameters.count - 1];
 }

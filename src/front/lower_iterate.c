@@ -8,7 +8,7 @@ enum { UNIFORMS_A_BLOCK = 4, MOST_PARTS = 256 };
 Node *lower_random(Lowering *lowering)
 {
     Ir *ir = lowering->ir;
-    Node *element = NULL, *turn = ir_integer(ir, 0);
+    Node *element = nullptr, *turn = ir_integer(ir, 0);
     for (Slots left = lowering->open; left; left &= left - 1) {
         Node *index = lowering->indices[__builtin_ctzll(left)];
         if (element)
@@ -20,7 +20,7 @@ Node *lower_random(Lowering *lowering)
             element = index;
     }
     return ir_make(ir, IR_RANDOM, TYPE_REAL, lowering->random_uses++,
-                   element ? element : ir_integer(ir, 0), turn, NULL);
+                   element ? element : ir_integer(ir, 0), turn, nullptr);
 }
 
 /* Without a batch, one element stands for an array of unknown size. */
@@ -42,7 +42,7 @@ static void add_numbers(Lowering *lowering, const Value *like, Value *value, Spa
                         Nodes *numbers)
 {
     if (numbers->count > MOST_PARTS)
-        fail(lowering->diagnostics, span, NULL, "a loop's state can hold at most %d numbers",
+        fail(lowering->diagnostics, span, nullptr, "a loop's state can hold at most %d numbers",
              MOST_PARTS);
     if (like->kind == VALUE_SCALAR)
         PUSH(lowering->arena, *numbers, value->node);
@@ -55,7 +55,7 @@ static void add_numbers(Lowering *lowering, const Value *like, Value *value, Spa
 
 Nodes flatten(Lowering *lowering, const Value *like, Value *value, Span span)
 {
-    Nodes numbers = {0};
+    Nodes numbers = {};
     add_numbers(lowering, like, value, span, &numbers);
     return numbers;
 }
@@ -87,7 +87,7 @@ Parts lower_parts(Lowering *lowering, Value *start, Node *round, Span span, Roun
     Nodes starts = flatten(lowering, start, start, span);
     Node **states = NEW_ARRAY(ir->arena, Node *, starts.count);
     int first_use = ROUND_UP(lowering->random_uses, UNIFORMS_A_BLOCK);
-    Parts parts = {0};
+    Parts parts = {};
     /* A round can widen the state's types or make it read parameters. Then it is lowered again. */
     for (bool varies = false, is_settled = false; !is_settled;) {
         for (int k = 0; k < starts.count; k++)
@@ -97,10 +97,10 @@ Parts lower_parts(Lowering *lowering, Value *start, Node *round, Span span, Roun
         lowering->random_uses = first_use;
         Value *next = rule(lowering, unflatten(lowering, start, states, span), done, context);
         if (!value_select(ir, ir_bool(ir, true), start, next))
-            fail(lowering->diagnostics, span, NULL,
+            fail(lowering->diagnostics, span, nullptr,
                  "the next state must have the form of the first");
         Nodes nexts = flatten(lowering, start, next, span);
-        parts = (Parts){0};
+        parts = (Parts){};
         PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_state(ir, round, 0, TYPE_REAL, false)});
         is_settled = true;
         for (int k = 0; k < starts.count; k++) {
@@ -130,7 +130,7 @@ Value *lower_rounds(Lowering *lowering, Value *start, Span span, RoundRule *rule
 {
     Ir *ir = lowering->ir;
     Slots outer = lowering->open;
-    Node *round = open_index(lowering, ir_rounds(ir), span), *done = NULL;
+    Node *round = open_index(lowering, ir_rounds(ir), span), *done = nullptr;
     Parts parts = lower_parts(lowering, start, round, span, rule, context, &done);
     lowering->open = outer;
     /* Both branches of an `if` are computed, so a loop in the other one must end at once. */

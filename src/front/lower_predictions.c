@@ -10,10 +10,10 @@ static const Symbol *whole_symbol(const Expr *expr, Symbols indices)
     const Expr *base = expr->kind == EXPR_SUBSCRIPT ? expr->body : expr;
     int count = expr->kind == EXPR_SUBSCRIPT ? expr->items.count : 0;
     if (base->kind != EXPR_NAME || count != indices.count)
-        return NULL;
+        return nullptr;
     for (int k = 0; k < count; k++)
         if (expr->items.items[k]->symbol != indices.items[k])
-            return NULL;
+            return nullptr;
     return base->symbol;
 }
 
@@ -34,7 +34,7 @@ static const char *name_of(Lowering *lowering, const Statement *sample, Shape *s
     bool is_call = left->kind == EXPR_CALL && left->items.count;
     const Symbol *symbol = whole_symbol(is_call ? left->items.items[0] : left, sample->indices);
     if (!symbol)
-        return NULL;
+        return nullptr;
     name_axes(lowering, symbol, shape);
     bool is_clipped = is_call && (!strcmp(left->name, "max") || !strcmp(left->name, "min"));
     return is_call && !is_clipped ? arena_printf(lowering->arena, "%s_%s", left->name, symbol->name)
@@ -72,7 +72,7 @@ static Prediction *find_prediction(const Model *model, const char *name)
     EACH_ITEM (Prediction, prediction, model->predictions)
         if (strcmp(prediction->name, name) == 0)
             return prediction;
-    return NULL;
+    return nullptr;
 }
 
 void lower_prediction(Lowering *lowering, const Statement *sample, const Value *variate)
@@ -87,10 +87,10 @@ void lower_prediction(Lowering *lowering, const Statement *sample, const Value *
     if (!mean)
         return;
     const char *name = name_of(lowering, sample, &shape);
-    Prediction *earlier = name ? find_prediction(model, name) : NULL;
+    Prediction *earlier = name ? find_prediction(model, name) : nullptr;
     if (!name || (earlier && earlier->shape.index != shape.index)) {
         name = arena_printf(lowering->arena, "line%d", span_line(sample->span));
-        earlier = NULL;
+        earlier = nullptr;
     }
     if (!earlier)
         PUSH(lowering->arena, model->predictions,

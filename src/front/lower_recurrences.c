@@ -73,7 +73,7 @@ static Nodes loop_results(Lowering *lowering, Op op, const Shape *shape, Parts p
     Ir *ir = lowering->ir;
     Node *room = op == IR_TAPE ? room_for(lowering, shape, span) : ir_integer(ir, 0);
     Node *loop = ir_loop(ir, op, shape->index, parts, room, 0);
-    Nodes results = {0};
+    Nodes results = {};
     for (int k = 1; k < parts.count; k++)
         PUSH(ir->arena, results, loop_sibling(ir, loop, op, k));
     return results;
@@ -84,8 +84,7 @@ typedef struct {
     Shape shape;
 } Recurrence;
 
-static Value *next_element(Lowering *lowering, Value *state, G_GNUC_UNUSED Node **done,
-                           const void *context)
+static Value *next_element(Lowering *lowering, Value *state, Node **, const void *context)
 {
     const Recurrence *recurrence = context;
     const Statement *let = recurrence->let;
@@ -103,7 +102,7 @@ static Value *blank_element(Lowering *lowering, const Recurrence *recurrence)
     int random_uses = lowering->random_uses;
     lowering->probed = recurrence->let->symbol;
     Node *number = ir_state(ir, recurrence->shape.index, 1, TYPE_INTEGER, false);
-    Value *first = next_element(lowering, value_scalar(ir, number), NULL, recurrence);
+    Value *first = next_element(lowering, value_scalar(ir, number), nullptr, recurrence);
     lowering->probed = outer;
     lowering->random_uses = random_uses;
     Nodes numbers = flatten(lowering, first, first, span);
@@ -118,7 +117,7 @@ Value *lower_recurrence(Lowering *lowering, const Statement *let)
     Recurrence recurrence = {let, open_domain(lowering, let->indices)};
     Value *blank = blank_element(lowering, &recurrence);
     Parts parts = lower_parts(lowering, blank, recurrence.shape.index, let->span, next_element,
-                              &recurrence, NULL);
+                              &recurrence, nullptr);
     lowering->open = outer;
     Nodes tapes = loop_results(lowering, IR_TAPE, &recurrence.shape, parts, let->span);
     EACH_ITEM (Node *, tape, tapes)
@@ -147,7 +146,7 @@ static bool have_one_form(const Value *a, const Value *b)
 
 static Node *marked(Ir *ir, Node *value, Node *round, int part)
 {
-    return ir_make(ir, IR_OPERAND, value->type, part, value, round, NULL);
+    return ir_make(ir, IR_OPERAND, value->type, part, value, round, nullptr);
 }
 
 static Value *marked_element(Lowering *lowering, Combining *combining, const Value *state,
@@ -160,15 +159,14 @@ static Value *marked_element(Lowering *lowering, Combining *combining, const Val
         return element;
     combining->condition = condition;
     combining->numbers = flatten(lowering, state, element, combining->expr->span);
-    Nodes numbers = {0};
+    Nodes numbers = {};
     for (int k = 0; k < combining->numbers.count; k++)
         PUSH(lowering->arena, numbers,
              marked(lowering->ir, combining->numbers.items[k], combining->round, k + 1));
     return unflatten(lowering, state, numbers.items, combining->expr->span);
 }
 
-static Value *combined(Lowering *lowering, Value *state, G_GNUC_UNUSED Node **done,
-                       const void *context)
+static Value *combined(Lowering *lowering, Value *state, Node **, const void *context)
 {
     Combining *combining = (Combining *)context;
     const Expr *expr = combining->expr;
@@ -178,7 +176,7 @@ static Value *combined(Lowering *lowering, Value *state, G_GNUC_UNUSED Node **do
                        (Value *[]){state, marked_element(lowering, combining, state, condition)});
     Value *chosen = value_select(lowering->ir, condition, next, state);
     if (!chosen)
-        fail(lowering->diagnostics, expr->items.items[1]->span, NULL,
+        fail(lowering->diagnostics, expr->items.items[1]->span, nullptr,
              "this neutral value is %s, but `%s` gives %s", value_description(state),
              expr->items.items[0]->name,
              next->kind == state->kind ? "one of another form" : value_description(next));
@@ -202,13 +200,13 @@ Value *lower_scan(Lowering *lowering, const Expr *expr)
     Shape shape = open_domain(lowering, expr->indices);
     Combining combining = {expr, .round = shape.index};
     Parts parts =
-        lower_parts(lowering, neutral, shape.index, expr->span, combined, &combining, NULL);
+        lower_parts(lowering, neutral, shape.index, expr->span, combined, &combining, nullptr);
     if (combining.condition)
         parts.items[0].next = marked_failure(ir, &combining, parts.items[0].next);
     bool is_reduce = expr->builtin == BUILTIN_REDUCE;
     Nodes results =
         loop_results(lowering, is_reduce ? IR_ITERATE : IR_TAPE, &shape, parts, expr->span);
-    Value *value = is_reduce ? unflatten(lowering, neutral, results.items, expr->span) : NULL;
+    Value *value = is_reduce ? unflatten(lowering, neutral, results.items, expr->span) : nullptr;
     if (!is_reduce) {
         Node *zero = ir_integer(ir, 0),
              *shift = ir_integer(ir, expr->builtin == BUILTIN_EXCLUSIVE_SCAN);

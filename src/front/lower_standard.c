@@ -35,7 +35,7 @@ Node *lower_standard_call(const Program *program, Model *model, const char *name
     }
     for (int k = 0; k < function->arguments.count; k++)
         bind_scalar(&lowering, function->arguments.items[k]->symbol, arguments[k]);
-    Node *returned = NULL;
+    Node *returned = nullptr;
     EACH_ITEM (Statement *, statement, function->body) {
         if ((*statement)->kind == STATEMENT_LET)
             lower_let(&lowering, *statement);

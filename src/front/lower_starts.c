@@ -13,7 +13,7 @@ void lower_starts(Lowering *lowering, const Statement *starts)
         return;
     int64_t value = is_known_to_host(count) ? evaluate(model->evaluator, count).integer : 0;
     if (value < 1 || value > MAX_STARTS)
-        fail(lowering->diagnostics, starts->value->span, NULL,
+        fail(lowering->diagnostics, starts->value->span, nullptr,
              "the number of starts must be from 1 to %d, and the same for all problems",
              MAX_STARTS);
     /* Each part can ask for its own. */
@@ -23,7 +23,7 @@ void lower_starts(Lowering *lowering, const Statement *starts)
 Node *lower_start_number(Lowering *lowering)
 {
     lowering->reads_start_number = true;
-    return ir_make(lowering->ir, IR_START_NUMBER, TYPE_INTEGER, 0, NULL, NULL, NULL);
+    return ir_make(lowering->ir, IR_START_NUMBER, TYPE_INTEGER, 0, nullptr, nullptr, nullptr);
 }
 
 typedef struct {
@@ -35,7 +35,7 @@ static Node *refusing_rule(Rewrite *self, Node *node)
 {
     const Search *search = self->context;
     if (node->op == IR_START_NUMBER)
-        fail(search->diagnostics, search->span, NULL,
+        fail(search->diagnostics, search->span, nullptr,
              "only a parameter's `start` can depend on `start_number`");
     return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
 }

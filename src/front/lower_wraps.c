@@ -6,8 +6,9 @@ static void require_own_parameters(Lowering *lowering, const Statement *wrap, No
 {
     Nodes nodes = ir_collect(lowering->ir, value);
     EACH_ITEM (Node *, node, nodes) {
-        const Parameter *read =
-            (*node)->op == IR_PARAMETER ? &lowering->model->parameters.items[(*node)->tag] : NULL;
+        const Parameter *read = (*node)->op == IR_PARAMETER
+                                    ? &lowering->model->parameters.items[(*node)->tag]
+                                    : nullptr;
         if (read && read->wrap_group != group)
             fail(lowering->diagnostics, wrap->value->span,
                  "wrap them together, as in `wrap (a, b) = ...`",
@@ -23,17 +24,17 @@ void lower_wrap(Lowering *lowering, const Statement *wrap)
     Parameter **parameters = NEW_ARRAY(lowering->arena, Parameter *, count);
     for (int k = 0; k < count; k++) {
         const Expr *name = is_tuple ? wrap->left->items.items[k] : wrap->left;
-        Parameter *parameter = name->kind == EXPR_NAME ? parameter_named(lowering, name) : NULL;
+        Parameter *parameter = name->kind == EXPR_NAME ? parameter_named(lowering, name) : nullptr;
         if (!parameter || parameter->shape.rank || parameter->is_integer || parameter->decoded ||
             count > MOST_WRAPPED_TOGETHER)
             fail(lowering->diagnostics, name->span, "write `wrap psi = mod(psi, pi)`",
                  "a wrap takes up to %d parameters, each a single real number without a transform",
                  MOST_WRAPPED_TOGETHER);
         if (parameter->wrap_group)
-            fail(lowering->diagnostics, name->span, NULL, "`%s` is already wrapped",
+            fail(lowering->diagnostics, name->span, nullptr, "`%s` is already wrapped",
                  parameter->name);
         parameter->wrap_group = group;
-        fixed += parameter->fixed != NULL;
+        fixed += parameter->fixed != nullptr;
         parameters[k] = parameter;
     }
     if (fixed && fixed < count)
@@ -41,7 +42,7 @@ void lower_wrap(Lowering *lowering, const Statement *wrap)
              "this wrap would change a parameter that is fixed");
     Value *value = lower(lowering, wrap->value);
     if (is_tuple && (value->kind != VALUE_TUPLE || value->items.count != count))
-        fail(lowering->diagnostics, wrap->value->span, NULL, "expected a tuple of %d numbers",
+        fail(lowering->diagnostics, wrap->value->span, nullptr, "expected a tuple of %d numbers",
              count);
     for (int k = 0; k < count; k++) {
         Node *wrapped =
@@ -56,6 +57,6 @@ void lower_wrap(Lowering *lowering, const Statement *wrap)
         parameters[k]->wrapped = rewrite(fixing, parameters[k]->wrapped);
     for (int k = 0; k < fixed; k++) {
         parameters[k]->fixed = parameters[k]->wrapped;
-        parameters[k]->wrapped = NULL;
+        parameters[k]->wrapped = nullptr;
     }
 }

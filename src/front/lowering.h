@@ -15,7 +15,7 @@ typedef struct {
 
     Value **values;            /* By symbol id. */
     const char **size_origins; /* By symbol id: the input that settled a size. */
-    Value *filter;             /* Which observations are kept, or NULL. */
+    Value *filter;             /* Which observations are kept, or null. */
     Slots open;                /* The indices in scope. */
     Node *indices[SLOT_COUNT]; /* Those, by slot. */
     Node *is_reached;          /* The conditions of the `if`s around what is being lowered. */
@@ -30,11 +30,11 @@ typedef struct {
 Value *lower(Lowering *lowering, const Expr *expr);
 Node *lower_scalar(Lowering *lowering, const Expr *expr);
 Node *require_scalar(Lowering *lowering, const Value *value, const Expr *expr);
-/* A NULL condition is true. */
+/* A null condition is true. */
 Node *lower_condition(Lowering *lowering, const Expr *expr);
 void bind_scalar(Lowering *lowering, const Symbol *symbol, Node *node);
 void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value);
-/* An array of `items`, or NULL if they differ in shape. */
+/* An array of `items`, or null if they differ in shape. */
 Value *list_values(Lowering *lowering, Value **items, int count, Node *extent, Span span);
 void lower_let(Lowering *lowering, const Statement *let);
 
@@ -89,14 +89,14 @@ Value *lower_extern(Lowering *lowering, const Expr *expr);
 /* lower_distributions.c */
 typedef struct {
     Factor factor;
-    Node *lower, *upper, *start; /* Of the variate; each may be NULL. */
+    Node *lower, *upper, *start; /* Of the variate; each may be null. */
     Nodes support;               /* What the variate must satisfy, if it is data. */
 } Density;
 
 Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
                       bool marks_arguments);
 
-/* NULL if the distribution declares none. */
+/* Null if the distribution declares none. */
 Value *lower_mean(Lowering *lowering, const Expr *call, Value *variate, const Expr *written);
 /* NaN if an argument is not allowed. */
 Value *lower_draw(Lowering *lowering, const Expr *call);
@@ -109,7 +109,7 @@ Value *lower_iterate(Lowering *lowering, const Expr *expr);
 typedef Value *RoundRule(Lowering *lowering, Value *state, Node **done, const void *context);
 Value *lower_rounds(Lowering *lowering, Value *start, Span span, RoundRule *rule,
                     const void *context);
-/* The same in steps, for a round that is open. `done` is left NULL by a counted loop's rule. */
+/* The same in steps, for a round that is open. `done` is left null by a counted loop's rule. */
 Parts lower_parts(Lowering *lowering, Value *start, Node *round, Span span, RoundRule *rule,
                   const void *context, Node **done);
 /* The numbers that make up `value`, which has the form of `like`. */
@@ -135,11 +135,11 @@ Node *lower_start_number(Lowering *lowering);
 void settle_start_number(Lowering *lowering);
 
 /* lower.c */
-/* A condition, which may be NULL, on data alone. `what` names it in the complaint. */
+/* A condition, which may be null, on data alone. `what` names it in the complaint. */
 Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what);
-/* The parameter that `left` is, or is an element of. Else NULL. */
+/* The parameter that `left` is, or is an element of. Else null. */
 Parameter *parameter_named(Lowering *lowering, const Expr *left);
-/* `node` may be NULL. */
+/* `node` may be null. */
 void refuse_random(Lowering *lowering, Node *node, Span span);
 
 /* lower_wraps.c. A sampler tries every combination of signs among them. */

@@ -20,19 +20,13 @@ static const struct {
     Binding binding;
     const char *text, *latex;
 } OPERATORS[IR_OP_COUNT] = {
-    [IR_OR] = {BINDS_OR, " or ", " \\lor "},
-    [IR_AND] = {BINDS_AND, " and ", " \\land "},
-    [IR_NOT] = {BINDS_NOT, "not ", "\\lnot "},
-    [IR_LT] = {BINDS_COMPARISON, " < ", " < "},
-    [IR_LE] = {BINDS_COMPARISON, " <= ", " \\le "},
-    [IR_EQ] = {BINDS_COMPARISON, " == ", " = "},
-    [IR_NE] = {BINDS_COMPARISON, " != ", " \\ne "},
-    [IR_ADD] = {BINDS_SUM, " + ", " + "},
-    [IR_SUB] = {BINDS_SUM, " - ", " - "},
-    [IR_MUL] = {BINDS_PRODUCT, " * ", " \\cdot "},
-    [IR_DIV] = {BINDS_PRODUCT, " / ", NULL},
-    [IR_NEG] = {BINDS_SIGN, "-", "-"},
-    [IR_POW] = {BINDS_POWER, "^", NULL},
+    [IR_OR] = {BINDS_OR, " or ", " \\lor "},        [IR_AND] = {BINDS_AND, " and ", " \\land "},
+    [IR_NOT] = {BINDS_NOT, "not ", "\\lnot "},      [IR_LT] = {BINDS_COMPARISON, " < ", " < "},
+    [IR_LE] = {BINDS_COMPARISON, " <= ", " \\le "}, [IR_EQ] = {BINDS_COMPARISON, " == ", " = "},
+    [IR_NE] = {BINDS_COMPARISON, " != ", " \\ne "}, [IR_ADD] = {BINDS_SUM, " + ", " + "},
+    [IR_SUB] = {BINDS_SUM, " - ", " - "},           [IR_MUL] = {BINDS_PRODUCT, " * ", " \\cdot "},
+    [IR_DIV] = {BINDS_PRODUCT, " / ", nullptr},     [IR_NEG] = {BINDS_SIGN, "-", "-"},
+    [IR_POW] = {BINDS_POWER, "^", nullptr},
 };
 
 /* In Unicode's order, from α and from Α. LaTeX has no command for a letter that looks Latin. */
@@ -51,7 +45,7 @@ static const char *greek_letter(gunichar letter)
     for (size_t k = 0; k < G_N_ELEMENTS(firsts); k++)
         if (letter - firsts[k] < G_N_ELEMENTS(GREEK[k]))
             return GREEK[k][letter - firsts[k]];
-    return NULL;
+    return nullptr;
 }
 
 static const char *latex_symbol(gunichar letter)
@@ -72,8 +66,8 @@ static const char *latex_symbol(gunichar letter)
                                             "\\textbar{}",
                                             "\\texttt{\\char34}",
                                             "'"};
-    const char *found = letter < 0x80 ? strchr(SPECIAL, (int)letter) : NULL;
-    return found ? SPELLINGS[found - SPECIAL] : NULL;
+    const char *found = letter < 0x80 ? strchr(SPECIAL, (int)letter) : nullptr;
+    return found ? SPELLINGS[found - SPECIAL] : nullptr;
 }
 
 const char *notate_text(Notation notation, const char *text)
@@ -144,7 +138,7 @@ static void write_number(const Writer *writer, double number)
         put(writer, digits, number < 0 ? "-\\infty" : "\\infty");
     else if (exponent && writer->notation.is_latex)
         g_string_append_printf(writer->out, "(%.*s \\times 10^{%d})", (int)(exponent - digits),
-                               digits, (int)g_ascii_strtoll(exponent + 1, NULL, 10));
+                               digits, (int)g_ascii_strtoll(exponent + 1, nullptr, 10));
     else
         put_both(writer, digits);
 }
@@ -335,12 +329,12 @@ static Expr *formula(Arena *arena, Expr expr, Expr *first, Expr *second)
 
 Expr *formula_name(Arena *arena, const char *name)
 {
-    return formula(arena, (Expr){EXPR_NAME, .name = name}, NULL, NULL);
+    return formula(arena, (Expr){EXPR_NAME, .name = name}, nullptr, nullptr);
 }
 
 Expr *formula_number(Arena *arena, double number)
 {
-    return formula(arena, (Expr){EXPR_NUMBER, .number = number}, NULL, NULL);
+    return formula(arena, (Expr){EXPR_NUMBER, .number = number}, nullptr, nullptr);
 }
 
 Expr *formula_operator(Arena *arena, Op op, Expr *first, Expr *second)

@@ -15,7 +15,7 @@ const char *notate_name(Notation notation, const char *name);
 /* Anyone's text, with no character that means something to a terminal or to LaTeX. */
 const char *notate_text(Notation notation, const char *text);
 
-/* For formulas that the model does not hold. An operator of one operand has NULL for the second. */
+/* For formulas that the model does not hold. An operator of one operand has null for the second. */
 Expr *formula_name(Arena *arena, const char *name);
 Expr *formula_number(Arena *arena, double number);
 Expr *formula_operator(Arena *arena, Op op, Expr *first, Expr *second);

@@ -15,7 +15,7 @@ static Parser *parse(Arena *arena, Diagnostics *diagnostics, const Source *sourc
     *parser = (Parser){.arena = arena, .diagnostics = diagnostics};
     parser->tokens = scan_tokens(arena, diagnostics, source);
     void *grammar = arena_own(arena, GrammarAlloc(g_malloc, parser), free_grammar);
-    Grammar(grammar, goal, (Token){0});
+    Grammar(grammar, goal, (Token){});
     for (; parser->position < parser->tokens.count; parser->position++) {
         Token token = parser->tokens.items[parser->position];
         Grammar(grammar, token.kind, token);
@@ -33,7 +33,7 @@ Expr *parse_condition(Arena *arena, Diagnostics *diagnostics, const Source *sour
     return parse(arena, diagnostics, source, TOKEN_CONDITION)->condition;
 }
 
-noreturn void report_deep_nesting(Parser *parser)
+[[noreturn]] void report_deep_nesting(Parser *parser)
 {
     fail(parser->diagnostics, parser->tokens.items[parser->position].span,
          "name some parts of it with `let`", "this expression is too long or too deeply nested");
@@ -67,9 +67,9 @@ static const char *suggest_keyword(Arena *arena, Token word, const char *const *
 static const char *fix_for_operand(Arena *arena, Fragment fragment)
 {
     static const char *const STATEMENTS[] = {
-        "data",     "param", "let",    "output",  "minimize",  "assert",    "fn", "distribution",
-        "maximize", "use",   "return", "require", "component", "transform", NULL};
-    static const char *const CLAUSES[] = {"start", "step", NULL};
+        "data",     "param", "let",    "output",  "minimize",  "assert",    "fn",   "distribution",
+        "maximize", "use",   "return", "require", "component", "transform", nullptr};
+    static const char *const CLAUSES[] = {"start", "step", nullptr};
     const Token *previous = fragment.refused - 1;
     if (previous == fragment.first && previous->kind == TOKEN_NAME)
         return suggest_keyword(arena, *previous, STATEMENTS,
@@ -123,7 +123,8 @@ static const char *fix_for_comma(Fragment fragment)
     if (fragment.refused[-1].kind == TOKEN_NUMBER && fragment.refused[1].kind == TOKEN_NUMBER)
         return "a decimal is written with a point, as in `0.5`";
     int statement = fragment.first->kind;
-    return statement == TOKEN_PARAM || statement == TOKEN_DATA ? "declare one name a line" : NULL;
+    return statement == TOKEN_PARAM || statement == TOKEN_DATA ? "declare one name a line"
+                                                               : nullptr;
 }
 
 /* For what goes wrong in the same way whichever token shows it. */
@@ -147,7 +148,7 @@ static const char *fix_for_form(Arena *arena, Fragment fragment)
     if (previous->kind == TOKEN_TILDE ||
         (previous > first && previous[-1].kind == TOKEN_TILDE && refused != TOKEN_NEWLINE))
         return "a distribution must follow `~`, as in `y[i] ~ normal(a * x[i], sigma)`";
-    return NULL;
+    return nullptr;
 }
 
 static const char *fix_for(Arena *arena, Fragment fragment)
@@ -156,7 +157,7 @@ static const char *fix_for(Arena *arena, Fragment fragment)
     if (fragment.refused == fragment.first)
         return refused == TOKEN_TIMES || refused == TOKEN_DIVIDE
                    ? "to continue a line, put the operator at the end of the line before"
-                   : NULL;
+                   : nullptr;
     const char *fix = fix_for_form(arena, fragment);
     if (fix)
         return fix;
@@ -167,7 +168,7 @@ static const char *fix_for(Arena *arena, Fragment fragment)
     case TOKEN_NAME:
     case TOKEN_NUMBER:
     case TOKEN_OPEN:
-        return follows_operand ? fix_for_operand(arena, fragment) : NULL;
+        return follows_operand ? fix_for_operand(arena, fragment) : nullptr;
     case TOKEN_ASSIGN:
         if (is_in_parentheses(fragment))
             return "arguments go in order, without names; to compare, write `==`";
@@ -179,7 +180,7 @@ static const char *fix_for(Arena *arena, Fragment fragment)
     case TOKEN_GE:
     case TOKEN_EQ:
     case TOKEN_NE:
-        return follows_operand ? "comparisons do not chain: write `a < b and b < c`" : NULL;
+        return follows_operand ? "comparisons do not chain: write `a < b and b < c`" : nullptr;
     case TOKEN_IF:
         return "put this `if` in parentheses";
     case TOKEN_COMMA:
@@ -197,11 +198,11 @@ static const char *fix_for(Arena *arena, Fragment fragment)
     case TOKEN_WHERE:
         return "`where` goes after a distribution, or in `sum(i: x[i] where C)`";
     default:
-        return follows_operand ? NULL : "a value is missing before it";
+        return follows_operand ? nullptr : "a value is missing before it";
     }
 }
 
-noreturn void report_syntax_error(Parser *parser)
+[[noreturn]] void report_syntax_error(Parser *parser)
 {
     Fragment fragment = {.refused = &parser->tokens.items[parser->position]};
     for (fragment.first = fragment.refused; fragment.first > parser->tokens.items; fragment.first--)

@@ -11,11 +11,11 @@ const Source *source_read(Arena *arena, Diagnostics *diagnostics, Span at, const
 const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const char *path,
                                const char *text);
 
-/* Parses the standard definitions, the model and what it uses. Unless it is NULL, `noise` names
+/* Parses the standard definitions, the model and what it uses. Unless it is null, `noise` names
  * the standard noise to use in place of the model's. */
 Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model,
                       const char *noise);
-/* Links every name to its declaration and finds each statement's indices. `filter` may be NULL. */
+/* Links every name to its declaration and finds each statement's indices. `filter` may be null. */
 void program_resolve(Arena *arena, Diagnostics *diagnostics, Program *program, Expr *filter);
 
 void consider_keys(Suggestion *suggestion, GHashTable *table);

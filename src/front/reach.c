@@ -31,7 +31,7 @@ static void search_statement(Search *search, const Statement *statement)
 
 static Symbols statement_reads(Reach *reach, const Statement *statement)
 {
-    Search search = {reach, .seen = g_hash_table_new(NULL, NULL)};
+    Search search = {reach, .seen = g_hash_table_new(nullptr, nullptr)};
     search_statement(&search, statement);
     g_hash_table_unref(search.seen);
     return search.found;
@@ -64,10 +64,10 @@ Symbols reach_reads(Reach *reach, Expr *expr)
 Symbol *prior_subject(const Statement *statement)
 {
     if (statement->kind != STATEMENT_SAMPLE)
-        return NULL;
+        return nullptr;
     const Expr *left = statement->left;
     const Expr *base = left->kind == EXPR_SUBSCRIPT ? left->body : left;
-    return base->kind == EXPR_NAME && base->symbol->kind == SYMBOL_PARAM ? base->symbol : NULL;
+    return base->kind == EXPR_NAME && base->symbol->kind == SYMBOL_PARAM ? base->symbol : nullptr;
 }
 
 bool is_likelihood(const Statement *statement)
@@ -90,7 +90,7 @@ static void add_defined(Arena *arena, const Expr *pattern, Symbols *names)
 
 Symbols defined_names(Arena *arena, const Statement *let)
 {
-    Symbols names = {0};
+    Symbols names = {};
     add_defined(arena, let->left, &names);
     return names;
 }
@@ -154,7 +154,7 @@ static void take_statement(Reach *reach, const Statement *statement)
             mark(reach, parents, FEEDS_DENSITY);
             break;
         }
-        G_GNUC_FALLTHROUGH;
+        [[fallthrough]];
     case STATEMENT_TARGET:
     case STATEMENT_MINIMIZE:
     case STATEMENT_MAXIMIZE:
@@ -177,7 +177,7 @@ static void take_statement(Reach *reach, const Statement *statement)
 /* A name matters to whatever its children do. */
 static void spread(Reach *reach)
 {
-    Symbols pending = {0};
+    Symbols pending = {};
     EACH_ITEM (Symbol *, name, reach->names)
         PUSH(reach->arena, pending, *name);
     for (int k = 0; k < pending.count; k++) {

@@ -24,9 +24,9 @@ typedef struct {
 } Reach;
 
 Reach *reach_create(Arena *arena, const Program *program);
-/* Each once. `expr` may be NULL. */
+/* Each once. `expr` may be null. */
 Symbols reach_reads(Reach *reach, Expr *expr);
-/* The parameter that a statement is a prior of, or NULL. */
+/* The parameter that a statement is a prior of, or null. */
 Symbol *prior_subject(const Statement *statement);
 /* A `~` on data, a `target +=` or an objective. */
 bool is_likelihood(const Statement *statement);

@@ -6,7 +6,7 @@
 static const char *const CONSTANT_NAMES[] = {"pi", "inf", "machine_epsilon", "machine_tiny",
                                              "start_number"};
 
-noreturn void report_second(Resolver *resolver, const char *name, Span span, Span first)
+[[noreturn]] void report_second(Resolver *resolver, const char *name, Span span, Span first)
 {
     const char *file = first.source == span.source
                            ? ""
@@ -43,7 +43,7 @@ Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span
 static void resolve_size(Resolver *resolver, Statement *declaration, Expr *size)
 {
     int first = declaration->kind == STATEMENT_ARGUMENT ? first_in_scope(resolver) : 0;
-    const Symbol *known = size->kind == EXPR_NAME ? symbol_find(resolver, size->name) : NULL;
+    const Symbol *known = size->kind == EXPR_NAME ? symbol_find(resolver, size->name) : nullptr;
     if (size->kind == EXPR_NAME && (!known || known->id < first))
         declare(resolver, SYMBOL_SIZE, size->name, size->span)->declaration = declaration;
     resolve_expr(resolver, size);
@@ -73,7 +73,7 @@ void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix)
 void refuse_kind(Resolver *resolver, const Statement *declaration)
 {
     if (declaration->structure)
-        fail(resolver->diagnostics, declaration->span, NULL,
+        fail(resolver->diagnostics, declaration->span, nullptr,
              "only a parameter can be `simplex` or `ordered`");
     if (declaration->levels && declaration->kind != STATEMENT_DATA)
         fail(resolver->diagnostics, declaration->span, "write `: int`", "only data have labels");
@@ -103,13 +103,13 @@ static void resolve_param(Resolver *resolver, Statement *param)
         fail(resolver->diagnostics, param->span, "give it a size, as in `param w[3] : simplex`",
              "only an array can be `simplex` or `ordered`");
     if (param->via && (param->structure || param->is_integer))
-        fail(resolver->diagnostics, param->via->span, NULL,
+        fail(resolver->diagnostics, param->via->span, nullptr,
              "only plain real numbers take a transform");
     resolve_axes(resolver, param);
     EACH_ITEM (Expr *, item, param->items) {
         Symbol *index = (*item)->kind == EXPR_RANGE
                             ? declare_indices(resolver, (Exprs){item, 1}).items[0]
-                            : NULL;
+                            : nullptr;
         PUSH(resolver->arena, param->indices, index);
     }
     Expr *clauses[] = {param->lower.limit, param->upper.limit, param->start,
@@ -117,10 +117,10 @@ static void resolve_param(Resolver *resolver, Statement *param)
     for (size_t k = 0; k < G_N_ELEMENTS(clauses); k++) {
         /* On a vector, an index needs no introduction: `param z[J] start y[j]`. */
         if (param->indices.count == 1 && !param->indices.items[0]) {
-            Symbols found = {0};
+            Symbols found = {};
             declare_free_indices(resolver, clauses[k], &found);
             resolver->locals.count = MIN(resolver->locals.count, 1);
-            param->indices.items[0] = found.count ? found.items[0] : NULL;
+            param->indices.items[0] = found.count ? found.items[0] : nullptr;
         }
         if (clauses[k] && clauses[k] == param->prior)
             resolve_distribution(resolver, param->prior);
@@ -153,7 +153,8 @@ void resolve_let(Resolver *resolver, Statement *let)
     int outer_locals = resolver->locals.count;
     bool is_array = let->left->kind == EXPR_SUBSCRIPT;
     Expr *pattern = is_array ? let->left->body : let->left;
-    const Symbol *taken = pattern->kind == EXPR_NAME ? symbol_find(resolver, pattern->name) : NULL;
+    const Symbol *taken =
+        pattern->kind == EXPR_NAME ? symbol_find(resolver, pattern->name) : nullptr;
     bool is_taken = taken && taken->id >= first_in_scope(resolver);
     if (is_array && pattern->kind == EXPR_NAME && !is_taken) {
         let->symbol = symbol_create(resolver, SYMBOL_STATE, pattern->name, pattern->span);
@@ -168,9 +169,9 @@ void resolve_let(Resolver *resolver, Statement *let)
     declare_pattern(resolver, let, pattern);
 }
 
-static void mark_observed(Expr *expr, G_GNUC_UNUSED void *context)
+static void mark_observed(Expr *expr, void *)
 {
-    Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : NULL;
+    Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : nullptr;
     if (symbol && (symbol->kind == SYMBOL_DATA || symbol->kind == SYMBOL_VALUE))
         symbol->is_observed = true;
 }
@@ -181,7 +182,7 @@ static void mark_sources_of_observed(Symbols symbols)
     for (int id = symbols.count; id-- > 0;)
         if (symbols.items[id]->kind == SYMBOL_VALUE && symbols.items[id]->is_observed &&
             symbols.items[id]->declaration)
-            visit_parts(symbols.items[id]->declaration->value, mark_observed, NULL);
+            visit_parts(symbols.items[id]->declaration->value, mark_observed, nullptr);
 }
 
 static void cross_off(Expr *expr, void *unseen)
@@ -230,7 +231,7 @@ static void resolve_quantified(Resolver *resolver, Statement *statement)
     resolver->locals.count = 0;
     if (statement->kind == STATEMENT_SAMPLE)
         refuse_repeats(resolver, statement);
-    visit_parts(statement->left, mark_observed, NULL);
+    visit_parts(statement->left, mark_observed, nullptr);
 }
 
 void resolve_statement(Resolver *resolver, Statement *statement)
@@ -295,9 +296,9 @@ void program_resolve(Arena *arena, Diagnostics *diagnostics, Program *program, E
                          .transforms = {arena_name_map(arena), arena_name_map(arena)},
                          .components = {arena_name_map(arena), arena_name_map(arena)},
                          .written = program->statements};
-    program->statements = (Statements){0};
+    program->statements = (Statements){};
     for (size_t k = 0; k < G_N_ELEMENTS(CONSTANT_NAMES); k++)
-        declare(&resolver, SYMBOL_CONSTANT, CONSTANT_NAMES[k], (Span){0});
+        declare(&resolver, SYMBOL_CONSTANT, CONSTANT_NAMES[k], (Span){});
     EACH_ITEM (Statement *, statement, resolver.written)
         resolve_statement(&resolver, *statement);
     mark_sources_of_observed(program->symbols);

@@ -30,7 +30,7 @@ static Statement *find_local(const Resolver *resolver, StatementKind kind, const
         if (its == kind && strcmp(local->name, name) == 0)
             return local;
     }
-    return NULL;
+    return nullptr;
 }
 
 Statement *find_definition(Resolver *resolver, StatementKind kind, const Expr *call)
@@ -41,7 +41,7 @@ Statement *find_definition(Resolver *resolver, StatementKind kind, const Expr *c
     Statement *standard = g_hash_table_lookup(definitions.standard, call->name);
     /* A user's function must not take the place of a built-in one in the standard library. */
     if (call->span.source->is_standard && (standard || kind == STATEMENT_FUNCTION))
-        own = NULL;
+        own = nullptr;
     return local ? local : own ? own : standard;
 }
 
@@ -49,7 +49,7 @@ void consider_keys(Suggestion *suggestion, GHashTable *table)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, table);
-    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);)
+    for (void *key; g_hash_table_iter_next(&iterator, &key, nullptr);)
         suggestion_consider(suggestion, key);
 }
 
@@ -84,7 +84,7 @@ static int find_argument(Resolver *resolver, const Expr *name)
             !argument->items.count && argument->kind == STATEMENT_ARGUMENT)
             return k;
     }
-    fail(resolver->diagnostics, name->span, NULL, "expected one of the scalar arguments of `%s`",
+    fail(resolver->diagnostics, name->span, nullptr, "expected one of the scalar arguments of `%s`",
          definition->name);
 }
 
@@ -145,7 +145,7 @@ static void resolve_body(Resolver *resolver, Statement *definition)
                  "this statement cannot stand inside `%s`", definition->name);
         for (Statement **earlier = definition->body.items; earlier < item; earlier++)
             if (is_same_field(*earlier, statement))
-                fail(resolver->diagnostics, statement->span, NULL,
+                fail(resolver->diagnostics, statement->span, nullptr,
                      "`%s` already has this %s, on line %d", definition->name,
                      statement->kind == STATEMENT_RETURN ? "`return`" : "field",
                      span_line((*earlier)->span));
@@ -168,10 +168,11 @@ static void declare_callback(Resolver *resolver, const Statement *definition, St
 {
     EACH_ITEM (Statement *, argument, callback->arguments)
         if ((*argument)->kind == STATEMENT_CALLBACK)
-            fail(resolver->diagnostics, (*argument)->span, NULL,
+            fail(resolver->diagnostics, (*argument)->span, nullptr,
                  "a function that is an argument cannot itself take a function");
     if (definition->kind == STATEMENT_DISTRIBUTION)
-        fail(resolver->diagnostics, callback->span, NULL, "a distribution cannot take a function");
+        fail(resolver->diagnostics, callback->span, nullptr,
+             "a distribution cannot take a function");
     callback->first_local = resolver->program->symbols.count;
     callback->symbol = symbol_create(resolver, SYMBOL_VALUE, callback->name, callback->span);
     PUSH(resolver->arena, resolver->local_definitions, callback);
@@ -190,7 +191,7 @@ void resolve_header(Resolver *resolver, Statement *definition)
     }
     EACH_ITEM (Statement *, item, definition->arguments) {
         Statement *argument = *item;
-        refuse_clause(resolver, argument->prior, NULL);
+        refuse_clause(resolver, argument->prior, nullptr);
         refuse_kind(resolver, argument);
         if (definition->kind != STATEMENT_DISTRIBUTION || definition->value ||
             argument->items.count) {

@@ -58,13 +58,13 @@ Symbol *symbol_find(const Resolver *resolver, const char *name)
     Symbol *global = g_hash_table_lookup(resolver->globals, name);
     if (!instance->component)
         return global;
-    g_autofree char *own_name = g_strconcat(instance->prefix, name, NULL);
+    g_autofree char *own_name = g_strconcat(instance->prefix, name, nullptr);
     Symbol *own = g_hash_table_lookup(resolver->globals, own_name);
     /* A standard component must mean the same in every model. */
     bool is_visible = global && global->id < instance->component->first_local &&
                       (!instance->component->span.source->is_standard ||
                        global->kind == SYMBOL_CONSTANT || global->span.source->is_standard);
-    return own ? own : is_visible ? global : NULL;
+    return own ? own : is_visible ? global : nullptr;
 }
 
 static const char *habit_fix(const char *name)
@@ -72,7 +72,7 @@ static const char *habit_fix(const char *name)
     for (size_t k = 0; k < G_N_ELEMENTS(HABITS); k++)
         if (strcmp(HABITS[k][0], name) == 0)
             return HABITS[k][1];
-    return NULL;
+    return nullptr;
 }
 
 static void refuse_early_use(Resolver *resolver, const Expr *use)
@@ -81,7 +81,7 @@ static void refuse_early_use(Resolver *resolver, const Expr *use)
         const Statement *later = *item;
         const Expr *left = later->kind == STATEMENT_LET || later->kind == STATEMENT_OUTPUT
                                ? (later->left->body ? later->left->body : later->left)
-                               : NULL;
+                               : nullptr;
         bool is_definition =
             later->kind == STATEMENT_FUNCTION || later->kind == STATEMENT_DISTRIBUTION ||
             later->kind == STATEMENT_TRANSFORM || later->kind == STATEMENT_COMPONENT;
@@ -94,12 +94,12 @@ static void refuse_early_use(Resolver *resolver, const Expr *use)
         if (resolver->instance.component && !is_definition)
             continue;
         if (!is_definition || later == resolver->definition)
-            fail(resolver->diagnostics, use->name_span, NULL,
+            fail(resolver->diagnostics, use->name_span, nullptr,
                  "`%s` cannot be used in its own definition", use->name);
     }
 }
 
-static noreturn void report_unknown_name(Resolver *resolver, const Expr *expr, const char *fix)
+[[noreturn]] static void report_unknown_name(Resolver *resolver, const Expr *expr, const char *fix)
 {
     refuse_early_use(resolver, expr);
     if (strcmp(expr->name, "π") == 0)
@@ -114,7 +114,7 @@ static noreturn void report_unknown_name(Resolver *resolver, const Expr *expr, c
          "unknown name `%s`", expr->name);
 }
 
-static noreturn void report_unknown_function(Resolver *resolver, const Expr *call)
+[[noreturn]] static void report_unknown_function(Resolver *resolver, const Expr *call)
 {
     Suggestion suggestion = {.wanted = call->name};
     consider_definitions(resolver, STATEMENT_FUNCTION, &suggestion);
@@ -132,8 +132,8 @@ static noreturn void report_unknown_function(Resolver *resolver, const Expr *cal
     else if (find_definition(resolver, STATEMENT_DISTRIBUTION, call))
         fix = "a distribution goes after `~`, or in `log_density(DISTRIBUTION, x)`";
     fail(resolver->diagnostics, call->name_span,
-         fix ? fix : suggestion_text(resolver->arena, &suggestion, NULL), "unknown function `%s`",
-         call->name);
+         fix ? fix : suggestion_text(resolver->arena, &suggestion, nullptr),
+         "unknown function `%s`", call->name);
 }
 
 static void require_arguments(Resolver *resolver, const Expr *call, int wanted, const char *fix)
@@ -225,7 +225,7 @@ void resolve_distribution(Resolver *resolver, Expr *call)
     resolve_defined_call(resolver, call, STATEMENT_DISTRIBUTION);
 }
 
-static noreturn void report_form_of_scan(Resolver *resolver, const Expr *call)
+[[noreturn]] static void report_form_of_scan(Resolver *resolver, const Expr *call)
 {
     fail(resolver->diagnostics, call->span,
          arena_printf(resolver->arena, "write `%s(FUNCTION, NEUTRAL, i: VALUE)`", call->name),
@@ -245,7 +245,7 @@ static void resolve_call(Resolver *resolver, Expr *call)
         report_unknown_function(resolver, call);
     if (call->builtin >= BUILTIN_REDUCE)
         report_form_of_scan(resolver, call);
-    require_arguments(resolver, call, arguments, NULL);
+    require_arguments(resolver, call, arguments, nullptr);
     bool takes_distribution = call->builtin == BUILTIN_LOG_DENSITY || call->builtin == BUILTIN_DRAW;
     if (takes_distribution)
         resolve_distribution(resolver, call->items.items[0]);

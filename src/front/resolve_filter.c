@@ -4,7 +4,7 @@
 /* The observations whose axes a name that the model lacks will share. */
 static const Symbol *main_data(const Program *program)
 {
-    const Symbol *found = NULL;
+    const Symbol *found = nullptr;
     EACH_ITEM (Symbol *, item, program->symbols) {
         const Symbol *symbol = *item;
         if (symbol->kind == SYMBOL_DATA && symbol->declaration->items.count &&
@@ -38,10 +38,10 @@ static void declare_column(Expr *expr, void *context)
 static void find_axes(Expr *expr, void *context)
 {
     Resolver *resolver = context;
-    Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : NULL;
+    Symbol *symbol = expr->kind == EXPR_NAME ? expr->symbol : nullptr;
     if (symbol && (symbol->kind == SYMBOL_PARAM || symbol->kind == SYMBOL_VALUE))
-        fail(resolver->diagnostics, expr->span, NULL, "a filter can use only data, and `%s` is not",
-             expr->name);
+        fail(resolver->diagnostics, expr->span, nullptr,
+             "a filter can use only data, and `%s` is not", expr->name);
     if (expr->builtin >= BUILTIN_REDUCTION && expr->builtin <= BUILTIN_LOGSUMEXP &&
         !resolver->program->filter_indices.count)
         fail(resolver->diagnostics, expr->span, "give it an index, as in `x[i] > mean(x)`",
@@ -72,7 +72,7 @@ void resolve_filter(Resolver *resolver, Expr *filter)
             indices.items[axis]->uses.items[0].array->symbol != program->filtered ||
             program->filtered->kind != SYMBOL_DATA ||
             axis >= program->filtered->declaration->items.count)
-            fail(resolver->diagnostics, indices.items[axis]->span, NULL,
+            fail(resolver->diagnostics, indices.items[axis]->span, nullptr,
                  "a filter's indices must be the first subscripts of one array");
     program->filter_rank =
         indices.count ? indices.count : program->filtered->declaration->items.count;

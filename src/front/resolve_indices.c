@@ -6,13 +6,14 @@
 const Symbol *clashing_symbol(const Resolver *resolver, const char *name)
 {
     const Symbol *taken = symbol_find(resolver, name);
-    return taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver) ? taken
-                                                                                            : NULL;
+    return taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver)
+               ? taken
+               : nullptr;
 }
 
 Symbols declare_indices(Resolver *resolver, Exprs items)
 {
-    Symbols indices = {0};
+    Symbols indices = {};
     EACH_ITEM (Expr *, item, items) {
         Expr *binder = *item;
         if (binder->kind != EXPR_NAME && binder->kind != EXPR_RANGE)
@@ -80,7 +81,7 @@ static void find_free_indices(Resolver *resolver, Expr *expr, const Enclosing *e
 
 void declare_free_indices(Resolver *resolver, Expr *expr, Symbols *indices)
 {
-    find_free_indices(resolver, expr, NULL, indices);
+    find_free_indices(resolver, expr, nullptr, indices);
 }
 
 void require_ranges(Resolver *resolver, Symbols indices)

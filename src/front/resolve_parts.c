@@ -8,7 +8,7 @@ static Expr *copy_expr(Resolver *resolver, const Expr *expr);
 
 static Exprs copy_exprs(Resolver *resolver, Exprs exprs)
 {
-    Exprs copies = {0};
+    Exprs copies = {};
     EACH_ITEM (Expr *, item, exprs)
         PUSH(resolver->arena, copies, copy_expr(resolver, *item));
     return copies;
@@ -17,7 +17,7 @@ static Exprs copy_exprs(Resolver *resolver, Exprs exprs)
 static Expr *copy_expr(Resolver *resolver, const Expr *expr)
 {
     if (!expr)
-        return NULL;
+        return nullptr;
     Expr *copy = NEW(resolver->arena, Expr);
     *copy = *expr;
     resolver->copied++;
@@ -29,7 +29,7 @@ static Expr *copy_expr(Resolver *resolver, const Expr *expr)
 
 static Statements copy_statements(Resolver *resolver, Statements statements)
 {
-    Statements copies = {0};
+    Statements copies = {};
     EACH_ITEM (Statement *, item, statements) {
         Statement *copy = NEW(resolver->arena, Statement);
         *copy = **item;
@@ -51,10 +51,10 @@ static void require_room(Resolver *resolver, const Statement *part)
 {
     const Statement *component = part->value->definition;
     if (component == resolver->instance.component)
-        fail(resolver->diagnostics, part->value->span, NULL, "`%s` cannot be a part of itself",
+        fail(resolver->diagnostics, part->value->span, nullptr, "`%s` cannot be a part of itself",
              component->name);
     if (resolver->instance.depth == DEEPEST_PARTS || resolver->copied > MOST_COPIED)
-        fail(resolver->diagnostics, part->value->span, NULL,
+        fail(resolver->diagnostics, part->value->span, nullptr,
              "parts can be nested %d deep, and hold at most %d statements and terms in all",
              DEEPEST_PARTS, MOST_COPIED);
 }
@@ -68,7 +68,7 @@ void resolve_part(Resolver *resolver, Statement *part)
     part->symbol = declare(resolver, SYMBOL_PART, part->name, part->name_span);
     Instance outer = resolver->instance;
     Statements outer_definitions = resolver->local_definitions;
-    resolver->local_definitions = (Statements){0};
+    resolver->local_definitions = (Statements){};
     resolver->instance = (Instance){arena_printf(arena, "%s.", part->symbol->name), component,
                                     resolver->program->symbols.count, outer.depth + 1};
     part->arguments = copy_statements(resolver, component->arguments);

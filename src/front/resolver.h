@@ -45,7 +45,7 @@ Symbols declare_indices(Resolver *resolver, Exprs items);
 void declare_free_indices(Resolver *resolver, Expr *expr, Symbols *indices);
 void require_ranges(Resolver *resolver, Symbols indices);
 
-/* resolve_expr.c: `expr` may be NULL. */
+/* resolve_expr.c: `expr` may be null. */
 void resolve_expr(Resolver *resolver, Expr *expr);
 void resolve_distribution(Resolver *resolver, Expr *call);
 
@@ -56,14 +56,14 @@ void resolve_axes(Resolver *resolver, Statement *declaration);
 void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix);
 /* Refuses what only a parameter can be. */
 void refuse_kind(Resolver *resolver, const Statement *declaration);
-noreturn void report_second(Resolver *resolver, const char *name, Span span, Span first);
+[[noreturn]] void report_second(Resolver *resolver, const char *name, Span span, Span first);
 
 /* resolve_definitions.c */
 void resolve_header(Resolver *resolver, Statement *definition);
 void resolve_definition(Resolver *resolver, Statement *definition);
 /* Turns the name of a function of `count` arguments into an EXPR_FUNCTION. */
 void resolve_function_name(Resolver *resolver, Expr *name, int count);
-/* NULL if there is none. `kind` is that of the statement that defines it. */
+/* Null if there is none. `kind` is that of the statement that defines it. */
 Statement *find_definition(Resolver *resolver, StatementKind kind, const Expr *call);
 void consider_definitions(Resolver *resolver, StatementKind kind, Suggestion *suggestion);
 /* A call of a distribution, a transform or a component. */

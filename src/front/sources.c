@@ -15,14 +15,14 @@ typedef struct {
     Diagnostics *diagnostics;
     Program *program;
     GHashTable *included;
-    const Source *noise; /* Takes the place of any standard noise, unless it is NULL. */
+    const Source *noise; /* Takes the place of any standard noise, unless it is null. */
 } Reader;
 
 const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const char *path,
                                const char *text)
 {
     if (strlen(text) > MAX_SOURCE_BYTES)
-        fail(diagnostics, (Span){0}, "numbers belong in a data file",
+        fail(diagnostics, (Span){}, "numbers belong in a data file",
              "%s: a model can have at most %d MB of text", path, MAX_SOURCE_BYTES >> 20);
     Source *source = NEW(arena, Source);
     source->path = arena_printf(arena, "%s", path);
@@ -39,7 +39,7 @@ const Source *source_read(Arena *arena, Diagnostics *diagnostics, Span at, const
     if (file)
         fclose(file);
     if (fault)
-        fail(diagnostics, at, NULL, "cannot read %s: %s", path, g_strerror(fault));
+        fail(diagnostics, at, nullptr, "cannot read %s: %s", path, g_strerror(fault));
     if (strlen(text) != length)
         fail(diagnostics, at, "save it as plain UTF-8 text, not as UTF-16 or a document",
              "%s is not a model's text", path);
@@ -52,9 +52,9 @@ const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *na
     if (standard && !g_file_test(name, G_FILE_TEST_IS_REGULAR))
         return standard;
     if (!g_file_test(name, G_FILE_TEST_EXISTS))
-        fail(diagnostics, (Span){0}, suggest_standard(arena, name, NULL),
+        fail(diagnostics, (Span){}, suggest_standard(arena, name, nullptr),
              "there is no model file or standard model named %s", name);
-    return source_read(arena, diagnostics, (Span){0}, name);
+    return source_read(arena, diagnostics, (Span){}, name);
 }
 
 static const Source *find_used(Reader *reader, const Statement *use)
@@ -71,14 +71,14 @@ static const Source *find_used(Reader *reader, const Statement *use)
     const char *path = use->text;
     const char *folder = arena_own(arena, g_path_get_dirname(use->span.source->path), g_free);
     if (!g_path_is_absolute(path) && strcmp(folder, ".") != 0)
-        path = arena_own(arena, g_build_filename(folder, path, NULL), g_free);
+        path = arena_own(arena, g_build_filename(folder, path, nullptr), g_free);
     return source_read(arena, reader->diagnostics, use->span, path);
 }
 
 static bool is_new(Reader *reader, const Source *source)
 {
-    char *key =
-        source->is_standard ? g_strdup(source->path) : g_canonicalize_filename(source->path, NULL);
+    char *key = source->is_standard ? g_strdup(source->path)
+                                    : g_canonicalize_filename(source->path, nullptr);
     return g_hash_table_add(reader->included, arena_own(reader->arena, key, g_free));
 }
 
@@ -95,7 +95,7 @@ static void include(Reader *reader, const Source *source)
         if (!is_new(reader, used))
             continue;
         if (reader->program->sources.count == MAX_SOURCES)
-            fail(reader->diagnostics, statement->span, NULL, "a model can use at most %d files",
+            fail(reader->diagnostics, statement->span, nullptr, "a model can use at most %d files",
                  MAX_SOURCES);
         PUSH(reader->arena, reader->program->sources, used);
         include(reader, used);
@@ -106,7 +106,7 @@ Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *mode
                       const char *noise)
 {
     Reader reader = {arena, diagnostics, NEW(arena, Program), arena_name_map(arena),
-                     noise ? source_noise(arena, diagnostics, noise) : NULL};
+                     noise ? source_noise(arena, diagnostics, noise) : nullptr};
     for (size_t k = 0; PRELUDE[k]; k++) {
         const Source *module = source_standard(arena, PRELUDE[k]);
         is_new(&reader, module);
@@ -116,7 +116,7 @@ Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *mode
     is_new(&reader, model);
     include(&reader, model);
     if (reader.noise && is_new(&reader, reader.noise))
-        fail(diagnostics, (Span){0},
+        fail(diagnostics, (Span){},
              "to allow it, write `use noise/normal` and then `y[i] ~ noise(SIGNAL)`",
              "%s has no choice of noise", model->path);
     return reader.program;

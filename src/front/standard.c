@@ -24,11 +24,11 @@ const char *const PRELUDE[] = {"polynomial_tables",
                                "variates",
                                "distributions",
                                "multivariate",
-                               NULL};
+                               nullptr};
 
 Names standard_names(Arena *arena)
 {
-    Names names = {0};
+    Names names = {};
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (!g_str_has_prefix(file->path, PREFIX))
             continue;
@@ -43,7 +43,7 @@ const Source *source_standard(Arena *arena, const char *name)
     const char *path = arena_printf(arena, PREFIX "%s" SUFFIX, name);
     const char *text = embedded_text(path);
     if (!text)
-        return NULL;
+        return nullptr;
     Source *source = NEW(arena, Source);
     *source = (Source){path, text, true};
     return source;
@@ -60,7 +60,7 @@ const char *suggest_standard(Arena *arena, const char *name, const char *otherwi
 
 const char *noise_name(const char *module)
 {
-    return g_str_has_prefix(module, NOISE) ? module + strlen(NOISE) : NULL;
+    return g_str_has_prefix(module, NOISE) ? module + strlen(NOISE) : nullptr;
 }
 
 const Source *source_noise(Arena *arena, Diagnostics *diagnostics, const char *noise)
@@ -68,11 +68,11 @@ const Source *source_noise(Arena *arena, Diagnostics *diagnostics, const char *n
     const Source *source = source_standard(arena, arena_printf(arena, NOISE "%s", noise));
     if (source)
         return source;
-    const char *choices = NULL;
+    const char *choices = nullptr;
     Names names = standard_names(arena);
     EACH_ITEM (const char *, name, names)
         if (noise_name(*name))
             choices = arena_printf(arena, "%s%s %s", choices ? choices : "choose one of",
                                    choices ? "," : "", noise_name(*name));
-    fail(diagnostics, (Span){0}, choices, "there is no noise named `%s`", noise);
+    fail(diagnostics, (Span){}, choices, "there is no noise named `%s`", noise);
 }

@@ -6,15 +6,15 @@
 
 typedef LIST(const char *) Names;
 
-/* What every model can use without asking, in order. It ends with NULL. */
+/* What every model can use without asking, in order. It ends with null. */
 extern const char *const PRELUDE[];
 
 Names standard_names(Arena *arena);
-/* NULL if there is none. */
+/* Null if there is none. */
 const Source *source_standard(Arena *arena, const char *name);
 const char *suggest_standard(Arena *arena, const char *name, const char *otherwise);
 
-/* "rician" for "noise/rician", and NULL for a module that is not a noise. */
+/* "rician" for "noise/rician", and null for a module that is not a noise. */
 const char *noise_name(const char *module);
 const Source *source_noise(Arena *arena, Diagnostics *diagnostics, const char *noise);
 

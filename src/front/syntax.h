@@ -28,8 +28,8 @@ bool token_ends_operand(int kind);
 
 Statements parse_model(Arena *arena, Diagnostics *diagnostics, const Source *source);
 Expr *parse_condition(Arena *arena, Diagnostics *diagnostics, const Source *source);
-noreturn void report_syntax_error(Parser *parser);
-noreturn void report_deep_nesting(Parser *parser);
+[[noreturn]] void report_syntax_error(Parser *parser);
+[[noreturn]] void report_deep_nesting(Parser *parser);
 
 /* Lemon's parser. */
 void *GrammarAlloc(void *(*allocate)(size_t), Parser *parser);

@@ -143,7 +143,7 @@ static void track_brackets(Scanner *scanner, Token token)
         token.kind != TOKEN_CLOSE_BLOCK)
         return;
     if (scanner->open.count == 0)
-        fail(scanner->diagnostics, token.span, NULL, "this `%s` closes nothing",
+        fail(scanner->diagnostics, token.span, nullptr, "this `%s` closes nothing",
              span_text(scanner->arena, token.span));
     scanner->open.count--;
 }
@@ -184,7 +184,7 @@ Tokens scan_tokens(Arena *arena, Diagnostics *diagnostics, const Source *source)
         add_token(&scanner, token);
     if (scanner.open.count) {
         Span open = scanner.open.items[scanner.open.count - 1].span;
-        fail(diagnostics, open, NULL, "this `%s` is never closed", span_text(arena, open));
+        fail(diagnostics, open, nullptr, "this `%s` is never closed", span_text(arena, open));
     }
     end_statement(&scanner, token.span);
     PUSH(arena, scanner.tokens, token);

@@ -69,7 +69,7 @@ Value *value_at(Ir *ir, Value *array, Node *position)
 {
     if (position == array->node)
         return array->element;
-    Bindings bindings = {0};
+    Bindings bindings = {};
     bindings_set(&bindings, array->node, position);
     return substitute(ir, array->element, &bindings);
 }
@@ -82,7 +82,7 @@ bool extents_differ(const Node *a, const Node *b)
 Value *value_select(Ir *ir, Node *condition, Value *if_true, Value *if_false)
 {
     if (if_true->kind != if_false->kind || if_true->items.count != if_false->items.count)
-        return NULL;
+        return nullptr;
     if (if_true->kind == VALUE_SCALAR)
         return value_scalar(ir, ir_select(ir, condition, if_true->node, if_false->node));
     if (if_true->kind == VALUE_TUPLE) {
@@ -91,16 +91,16 @@ Value *value_select(Ir *ir, Node *condition, Value *if_true, Value *if_false)
             items[k] =
                 value_select(ir, condition, if_true->items.items[k], if_false->items.items[k]);
             if (!items[k])
-                return NULL;
+                return nullptr;
         }
         return value_tuple(ir, items, if_true->items.count);
     }
     if (extents_differ(value_extent(if_true), value_extent(if_false)))
-        return NULL;
+        return nullptr;
     int slot = ir_lowest_slot_outside(condition->free | if_true->free | if_false->free);
     Node *index = ir_index(ir, slot, value_extent(if_true));
     Node *other = ir_binary(ir, IR_CHECKED, index, value_extent(if_false));
     Value *element =
         value_select(ir, condition, value_at(ir, if_true, index), value_at(ir, if_false, other));
-    return element ? value_array(ir, index, element) : NULL;
+    return element ? value_array(ir, index, element) : nullptr;
 }

@@ -28,7 +28,7 @@ const char *value_description(const Value *value);
 
 /* `position` must be in range. */
 Value *value_at(Ir *ir, Value *array, Node *position);
-/* NULL if the two differ in shape. */
+/* Null if the two differ in shape. */
 Value *value_select(Ir *ir, Node *condition, Value *if_true, Value *if_false);
 /* Whether two extents are known to differ. */
 bool extents_differ(const Node *a, const Node *b);

@@ -10,7 +10,7 @@
 const OpInfo op_table[IR_OP_COUNT] = {
 #define OPERATION(NAME, name, operands, signature, traits, spelling, ...)                          \
     {#NAME, name, operands, SIGNATURE_##signature, traits, spelling},
-#define FORM(NAME, operands) {#NAME, NULL, operands, SIGNATURE_FORM, 0, NULL},
+#define FORM(NAME, operands) {#NAME, nullptr, operands, SIGNATURE_FORM, 0, nullptr},
 #include "ir/operations.def"
 };
 
@@ -161,7 +161,7 @@ static Node *rebind_lowest_slot(Ir *ir, const Node *reduction)
     Node *index = reduction->operands[0];
     int slot = ir_lowest_slot_outside(reduction->free);
     if (slot == index->tag)
-        return NULL;
+        return nullptr;
     Node *renamed = ir_index(ir, slot, index->operands[0]);
     return ir_make(ir, reduction->op, reduction->type, reduction->tag, renamed,
                    ir_substitute(ir, reduction->operands[1], index, renamed),
@@ -181,7 +181,7 @@ Node *ir_make(Ir *ir, Op op, Type type, int64_t tag, Node *a, Node *b, Node *c)
     inherit(ir, &node);
     ir->is_too_large |= ir->count >= IR_MAX_NODES || node.depth > IR_MAX_DEPTH;
     if (ir->is_too_large && op != IR_CONSTANT && op != IR_INDEX)
-        return ir_make(ir, IR_CONSTANT, node.type, 0, NULL, NULL, NULL);
+        return ir_make(ir, IR_CONSTANT, node.type, 0, nullptr, nullptr, nullptr);
     found = simplify(ir, &node);
     if (!found && ir_binds_index(&node))
         found = rebind_lowest_slot(ir, &node);
@@ -197,27 +197,28 @@ Node *ir_make(Ir *ir, Op op, Type type, int64_t tag, Node *a, Node *b, Node *c)
 
 Node *ir_real(Ir *ir, double value)
 {
-    return ir_make(ir, IR_CONSTANT, TYPE_REAL, (Number){.real = value}.integer, NULL, NULL, NULL);
+    return ir_make(ir, IR_CONSTANT, TYPE_REAL, (Number){.real = value}.integer, nullptr, nullptr,
+                   nullptr);
 }
 
 Node *ir_integer(Ir *ir, int64_t value)
 {
-    return ir_make(ir, IR_CONSTANT, TYPE_INTEGER, value, NULL, NULL, NULL);
+    return ir_make(ir, IR_CONSTANT, TYPE_INTEGER, value, nullptr, nullptr, nullptr);
 }
 
 Node *ir_bool(Ir *ir, bool value)
 {
-    return ir_make(ir, IR_CONSTANT, TYPE_BOOL, value, NULL, NULL, NULL);
+    return ir_make(ir, IR_CONSTANT, TYPE_BOOL, value, nullptr, nullptr, nullptr);
 }
 
 Node *ir_unary(Ir *ir, Op op, Node *a)
 {
-    return ir_ternary(ir, op, a, NULL, NULL);
+    return ir_ternary(ir, op, a, nullptr, nullptr);
 }
 
 Node *ir_binary(Ir *ir, Op op, Node *a, Node *b)
 {
-    return ir_ternary(ir, op, a, b, NULL);
+    return ir_ternary(ir, op, a, b, nullptr);
 }
 
 Node *ir_ternary(Ir *ir, Op op, Node *a, Node *b, Node *c)
@@ -232,7 +233,7 @@ Node *ir_select(Ir *ir, Node *condition, Node *if_true, Node *if_false)
 
 Node *ir_index(Ir *ir, int slot, Node *extent)
 {
-    return ir_make(ir, IR_INDEX, TYPE_INTEGER, slot, extent, NULL, NULL);
+    return ir_make(ir, IR_INDEX, TYPE_INTEGER, slot, extent, nullptr, nullptr);
 }
 
 static Node *pick_between(Ir *ir, Node *const *items, int first, int last, Node *index)
@@ -253,12 +254,12 @@ Node *ir_pick(Ir *ir, Node *const *items, int count, Node *index)
 
 Node *ir_pair(Ir *ir, Node *first, Node *second)
 {
-    return ir_make(ir, IR_PAIR, TYPE_BOOL, 0, first, second, NULL);
+    return ir_make(ir, IR_PAIR, TYPE_BOOL, 0, first, second, nullptr);
 }
 
 Node *ir_variable(Ir *ir, const char *text, Type type, Node *anchor)
 {
-    return ir_make(ir, IR_VARIABLE, type, g_quark_from_string(text), anchor, NULL, NULL);
+    return ir_make(ir, IR_VARIABLE, type, g_quark_from_string(text), anchor, nullptr, nullptr);
 }
 
 Node *ir_convert(Ir *ir, Node *node, Type type)

@@ -22,7 +22,8 @@ static const Node *condition_of_terms(const Node *body)
         body = body->operands[0];
     if (body->type == TYPE_BOOL)
         return body;
-    return body->op == IR_SELECT && ir_is_constant(body->operands[2], 0) ? body->operands[0] : NULL;
+    return body->op == IR_SELECT && ir_is_constant(body->operands[2], 0) ? body->operands[0]
+                                                                         : nullptr;
 }
 
 /* Which operand of the condition is a key, or -1. */
@@ -120,9 +121,9 @@ Candidates *candidates_create(Evaluator *evaluator, const Node *reduction)
 {
     const Node *index = reduction->operands[0], *condition = reduction->operands[2];
     const Node *of_terms =
-        reduction->op == IR_SUM ? condition_of_terms(reduction->operands[1]) : NULL;
+        reduction->op == IR_SUM ? condition_of_terms(reduction->operands[1]) : nullptr;
     if (condition->op == IR_CONSTANT && !of_terms)
-        return NULL;
+        return nullptr;
     int32_t extent = (int32_t)index->operands[0]->value.integer;
     Candidates *self = NEW(evaluator->arena, Candidates);
     self->own = SLOT(index->tag);
@@ -143,7 +144,7 @@ Candidates *candidates_create(Evaluator *evaluator, const Node *reduction)
     bool helps = buckets && (self->key_count || count < (size_t)extent) &&
                  sort_by_bucket(evaluator->arena, self, buckets, extent, count);
     g_free(buckets);
-    return helps ? self : NULL;
+    return helps ? self : nullptr;
 }
 
 const int32_t *candidates_find(Evaluator *evaluator, const Candidates *candidates, int64_t *count)

@@ -11,7 +11,7 @@ typedef struct Candidates Candidates;
 /* Whether a sum picks the elements of one among many cells, so that sorting beats any device. */
 bool picks_one_of_many(const Node *index, const Node *body, const Node *condition);
 
-/* For a long reduction of constant extent. NULL if every element would be a candidate. It changes
+/* For a long reduction of constant extent. Null if every element would be a candidate. It changes
  * the reduction's index, and holds until evaluator_forget. */
 Candidates *candidates_create(Evaluator *evaluator, const Node *reduction);
 /* At the present outer indices: rising positions, among them all that count. */

@@ -37,7 +37,7 @@ void derivation_set_cut(Derivation *derivation, Cut *cut, void *context)
     derivation->cut_context = context;
 }
 
-/* The derivative of an operation by one operand, or NULL for zero. */
+/* The derivative of an operation by one operand, or null for zero. */
 static Node *partial(Ir *ir, Node *r, int operand)
 {
     Node *a = r->operands[0], *b = r->operands[1];
@@ -48,7 +48,7 @@ static Node *partial(Ir *ir, Node *r, int operand)
 #define TIMES(x, y) G(MUL, x, y)
 #define SQUARE(x) G(MUL, x, x)
 #define INV(x) G(DIV, K(1), x)
-#define NONE NULL
+#define NONE nullptr
 #define OPERATION(NAME, name, operands, signature, traits, spelling, value, by_a, by_b)            \
     case IR_##NAME:                                                                                \
         return operand == 0 ? by_a : by_b; // NOLINT(bugprone-branch-clone)
@@ -120,7 +120,7 @@ static bool is_inside(const Derivation *derivation, const Region *region, const 
 
 static void gather(Derivation *derivation, Region *region, Node *node)
 {
-    if (!varies(node) || !g_hash_table_insert(region->adjoints, node, NULL))
+    if (!varies(node) || !g_hash_table_insert(region->adjoints, node, nullptr))
         return;
     if (is_inside(derivation, region, node) && node->op != IR_OPAQUE) {
         region->is_singular |= (op_table[node->op].traits & SINGULAR) != 0;
@@ -134,7 +134,7 @@ static void pass_to_operands(Ir *ir, Region *region, Node *node, Node *adjoint)
 {
     for (int k = 0; k < 2; k++) {
         Node *operand = node->operands[k];
-        Node *slope = varies(operand) ? partial(ir, node, k) : NULL;
+        Node *slope = varies(operand) ? partial(ir, node, k) : nullptr;
         if (!slope)
             continue;
         Node *share = ir_binary(ir, IR_MUL, adjoint, slope);
@@ -147,12 +147,12 @@ static void pass_to_operands(Ir *ir, Region *region, Node *node, Node *adjoint)
 static Terms derive_region(Derivation *derivation, Node *root)
 {
     Ir *ir = derivation->ir;
-    g_autoptr(GHashTable) adjoints = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) adjoints = g_hash_table_new(nullptr, nullptr);
     Region region = {.adjoints = adjoints, .free = root->free};
     gather(derivation, &region, root);
     g_hash_table_insert(adjoints, root, ir_real(ir, 1));
 
-    Terms terms = {0};
+    Terms terms = {};
     for (int k = region.nodes.count; k-- > 0;) {
         Node *node = region.nodes.items[k], *adjoint = g_hash_table_lookup(adjoints, node);
         if (!adjoint)
@@ -191,7 +191,7 @@ static Terms derive_choice(Derivation *derivation, Node *node)
 {
     bool is_select = node->op == IR_SELECT;
     Node *condition = is_select ? node->operands[0] : partial(derivation->ir, node, 0);
-    Terms terms = {0};
+    Terms terms = {};
     add_guarded(derivation, &terms, condition, node->operands[is_select]);
     add_guarded(derivation, &terms, ir_unary(derivation->ir, IR_NOT, condition),
                 node->operands[is_select + 1]);
@@ -254,7 +254,7 @@ static Terms derive_reduction(Derivation *derivation, Node *node)
 {
     Ir *ir = derivation->ir;
     Node *index = node->operands[0], *body = node->operands[1], *condition = node->operands[2];
-    Terms inner = derive(derivation, body), terms = {0};
+    Terms inner = derive(derivation, body), terms = {};
     EACH_ITEM (Term, item, inner) {
         Term term = *item;
         if (node->op == IR_MINIMUM || node->op == IR_MAXIMUM) {
@@ -296,7 +296,7 @@ static Terms derive_state(Derivation *derivation, const Node *state)
     Ir *ir = derivation->ir;
     while (derivation && derivation->round != SLOT(state->operands[0]->tag))
         derivation = derivation->outer;
-    Terms terms = {0};
+    Terms terms = {};
     for (int k = 0; derivation && k < derivation->places.count; k++) {
         Term term = derivation->places.items[k];
         term.value =
@@ -326,7 +326,7 @@ static Term anchored(const Derivation *inner, Term term)
 
 static Terms derive_in_round(Derivation *inner, Node *node)
 {
-    Terms moving = derive(inner, node), terms = {0};
+    Terms moving = derive(inner, node), terms = {};
     EACH_ITEM (Term, term, moving)
         add_term(inner->ir, &terms, anchored(inner, *term));
     return terms;
@@ -359,7 +359,7 @@ static void add_slopes(Derivation *derivation, const Node *loop, Terms places, T
 static Terms derive_first_part(Derivation *derivation, const Node *loop)
 {
     Ir *ir = derivation->ir;
-    Terms places = {0}, single = {0}, slopes = {0};
+    Terms places = {}, single = {}, slopes = {};
     Parts parts = loop_parts(ir->arena, loop);
     Derivation *inner = inside_rounds(derivation, loop->operands[0], places, parts.count);
     EACH_ITEM (Part, part, parts) {
@@ -380,7 +380,7 @@ static Terms derive_first_part(Derivation *derivation, const Node *loop)
 static Terms derive_loop(Derivation *derivation, const Node *loop)
 {
     Ir *ir = derivation->ir;
-    Terms terms = {0};
+    Terms terms = {};
     if (!loop->tag)
         return terms;
     /* What all parts share is remembered under the tape of part 0, which nothing else reads. */
@@ -402,7 +402,7 @@ static Terms derive_loop(Derivation *derivation, const Node *loop)
 
 static Terms derive_element(Derivation *derivation, const Node *element)
 {
-    Terms tapes = derive(derivation, element->operands[0]), terms = {0};
+    Terms tapes = derive(derivation, element->operands[0]), terms = {};
     EACH_ITEM (Term, tape, tapes) {
         Term term = *tape;
         if (tape->value->op == IR_TAPE)
@@ -416,7 +416,7 @@ static Terms derive_element(Derivation *derivation, const Node *element)
 
 static Terms variable_at(Ir *ir, Node *position)
 {
-    Terms terms = {0};
+    Terms terms = {};
     PUSH(ir->arena, terms, (Term){.position = position, .value = ir_real(ir, 1)});
     return terms;
 }
@@ -428,7 +428,7 @@ static Terms derive_new(Derivation *derivation, Node *node)
         return variable_at(ir,
                            node->op == IR_ARGUMENT ? ir_integer(ir, node->tag) : node->operands[0]);
     if (node->op == IR_RANDOM)
-        return (Terms){0};
+        return (Terms){};
     if (ir_is_state(node))
         return derive_state(derivation, node);
     if (node->op == IR_ELEMENT)
@@ -444,7 +444,7 @@ static Terms derive_new(Derivation *derivation, Node *node)
 Terms derive(Derivation *derivation, Node *node)
 {
     if (!varies(node) || derivation->ir->is_too_large)
-        return (Terms){0};
+        return (Terms){};
     if (derivation->outer && !(node->free & derivation->round))
         return derive(derivation->outer, node);
     Terms *terms = g_hash_table_lookup(derivation->done, node);
@@ -452,7 +452,7 @@ Terms derive(Derivation *derivation, Node *node)
         terms = NEW(derivation->ir->arena, Terms);
         *terms = derive_new(derivation, node);
         bool can_cut = derivation->cut && !node->free && (node->op == IR_SUM || ir_is_loop(node));
-        Node *position = can_cut ? derivation->cut(derivation->cut_context, node, *terms) : NULL;
+        Node *position = can_cut ? derivation->cut(derivation->cut_context, node, *terms) : nullptr;
         if (position)
             *terms = variable_at(derivation->ir, position);
         g_hash_table_insert(derivation->done, node, terms);

@@ -28,7 +28,7 @@ typedef struct Derivation Derivation;
  * from a derivation of order 1 are differentiated again by one of order 2. */
 Derivation *derivation_create(Ir *ir, Op variable, int order);
 /* A caller that sweeps in reverse can treat a sum or a tape without free indices as variables of
- * its own. Given the node and its terms, a cut returns the position of the first of those, or NULL.
+ * its own. Given the node and its terms, a cut returns the position of the first of those, or null.
  */
 typedef Node *Cut(void *context, Node *node, Terms terms);
 void derivation_set_cut(Derivation *derivation, Cut *cut, void *context);

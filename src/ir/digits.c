@@ -1,5 +1,7 @@
 #include "ir/digits.h"
 
+#include <stdckdint.h>
+
 static int64_t divisor_of(const Node *node)
 {
     bool divides = (node->op == IR_QUOTIENT || node->op == IR_MOD) && node->type == TYPE_INTEGER;
@@ -14,7 +16,7 @@ int64_t digit_stride(const Node *digit)
     if (digit->op == IR_MOD && divisor_of(digit))
         digit = digit->operands[0];
     for (; digit->op == IR_QUOTIENT; digit = digit->operands[0])
-        if (__builtin_mul_overflow(stride, divisor_of(digit), &stride))
+        if (ckd_mul(&stride, stride, divisor_of(digit)))
             return 0;
     return digit->op == IR_INDEX ? stride : 0;
 }
@@ -22,7 +24,7 @@ int64_t digit_stride(const Node *digit)
 /* Adds `term` to `quotient * divisor + rest`. */
 static void divide_terms(Ir *ir, Node *term, int64_t divisor, Node **quotient, Node **rest)
 {
-    const Node *factor = term->op == IR_MUL ? term->operands[0] : NULL;
+    const Node *factor = term->op == IR_MUL ? term->operands[0] : nullptr;
     if (term->op == IR_ADD) {
         divide_terms(ir, term->operands[0], divisor, quotient, rest);
         divide_terms(ir, term->operands[1], divisor, quotient, rest);
@@ -51,7 +53,7 @@ static Node *unflatten_rule(Rewrite *self, Node *original)
 
 Rewrite *unflattening_create(Ir *ir)
 {
-    return rewrite_create(ir, unflatten_rule, NULL);
+    return rewrite_create(ir, unflatten_rule, nullptr);
 }
 
 int64_t offset_stride(const Node *offset, int64_t slot)

@@ -128,19 +128,19 @@ void evaluator_set_index(Evaluator *evaluator, const Node *index, int64_t value)
 
 static Number value_of(Evaluator *evaluator, const Node *node);
 
-/* NULL for all. It sorts when the reduction comes a second time, for other outer indices. */
+/* Null for all. It sorts when the reduction comes a second time, for other outer indices. */
 static const int32_t *positions_to_try(Evaluator *evaluator, const Node *node, int64_t *count)
 {
     Remembered *remembered = &evaluator->remembered[node->id];
     if (*count < FEWEST_WORTH_SORTING || node->operands[0]->operands[0]->op != IR_CONSTANT ||
         !node->free || (node->reads & READS_PARAMETERS) || remembered->at < evaluator->forgotten_at)
-        return NULL;
+        return nullptr;
     if (remembered->sorted_at < evaluator->forgotten_at) {
         remembered->candidates = candidates_create(evaluator, node);
         remembered->sorted_at = evaluator->clock;
     }
     return remembered->candidates ? candidates_find(evaluator, remembered->candidates, count)
-                                  : NULL;
+                                  : nullptr;
 }
 
 static Number reduce(Evaluator *evaluator, const Node *node)
@@ -201,7 +201,7 @@ static void run_rounds(Evaluator *evaluator, const Node *node, RunningLoop *loop
 static Number iterate(Evaluator *evaluator, const Node *node)
 {
     const Node *round = node->operands[0];
-    RunningLoop loop = {0};
+    RunningLoop loop = {};
     for (const Node *list = node->operands[1]; list->op == IR_PAIR; list = list->operands[1])
         loop.count++;
     size_t room = is_counted(node) ? (size_t)node->operands[2]->value.integer : 0;
@@ -250,7 +250,7 @@ static Number transform(Evaluator *evaluator, const Node *node)
         (*values)[k] = (*values)[input_position(grid, k)];
     for (int64_t first = 0; first < length; first += grid_size(grid))
         hartley_transform(grid, *values + first);
-    return (Number){0};
+    return (Number){};
 }
 
 static Number read_element(Evaluator *evaluator, const Node *node)
@@ -274,7 +274,7 @@ static Number compute(Evaluator *evaluator, const Node *node)
         return read_state(evaluator, node);
     if (node->op == IR_HARTLEY)
         return transform(evaluator, node);
-    Number first = value_of(evaluator, node->operands[0]), second = {0};
+    Number first = value_of(evaluator, node->operands[0]), second = {};
     if (ir_is_annotation(node))
         return first;
     switch (node->op) {

@@ -103,7 +103,7 @@ static Node *unroll_rule(Rewrite *self, Node *original)
     if (!ir_is_reduction(original) || !ir_is_reduction(node) || !is_worth_unrolling(ir, node))
         return node;
     Node *index = node->operands[0], *neutral = ir_neutral(ir, node->op, node->type);
-    Node *element = ir_select(ir, node->operands[2], node->operands[1], neutral), *total = NULL;
+    Node *element = ir_select(ir, node->operands[2], node->operands[1], neutral), *total = nullptr;
     for (int64_t k = 0; k < index->operands[0]->value.integer; k++) {
         /* Again, because an inner loop's extent may have become a constant. */
         Node *term = rewrite(self, ir_substitute(ir, element, index, ir_integer(ir, k)));
@@ -152,7 +152,7 @@ static Node *finish_rule(Rewrite *self, Node *original)
 
 Rewrite *finishing_create(Ir *ir)
 {
-    return rewrite_create(ir, finish_rule, NULL);
+    return rewrite_create(ir, finish_rule, nullptr);
 }
 
 Rewrite *finishing_for_flows_create(Ir *ir)

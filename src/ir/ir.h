@@ -120,7 +120,7 @@ Node *ir_convert(Ir *ir, Node *node, Type type);
 /* `node` with other operands. */
 Node *ir_rebuild(Ir *ir, Node *node, Node *const *operands);
 
-/* Reductions where `index` may be NULL, for a single term. */
+/* Reductions where `index` may be null, for a single term. */
 Node *ir_sum(Ir *ir, Node *index, Node *body, Node *condition);
 Node *ir_any(Ir *ir, Node *index, Node *condition);
 Node *ir_is_nan(Ir *ir, Node *node);

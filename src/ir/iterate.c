@@ -4,12 +4,12 @@
 
 Node *ir_rounds(Ir *ir)
 {
-    return ir_make(ir, IR_ROUNDS, TYPE_INTEGER, 0, NULL, NULL, NULL);
+    return ir_make(ir, IR_ROUNDS, TYPE_INTEGER, 0, nullptr, nullptr, nullptr);
 }
 
 Node *ir_state(Ir *ir, Node *round, int part, Type type, bool varies)
 {
-    return ir_make(ir, IR_STATE, type, 2 * part + varies, round, NULL, NULL);
+    return ir_make(ir, IR_STATE, type, 2 * part + varies, round, nullptr, nullptr);
 }
 
 int state_part(const Node *state)
@@ -24,13 +24,13 @@ bool is_counted(const Node *loop)
 
 Node *ir_earlier(Ir *ir, const Node *state, Node *position)
 {
-    return ir_make(ir, IR_EARLIER, state->type, state->tag, state->operands[0], position, NULL);
+    return ir_make(ir, IR_EARLIER, state->type, state->tag, state->operands[0], position, nullptr);
 }
 
 Node *state_of_part(Ir *ir, const Node *state, int part)
 {
     return ir_make(ir, state->op, TYPE_REAL, 2 * part + 1, state->operands[0], state->operands[1],
-                   NULL);
+                   nullptr);
 }
 
 static bool finds_state(const Node *node, int64_t slot, GHashTable *seen)
@@ -44,7 +44,7 @@ static bool finds_state(const Node *node, int64_t slot, GHashTable *seen)
 
 bool reads_state(const Node *node, int64_t slot)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     return finds_state(node, slot, seen);
 }
 
@@ -59,7 +59,7 @@ Node *ir_loop(Ir *ir, Op op, Node *round, Parts parts, Node *end, int part)
 
 Parts loop_parts(Arena *arena, const Node *loop)
 {
-    Parts parts = {0};
+    Parts parts = {};
     for (const Node *list = loop->operands[1]; list->op == IR_PAIR; list = list->operands[1])
         PUSH(arena, parts, (Part){list->operands[0]->operands[0], list->operands[0]->operands[1]});
     return parts;
@@ -78,12 +78,12 @@ Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part)
 
 Node *ir_element(Ir *ir, Node *tape, Node *position)
 {
-    return ir_make(ir, IR_ELEMENT, tape->type, 0, tape, position, NULL);
+    return ir_make(ir, IR_ELEMENT, tape->type, 0, tape, position, nullptr);
 }
 
 Node *ir_array(Ir *ir, Node *index, Nodes values)
 {
-    Parts parts = {0};
+    Parts parts = {};
     PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_real(ir, 0)});
     EACH_ITEM (Node *, value, values)
         PUSH(ir->arena, parts, (Part){ir_convert(ir, ir_bool(ir, false), (*value)->type), *value});

@@ -79,7 +79,7 @@ static Node *substitute_in_reduction(Rewrite *self, Node *node)
     Node *operands[3] = {ir_index(self->ir, slot, rewrite(self, index->operands[0]))};
     Substitution inside = {around->bindings, self, SLOT(index->tag)};
     bindings_set(&inside.bindings, index, operands[0]);
-    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) done = g_hash_table_new(nullptr, nullptr);
     Rewrite inner = {self->ir, substitute_rule, &inside, done};
     operands[1] = rewrite(&inner, node->operands[1]);
     operands[2] = rewrite(&inner, node->operands[2]);
@@ -105,8 +105,8 @@ static Node *substitute_rule(Rewrite *self, Node *node)
 
 Node *ir_substitute_all(Ir *ir, Node *node, const Bindings *bindings)
 {
-    Substitution substitution = {*bindings, NULL, 0};
-    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    Substitution substitution = {*bindings, nullptr, 0};
+    g_autoptr(GHashTable) done = g_hash_table_new(nullptr, nullptr);
     return rewrite(&(Rewrite){ir, substitute_rule, &substitution, done}, node);
 }
 
@@ -114,7 +114,7 @@ Node *ir_substitute(Ir *ir, Node *node, const Node *index, Node *value)
 {
     if (!node || index == value)
         return node;
-    Bindings bindings = {0};
+    Bindings bindings = {};
     bindings_set(&bindings, index, value);
     return ir_substitute_all(ir, node, &bindings);
 }
@@ -130,8 +130,8 @@ static void collect(Ir *ir, Node *node, GHashTable *seen, Nodes *nodes)
 
 Nodes ir_collect(Ir *ir, Node *root)
 {
-    Nodes nodes = {0};
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Nodes nodes = {};
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     collect(ir, root, seen, &nodes);
     return nodes;
 }
@@ -170,8 +170,8 @@ static void add_clauses(Ir *ir, Node *condition, Op joiner, GHashTable *seen, No
 
 Nodes ir_clauses(Ir *ir, Node *condition, Op joiner)
 {
-    Nodes clauses = {0};
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Nodes clauses = {};
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     add_clauses(ir, condition, joiner, seen, &clauses);
     return clauses;
 }

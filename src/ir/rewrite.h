@@ -16,7 +16,7 @@ typedef struct Rewrite {
 Rewrite *rewrite_create(Ir *ir, Node *(*rule)(Rewrite *, Node *), void *context);
 /* One that puts `replacement` for every node with this op. */
 Rewrite *replacing_create(Ir *ir, Op op, Node *replacement);
-/* NULL stays NULL. */
+/* Null stays null. */
 Node *rewrite(Rewrite *self, Node *node);
 Node *rewrite_operands(Rewrite *self, Node *node);
 
@@ -25,7 +25,7 @@ typedef struct {
     Slots slots;
     Node *values[SLOT_COUNT];
     /* If one of them is a loop's round, what to put in place of a reading of its state. That has
-     * the position of an earlier round, or NULL, and gives a node in which `state_free` are. */
+     * the position of an earlier round, or null, and gives a node in which `state_free` are. */
     Slots round, state_free;
     Node *(*read_state)(void *context, const Node *state, Node *position);
     void *context;

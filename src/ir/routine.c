@@ -34,7 +34,7 @@ Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *conditio
 Steps *add_term_loops(Ir *ir, Steps *steps, const Term *term)
 {
     for (int k = term->loop_count; k-- > 0;)
-        steps = add_loop(ir, steps, LOOP_PLAIN, term->loops[k], NULL);
+        steps = add_loop(ir, steps, LOOP_PLAIN, term->loops[k], nullptr);
     return steps;
 }
 
@@ -68,7 +68,7 @@ void rewrite_steps(Rewrite *self, Steps steps)
 
 static Steps copied_steps(Ir *ir, Steps steps)
 {
-    Steps copy = {0};
+    Steps copy = {};
     EACH_ITEM (Step *, step, steps)
         add_step(ir, &copy, **step)->body = copied_steps(ir, (*step)->body);
     return copy;
@@ -83,7 +83,7 @@ Steps rewritten_steps(Rewrite *self, Steps steps)
 
 Steps returning(Ir *ir, Node *value)
 {
-    Steps steps = {0};
-    add_statement(ir, &steps, "return $0;", value, NULL, NULL);
+    Steps steps = {};
+    add_statement(ir, &steps, "return $0;", value, nullptr, nullptr);
     return steps;
 }

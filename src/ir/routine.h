@@ -48,7 +48,7 @@ void add_statement(Ir *ir, Steps *steps, const char *text, Node *a, Node *b, Nod
 void add_store(Ir *ir, Steps *steps, const char *array, Node *offset, Node *value);
 /* Runs a loop, with this tape kept from `offset` in such an array. */
 void add_home(Ir *ir, Steps *steps, const char *array, Node *offset, Node *tape);
-/* Returns the loop's body. Without an index, it is an `if`; `condition` may be NULL. */
+/* Returns the loop's body. Without an index, it is an `if`; `condition` may be null. */
 Steps *add_loop(Ir *ir, Steps *steps, LoopKind kind, Node *index, Node *condition);
 /* Returns the body of the innermost of the term's loops. */
 Steps *add_term_loops(Ir *ir, Steps *steps, const Term *term);
@@ -59,7 +59,7 @@ void rewrite_steps(Rewrite *self, Steps steps);
 /* The same, on a copy. */
 Steps rewritten_steps(Rewrite *self, Steps steps);
 
-/* Whether a loop over `index`, which may be NULL, can be that long. */
+/* Whether a loop over `index`, which may be null, can be that long. */
 bool is_long_loop(const Node *index);
 /* Whether the emitter runs this reduction as a LOOP_WIDE. */
 bool is_wide_reduction(const Node *node);

@@ -13,11 +13,11 @@ static Node *fold_constants(Ir *ir, const Node *node)
     Number operands[2] = {{0}, {0}};
     for (int k = 0; k < op_table[node->op].operands; k++) {
         if (node->operands[k]->op != IR_CONSTANT)
-            return NULL;
+            return nullptr;
         operands[k] = node->operands[k]->value;
     }
     Number value = apply_operation(node, operands[0], operands[1]);
-    return ir_make(ir, IR_CONSTANT, node->type, value.integer, NULL, NULL, NULL);
+    return ir_make(ir, IR_CONSTANT, node->type, value.integer, nullptr, nullptr, nullptr);
 }
 
 static Node *negated(Ir *ir, Node *node)
@@ -29,7 +29,7 @@ static Node *negated(Ir *ir, Node *node)
 static Node *rejoined(const Node *product, const Node *remainder)
 {
     if (product->op != IR_MUL || remainder->op != IR_MOD)
-        return NULL;
+        return nullptr;
     for (int k = 0; k < 2; k++) {
         const Node *quotient = product->operands[k];
         if (quotient->op == IR_QUOTIENT && quotient->operands[0] == remainder->operands[0] &&
@@ -37,7 +37,7 @@ static Node *rejoined(const Node *product, const Node *remainder)
             quotient->operands[1] == product->operands[1 - k])
             return quotient->operands[0];
     }
-    return NULL;
+    return nullptr;
 }
 
 /* (c ? x : 0) + (c ? 0 : y), which is how the derivative of a choice comes. */
@@ -69,7 +69,7 @@ static Node *simplify_difference(Ir *ir, Node *a, Node *b)
         return a;
     if (ir_is_constant(a, 0))
         return negated(ir, b);
-    return b->op == IR_NEG ? ir_binary(ir, IR_ADD, a, b->operands[0]) : NULL;
+    return b->op == IR_NEG ? ir_binary(ir, IR_ADD, a, b->operands[0]) : nullptr;
 }
 
 static bool is_scaled(const Node *node)
@@ -90,7 +90,7 @@ static Node *simplify_product(Ir *ir, const Node *node, Node *a, Node *b)
         return negated(ir, ir_binary(ir, IR_MUL, a, b->operands[0]));
     if ((node->reads & READS_PARAMETERS) && a->op == IR_CONSTANT && is_scaled(b))
         return ir_binary(ir, IR_MUL, ir_binary(ir, IR_MUL, a, b->operands[0]), b->operands[1]);
-    return NULL;
+    return nullptr;
 }
 
 static Node *simplify_division(Ir *ir, const Node *node, Node *a, Node *b)
@@ -98,7 +98,7 @@ static Node *simplify_division(Ir *ir, const Node *node, Node *a, Node *b)
     if (ir_is_constant(b, 1))
         return a;
     if (!(node->reads & READS_PARAMETERS) || a->op == IR_CONSTANT)
-        return NULL;
+        return nullptr;
     /* The derivatives need the reciprocal anyway, and it can often leave the loop. */
     return ir_binary(ir, IR_MUL, a, ir_binary(ir, IR_DIV, ir_real(ir, 1), b));
 }
@@ -119,12 +119,12 @@ static Node *whole_power(Ir *ir, Node *base, int exponent)
 static Node *simplify_power(Ir *ir, Node *base, const Node *exponent)
 {
     if (exponent->op != IR_CONSTANT)
-        return NULL;
+        return nullptr;
     double power = exponent->value.real;
     if (fabs(power) == 0.5)
         return whole_power(ir, ir_unary(ir, IR_SQRT, base), (int)(2 * power));
     bool is_small_whole = power == floor(power) && fabs(power) <= LARGEST_POWER_BY_PRODUCTS;
-    return is_small_whole ? whole_power(ir, base, (int)power) : NULL;
+    return is_small_whole ? whole_power(ir, base, (int)power) : nullptr;
 }
 
 static bool is_proven_below(const Node *value, const Node *extent)
@@ -139,7 +139,7 @@ static bool is_proven_below(const Node *value, const Node *extent)
         return value->operands[1] == extent;
     case IR_QUOTIENT: {
         const Node *flat = value->operands[0], *divisor = value->operands[1];
-        const Node *whole = flat->op == IR_INDEX ? flat->operands[0] : NULL;
+        const Node *whole = flat->op == IR_INDEX ? flat->operands[0] : nullptr;
         return whole && whole->op == IR_MUL &&
                ((whole->operands[0] == extent && whole->operands[1] == divisor) ||
                 (whole->operands[1] == extent && whole->operands[0] == divisor));
@@ -152,14 +152,14 @@ static bool is_proven_below(const Node *value, const Node *extent)
 static Node *simplify_comparison(Ir *ir, Op op, const Node *a, const Node *b)
 {
     if (a->type != TYPE_INTEGER)
-        return a == b && a->op == IR_TO_REAL ? ir_bool(ir, op == IR_LE || op == IR_EQ) : NULL;
+        return a == b && a->op == IR_TO_REAL ? ir_bool(ir, op == IR_LE || op == IR_EQ) : nullptr;
     if (a == b)
         return ir_bool(ir, op == IR_LE || op == IR_EQ);
     if (a->high < b->low || (op == IR_LE && a->high == b->low))
         return ir_bool(ir, op != IR_EQ);
     if (a->low > b->high || (op == IR_LT && a->low == b->high))
         return ir_bool(ir, op == IR_NE);
-    return NULL;
+    return nullptr;
 }
 
 /* Looks only a short way, which finds the repeats that tracing missing values makes. */
@@ -180,7 +180,7 @@ static Node *simplify_logic(Ir *ir, Op op, Node *a, Node *b)
     if (has_clause(a, op, b, DEEPEST) || ir_is_constant(a, deciding) ||
         ir_is_constant(b, !deciding))
         return a;
-    return ir_is_constant(b, deciding) || ir_is_constant(a, !deciding) ? b : NULL;
+    return ir_is_constant(b, deciding) || ir_is_constant(a, !deciding) ? b : nullptr;
 }
 
 static Node *simplify_select(Ir *ir, Node *condition, Node *if_true, Node *if_false)
@@ -190,7 +190,7 @@ static Node *simplify_select(Ir *ir, Node *condition, Node *if_true, Node *if_fa
     if (condition->op == IR_NOT)
         return ir_select(ir, condition->operands[0], if_false, if_true);
     if (if_true->type != TYPE_BOOL)
-        return NULL;
+        return nullptr;
     return ir_binary(ir, IR_OR, ir_binary(ir, IR_AND, condition, if_true),
                      ir_binary(ir, IR_AND, ir_unary(ir, IR_NOT, condition), if_false));
 }
@@ -204,7 +204,7 @@ static Node *simplify_reduction(Ir *ir, const Node *node)
         return is_position ? ir_integer(ir, -1) : ir_neutral(ir, node->op, node->type);
     }
     if (node->op != IR_SUM)
-        return NULL;
+        return nullptr;
     if (ir_is_constant(body, 0))
         return body;
     if (body->op == IR_NEG)
@@ -216,7 +216,7 @@ static Node *simplify_reduction(Ir *ir, const Node *node)
     if (body->op == IR_CONSTANT && isfinite(ir_constant_value(body)) &&
         ir_is_constant(condition, true))
         return ir_binary(ir, IR_MUL, body, ir_binary(ir, IR_MAX, extent, ir_integer(ir, 0)));
-    return NULL;
+    return nullptr;
 }
 
 static Node *simplify_integers(Ir *ir, const Node *node, Node *a, Node *b)
@@ -229,16 +229,16 @@ static Node *simplify_integers(Ir *ir, const Node *node, Node *a, Node *b)
     case IR_ABS:
         return ir_binary(ir, IR_MAX, a, negated(ir, a));
     case IR_MIN:
-        return a->high <= b->low ? a : b->high <= a->low ? b : NULL;
+        return a->high <= b->low ? a : b->high <= a->low ? b : nullptr;
     case IR_MAX:
-        return a->high <= b->low ? b : b->high <= a->low ? a : NULL;
+        return a->high <= b->low ? b : b->high <= a->low ? a : nullptr;
     case IR_QUOTIENT:
-        return ir_is_constant(b, 1) ? a : NULL;
+        return ir_is_constant(b, 1) ? a : nullptr;
     case IR_MOD:
     case IR_CHECKED:
-        return a->low >= 0 && is_proven_below(a, b) ? a : NULL;
+        return a->low >= 0 && is_proven_below(a, b) ? a : nullptr;
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -249,7 +249,8 @@ static Node *simplify_conversion(Ir *ir, const Node *node, Node *a)
     if (node->op == IR_TO_INTEGER && a->op == IR_TO_REAL)
         return a->operands[0];
     /* A NaN has no integer, and must stay in sight for the check of subscripts. */
-    return a->op == IR_CONSTANT && isfinite(ir_constant_value(a)) ? fold_constants(ir, node) : NULL;
+    return a->op == IR_CONSTANT && isfinite(ir_constant_value(a)) ? fold_constants(ir, node)
+                                                                  : nullptr;
 }
 
 Node *simplify(Ir *ir, const Node *node)
@@ -257,7 +258,8 @@ Node *simplify(Ir *ir, const Node *node)
     Node *a = node->operands[0], *b = node->operands[1], *c = node->operands[2];
     Signature signature = op_table[node->op].signature;
     bool divides_by_zero = node->op == IR_MOD && node->type == TYPE_INTEGER && ir_is_constant(b, 0);
-    Node *folded = signature == SIGNATURE_FORM || divides_by_zero ? NULL : fold_constants(ir, node);
+    Node *folded =
+        signature == SIGNATURE_FORM || divides_by_zero ? nullptr : fold_constants(ir, node);
     if (folded)
         return folded;
     if (signature == SIGNATURE_COMPARISON && node->op != IR_IS_MISSING)
@@ -265,7 +267,7 @@ Node *simplify(Ir *ir, const Node *node)
     if (ir_is_reduction(node))
         return simplify_reduction(ir, node);
     if (op_table[node->op].traits & WHOLE)
-        return a->op == IR_TO_REAL ? a : NULL;
+        return a->op == IR_TO_REAL ? a : nullptr;
 
     switch (node->op) {
     case IR_ADD:
@@ -280,7 +282,7 @@ Node *simplify(Ir *ir, const Node *node)
         return simplify_power(ir, a, b);
     case IR_NEG:
     case IR_NOT:
-        return a->op == node->op ? a->operands[0] : NULL;
+        return a->op == node->op ? a->operands[0] : nullptr;
     case IR_AND:
     case IR_OR:
         return simplify_logic(ir, node->op, a, b);
@@ -291,12 +293,12 @@ Node *simplify(Ir *ir, const Node *node)
         return simplify_conversion(ir, node, a);
     case IR_ARGUMENT:
     case IR_OPAQUE:
-        return a->reads & READS_PARAMETERS ? NULL : a;
+        return a->reads & READS_PARAMETERS ? nullptr : a;
     case IR_SLOPE:
-        return (b->reads & READS_PARAMETERS) && !ir_is_constant(c, 0) ? NULL : a;
+        return (b->reads & READS_PARAMETERS) && !ir_is_constant(c, 0) ? nullptr : a;
     case IR_NEEDING:
-        return b->reads ? NULL : a;
+        return b->reads ? nullptr : a;
     default:
-        return node->type == TYPE_INTEGER ? simplify_integers(ir, node, a, b) : NULL;
+        return node->type == TYPE_INTEGER ? simplify_integers(ir, node, a, b) : nullptr;
     }
 }

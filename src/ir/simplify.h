@@ -6,7 +6,7 @@
 
 /* Sets `low` and `high` from the operands' ranges. */
 void bound_range(Node *node);
-/* A simpler node of the same value as `node`, or NULL. */
+/* A simpler node of the same value as `node`, or null. */
 Node *simplify(Ir *ir, const Node *node);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum { MOST_LISTED = 1 << 27, QUICK_SEARCH = 1 << 14, FEWEST_LISTED_PLACES = 5 };
 
-static const double LONGEST_SEARCH = 1e11;
+static constexpr double LONGEST_SEARCH = 1e11;
 
 static Guarded unguarded(Ir *ir, Node *value)
 {
@@ -23,7 +23,7 @@ static Guarded unguarded(Ir *ir, Node *value)
     return found;
 }
 
-static bool is_any(G_GNUC_UNUSED const Node *guard, G_GNUC_UNUSED const Node *index)
+static bool is_any(const Node *, const Node *)
 {
     return true;
 }
@@ -37,7 +37,7 @@ Node *take_guards(Ir *ir, Guarded *guarded, bool (*is_taken)(const Node *, const
                   const Node *index)
 {
     Node *taken = ir_bool(ir, true);
-    Nodes left = {0};
+    Nodes left = {};
     EACH_ITEM (Node *, guard, guarded->guards) {
         if (is_taken(*guard, index))
             taken = G(AND, taken, *guard);
@@ -50,7 +50,7 @@ Node *take_guards(Ir *ir, Guarded *guarded, bool (*is_taken)(const Node *, const
 
 Node *with_guards(Ir *ir, Guarded guarded)
 {
-    return ir_select(ir, take_guards(ir, &guarded, is_any, NULL), guarded.value, ir_real(ir, 0));
+    return ir_select(ir, take_guards(ir, &guarded, is_any, nullptr), guarded.value, ir_real(ir, 0));
 }
 
 static void sum_over(Ir *ir, Guarded *guarded, Node *loop)
@@ -103,7 +103,7 @@ Node *shifted(Ir *ir, Node *value, Node *loop, int64_t first, Node *index)
                      ir_real(ir, 0));
 }
 
-/* The loop, as a subscript's own index `row` and one for the rounds that share each row. NULL
+/* The loop, as a subscript's own index `row` and one for the rounds that share each row. Null
  * unless the subscript is a digit of the loop. */
 static Node *split_loop(Ir *ir, Moving *moving, Node *subscript)
 {
@@ -112,7 +112,7 @@ static Node *split_loop(Ir *ir, Moving *moving, Node *subscript)
     if (subscript == loop)
         return loop;
     if (!stride || loop->operands[0]->op != IR_CONSTANT || (int64_t)moving->count % (stride * rows))
-        return NULL;
+        return nullptr;
     Node *row = ir_index(ir, 0, ir_integer(ir, rows)), *step = ir_integer(ir, stride);
     Node *rest = ir_index(ir, 1, ir_integer(ir, (int64_t)moving->count / rows));
     Node *above = G(ADD, G(MUL, row->operands[0], G(QUOTIENT, rest, step)), row);
@@ -123,18 +123,18 @@ static Node *split_loop(Ir *ir, Moving *moving, Node *subscript)
     return row;
 }
 
-/* NULL unless the term runs along a good part of the array. */
+/* Null unless the term runs along a good part of the array. */
 static Node *read_off(Ir *ir, Moving moving, Node *index)
 {
     Node *position = moving.position;
     bool has_first = position->op == IR_ADD && position->operands[0]->op == IR_CONSTANT;
     Node *subscript = has_first ? position->operands[1] : position;
     if (moving.loops.count != 1 || 4 * (subscript->high + 1) <= index->high)
-        return NULL;
+        return nullptr;
     Node *row = split_loop(ir, &moving, subscript);
     return row ? shifted(ir, with_guards(ir, moving.guarded), row,
                          has_first ? position->operands[0]->value.integer : 0, index)
-               : NULL;
+               : nullptr;
 }
 
 static Node *searched(Ir *ir, Moving moving, Node *index)
@@ -161,7 +161,7 @@ Node *accumulated(Model *model, Terms terms, Node *index)
 {
     Ir *ir = model->ir;
     Node *total = ir_real(ir, 0);
-    Movings lists = {0};
+    Movings lists = {};
     index = index ? index : ir_index(ir, 0, ir_integer(ir, 1));
     double length = index->high + 1;
     EACH_ITEM (Term, term, terms) {
@@ -173,7 +173,7 @@ Node *accumulated(Model *model, Terms terms, Node *index)
             continue;
         }
         if (!share && moving.count * length > LONGEST_SEARCH)
-            fail(model->diagnostics, (Span){0},
+            fail(model->diagnostics, (Span){},
                  "give one problem at a time, with subscripts that depend on data alone",
                  "an array of %.0f elements is read at %.0f places that cannot be listed in "
                  "advance, which is too many for a gradient",

@@ -28,18 +28,18 @@ static Node *cut(void *context, Node *node, Terms terms)
     Adjoints *adjoints = context;
     Ir *ir = adjoints->ir;
     if (!has_many_places(terms))
-        return NULL;
+        return nullptr;
     if (node->op == IR_SUM)
         return ir_integer(ir, first_position(adjoints, node, 1));
     Node *round = node->operands[0], *extent = round->operands[0];
     if (!is_counted(node))
-        return NULL;
+        return nullptr;
     /* A `reduce` has kept no room for tapes. */
     Node *room = ir_is_constant(node->operands[2], 0) ? extent : node->operands[2];
     Parts parts = loop_parts(ir->arena, node);
     if (room->op != IR_CONSTANT || (node->op == IR_ITERATE && extent->low < 1) ||
         room->value.integer * parts.count > MOST_VARIABLES)
-        return NULL;
+        return nullptr;
     int64_t first = first_position(adjoints, ir_loop(ir, IR_TAPE, round, parts, room, 0),
                                    room->value.integer * (parts.count - 1));
     Node *position = ir_integer(ir, first + (node->tag - 1) * room->value.integer);
@@ -64,12 +64,12 @@ static int age_of(const Node *node)
 
 CutOut next_cut(Adjoints *adjoints)
 {
-    CutOut *latest = NULL;
+    CutOut *latest = nullptr;
     EACH_ITEM (CutOut, cut, adjoints->cuts)
         if (!cut->is_done && (!latest || age_of(cut->node) > age_of(latest->node)))
             latest = cut;
     if (!latest)
-        return (CutOut){0};
+        return (CutOut){};
     latest->is_done = true;
     return *latest;
 }
@@ -101,7 +101,7 @@ Links links_in_reverse(Adjoints *adjoints, CutOut loop)
     Node *last = ir_binary(ir, IR_SUB, extent, ir_integer(ir, 1));
     Replay replay = {ir, loop.node, loop_parts(ir->arena, loop.node),
                      ir_binary(ir, IR_CHECKED, ir_binary(ir, IR_SUB, last, index), extent)};
-    Links links = {0};
+    Links links = {};
     for (int k = 1; k < replay.parts.count; k++) {
         Node *next =
             in_round(ir, loop.node, replay.parts.items[k].next, replay.round, read_tape, &replay);

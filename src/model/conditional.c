@@ -10,7 +10,7 @@ const PlacedSums *sums_of(const Sweep *sweep, const Factor *factor)
     EACH_ITEM (PlacedSums, placed, sweep->sums)
         if (placed->summed.factor == factor)
             return placed;
-    return NULL;
+    return nullptr;
 }
 
 Node *sweep_value(const Sweep *sweep, Node *node)
@@ -21,7 +21,7 @@ Node *sweep_value(const Sweep *sweep, Node *node)
 static Steps *add_feature_loops(Ir *ir, Steps *steps, const Feature *feature)
 {
     for (int k = feature->loop_count; k-- > 0;)
-        steps = add_loop(ir, steps, LOOP_PLAIN, feature->loops[k], NULL);
+        steps = add_loop(ir, steps, LOOP_PLAIN, feature->loops[k], nullptr);
     return steps;
 }
 
@@ -60,13 +60,13 @@ static void add_shared_products(Sweep *sweep, Steps *steps, const PlacedSums *pl
     EACH_ITEM (Feature, a, summed->features) {
         for (const Feature *other = summed->features.items;
              other <= a && is_shared_feature(summed, a); other++) {
-            Feature b = feature_twin(ir, *other, &(Bindings){0});
+            Feature b = feature_twin(ir, *other, &(Bindings){});
             add_statement(ir, add_feature_loops(ir, add_feature_loops(ir, steps, a), &b),
                           "AT(sums->products, $0) = $1;",
                           packed(ir, placed->first_product, a->row, b.row),
                           ir_sum(ir, summed->factor->index, G(MUL, a->value, b.value),
                                  summed->factor->condition),
-                          NULL);
+                          nullptr);
         }
     }
 }
@@ -74,20 +74,21 @@ static void add_shared_products(Sweep *sweep, Steps *steps, const PlacedSums *pl
 Steps build_products(Sweep *sweep)
 {
     Ir *ir = sweep->model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (PlacedSums, placed, sweep->sums) {
         const SummedFactor *summed = &placed->summed;
         Steps *body =
             add_loop(ir, &steps, LOOP_TEAM, summed->factor->index, summed->factor->condition);
         EACH_ITEM (Feature, feature, summed->features)
             add_statement(ir, add_feature_loops(ir, body, feature), "sums->feature[$0] = $1;",
-                          feature->row, rewrite(sweep->unrolling, feature->value), NULL);
+                          feature->row, rewrite(sweep->unrolling, feature->value), nullptr);
         add_statement(ir, body,
                       TEXT("add_products(sums, %d, %d, %d);", placed->first_product,
                            summed->shared_size, summed->size),
-                      NULL, NULL, NULL);
+                      nullptr, nullptr, nullptr);
     }
-    add_statement(ir, &steps, "sum_products_over_team(problem->team, sums);", NULL, NULL, NULL);
+    add_statement(ir, &steps, "sum_products_over_team(problem->team, sums);", nullptr, nullptr,
+                  nullptr);
     EACH_ITEM (PlacedSums, placed, sweep->sums)
         add_shared_products(sweep, &steps, placed);
     return steps;
@@ -96,15 +97,15 @@ Steps build_products(Sweep *sweep)
 Steps build_weights(Sweep *sweep)
 {
     Ir *ir = sweep->model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (PlacedSums, placed, sweep->sums) {
         EACH_ITEM (Feature, feature, placed->summed.features)
             add_statement(ir, add_feature_loops(ir, &steps, feature), "sums->feature[$0] = $1;",
-                          feature->row, sweep_value(sweep, feature->weight), NULL);
+                          feature->row, sweep_value(sweep, feature->weight), nullptr);
         add_statement(ir, &steps,
                       TEXT("x[$0] = weigh_products(sums, %d, %d, %d);", placed->first_product,
                            placed->first_feature, placed->summed.size),
-                      placed->squares->operands[0], NULL, NULL);
+                      placed->squares->operands[0], nullptr, nullptr);
     }
     return steps;
 }
@@ -161,7 +162,7 @@ static void add_slopes(Builder *builder, Slopes *slopes, Node *value, Feature fe
 
 static Slope slope_twin(Ir *ir, Slope slope)
 {
-    Bindings moved = {0};
+    Bindings moved = {};
     if (slope.feature.row)
         slope.feature = feature_twin(ir, slope.feature, &moved);
     move_loops(ir, slope.term.loops, slope.term.loop_count, MAX_TERM_LOOPS, &moved);
@@ -228,10 +229,10 @@ static void add_precision(Builder *builder, Domain *domain, const Slopes *slopes
             value = G(MUL, ir_real(ir, has_mirror ? 2 : 1), value);
             Steps *steps = gather(ir, domain, is_in_one_place(a) && is_in_one_place(&b), &value);
             steps = add_slope_loops(ir, add_slope_loops(ir, steps, a), &b);
-            add_statement(ir, add_loop(ir, steps, LOOP_PLAIN, NULL, is_kept), text,
+            add_statement(ir, add_loop(ir, steps, LOOP_PLAIN, nullptr, is_kept), text,
                           is_elementwise ? row : packed(ir, 0, row, column), value,
                           placed ? packed(ir, placed->first_product, a->feature.row, b.feature.row)
-                                 : NULL);
+                                 : nullptr);
         }
     }
 }
@@ -246,7 +247,7 @@ static Node *precision_of(const Sweep *sweep, Node *sd)
 static void add_summed_normal(Builder *builder, const PlacedSums *placed)
 {
     Ir *ir = builder->sweep->model->ir;
-    Slopes slopes = {0};
+    Slopes slopes = {};
     EACH_ITEM (Feature, feature, placed->summed.features)
         add_slopes(builder, &slopes, feature->weight, *feature);
     Node *weight = precision_of(builder->sweep, placed->summed.sd);
@@ -255,24 +256,24 @@ static void add_summed_normal(Builder *builder, const PlacedSums *placed)
                       "c->first[$0] -= $1 * sums->pull[$2];", slope->term.position,
                       G(MUL, weight, slope->term.value),
                       G(ADD, ir_integer(ir, placed->first_feature), slope->feature.row));
-    add_precision(builder, &(Domain){NULL, ir_bool(ir, true), &builder->steps, NULL}, &slopes,
+    add_precision(builder, &(Domain){nullptr, ir_bool(ir, true), &builder->steps, nullptr}, &slopes,
                   weight, placed);
 }
 
 static void add_deviations(Builder *builder, Domain domain, Deviation deviation)
 {
     Ir *ir = builder->sweep->model->ir;
-    Slopes slopes = {0};
-    add_slopes(builder, &slopes, deviation.residual, (Feature){0});
+    Slopes slopes = {};
+    add_slopes(builder, &slopes, deviation.residual, (Feature){});
     Node *weight = precision_of(builder->sweep, deviation.sd);
     Node *pull = G(MUL, weight, sweep_value(builder->sweep, deviation.residual));
     EACH_ITEM (Slope, slope, slopes) {
         Node *value = G(MUL, pull, slope->term.value);
         Steps *steps = gather(ir, &domain, is_in_one_place(slope), &value);
         add_statement(ir, add_slope_loops(ir, steps, slope), "c->first[$0] -= $1;",
-                      slope->term.position, value, NULL);
+                      slope->term.position, value, nullptr);
     }
-    add_precision(builder, &domain, &slopes, weight, NULL);
+    add_precision(builder, &domain, &slopes, weight, nullptr);
 }
 
 /* A short prior is written out, so that a small block can live in registers. */
@@ -280,21 +281,21 @@ static void add_normal(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->sweep->model->ir;
     Deviation deviation = deviation_of(ir, factor);
-    Node *index = deviation.index, *extent = index ? index->operands[0] : NULL;
+    Node *index = deviation.index, *extent = index ? index->operands[0] : nullptr;
     if (factor->kind != FACTOR_PRIOR || !extent || extent->op != IR_CONSTANT ||
         extent->value.integer > LONGEST_UNROLLED) {
         builder->sweep->reads_observations |= factor->kind == FACTOR_LIKELIHOOD;
-        add_deviations(builder, (Domain){index, factor->condition, &builder->steps, NULL},
+        add_deviations(builder, (Domain){index, factor->condition, &builder->steps, nullptr},
                        deviation);
         return;
     }
     for (int64_t k = 0; k < extent->value.integer; k++) {
         Node *at = ir_integer(ir, k);
-        add_deviations(
-            builder,
-            (Domain){NULL, ir_substitute(ir, factor->condition, index, at), &builder->steps, NULL},
-            (Deviation){ir_substitute(ir, deviation.residual, index, at),
-                        ir_substitute(ir, deviation.sd, index, at), NULL});
+        add_deviations(builder,
+                       (Domain){nullptr, ir_substitute(ir, factor->condition, index, at),
+                                &builder->steps, nullptr},
+                       (Deviation){ir_substitute(ir, deviation.residual, index, at),
+                                   ir_substitute(ir, deviation.sd, index, at), nullptr});
     }
 }
 
@@ -304,7 +305,7 @@ static void add_exponent(Builder *builder, const Factor *factor, Node *position,
 {
     Sweep *sweep = builder->sweep;
     Ir *ir = sweep->model->ir;
-    Domain domain = {factor->index, factor->condition, &builder->steps, NULL};
+    Domain domain = {factor->index, factor->condition, &builder->steps, nullptr};
     if (!((value->reads | position->reads) & READS_PARAMETERS)) {
         domain.outside = &sweep->fixed;
         bool is_shared = is_known_to_host(ir_sum(ir, factor->index, value, factor->condition));
@@ -312,17 +313,17 @@ static void add_exponent(Builder *builder, const Factor *factor, Node *position,
         add_statement(
             ir, steps, "add_fixed(fixed, $0, $1);",
             G(ADD, ir_integer(ir, builder->first_fixed + which * builder->block->size), position),
-            value, NULL);
+            value, nullptr);
         return;
     }
     Factoring product =
-        position->free ? (Factoring){NULL, NULL} : split_product(ir, value, factor->index);
+        position->free ? (Factoring){nullptr, nullptr} : split_product(ir, value, factor->index);
     Node *scale = product.of_data ? sweep_value(sweep, product.of_parameters) : ir_real(ir, 1);
     value = sweep_value(sweep, product.of_data ? product.of_data : value);
     sweep->reads_observations |= factor->kind == FACTOR_LIKELIHOOD && !product.of_data;
     Steps *steps = gather(ir, &domain, !position->free, &value);
     add_statement(ir, steps, which ? "c->second[$0] += $1;" : "c->first[$0] += $1;", position,
-                  G(MUL, scale, value), NULL);
+                  G(MUL, scale, value), nullptr);
 }
 
 static void add_exponents(Builder *builder, const Factor *factor)
@@ -341,7 +342,8 @@ static void add_exponents(Builder *builder, const Factor *factor)
     Node *rate = G(MUL, ir_real(ir, 0.5), G(MUL, weight, placed->squares));
     add_statement(
         ir, &builder->steps, "c->second[$0] += $1;", position,
-        ir_select(ir, sweep_value(builder->sweep, exponents.is_read), rate, ir_real(ir, 0)), NULL);
+        ir_select(ir, sweep_value(builder->sweep, exponents.is_read), rate, ir_real(ir, 0)),
+        nullptr);
 }
 
 static void open_conditional(Builder *builder)
@@ -352,20 +354,20 @@ static void open_conditional(Builder *builder)
     add_statement(ir, &builder->steps,
                   TEXT("open_conditional(c, %s%s, %d, $0, $1);", KINDS[block->kind],
                        block->is_elementwise ? "" : "_JOINT", block->size),
-                  ir_bool(ir, block->is_truncated), ir_real(ir, block->power), NULL);
+                  ir_bool(ir, block->is_truncated), ir_real(ir, block->power), nullptr);
     int before = 0;
     EACH_ITEM (Parameter *, member, block->members) {
         int length = (int)shape_length(&(*member)->shape);
         add_statement(ir, &builder->steps,
                       TEXT("add_member(c, %d, %d, %d); /* %s */", before, (*member)->position,
                            length, (*member)->name),
-                      NULL, NULL, NULL);
+                      nullptr, nullptr, nullptr);
         before += length;
     }
     if (block->kind == BLOCK_NORMAL)
         return;
     add_statement(ir, &builder->steps, TEXT("take_fixed(c, fixed + %d);", builder->first_fixed),
-                  NULL, NULL, NULL);
+                  nullptr, nullptr, nullptr);
     builder->sweep->fixed_count += 2 * block->size;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
     bool reads_observations;
 } Sweep;
 
-/* NULL if the factor is not summed. */
+/* Null if the factor is not summed. */
 const PlacedSums *sums_of(const Sweep *sweep, const Factor *factor);
 /* In terms of coordinates. */
 Node *sweep_value(const Sweep *sweep, Node *node);

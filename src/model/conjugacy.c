@@ -29,7 +29,7 @@ Deviation deviation_of(Ir *ir, const Factor *factor)
         return (Deviation){vector->operands[1], ir_real(ir, 1), vector->operands[0]};
     bool is_logarithmic = is_named(factor, "lognormal");
     if (!is_logarithmic && !is_named(factor, "normal"))
-        return (Deviation){0};
+        return (Deviation){};
     Node *variate = argument(factor, 0);
     variate = is_logarithmic ? ir_unary(ir, IR_LOG, variate) : variate;
     return (Deviation){
@@ -43,7 +43,7 @@ Deviation deviation_of(Ir *ir, const Factor *factor)
 #define EXPONENTS(first, second, power)                                                            \
     (Exponents)                                                                                    \
     {                                                                                              \
-        first, second, power, .element = NULL                                                      \
+        first, second, power, .element = nullptr                                                   \
     }
 
 /* The density as a function of the whole argument `k`. */
@@ -64,7 +64,7 @@ static Exponents gamma_exponents(Ir *ir, const Factor *factor, int k)
         return EXPONENTS(K(k), ARGUMENT(1 - k), 1);
     if (is_named(factor, "poisson") && k == 1)
         return EXPONENTS(ARGUMENT(0), K(1), 1);
-    return (Exponents){0};
+    return (Exponents){};
 }
 
 static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
@@ -77,7 +77,7 @@ static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
         return EXPONENTS(ARGUMENT(0), G(SUB, ARGUMENT(1), ARGUMENT(0)), 0);
     if (is_named(factor, "negative_binomial") && k == 2)
         return EXPONENTS(ARGUMENT(1), ARGUMENT(0), 0);
-    return (Exponents){0};
+    return (Exponents){};
 }
 
 /* The one argument that reads the block, or -1. */
@@ -116,7 +116,7 @@ static Node *reading_branch(const Block *block, Node *node, Node **is_taken)
 Exponents exponents_of(const Block *block, const Factor *factor)
 {
     Ir *ir = block->subset.model->ir;
-    const Exponents none = {0};
+    const Exponents none = {};
     int k = factor->distribution ? reading_argument(block, factor) : -1;
     if (k < 0)
         return none;
@@ -216,7 +216,7 @@ static bool is_plain(const Block *alone)
 
 static Block classify(Model *model, Parameter *parameter)
 {
-    Members members = {0};
+    Members members = {};
     PUSH(model->arena, members, parameter);
     Block block = block_of(model, BLOCK_NORMAL, members);
     if (!is_plain(&block))
@@ -235,7 +235,7 @@ static Block classify(Model *model, Parameter *parameter)
 
 static Block joined(Model *model, const Block *a, const Block *b)
 {
-    Members members = {0};
+    Members members = {};
     EACH_ITEM (Parameter *, member, a->members)
         PUSH(model->arena, members, *member);
     EACH_ITEM (Parameter *, member, b->members)
@@ -276,7 +276,7 @@ static int turn_of(const Block *block)
 
 Blocks find_blocks(Model *model)
 {
-    Blocks found = {0}, ordered = {0};
+    Blocks found = {}, ordered = {};
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE && shape_length(&parameter->shape))
             add_block(model, &found, classify(model, parameter));

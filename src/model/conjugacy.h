@@ -34,7 +34,7 @@ const char *describe_block(Arena *arena, const Block *block);
 const char *list_blocks(Arena *arena, Blocks blocks);
 
 /* What a normal, lognormal or multivariate normal factor squares for each value of `index`, and its
- * sd. All are NULL for other factors. */
+ * sd. All are null for other factors. */
 typedef struct {
     Node *residual, *sd, *index;
 } Deviation;
@@ -46,7 +46,7 @@ Deviation deviation_of(Ir *ir, const Factor *factor);
 typedef struct {
     Node *first, *second;
     double power;
-    Node *element; /* NULL if the factor is not conjugate. */
+    Node *element; /* Null if the factor is not conjugate. */
     Node *is_read; /* Elsewhere `first` and `second` are 0. */
 } Exponents;
 

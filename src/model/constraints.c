@@ -31,7 +31,8 @@ void simplify_constraints(Model *model)
                       count + element_count(constraint) > MOST_ELEMENTS)) {
             Node *least =
                 ir_ternary(ir, IR_MINIMUM, index, constraint->slack, constraint->condition);
-            *constraint = (Constraint){constraint->span, NULL, ir_bool(ir, true), .slack = least};
+            *constraint =
+                (Constraint){constraint->span, nullptr, ir_bool(ir, true), .slack = least};
         }
         count += element_count(constraint);
         model->constraints.items[kept++] = *constraint;
@@ -47,7 +48,8 @@ static Node *position_of(Ir *ir, const Constraint *constraint, int64_t first)
 
 static Node *penalty_at(Ir *ir, Node *position)
 {
-    return ir_unary(ir, IR_OPAQUE, ir_make(ir, IR_PENALTY, TYPE_REAL, 0, position, NULL, NULL));
+    return ir_unary(ir, IR_OPAQUE,
+                    ir_make(ir, IR_PENALTY, TYPE_REAL, 0, position, nullptr, nullptr));
 }
 
 /* With m = min(slack, shift), a term is weight m (m / 2 - shift). The array holds each one's shift,
@@ -85,20 +87,20 @@ Factors with_penalties(Model *model, Factors factors)
 static Steps slacks(Model *model)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Rewrite *decoding = decoding_create(model, SCALE_WHILE_FITTING),
             *unrolling = unrolling_create(ir);
     Derivation *derivation = derivation_create(ir, IR_COORDINATE, 1);
     int64_t first = 0;
     EACH_ITEM (Constraint, constraint, model->constraints) {
         Node *slack = rewrite(unrolling, rewrite(decoding, constraint->slack));
-        Steps *body = add_loop(ir, &steps, LOOP_PLAIN, constraint->index, NULL);
+        Steps *body = add_loop(ir, &steps, LOOP_PLAIN, constraint->index, nullptr);
         Terms terms = derive(derivation, slack);
         EACH_ITEM (Term, term, terms)
             add_statement(ir, add_term_loops(ir, body, term), "survey->slope[$0] += $1;",
-                          term->position, term->value, NULL);
+                          term->position, term->value, nullptr);
         add_statement(ir, body, "survey_slack(survey, x, $0, $1);",
-                      position_of(ir, constraint, first), slack, NULL);
+                      position_of(ir, constraint, first), slack, nullptr);
         first += element_count(constraint);
     }
     return steps;

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* How far inside its bounds a start is moved, as a share of how far outside it was. */
-static const double INSIDE = 0.1;
+static constexpr double INSIDE = 0.1;
 
 typedef struct {
     Model *model;
@@ -14,14 +14,14 @@ typedef struct {
     Rewrite *unwrapped; /* For the parameters inside a wrap. */
 } Decoding;
 
-/* The bounds that the coordinates themselves keep. An end that is not there is NULL. */
+/* The bounds that the coordinates themselves keep. An end that is not there is null. */
 static Box built_in_bounds(const Parameter *parameter)
 {
     if (parameter->is_integer || parameter->wrapped)
-        return (Box){NULL, NULL};
+        return (Box){nullptr, nullptr};
     Node *lower = parameter->lower, *upper = parameter->upper;
-    return (Box){lower && !ir_is_constant(lower, -INFINITY) ? lower : NULL,
-                 upper && !ir_is_constant(upper, INFINITY) ? upper : NULL};
+    return (Box){lower && !ir_is_constant(lower, -INFINITY) ? lower : nullptr,
+                 upper && !ir_is_constant(upper, INFINITY) ? upper : nullptr};
 }
 
 bool is_stretched(const Model *model, const Parameter *parameter)
@@ -50,16 +50,16 @@ Node *parameter_element(Model *model, const Parameter *parameter)
     if (parameter->fixed || parameter->transformed)
         return parameter->fixed ? parameter->fixed : parameter->transformed;
     return ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter - model->parameters.items,
-                   shape_offset(model->ir, &parameter->shape), NULL, NULL);
+                   shape_offset(model->ir, &parameter->shape), nullptr, nullptr);
 }
 
 Box coordinate_box(Model *model, const Parameter *parameter)
 {
     Ir *ir = model->ir;
-    Box box = is_stretched(model, parameter) ? (Box){NULL, NULL} : built_in_bounds(parameter);
+    Box box = is_stretched(model, parameter) ? (Box){nullptr, nullptr} : built_in_bounds(parameter);
     if (is_measured_from_bounds(model, parameter))
-        box = (Box){box.lower ? ir_real(ir, 0) : NULL,
-                    box.upper ? ir_real(ir, box.lower != NULL) : NULL};
+        box = (Box){box.lower ? ir_real(ir, 0) : nullptr,
+                    box.upper ? ir_real(ir, box.lower != nullptr) : nullptr};
     return (Box){box.lower ? box.lower : ir_real(ir, -INFINITY),
                  box.upper ? box.upper : ir_real(ir, INFINITY)};
 }
@@ -132,14 +132,14 @@ void add_coordinate_factors(Model *model, const Parameter *parameter)
     Node *value = parameter_element(model, parameter);
     if (is_stretched(model, parameter))
         add_parameter_factor(model, parameter, FACTOR_JACOBIAN, log_jacobian(model, parameter),
-                             NULL);
+                             nullptr);
     if (!parameter->is_integer && !parameter->wrapped)
         return;
     if (parameter->lower)
-        add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL,
+        add_parameter_factor(model, parameter, FACTOR_PRIOR, nullptr,
                              ir_binary(ir, IR_LE, parameter->lower, value));
     if (parameter->upper)
-        add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL,
+        add_parameter_factor(model, parameter, FACTOR_PRIOR, nullptr,
                              ir_binary(ir, IR_LE, value, parameter->upper));
 }
 
@@ -165,7 +165,7 @@ static Node *scale_while_fitting(Rewrite *self, Model *model, const Parameter *s
 }
 
 /* `upper - value` of a stretched parameter, without the cancellation that would cut off a density
- * which is infinite at that bound. NULL for any other node. */
+ * which is infinite at that bound. Null for any other node. */
 static Node *room_below_upper(Rewrite *self, Model *model, Node *node)
 {
     Ir *ir = self->ir;
@@ -173,12 +173,12 @@ static Node *room_below_upper(Rewrite *self, Model *model, Node *node)
     while (use->op == IR_ARGUMENT)
         use = use->operands[0];
     if (node->op != IR_SUB || use->op != IR_PARAMETER)
-        return NULL;
+        return nullptr;
     const Parameter *parameter = &model->parameters.items[use->tag];
     Box bounds = built_in_bounds(parameter);
     if (!is_stretched(model, parameter) || !bounds.lower || bounds.upper != node->operands[0] ||
         bounds.upper->op != IR_CONSTANT)
-        return NULL;
+        return nullptr;
     Node *share =
         ir_binary(ir, IR_DIV, ir_real(ir, 1),
                   one_plus_exp_minus(ir, ir_unary(ir, IR_NEG, coordinate_of(ir, parameter))));

@@ -23,7 +23,7 @@ Rewrite *starting_create(Model *model);
 /* The same for any start, so `start_number` stays. */
 Rewrite *later_starting_create(Model *model);
 
-/* `value`, which may be NULL, unless it is infinite or NaN. */
+/* `value`, which may be null, unless it is infinite or NaN. */
 Node *finite_or(Ir *ir, Node *value, Node *otherwise);
 
 typedef struct {

@@ -15,7 +15,7 @@ static Node *without_constants(Ir *ir, Factor *factor, Node *term, bool is_negat
     bool is_additive = term->op == IR_ADD || term->op == IR_SUB || term->op == IR_NEG;
     if (!is_additive || depth == 0)
         return term;
-    Node *operands[3] = {NULL, NULL, NULL};
+    Node *operands[3] = {nullptr, nullptr, nullptr};
     for (int k = 0; k < op_table[term->op].operands; k++) {
         bool flips = term->op == IR_NEG || (term->op == IR_SUB && k == 1);
         operands[k] =
@@ -37,7 +37,7 @@ static Node *element_rule(Rewrite *self, Node *node)
 
 static bool is_worth_writing_out(Ir *ir, const Factor *factor)
 {
-    const Node *extent = factor->index ? factor->index->operands[0] : NULL;
+    const Node *extent = factor->index ? factor->index->operands[0] : nullptr;
     return extent && extent->op == IR_CONSTANT && extent->value.integer <= LONGEST_UNROLLED &&
            picks_coordinate(ir, factor->log_density, factor->index);
 }
@@ -47,7 +47,7 @@ Factors decode_factors(Model *model, ScaleUse scale_use)
     enum { DEEPEST_CONSTANT = 8 };
     Ir *ir = model->ir;
     Rewrite *decoding = decoding_create(model, scale_use), *unrolling = unrolling_create(ir);
-    Factors factors = {0};
+    Factors factors = {};
     EACH_ITEM (Factor, written, model->factors) {
         Factor factor = factor_rewrite(decoding, *written);
         factor.log_density =
@@ -59,7 +59,7 @@ Factors decode_factors(Model *model, ScaleUse scale_use)
         for (int64_t k = 0; k < factor.index->operands[0]->value.integer; k++) {
             Element element = {factor.index, ir_integer(ir, k)};
             Factor single = factor_rewrite(rewrite_create(ir, element_rule, &element), factor);
-            single.index = NULL;
+            single.index = nullptr;
             PUSH(ir->arena, factors, factor_rewrite(unrolling, single));
         }
     }
@@ -112,5 +112,5 @@ Node *total_log_density(Ir *ir, Factors factors, unsigned kinds)
 
 Node *known_cost(Ir *ir)
 {
-    return ir_make(ir, IR_KNOWN_COST, TYPE_REAL, 0, NULL, NULL, NULL);
+    return ir_make(ir, IR_KNOWN_COST, TYPE_REAL, 0, nullptr, nullptr, nullptr);
 }

@@ -55,7 +55,7 @@ Degree degree_in(const Subset *subset, Node *node)
     if (!node || !(node->reads & READS_PARAMETERS))
         return DEGREE_CONSTANT;
     void *known;
-    if (!g_hash_table_lookup_extended(subset->degrees, node, NULL, &known)) {
+    if (!g_hash_table_lookup_extended(subset->degrees, node, nullptr, &known)) {
         known = GINT_TO_POINTER(find_degree(subset, node));
         g_hash_table_insert(subset->degrees, node, known);
     }
@@ -77,7 +77,7 @@ bool factor_reads_subset(const Subset *subset, const Factor *factor)
 
 static Monomial find_monomial(const Subset *subset, Node *node, int depth)
 {
-    const Monomial none = {NULL, 0};
+    const Monomial none = {nullptr, 0};
     Node *a = node->operands[0], *b = node->operands[1];
     if (!depth || !degree_in(subset, node))
         return none;
@@ -119,7 +119,7 @@ Node *coefficient_of(Ir *ir, Node *node, Node *element)
 
 static Factoring find_product(Ir *ir, Node *node, Slots index, int depth)
 {
-    const Factoring none = {NULL, NULL};
+    const Factoring none = {nullptr, nullptr};
     if (!(node->reads & READS_PARAMETERS))
         return (Factoring){node, ir_real(ir, 1)};
     if (!(node->free & index))

@@ -17,14 +17,14 @@ Subset subset_of(Model *model, Members members);
 
 typedef enum { DEGREE_CONSTANT, DEGREE_AFFINE, DEGREE_OTHER } Degree;
 
-/* `node` may be NULL. */
+/* `node` may be null. */
 Degree degree_in(const Subset *subset, Node *node);
 bool requirements_read(const Subset *subset, const Factor *factor);
 bool factor_reads_subset(const Subset *subset, const Factor *factor);
 
 /* A power of one element of a member, times something that reads no member. */
 typedef struct {
-    Node *element; /* NULL if the value has no such form. */
+    Node *element; /* Null if the value has no such form. */
     double power;
 } Monomial;
 
@@ -34,7 +34,7 @@ Node *coefficient_of(Ir *ir, Node *node, Node *element);
 
 /* of_data * of_parameters: the first reads no parameter, and the second not the index. */
 typedef struct {
-    Node *of_data, *of_parameters; /* NULL if the value is no such product. */
+    Node *of_data, *of_parameters; /* Null if the value is no such product. */
 } Factoring;
 
 Factoring split_product(Ir *ir, Node *node, const Node *index);

@@ -14,7 +14,7 @@
 typedef struct {
     Model *model;
     EvaluationChoice choice;
-    Node **given; /* By parameter; NULL for one without a value. */
+    Node **given; /* By parameter; null for one without a value. */
     Rewrite *giving;
     GHashTable *failures; /* From a whole-number result's name to where it has no value. */
 } Evaluating;
@@ -22,7 +22,7 @@ typedef struct {
 static Node *giving_rule(Rewrite *self, Node *node)
 {
     const Evaluating *evaluating = self->context;
-    Node *given = node->op == IR_PARAMETER ? evaluating->given[node->tag] : NULL;
+    Node *given = node->op == IR_PARAMETER ? evaluating->given[node->tag] : nullptr;
     if (!given)
         return rewrite_operands(self, node);
     const Parameter *parameter = &evaluating->model->parameters.items[node->tag];
@@ -86,7 +86,7 @@ static void settle_given_values(Evaluating *evaluating)
         Node *is_missing = ir_is_nan(model->ir, *given);
         Node *has_missing = ir_any(model->ir, index, is_missing);
         if (is_known_to_host(has_missing) && evaluate(model->evaluator, has_missing).integer)
-            fail(model->diagnostics, parameter->span, NULL, "`%s` is given a missing value",
+            fail(model->diagnostics, parameter->span, nullptr, "`%s` is given a missing value",
                  parameter->name);
         refuse_problem_if(model, index, is_missing);
     }
@@ -186,12 +186,12 @@ static void offer_densities(Model *model, Results *results)
 static Results settle_results(Evaluating *evaluating)
 {
     Model *model = evaluating->model;
-    Nodes written = {0};
+    Nodes written = {};
     add_predictions(model);
     EACH_ITEM (Output, output, model->outputs)
         PUSH(model->arena, written, output->value);
     settle_data(model);
-    Results results = {0};
+    Results results = {};
     for (int k = 0; k < written.count; k++) {
         Output output = model->outputs.items[k];
         if (!pad_shape(evaluating, &output.shape))
@@ -203,12 +203,12 @@ static Results settle_results(Evaluating *evaluating)
     }
     offer_densities(model, &results);
     if (!results.count)
-        fail(model->diagnostics, (Span){0}, "add an `output`, or give the observed data",
+        fail(model->diagnostics, (Span){}, "add an `output`, or give the observed data",
              "there is nothing to evaluate");
     if (evaluating->choice.results.chains)
         EACH_ITEM (Result, result, results)
             add_draw_axes(model, result, evaluating->choice.results);
-    PUSH(model->arena, results, statistic(RESULT_STATUS, "status", NULL));
+    PUSH(model->arena, results, statistic(RESULT_STATUS, "status", nullptr));
     return choose_results(model, results, evaluating->choice.results);
 }
 
@@ -238,20 +238,20 @@ static Steps *add_element_loop(Ir *ir, Steps *steps, Node *index)
             return &(*loop)->body;
     bool is_wide = index && index->operands[0]->op == IR_CONSTANT;
     return add_loop(ir, steps, is_wide ? LOOP_WIDE : LOOP_TEAM,
-                    index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);
+                    index ? index : ir_index(ir, 0, ir_integer(ir, 1)), nullptr);
 }
 
 static void put_values(Model *model, Steps *steps, const Result *result, Node *value)
 {
     Ir *ir = model->ir;
-    Node *index = result->index, *size = index ? index->operands[0] : NULL;
+    Node *index = result->index, *size = index ? index->operands[0] : nullptr;
     Steps *body = add_element_loop(ir, steps, index);
     if (size && size->op == IR_CONSTANT) {
         const char *lanes = result->is_whole ? "integers" : "reals";
         add_statement(ir, body,
                       TEXT("put_%s(%s, $0.s0, (%s)($1)); /* %s */", lanes,
                            result_place(model->arena, result), lanes, result->name),
-                      index, value, NULL);
+                      index, value, nullptr);
         return;
     }
     put_result(ir, body, result, "$0", "$1", value);
@@ -260,20 +260,20 @@ static void put_values(Model *model, Steps *steps, const Result *result, Node *v
     Result padding = *result;
     Node *spare = ir_index(ir, 0, ir_binary(ir, IR_SUB, ir_integer(ir, result->length), size));
     padding.index = ir_binary(ir, IR_ADD, size, spare);
-    put_result(ir, add_element_loop(ir, steps, spare), &padding, "$0", "NAN", NULL);
+    put_result(ir, add_element_loop(ir, steps, spare), &padding, "$0", "NAN", nullptr);
 }
 
 static Steps put_results(Model *model, const Evaluation *evaluation)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (Product, product, evaluation->products) {
         Result single = *product->result;
         single.length /= evaluation->draws;
         put_values(model, &steps, &single, product->value);
         if (product->is_invalid && !ir_is_constant(product->is_invalid, false))
             add_statement(ir, add_element_loop(ir, &steps, product->index), "*invalid += $0;",
-                          ir_convert(ir, product->is_invalid, TYPE_REAL), NULL, NULL);
+                          ir_convert(ir, product->is_invalid, TYPE_REAL), nullptr, nullptr);
     }
     return steps;
 }
@@ -323,9 +323,9 @@ Evaluation build_evaluation(Model *model, EvaluationChoice choice)
     evaluation.draws = MAX((int64_t)choice.results.chains * choice.results.draws, 1);
     evaluation.is_usable = is_usable(model);
     list_products(evaluating, &evaluation);
-    Steps status = {0};
+    Steps status = {};
     put_result(ir, &status, find_result(evaluation.results, RESULT_STATUS), "$0", "out->status",
-               NULL);
+               nullptr);
     interface_add(model, interface, "Writes the status.",
                   "void model_put_status(const Output *out)", status, false);
     interface_set(model->arena, interface, "DRAWS", evaluation.draws);

@@ -19,9 +19,9 @@ struct Tracer {
 Tracer *tracer_create(Model *model, const Node *observation)
 {
     Tracer *tracer = NEW(model->arena, Tracer);
-    *tracer =
-        (Tracer){model, observation ? SLOT(observation->tag) : 0,
-                 observation ? tracer_create(model, NULL) : NULL, .done = arena_map(model->arena)};
+    *tracer = (Tracer){model, observation ? SLOT(observation->tag) : 0,
+                       observation ? tracer_create(model, nullptr) : nullptr,
+                       .done = arena_map(model->arena)};
     return tracer;
 }
 
@@ -218,7 +218,7 @@ static Traced trace_iterate(Tracer *tracer, Node *node)
 {
     Ir *ir = tracer->model->ir;
     Node *round = node->operands[0];
-    Traced traced = sound(ir, NULL), done = trace(tracer, node->operands[2]);
+    Traced traced = sound(ir, nullptr), done = trace(tracer, node->operands[2]);
     Node *is_undecided = split_flaws(ir, &traced, &done, round->free), *is_flawed = is_undecided;
     Parts parts = loop_parts(ir->arena, node);
     EACH_ITEM (Part, part, parts) {
@@ -255,7 +255,7 @@ static Node *take_failures(Ir *ir, Traced *each, const Node *round)
 static Traced trace_counted(Tracer *tracer, Node *node)
 {
     Ir *ir = tracer->model->ir;
-    Traced traced = trace(tracer, node->operands[0]), each = sound(ir, NULL);
+    Traced traced = trace(tracer, node->operands[0]), each = sound(ir, nullptr);
     Node *round = traced.value, *always = ir_bool(ir, true), *is_skipped = ir_bool(ir, false);
     Parts parts = loop_parts(ir->arena, node);
     EACH_ITEM (Part, part, parts) {
@@ -305,7 +305,7 @@ static Traced trace_element(Tracer *tracer, Node *node)
                 ir_binary(ir, IR_LE, ir_ternary(ir, IR_MINIMUM, round, number, has_it), position);
         add_flaw(ir, &traced, flaw <= FLAW_EXCLUDED ? flaw + FLAW_MISSING_EARLIER : flaw, has_it);
     }
-    traced.value = ir_rebuild(ir, node, (Node *[]){tape.value, position, NULL});
+    traced.value = ir_rebuild(ir, node, (Node *[]){tape.value, position, nullptr});
     return traced;
 }
 
@@ -353,16 +353,16 @@ static Traced trace_new(Tracer *tracer, Node *node)
         return traced;
     }
     const Parameter *parameter =
-        node->op == IR_PARAMETER ? &tracer->model->parameters.items[node->tag] : NULL;
-    Node *element = !parameter         ? NULL
+        node->op == IR_PARAMETER ? &tracer->model->parameters.items[node->tag] : nullptr;
+    Node *element = !parameter         ? nullptr
                     : parameter->fixed ? parameter->fixed
                                        : parameter->transformed;
     if (element && parameter->shape.index)
         element = ir_substitute(ir, element, parameter->shape.index, node->operands[0]);
     if (element)
         return trace(tracer, element);
-    Traced traced = sound(ir, NULL);
-    Node *operands[3] = {NULL, NULL, NULL};
+    Traced traced = sound(ir, nullptr);
+    Node *operands[3] = {nullptr, nullptr, nullptr};
     for (int k = 0; k < op_table[node->op].operands; k++) {
         Traced part = trace(tracer, node->operands[k]);
         operands[k] = part.value;

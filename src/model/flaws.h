@@ -22,13 +22,13 @@ typedef struct {
 
 typedef struct Tracer Tracer;
 
-/* `observation` is the index of the statement being traced, or NULL. */
+/* `observation` is the index of the statement being traced, or null. */
 Tracer *tracer_create(Model *model, const Node *observation);
 Traced trace(Tracer *tracer, Node *node);
 /* Traces a condition, to be true only where it has no missing or excluded part. */
 Traced trace_guard(Tracer *tracer, Node *condition);
 
-/* Gives `bad_data` if `fault` holds for any value of `index`, which may be NULL. */
+/* Gives `bad_data` if `fault` holds for any value of `index`, which may be null. */
 void refuse_problem_if(Model *model, Node *index, Node *fault);
 
 #endif

@@ -31,53 +31,53 @@ void start_from_given_values(Model *model)
 static Steps encode(Model *model)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Rewrite *starting = starting_create(model);
-    add_statement(ir, &steps, "const real *x = parameters;", NULL, NULL, NULL);
+    add_statement(ir, &steps, "const real *x = parameters;", nullptr, nullptr, nullptr);
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE)
-            add_statement(ir, add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, NULL),
+            add_statement(ir, add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, nullptr),
                           TEXT("coordinates[$0] = $1; /* %s */", parameter->name),
                           coordinate_position(ir, parameter),
-                          encoded_start(model, parameter, starting), NULL);
+                          encoded_start(model, parameter, starting), nullptr);
     return steps;
 }
 
 static Steps decode(Model *model, Rewrite *decoding)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     int64_t first = 0;
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (is_exposed(parameter))
-            add_statement(ir, add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, NULL),
+            add_statement(ir, add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, nullptr),
                           TEXT("parameters[$0] = $1; /* %s */", parameter->name),
                           take_place(ir, parameter, &first),
-                          rewrite(decoding, parameter_element(model, parameter)), NULL);
+                          rewrite(decoding, parameter_element(model, parameter)), nullptr);
     return steps;
 }
 
 static Steps wrap(Model *model, Rewrite *decoding)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
-    add_statement(ir, &steps, "for (int k = 0; k < FREE; k++) wrapped[k] = x[k];", NULL, NULL,
-                  NULL);
+    Steps steps = {};
+    add_statement(ir, &steps, "for (int k = 0; k < FREE; k++) wrapped[k] = x[k];", nullptr, nullptr,
+                  nullptr);
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE && parameter->wrapped)
             add_statement(ir, &steps, TEXT("wrapped[$0] = $1; /* %s */", parameter->name),
                           coordinate_position(ir, parameter),
-                          rewrite(decoding, parameter_element(model, parameter)), NULL);
+                          rewrite(decoding, parameter_element(model, parameter)), nullptr);
     return steps;
 }
 
 static Steps log_density_gradient(Ir *ir, Factors factors)
 {
-    Steps steps = {0};
-    add_statement(ir, &steps, "const real cost = model_gradient(problem, x, gradient);", NULL, NULL,
-                  NULL);
-    add_statement(ir, &steps, "for (int k = 0; k < FREE; k++) gradient[k] = -gradient[k];", NULL,
-                  NULL, NULL);
+    Steps steps = {};
+    add_statement(ir, &steps, "const real cost = model_gradient(problem, x, gradient);", nullptr,
+                  nullptr, nullptr);
+    add_statement(ir, &steps, "for (int k = 0; k < FREE; k++) gradient[k] = -gradient[k];", nullptr,
+                  nullptr, nullptr);
     add_steps(
         ir, &steps,
         returning(ir, ir_binary(ir, IR_SUB, total_offset(ir, factors, ALL_KINDS), known_cost(ir))));
@@ -94,7 +94,7 @@ static void add_density(Model *model, Interface *interface, const char *comment,
 Interface build_function_interface(Model *model, Summing summing)
 {
     Ir *ir = model->ir;
-    Interface interface = {0};
+    Interface interface = {};
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     Rewrite *decoding = decoding_create(model, SCALE_REPORTED);
     unsigned prior = KIND(FACTOR_PRIOR), jacobian = KIND(FACTOR_JACOBIAN);

@@ -21,7 +21,7 @@ typedef struct {
     Model *model;
     Adjoints *adjoints;
     Node *buffer;       /* Stands for the adjoints' array until its length is known. */
-    const char *weight; /* The variable that holds the adjoint being passed on, or NULL. */
+    const char *weight; /* The variable that holds the adjoint being passed on, or null. */
     bool has_lanes;
     Node *cost;
     Terms sums;
@@ -56,7 +56,7 @@ static void add_term(const Builder *builder, Steps *steps, const char *form, con
     if (builder->weight)
         g_string_replace(text, "$1", TEXT("WEIGHED(%s, %s, $1)", type, builder->weight), 0);
     add_statement(ir, add_term_loops(ir, steps, term), text->str, term->position, value,
-                  is_adjoint(builder, term) ? builder->buffer : NULL);
+                  is_adjoint(builder, term) ? builder->buffer : nullptr);
 }
 
 static void add_pure_sums(Builder *builder, const Factor *factor, Terms terms)
@@ -96,7 +96,7 @@ static Sharing choose_sharing(const Builder *builder, const Factor *factor, Term
     if (!factor->index)
         return NOT_SHARED;
     double length = factor->index->operands[0]->high, work = 0, places = 0;
-    bool keeps_turn = builder->weight != NULL;
+    bool keeps_turn = builder->weight != nullptr;
     EACH_ITEM (Term, term, terms) {
         int count = places_of(builder, term).count;
         keeps_turn |= is_adjoint(builder, term);
@@ -116,9 +116,10 @@ static void add_for_all_totals(Builder *builder, const char *macro)
     Ir *ir = builder->model->ir;
     Steps *steps = &builder->other_loops;
     Node *places = ir_integer(ir, builder->model->free_count);
-    add_statement(ir, steps, TEXT("%s(problem->team, k, 1, loop_cost)", macro), NULL, NULL, NULL);
-    add_statement(ir, steps, TEXT("%s(problem->team, k, $0, gradient[k])", macro), places, NULL,
-                  NULL);
+    add_statement(ir, steps, TEXT("%s(problem->team, k, 1, loop_cost)", macro), nullptr, nullptr,
+                  nullptr);
+    add_statement(ir, steps, TEXT("%s(problem->team, k, $0, gradient[k])", macro), places, nullptr,
+                  nullptr);
     add_statement(ir, steps, TEXT("%s(problem->team, k, $0 - $1, $2[$1 + k])", macro),
                   ir_integer(ir, builder->adjoints->count), places, builder->buffer);
 }
@@ -143,13 +144,13 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
     Ir *ir = builder->model->ir;
     Node *index = factor->index, *zero = ir_real(ir, 0);
     Node *is_used = ir_binary(ir, IR_AND, factor->condition,
-                              ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
-    Steps loop = {0}, body = {0}, after = {0};
+                              ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, nullptr, nullptr));
+    Steps loop = {}, body = {}, after = {};
     if (!builder->weight) {
-        add_statement(ir, &loop, "lane_cost = 0;", NULL, NULL, NULL);
+        add_statement(ir, &loop, "lane_cost = 0;", nullptr, nullptr, nullptr);
         add_statement(ir, &body, "lane_cost -= $0;",
-                      ir_select(ir, is_used, factor->log_density, zero), NULL, NULL);
-        add_statement(ir, &after, "loop_cost += lanes_sum(lane_cost);", NULL, NULL, NULL);
+                      ir_select(ir, is_used, factor->log_density, zero), nullptr, nullptr);
+        add_statement(ir, &after, "loop_cost += lanes_sum(lane_cost);", nullptr, nullptr, nullptr);
     }
     EACH_ITEM (Term, term, terms) {
         Places places = places_of(builder, term);
@@ -159,18 +160,18 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
                                                        : "SCATTER_LANES(ARRAY, $0, $1);";
         } else if (places.count <= MOST_IN_LANES && !is_adjoint(builder, term)) {
             const char *array = TEXT("lanes%d", builder->array_count++);
-            add_statement(ir, &loop, TEXT("reals %s[%d] = {0};", array, places.count), NULL, NULL,
-                          NULL);
+            add_statement(ir, &loop, TEXT("reals %s[%d] = {0};", array, places.count), nullptr,
+                          nullptr, nullptr);
             text = TEXT("%s[($0) - %d] += $1;", array, places.first);
             add_statement(
                 ir, &after,
                 TEXT("add_lanes_sums(gradient + %d, %s, %d);", places.first, array, places.count),
-                NULL, NULL, NULL);
+                nullptr, nullptr, nullptr);
         }
         add_term(builder, &body, text, "reals", term, ir_select(ir, is_used, term->value, zero));
     }
     Sharing sharing = choose_sharing(builder, factor, terms, true);
-    add_steps(ir, add_loop(ir, &loop, sharing ? LOOP_WIDE : LOOP_LANES, index, NULL), body);
+    add_steps(ir, add_loop(ir, &loop, sharing ? LOOP_WIDE : LOOP_LANES, index, nullptr), body);
     add_steps(ir, &loop, after);
     place_loop(builder, loop, terms, sharing);
 }
@@ -179,11 +180,11 @@ static void add_one_by_one(Builder *builder, const Factor *factor, Terms terms)
 {
     Ir *ir = builder->model->ir;
     Sharing sharing = choose_sharing(builder, factor, terms, false);
-    Steps loop = {0};
+    Steps loop = {};
     Steps *body =
         add_loop(ir, &loop, sharing ? LOOP_TEAM : LOOP_PLAIN, factor->index, factor->condition);
     if (!builder->weight)
-        add_statement(ir, body, "loop_cost -= $0;", factor->log_density, NULL, NULL);
+        add_statement(ir, body, "loop_cost -= $0;", factor->log_density, nullptr, nullptr);
     EACH_ITEM (Term, term, terms)
         add_term(builder, body, "ARRAY[$0] += $1;", "real", term, term->value);
     place_loop(builder, loop, terms, sharing);
@@ -219,8 +220,8 @@ static void finish_terms(Builder *builder, Steps *steps)
     add_steps(builder->model->ir, steps, builder->other_loops);
     EACH_ITEM (Term, sum, builder->sums)
         add_term(builder, steps, "ARRAY[$0] += $1;", "real", sum, sum->value);
-    builder->other_loops = (Steps){0};
-    builder->sums = (Terms){0};
+    builder->other_loops = (Steps){};
+    builder->sums = (Terms){};
 }
 
 static void take_weight(Builder *builder, Steps *steps, Node *position)
@@ -228,7 +229,7 @@ static void take_weight(Builder *builder, Steps *steps, Node *position)
     Ir *ir = builder->model->ir;
     builder->weight = TEXT("adjoint%d", builder->array_count++);
     add_statement(ir, steps, TEXT("const real %s = $1[$0];", builder->weight), position,
-                  builder->buffer, NULL);
+                  builder->buffer, nullptr);
 }
 
 static void pass_on(Builder *builder, Steps *steps, CutOut cut)
@@ -242,7 +243,7 @@ static void pass_on(Builder *builder, Steps *steps, CutOut cut)
         finish_terms(builder, steps);
         return;
     }
-    Steps *body = add_loop(ir, steps, LOOP_PLAIN, index, NULL);
+    Steps *body = add_loop(ir, steps, LOOP_PLAIN, index, nullptr);
     Links links = links_in_reverse(builder->adjoints, cut);
     EACH_ITEM (Link, link, links) {
         take_weight(builder, body, link->position);
@@ -276,7 +277,7 @@ static void add_team_sums(const Builder *builder, Steps *steps)
         if (last == first)
             continue;
         add_statement(ir, steps, lacks_cost ? text : "team_sums(problem->team, gradient + $0, $1);",
-                      ir_integer(ir, first), ir_integer(ir, last - first), NULL);
+                      ir_integer(ir, first), ir_integer(ir, last - first), nullptr);
         lacks_cost = false;
     }
 }
@@ -294,16 +295,16 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
         add_factor(&builder, *factor);
         model_check_size(model, factor->span);
     }
-    Steps steps = {0};
-    add_statement(ir, &steps, "real loop_cost = 0;", NULL, NULL, NULL);
-    add_statement(ir, &steps, "reals lane_cost;", NULL, NULL, NULL);
-    add_statement(ir, &steps, "clear_gradient(gradient);", NULL, NULL, NULL);
+    Steps steps = {};
+    add_statement(ir, &steps, "real loop_cost = 0;", nullptr, nullptr, nullptr);
+    add_statement(ir, &steps, "reals lane_cost;", nullptr, nullptr, nullptr);
+    add_statement(ir, &steps, "clear_gradient(gradient);", nullptr, nullptr, nullptr);
     add_steps(ir, &steps, builder.shared_loops);
     add_team_sums(&builder, &steps);
     finish_terms(&builder, &steps);
     for (CutOut cut; (cut = next_cut(builder.adjoints)).node && !ir->is_too_large;)
         pass_on(&builder, &steps, cut);
     rewrite_steps(rewrite_create(ir, sizing_rule, &builder), steps);
-    add_statement(ir, &steps, "return loop_cost + ($0);", builder.cost, NULL, NULL);
+    add_statement(ir, &steps, "return loop_cost + ($0);", builder.cost, nullptr, nullptr);
     return steps;
 }

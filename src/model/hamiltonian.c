@@ -12,7 +12,7 @@ bool is_hierarchical(const Model *model)
     return false;
 }
 
-static bool has_start(G_GNUC_UNUSED const Model *model, const Parameter *parameter)
+static bool has_start(const Model *, const Parameter *parameter)
 {
     const Parameter *written = parameter->is_hidden ? parameter - 1 : parameter;
     return written->has_own_start || written->given_start;
@@ -26,7 +26,7 @@ void add_start_test(Model *model, Interface *interface)
 
 Interface build_hamiltonian_interface(Model *model, Results results, Summing summing)
 {
-    Interface interface = {0};
+    Interface interface = {};
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     add_problem_routines(model, &interface);
     add_start_test(model, &interface);

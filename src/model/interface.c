@@ -17,8 +17,8 @@ static bool search_kinks(KinkSearch *search, Node *node)
     if (!node || !(node->reads & READS_PARAMETERS) || node->op == IR_OPAQUE)
         return false;
     void *known;
-    if (g_hash_table_lookup_extended(search->varies, node, NULL, &known))
-        return known != NULL;
+    if (g_hash_table_lookup_extended(search->varies, node, nullptr, &known))
+        return known != nullptr;
     bool varies = node->op == IR_PARAMETER || ir_is_state(node);
     /* The test that ends an `iterate` only decides how closely it has converged. */
     for (int k = 0; k < (node->op == IR_SLOPE || ir_is_loop(node) ? 2 : 3); k++)
@@ -26,7 +26,7 @@ static bool search_kinks(KinkSearch *search, Node *node)
     Op op = ir_is_reduction(node) ? ir_combiner(node->op) : node->op;
     search->has_kink |=
         varies && op != IR_PAIR && ((op_table[op].traits & KINKED) || node->type == TYPE_BOOL);
-    g_hash_table_insert(search->varies, node, varies ? node : NULL);
+    g_hash_table_insert(search->varies, node, varies ? node : nullptr);
     return varies;
 }
 
@@ -41,7 +41,7 @@ bool is_smooth(Model *model)
             search_kinks(&search, *argument);
     }
     EACH_ITEM (Constraint, constraint, model->constraints)
-        search_kinks(&search, model->purpose == PURPOSE_FIT ? constraint->slack : NULL);
+        search_kinks(&search, model->purpose == PURPOSE_FIT ? constraint->slack : nullptr);
     return !search.has_kink;
 }
 
@@ -68,7 +68,7 @@ void interface_set(Arena *arena, Interface *interface, const char *name, int64_t
 static Steps box_and_start(Model *model, bool *has_bounds)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Rewrite *starting = starting_create(model);
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_FREE)
@@ -77,11 +77,11 @@ static Steps box_and_start(Model *model, bool *has_bounds)
         *has_bounds |=
             !ir_is_constant(box.lower, -INFINITY) || !ir_is_constant(box.upper, INFINITY);
         Node *position = coordinate_position(ir, parameter);
-        Steps *body = add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, NULL);
+        Steps *body = add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, nullptr);
         add_statement(ir, body, arena_printf(ir->arena, "x[$0] = $1; /* %s */", parameter->name),
-                      position, encoded_start(model, parameter, starting), NULL);
-        add_statement(ir, body, "box->lower[$0] = $1;", position, box.lower, NULL);
-        add_statement(ir, body, "box->upper[$0] = $1;", position, box.upper, NULL);
+                      position, encoded_start(model, parameter, starting), nullptr);
+        add_statement(ir, body, "box->lower[$0] = $1;", position, box.lower, nullptr);
+        add_statement(ir, body, "box->upper[$0] = $1;", position, box.upper, nullptr);
     }
     return steps;
 }
@@ -118,7 +118,7 @@ static Node *scatter(Model *model, Factors factors)
 static Steps profile(Model *model)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Rewrite *decoding = decoding_create(model, SCALE_WHILE_FITTING),
             *unrolling = unrolling_create(ir);
     EACH_ITEM (Parameter, parameter, model->parameters) {
@@ -185,13 +185,13 @@ static void add_error_curvature(Model *model, Interface *interface, Factors fitt
 Steps coordinate_test(Model *model, bool (*holds)(const Model *, const Parameter *))
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE && holds(model, parameter))
             add_statement(ir, &steps, "if (k >= $0 && k < $1) return true;",
                           ir_integer(ir, parameter->position),
                           ir_integer(ir, parameter->position + shape_length(&parameter->shape)),
-                          NULL);
+                          nullptr);
     add_steps(ir, &steps, returning(ir, ir_bool(ir, false)));
     return steps;
 }

@@ -48,7 +48,7 @@ int64_t shape_length(const Shape *shape)
 
 static Nodes rewrite_nodes(Rewrite *self, Nodes nodes)
 {
-    Nodes rewritten = {0};
+    Nodes rewritten = {};
     EACH_ITEM (Node *, node, nodes)
         PUSH(self->ir->arena, rewritten, rewrite(self, *node));
     return rewritten;
@@ -56,7 +56,7 @@ static Nodes rewrite_nodes(Rewrite *self, Nodes nodes)
 
 static Weights rewrite_weights(Rewrite *self, Weights weights)
 {
-    Weights rewritten = {0};
+    Weights rewritten = {};
     EACH_ITEM (Weight, weight, weights)
         PUSH(self->ir->arena, rewritten,
              (Weight){weight->first, weight->second, rewrite(self, weight->value)});
@@ -80,7 +80,7 @@ static Node *fixing_rule(Rewrite *self, Node *node)
 {
     const Model *model = self->context;
     const Parameter *parameter =
-        node->op == IR_PARAMETER ? &model->parameters.items[node->tag] : NULL;
+        node->op == IR_PARAMETER ? &model->parameters.items[node->tag] : nullptr;
     if (!parameter || !parameter->fixed)
         return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
     return parameter->shape.index

@@ -46,7 +46,7 @@ typedef struct {
     const char *name;
     Span span;
     Shape shape;
-    Node *lower, *upper; /* These may all be NULL. */
+    Node *lower, *upper; /* These may all be null. */
     Node *start, *given_start, *fixed;
     Node *step;
     Node *wrapped; /* Its canonical value, from the unwrapped parameters of its `wrap_group`. */
@@ -86,7 +86,7 @@ typedef enum {
     FACTOR_JACOBIAN
 } FactorKind;
 
-/* log_density + offset, summed over `index` (which may be NULL) where `condition` holds. */
+/* log_density + offset, summed over `index` (which may be null) where `condition` holds. */
 typedef struct {
     FactorKind kind;
     Span span;
@@ -94,11 +94,11 @@ typedef struct {
     Node *log_density, *offset;
     Nodes requirements; /* On data, else the problem is refused; on parameters, else -inf. */
     /* The variate, then the distribution's arguments. Those that read parameters are IR_ARGUMENT
-     * nodes, and arrays are NULL. */
+     * nodes, and arrays are null. */
     Nodes arguments;
     Weights information, curvature;
-    const char *distribution; /* Its name if it is the standard library's, else NULL. */
-    /* Of a normal vector, for samplers: the IR_SUM of its whitened elements. It may be NULL. */
+    const char *distribution; /* Its name if it is the standard library's, else null. */
+    /* Of a normal vector, for samplers: the IR_SUM of its whitened elements. It may be null. */
     Node *whitened;
     bool is_normal;
     bool is_square; /* A term of an objective that is a sum of squares. */
@@ -110,7 +110,7 @@ typedef struct {
     Node *index, *condition, *holds;
 } Check;
 
-/* `slack` must not be negative, for any value of `index` (which may be NULL) where `condition`
+/* `slack` must not be negative, for any value of `index` (which may be null) where `condition`
  * holds. */
 typedef struct {
     Span span;
@@ -132,7 +132,7 @@ typedef struct {
     Span span;
     Shape shape;
     Node *value;      /* NaN for an element that no statement draws. */
-    Node *is_invalid; /* Where its distribution could give none. NULL if it is not drawn. */
+    Node *is_invalid; /* Where its distribution could give none. Null if it is not drawn. */
     bool is_integer;
 } Datum;
 
@@ -165,7 +165,7 @@ typedef struct {
     LIST(Check) early_checks; /* They can read parameters, and must hold at their first values. */
     LIST(Constraint) constraints;
     LIST(const char *) externs; /* The linked functions that are called, by tag. */
-    const char *linked;         /* Their OpenCL C, or NULL. */
+    const char *linked;         /* Their OpenCL C, or null. */
     bool has_numerical_slopes;  /* One of them is differentiated by differences. */
     LIST(Output) outputs;
     LIST(Datum) data;

@@ -46,7 +46,8 @@ static Node *listed(Model *model, const Numbers *numbers, Node *index)
         return G(ADD, ir_integer(ir, (int64_t)NUMBER(numbers, 0)), index);
     Input list = {.name = "places", .is_shared = true, .is_integral = true, .length = numbers->len};
     return ir_make(ir, IR_SHARED_INPUT, TYPE_INTEGER,
-                   model_add_input(model, list, (const double *)numbers->data), index, NULL, NULL);
+                   model_add_input(model, list, (const double *)numbers->data), index, nullptr,
+                   nullptr);
 }
 
 /* A stored array of rows, and the place of each row among those of the whole. These never fall. */
@@ -134,14 +135,14 @@ static Sparse list_term(Model *model, Moving moving)
         listing.rounds[k] = new_numbers(model, 0);
     list_rounds(&listing, moving.loops.count);
     if (!listing.places->len)
-        return (Sparse){0};
+        return (Sparse){};
     Numbers *order = new_numbers(model, 0);
     for (guint k = 0; k < listing.places->len; k++)
         append(order, k);
     g_array_sort_with_data(order, by_place, listing.places);
     Node *width = moving.column ? moving.column->operands[0] : ir_integer(ir, 1);
     Cell cell = cell_over(ir, order, width);
-    Bindings bindings = {0};
+    Bindings bindings = {};
     if (moving.column)
         bindings_set(&bindings, moving.column, cell.column);
     for (int k = 0; k < moving.loops.count; k++) {
@@ -230,7 +231,7 @@ static Sparse merged(Model *model, Sparses all, size_t length)
 static Moving by_rows(Ir *ir, Moving moving)
 {
     Node *position = moving.position,
-         *column = moving.loops.count > 1 ? moving.loops.items[0] : NULL;
+         *column = moving.loops.count > 1 ? moving.loops.items[0] : nullptr;
     if (!column || position->op != IR_ADD || column->operands[0]->op != IR_CONSTANT)
         return moving;
     Node *start = position->operands[position->operands[0] == column];
@@ -248,7 +249,7 @@ Node *read_through_lists(Model *model, Movings terms, Node *index)
 {
     Ir *ir = model->ir;
     Node *total = ir_real(ir, 0);
-    Sparses lists = {0};
+    Sparses lists = {};
     EACH_ITEM (Moving, moving, terms) {
         Sparse sparse = list_term(model, by_rows(ir, *moving));
         if (sparse.array && ir_is_constant(sparse.width, 1))

@@ -9,7 +9,7 @@ static bool reads(Model *model, Node *node, const Parameter *parameter)
     return node && ir_contains(model->ir, node, IR_PARAMETER, parameter_tag(model, parameter));
 }
 
-/* `node` divided by `scale`, if that is free of parameters. Else NULL. */
+/* `node` divided by `scale`, if that is free of parameters. Else null. */
 static Node *multiplier(Ir *ir, Node *node, const Node *scale)
 {
     if (node == scale)
@@ -20,16 +20,16 @@ static Node *multiplier(Ir *ir, Node *node, const Node *scale)
         if (node->operands[k]->reads & READS_PARAMETERS)
             continue;
         Node *rest = multiplier(ir, node->operands[1 - k], scale);
-        return rest ? ir_binary(ir, IR_MUL, node->operands[k], rest) : NULL;
+        return rest ? ir_binary(ir, IR_MUL, node->operands[k], rest) : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 static Node *factor_multiplier(Model *model, const Factor *factor, const Parameter *scale)
 {
     if (factor->kind != FACTOR_LIKELIHOOD || !factor->is_normal ||
         reads(model, factor->arguments.items[MEAN], scale))
-        return NULL;
+        return nullptr;
     return multiplier(model->ir, factor->arguments.items[SCALE], parameter_element(model, scale));
 }
 
@@ -66,7 +66,7 @@ bool is_noise_scale(Model *model, const Parameter *parameter)
 Residuals scale_residuals(Model *model, const Parameter *scale)
 {
     Ir *ir = model->ir;
-    Residuals residuals = {ir_real(ir, 0), ir_real(ir, 0), NULL};
+    Residuals residuals = {ir_real(ir, 0), ir_real(ir, 0), nullptr};
     EACH_ITEM (Factor, factor, model->factors) {
         Node *unit = factor_multiplier(model, factor, scale);
         if (!unit)
@@ -151,7 +151,7 @@ void assign_coordinates(Model *model)
             continue;
         int64_t count = model->free_count + shape_length(&parameter->shape);
         if (count > (model->purpose == PURPOSE_SAMPLE ? MAX_SPREAD_PARAMETERS : MAX_PARAMETERS))
-            fail(model->diagnostics, parameter->span, NULL,
+            fail(model->diagnostics, parameter->span, nullptr,
                  "a problem can have at most %d free parameters to fit, and %d to sample",
                  MAX_PARAMETERS, MAX_SPREAD_PARAMETERS);
         model->is_spread |= count > MAX_PARAMETERS;

@@ -12,7 +12,7 @@ typedef struct {
     /* By a parameter's tag. */
     bool *is_restricted; /* A bound, a constraint or a Jacobian reads it. */
     Nodes *users;        /* The nodes of the density that have one of its elements as an operand. */
-    GHashTable *only_users; /* Of any node of the density. NULL where there are several. */
+    GHashTable *only_users; /* Of any node of the density. Null where there are several. */
     Impropers found;
 } Inquiry;
 
@@ -29,7 +29,7 @@ bool is_flat_and_endless(const Parameter *parameter)
 
 static void mark_reads(Ir *ir, Node *root, bool *marks)
 {
-    Nodes nodes = root ? ir_collect(ir, root) : (Nodes){0};
+    Nodes nodes = root ? ir_collect(ir, root) : (Nodes){};
     EACH_ITEM (Node *, node, nodes)
         if ((*node)->op == IR_PARAMETER)
             marks[(*node)->tag] = true;
@@ -48,7 +48,7 @@ static void add_users(Inquiry *inquiry, Node *root)
                 continue;
             bool is_only = !g_hash_table_contains(inquiry->only_users, operand) ||
                            g_hash_table_lookup(inquiry->only_users, operand) == *node;
-            g_hash_table_insert(inquiry->only_users, operand, is_only ? *node : NULL);
+            g_hash_table_insert(inquiry->only_users, operand, is_only ? *node : nullptr);
             if (operand->op == IR_PARAMETER)
                 PUSH(ir->arena, inquiry->users[operand->tag], *node);
         }
@@ -94,18 +94,18 @@ static void report(Inquiry *inquiry, Impropriety kind, const Parameter *paramete
 }
 
 /* The largest product or quotient through which the density reads a parameter that can take any
- * scale, or NULL. */
+ * scale, or null. */
 static Node *only_product(const Inquiry *inquiry, const Parameter *parameter)
 {
     Nodes users = inquiry->users[parameter_tag(inquiry->model, parameter)];
     if (!users.count || !is_suspect(inquiry, parameter) || parameter->is_integer ||
         !is_endless(parameter->upper) ||
         !(is_endless(parameter->lower) || ir_is_constant(parameter->lower, 0)))
-        return NULL;
+        return nullptr;
     EACH_ITEM (Node *, user, users)
         if (*user != users.items[0])
-            return NULL;
-    Node *product = NULL, *user = users.items[0];
+            return nullptr;
+    Node *product = nullptr, *user = users.items[0];
     while (user && (user->op == IR_MUL || user->op == IR_DIV)) {
         product = user;
         user = g_hash_table_lookup(inquiry->only_users, user);
@@ -140,7 +140,7 @@ static Node **shift_slopes(Model *model)
 {
     Ir *ir = model->ir;
     Node **slopes = NEW_ARRAY(model->arena, Node *, model->parameters.count);
-    Rewrite *shifting = rewrite_create(ir, shifting_rule, NULL);
+    Rewrite *shifting = rewrite_create(ir, shifting_rule, nullptr);
     Derivation *derivation = derivation_create(ir, IR_COORDINATE, 1);
     EACH_ITEM (Factor, factor, model->factors) {
         if (factor->kind == FACTOR_JACOBIAN)
@@ -149,7 +149,7 @@ static Node **shift_slopes(Model *model)
         Terms terms = derive(derivation, rewrite(shifting, density));
         EACH_ITEM (Term, term, terms) {
             if (term->position->op != IR_CONSTANT)
-                return NULL;
+                return nullptr;
             Node *entry = ir_pair(ir, ir_integer(ir, factor - model->factors.items), term->value);
             for (int k = 0; k < term->loop_count; k++)
                 entry = ir_pair(ir, term->loops[k], entry);
@@ -157,13 +157,13 @@ static Node **shift_slopes(Model *model)
             *slope = *slope ? ir_pair(ir, entry, *slope) : entry;
         }
     }
-    return ir->is_too_large ? NULL : slopes;
+    return ir->is_too_large ? nullptr : slopes;
 }
 
 static void find_shifted(Inquiry *inquiry)
 {
     Model *model = inquiry->model;
-    Node **slopes = is_smooth(model) ? shift_slopes(model) : NULL;
+    Node **slopes = is_smooth(model) ? shift_slopes(model) : nullptr;
     if (!slopes)
         return;
     GHashTable *firsts = arena_map(model->arena);
@@ -184,7 +184,7 @@ static void find_shifted(Inquiry *inquiry)
 /* With flat coefficients integrated out, the density of the scale s falls like s^-freedom. */
 static bool lacks_freedom(const Inquiry *inquiry, Model *model, const Parameter *scale)
 {
-    Members others = {0};
+    Members others = {};
     EACH_ITEM (Parameter, parameter, model->parameters) {
         const Parameter *sampled =
             &inquiry->model->parameters.items[parameter - model->parameters.items];
@@ -214,11 +214,11 @@ Impropers find_improper(Model *model, Model *fitted)
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (is_suspect(&inquiry, parameter) &&
             !inquiry.users[parameter_tag(inquiry.model, parameter)].count)
-            report(&inquiry, IMPROPER_UNREAD, parameter, NULL);
+            report(&inquiry, IMPROPER_UNREAD, parameter, nullptr);
         const Parameter *twin =
-            fitted ? &fitted->parameters.items[parameter_tag(inquiry.model, parameter)] : NULL;
+            fitted ? &fitted->parameters.items[parameter_tag(inquiry.model, parameter)] : nullptr;
         if (twin && twin->role == ROLE_PROFILED && lacks_freedom(&inquiry, fitted, twin))
-            report(&inquiry, IMPROPER_SCALE, parameter, NULL);
+            report(&inquiry, IMPROPER_SCALE, parameter, nullptr);
     }
     find_scaled(&inquiry);
     find_shifted(&inquiry);

@@ -14,12 +14,12 @@ typedef enum {
 
 typedef struct {
     Impropriety kind;
-    const Parameter *parameter, *other; /* They have no priors. `other` may be NULL. */
+    const Parameter *parameter, *other; /* They have no priors. `other` may be null. */
 } Improper;
 
 typedef LIST(Improper) Impropers;
 
-/* Of a model that is settled for a sampler. `fitted` is the same for a fit, or NULL to leave out
+/* Of a model that is settled for a sampler. `fitted` is the same for a fit, or null to leave out
  * IMPROPER_SCALE. */
 Impropers find_improper(Model *model, Model *fitted);
 /* Whether it is free, has no prior, and lacks a bound. */

@@ -62,7 +62,7 @@ static Origin *origin_at(Pulling *pulling, Node **position)
 
 static const Parameter *owner_of(const Model *model, const Node *position)
 {
-    const Parameter *owner = NULL;
+    const Parameter *owner = nullptr;
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE && parameter->position <= position->low)
             owner = parameter;
@@ -82,7 +82,7 @@ static void refuse_long_recurrence(Pulling *pulling, Node *loop)
     EACH_ITEM (Node *, node, nodes)
         if ((*node)->op == IR_COORDINATE && ((*node)->free & SLOT(round->tag)) &&
             (*node)->operands[0]->high - (*node)->operands[0]->low > LONGEST_FOLLOWED_FORWARDS)
-            fail(pulling->model->diagnostics, (Span){0},
+            fail(pulling->model->diagnostics, (Span){},
                  "make its values the parameters, as in `x[t] ~ normal(rho * x[t-1], s)`",
                  "in a model with fields or over %d parameters, a recurrence, `scan` or `reduce` "
                  "can run over at most %d values that depend on parameters",
@@ -107,7 +107,7 @@ static Node *cut_rule(Rewrite *self, Node *node)
         Node *position = rewrite(self, node->operands[1]);
         /* A band of its own keeps the tag. It only guards, so no term comes of it. */
         Node *origin = node->tag == ODD_PART
-                           ? ir_rebuild(ir, node, (Node *[]){first, ir_integer(ir, 0), NULL})
+                           ? ir_rebuild(ir, node, (Node *[]){first, ir_integer(ir, 0), nullptr})
                            : first;
         return coordinate_in(pulling, (Origin){.node = origin}, position);
     }
@@ -129,7 +129,7 @@ static Node *join_rule(Rewrite *self, Node *node)
         return ir_unary(ir, IR_COORDINATE,
                         ir_binary(ir, IR_ADD, ir_integer(ir, origin->parameter->position), offset));
     if (origin->node->op == IR_ELEMENT)
-        return ir_rebuild(ir, origin->node, (Node *[]){origin->node->operands[0], offset, NULL});
+        return ir_rebuild(ir, origin->node, (Node *[]){origin->node->operands[0], offset, nullptr});
     return origin->node->op == IR_SUM ? origin->node : ir_element(ir, origin->node, offset);
 }
 
@@ -138,7 +138,7 @@ static void pass_on(Pulling *pulling, Node *value, Node *weight, Node *index, No
 {
     Ir *ir = pulling->model->ir;
     Terms terms = derive(pulling->derivation, rewrite(pulling->cutting, value));
-    model_check_size(pulling->model, (Span){0});
+    model_check_size(pulling->model, (Span){});
     EACH_ITEM (Term, found, terms) {
         Term term = *found;
         Origin *origin = origin_at(pulling, &term.position);
@@ -194,7 +194,7 @@ static void pass_through(Pulling *pulling, const Origin *origin)
     Ir *ir = model->ir;
     Node *node = origin->node, *index = node->operands[0], *always = ir_bool(ir, true);
     if (node->op == IR_SUM) {
-        pass_on(pulling, node->operands[1], accumulated(model, origin->terms, NULL), index,
+        pass_on(pulling, node->operands[1], accumulated(model, origin->terms, nullptr), index,
                 node->operands[2]);
         return;
     }
@@ -217,7 +217,7 @@ static int age_of(const Node *node)
 
 static Origin *next_origin(Pulling *pulling)
 {
-    Origin *next = NULL;
+    Origin *next = nullptr;
     EACH_ITEM (Origin *, item, pulling->origins) {
         Origin *origin = *item;
         if (origin->node && origin->terms.count && !origin->is_done &&
@@ -241,11 +241,11 @@ Node **pull_back(Model *model, Factors factors)
     }
     Node **slopes = NEW_ARRAY(model->arena, Node *, model->parameters.count), **slope = slopes;
     EACH_ITEM (Parameter, parameter, model->parameters) {
-        Terms terms = {0};
+        Terms terms = {};
         EACH_ITEM (Origin *, origin, pulling.origins)
             terms = (*origin)->parameter == parameter ? (*origin)->terms : terms;
-        *slope++ =
-            parameter->role == ROLE_FREE ? accumulated(model, terms, parameter->shape.index) : NULL;
+        *slope++ = parameter->role == ROLE_FREE ? accumulated(model, terms, parameter->shape.index)
+                                                : nullptr;
     }
     return slopes;
 }

@@ -5,7 +5,7 @@
 
 #include "model/cost.h"
 
-/* By parameter: the cost's derivative by the coordinate at the parameter's index. NULL for one that
+/* By parameter: the cost's derivative by the coordinate at the parameter's index. Null for one that
  * is not free. */
 Node **pull_back(Model *model, Factors factors);
 

@@ -49,16 +49,16 @@ static Node *weighted_sum(Ir *ir, const Factor *factor, Node *weight, Node *a, N
 static Node **matrix_element(Builder *builder, const Term *row, const Term *column)
 {
     int64_t a = row->position->value.integer, b = column->position->value.integer;
-    return a >= b ? &builder->matrix[a * (a + 1) / 2 + b] : NULL;
+    return a >= b ? &builder->matrix[a * (a + 1) / 2 + b] : nullptr;
 }
 
 /* Of a factor without an index, such as a sum written by hand. */
 static bool share_out_term(Builder *builder, Term term, Steps inside)
 {
-    Node *outermost = term.loop_count ? term.loops[--term.loop_count] : NULL;
+    Node *outermost = term.loop_count ? term.loops[--term.loop_count] : nullptr;
     if (!is_long_loop(outermost))
         return false;
-    Steps *body = add_loop(builder->ir, &builder->row_loops, LOOP_TEAM, outermost, NULL);
+    Steps *body = add_loop(builder->ir, &builder->row_loops, LOOP_TEAM, outermost, nullptr);
     add_steps(builder->ir, add_term_loops(builder->ir, body, &term), inside);
     return true;
 }
@@ -66,16 +66,16 @@ static bool share_out_term(Builder *builder, Term term, Steps inside)
 static void add_exact(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->ir;
-    Steps scattered = {0};
+    Steps scattered = {};
     Terms slopes = derive(builder->first, ir_unary(ir, IR_NEG, factor->log_density));
     EACH_ITEM (Term, slope, slopes) {
-        Steps inside = {0};
+        Steps inside = {};
         if (term_is_placed(slope))
             add_to(ir, &builder->gradient[slope->position->value.integer],
                    ir_sum(ir, factor->index, slope->value, factor->condition));
         else
             add_statement(ir, &inside, "q->gradient[$0] += $1;", slope->position, slope->value,
-                          NULL);
+                          nullptr);
         Terms bends = derive(builder->second, slope->value);
         builder->has_hessians |= bends.count > 0;
         EACH_ITEM (Term, bend, bends) {
@@ -153,12 +153,12 @@ static void add_outer_product(const RowLoop *loop, int row, int column, Node *we
                       arena_printf(loop->ir->arena, "%s(%s, row%d, $0);",
                                    *loop->kind ? "add_lane_square" : "ADD_TO_TILES", loop->into,
                                    row),
-                      if_used(loop, weight), NULL, NULL);
+                      if_used(loop, weight), nullptr, nullptr);
     else if (loop->arguments[row].row.count && loop->arguments[column].row.count)
         add_statement(loop->ir, loop->body,
                       arena_printf(loop->ir->arena, "add_%souter_product(%s, row%d, row%d, $0);",
                                    loop->kind, loop->into, row, column),
-                      if_used(loop, weight), NULL, NULL);
+                      if_used(loop, weight), nullptr, nullptr);
 }
 
 static void add_rows(const RowLoop *loop, const char *type, int argument_count, Weights weights)
@@ -168,16 +168,16 @@ static void add_rows(const RowLoop *loop, const char *type, int argument_count, 
         const Argument *argument = &loop->arguments[k];
         if (!argument->row.count)
             continue;
-        add_statement(ir, loop->body, arena_printf(ir->arena, "%s row%d[P] = {0};", type, k), NULL,
-                      NULL, NULL);
+        add_statement(ir, loop->body, arena_printf(ir->arena, "%s row%d[P] = {0};", type, k),
+                      nullptr, nullptr, nullptr);
         EACH_ITEM (Term, term, argument->row)
             add_statement(ir, add_term_loops(ir, loop->body, term),
                           arena_printf(ir->arena, "row%d[$0] += $1;", k), term->position,
-                          if_used(loop, term->value), NULL);
+                          if_used(loop, term->value), nullptr);
         add_statement(
             ir, loop->body,
             arena_printf(ir->arena, "add_%sgradient(%s, row%d, $0);", loop->kind, loop->into, k),
-            if_used(loop, argument->score), NULL, NULL);
+            if_used(loop, argument->score), nullptr, nullptr);
     }
     EACH_ITEM (Weight, weight, weights) {
         add_outer_product(loop, weight->first, weight->second, weight->value);
@@ -220,10 +220,11 @@ static void add_sparsely(Builder *builder, const Factor *factor, const Argument 
     RowLoop loop = {ir, .arguments = arguments, .is_used = ir_bool(ir, true)};
     bool has_lanes = builder->summing == SUMMING_IN_LANES;
     if (has_lanes)
-        loop.is_used = ir_binary(ir, IR_AND, factor->condition,
-                                 ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, factor->index, NULL, NULL));
+        loop.is_used =
+            ir_binary(ir, IR_AND, factor->condition,
+                      ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, factor->index, nullptr, nullptr));
     loop.body = add_loop(ir, &builder->row_loops, has_lanes ? LOOP_WIDE : LOOP_TEAM, factor->index,
-                         has_lanes ? NULL : factor->condition);
+                         has_lanes ? nullptr : factor->condition);
     for (int k = 0; k < factor->arguments.count; k++)
         EACH_ITEM (Term, term, arguments[k].row)
             add_statement(ir, loop.body,
@@ -231,7 +232,7 @@ static void add_sparsely(Builder *builder, const Factor *factor, const Argument 
                                     : "q->gradient[$0] += $1;",
                           term->position,
                           if_used(&loop, ir_binary(ir, IR_MUL, arguments[k].score, term->value)),
-                          NULL);
+                          nullptr);
     const char *text = has_lanes
                            ? "scatter_curvature(q, (integers)($0), (integers)($1), (reals)($2));"
                            : "add_curvature(q, $0, $1, $2);";
@@ -276,9 +277,9 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
     Node *index = factor->index ? factor->index : ir_index(ir, 0, ir_integer(ir, 1));
     int blocked = blocked_argument(builder, factor, arguments, weights);
     if (suits_lanes(builder, factor, arguments)) {
-        Node *is_live = ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL);
+        Node *is_live = ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, nullptr, nullptr);
         RowLoop loop = {ir,
-                        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, NULL),
+                        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, nullptr),
                         arguments,
                         ir_binary(ir, IR_AND, factor->condition, is_live),
                         "lane_",
@@ -286,7 +287,8 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
                         index->operands[0]->high >= FEWEST_IN_BLOCKS ? blocked : -1};
         add_rows(&loop, "reals", factor->arguments.count, weights);
         if (is_long_loop(index))
-            add_statement(ir, loop.body, "count_lane_rows(&lane_sums, q);", NULL, NULL, NULL);
+            add_statement(ir, loop.body, "count_lane_rows(&lane_sums, q);", nullptr, nullptr,
+                          nullptr);
     } else {
         bool suits_tiles = builder->summing == SUMMING_PLAIN && builder->count <= MOST_IN_TILES &&
                            is_long_loop(factor->index);
@@ -309,22 +311,23 @@ static Node *diagonal_weight(Weights weights, int argument)
     EACH_ITEM (Weight, weight, weights)
         if (weight->first == argument && weight->second == argument)
             return weight->value;
-    return NULL;
+    return nullptr;
 }
 
 static Node *hide_arguments_rule(Rewrite *self, Node *node)
 {
-    return node->op == IR_ARGUMENT ? ir_make(self->ir, IR_SIZE, node->type, 0, NULL, NULL, NULL)
-                                   : rewrite_operands(self, node);
+    return node->op == IR_ARGUMENT
+               ? ir_make(self->ir, IR_SIZE, node->type, 0, nullptr, nullptr, nullptr)
+               : rewrite_operands(self, node);
 }
 
-/* NULL unless the density reads parameters only through arguments that all have weights. */
+/* Null unless the density reads parameters only through arguments that all have weights. */
 static Argument *weighted_arguments(Builder *builder, const Factor *factor, Weights weights)
 {
     Ir *ir = builder->ir;
-    Node *rest = rewrite(rewrite_create(ir, hide_arguments_rule, NULL), factor->log_density);
+    Node *rest = rewrite(rewrite_create(ir, hide_arguments_rule, nullptr), factor->log_density);
     if (!weights.count || (rest->reads & READS_PARAMETERS))
-        return NULL;
+        return nullptr;
     Argument *arguments = NEW_ARRAY(ir->arena, Argument, factor->arguments.count);
     for (int k = 0; k < factor->arguments.count; k++) {
         const Node *argument = factor->arguments.items[k];
@@ -332,7 +335,7 @@ static Argument *weighted_arguments(Builder *builder, const Factor *factor, Weig
         if (argument && argument->op == IR_ARGUMENT)
             arguments[k].row = derive(builder->first, argument->operands[0]);
         if (arguments[k].row.count && !diagonal_weight(weights, k))
-            return NULL;
+            return nullptr;
     }
     Terms scores = derive(builder->by_argument, ir_unary(ir, IR_NEG, factor->log_density));
     EACH_ITEM (Term, score, scores)
@@ -372,7 +375,7 @@ static void write_out_loners(Builder *builder, const Factor *factor, Argument *a
         if (!is_alone)
             continue;
         loners[k] = arguments[k];
-        arguments[k].row = (Terms){0};
+        arguments[k].row = (Terms){};
     }
     write_out(builder, factor, loners, weights);
 }
@@ -383,7 +386,7 @@ static void add_factor(Builder *builder, const Factor *factor)
     bool is_for_steps = builder->curvature == CURVATURE_FOR_STEPS && factor->curvature.count;
     Weights weights = is_for_steps ? factor->curvature : factor->information;
     bool is_exact = builder->curvature == CURVATURE_EXACT || factor->kind == FACTOR_PRIOR;
-    Argument *arguments = is_exact ? NULL : weighted_arguments(builder, factor, weights);
+    Argument *arguments = is_exact ? nullptr : weighted_arguments(builder, factor, weights);
     if (!arguments) {
         add_exact(builder, factor);
         return;
@@ -407,28 +410,28 @@ static void add_factor(Builder *builder, const Factor *factor)
 static Steps assemble(Builder *builder, Node *cost)
 {
     Ir *ir = builder->ir;
-    Steps steps = {0};
+    Steps steps = {};
     bool has_rows = builder->row_loops.count || builder->lane_loops.count;
-    add_statement(ir, &steps, "clear_quadratic(q);", NULL, NULL, NULL);
+    add_statement(ir, &steps, "clear_quadratic(q);", nullptr, nullptr, nullptr);
     if (builder->lane_loops.count) {
-        add_statement(ir, &steps, "LaneSums lane_sums = {0};", NULL, NULL, NULL);
+        add_statement(ir, &steps, "LaneSums lane_sums = {0};", nullptr, nullptr, nullptr);
         add_steps(ir, &steps, builder->lane_loops);
-        add_statement(ir, &steps, "sum_over_lanes(&lane_sums, q);", NULL, NULL, NULL);
+        add_statement(ir, &steps, "sum_over_lanes(&lane_sums, q);", nullptr, nullptr, nullptr);
     }
     if (builder->has_tiles)
-        add_statement(ir, &steps, "OPEN_TILES;", NULL, NULL, NULL);
+        add_statement(ir, &steps, "OPEN_TILES;", nullptr, nullptr, nullptr);
     add_steps(ir, &steps, builder->row_loops);
     if (builder->has_tiles)
-        add_statement(ir, &steps, "CLOSE_TILES(q);", NULL, NULL, NULL);
+        add_statement(ir, &steps, "CLOSE_TILES(q);", nullptr, nullptr, nullptr);
     if (has_rows)
-        add_statement(ir, &steps, "sum_over_team(problem->team, q);", NULL, NULL, NULL);
+        add_statement(ir, &steps, "sum_over_team(problem->team, q);", nullptr, nullptr, nullptr);
     /* After the rows, so that these sums can run in their loops. */
-    add_statement(ir, &steps, "q->cost = $0;", cost, NULL, NULL);
-    add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, NULL, NULL);
+    add_statement(ir, &steps, "q->cost = $0;", cost, nullptr, nullptr);
+    add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, nullptr, nullptr);
     for (int a = 0, at = 0; a < builder->count; a++) {
         if (builder->gradient[a])
             add_statement(ir, &steps, has_rows ? "q->gradient[$0] += $1;" : "q->gradient[$0] = $1;",
-                          ir_integer(ir, a), builder->gradient[a], NULL);
+                          ir_integer(ir, a), builder->gradient[a], nullptr);
         for (int b = 0; b <= a; b++, at++)
             if (builder->matrix[at])
                 add_statement(ir, &steps,

@@ -44,10 +44,11 @@ static void keep_rows(Recorder *recorder, const char *subject, Node *index, Node
 {
     Ir *ir = recorder->model->ir;
     Node *row = ir_integer(ir, recorder->row_count);
-    add_statement(ir, add_loop(ir, &recorder->steps, LOOP_PLAIN, index, NULL),
+    add_statement(ir, add_loop(ir, &recorder->steps, LOOP_PLAIN, index, nullptr),
                   arena_printf(ir->arena, "keep_draw(record, $0, %s); /* %s */",
                                is_wrapped ? "nearest[$0]" : "$1", subject),
-                  index ? ir_binary(ir, IR_ADD, row, index) : row, is_wrapped ? NULL : value, NULL);
+                  index ? ir_binary(ir, IR_ADD, row, index) : row, is_wrapped ? nullptr : value,
+                  nullptr);
     g_hash_table_insert(recorder->rows, (char *)subject, GSIZE_TO_POINTER(recorder->row_count + 1));
     recorder->row_count += index ? index->operands[0]->value.integer : 1;
 }
@@ -60,10 +61,11 @@ static size_t first_place(GHashTable *places, const Result *result)
 static void keep_running(Recorder *recorder, const Result *result)
 {
     Model *model = recorder->model;
-    add_statement(model->ir, add_loop(model->ir, &recorder->steps, LOOP_PLAIN, result->index, NULL),
+    add_statement(model->ir,
+                  add_loop(model->ir, &recorder->steps, LOOP_PLAIN, result->index, nullptr),
                   TEXT("keep_running(running, %" PRId64 " + $0, $1); /* %s */",
                        recorder->running_length, result->subject),
-                  result->index, decoded(recorder, result->value), NULL);
+                  result->index, decoded(recorder, result->value), nullptr);
     g_hash_table_insert(recorder->running, (char *)result->subject,
                         GSIZE_TO_POINTER(recorder->running_length + 1));
     recorder->running_length += result->length;
@@ -97,10 +99,10 @@ static void save_draws(Recorder *recorder, const Result *result)
                   : result->is_prior ? recorder->log_prior
                                      : recorder->log_likelihood;
     int64_t elements = result->length / result->shape[0] / result->shape[1];
-    put_result(ir, add_loop(ir, &recorder->steps, LOOP_PLAIN, result->index, NULL), result,
+    put_result(ir, add_loop(ir, &recorder->steps, LOOP_PLAIN, result->index, nullptr), result,
                arena_printf(ir->arena, "record->draw * %" PRId64 " + $0", elements),
                result->is_diagnostic ? arena_printf(ir->arena, "record->%s", result->name) : "$1",
-               result->is_diagnostic ? NULL : value);
+               result->is_diagnostic ? nullptr : value);
 }
 
 /* A hidden parameter's first rows hold what it stands for, so WAIC needs more. */
@@ -126,7 +128,7 @@ static Steps record(Recorder *recorder, Results results)
             keep_judged_rows(recorder, parameter);
     /* It shows the few directions that the data constrain, which single elements could hide. */
     if (model->is_spread && (recorder->log_likelihood->reads & READS_PARAMETERS))
-        keep_rows(recorder, "the log likelihood", NULL, recorder->log_likelihood, false);
+        keep_rows(recorder, "the log likelihood", nullptr, recorder->log_likelihood, false);
     recorder->judged_rows = recorder->row_count;
     EACH_ITEM (Result, result, results) {
         bool is_summary = result->kind == RESULT_SUMMARY || result->kind == RESULT_BEST;
@@ -142,11 +144,11 @@ static Steps record(Recorder *recorder, Results results)
     if (find_result(results, RESULT_WAIC))
         recorder->value_rows = keep_own_values(recorder);
     if (find_result(results, RESULT_BEST))
-        keep_rows(recorder, "the log density", NULL,
+        keep_rows(recorder, "the log density", nullptr,
                   ir_binary(model->ir, IR_ADD, recorder->log_likelihood, recorder->log_prior),
                   false);
     if (recorder->row_count > MAX_ROWS || recorder->running_length > MAX_EXTENT)
-        fail(model->diagnostics, (Span){0}, "choose some with `--only`",
+        fail(model->diagnostics, (Span){}, "choose some with `--only`",
              "at most %d values a problem can be summarised", MAX_ROWS);
     return recorder->steps;
 }
@@ -167,7 +169,7 @@ static int64_t ranked_rows(const Recorder *recorder, Results results)
 static Steps summarise(Recorder *recorder, Results results)
 {
     Model *model = recorder->model;
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (Result, result, results) {
         size_t row = first_place(recorder->rows, result);
         const char *const VALUES[RESULT_KIND_COUNT] = {
@@ -179,13 +181,13 @@ static Steps summarise(Recorder *recorder, Results results)
             [RESULT_ACCEPTANCE] = "outcome->acceptance",
             [RESULT_MULTIVARIATE_ESS] = "outcome->multivariate_ess"};
         if (VALUES[result->kind] && !result->is_running)
-            put_result(model->ir, add_loop(model->ir, &steps, LOOP_PLAIN, result->index, NULL),
-                       result, "$0", VALUES[result->kind], NULL);
+            put_result(model->ir, add_loop(model->ir, &steps, LOOP_PLAIN, result->index, nullptr),
+                       result, "$0", VALUES[result->kind], nullptr);
         if (result->kind == RESULT_COVARIANCE)
             add_statement(
                 model->ir, &steps,
                 TEXT("put_draws_covariance(%s, outcome);", result_place(model->arena, result)),
-                NULL, NULL, NULL);
+                nullptr, nullptr, nullptr);
     }
     return steps;
 }
@@ -193,14 +195,14 @@ static Steps summarise(Recorder *recorder, Results results)
 static Steps sum_up(Recorder *recorder, Results results)
 {
     Model *model = recorder->model;
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (Result, result, results)
         if (result->is_running)
-            put_result(model->ir, add_loop(model->ir, &steps, LOOP_TEAM, result->index, NULL),
+            put_result(model->ir, add_loop(model->ir, &steps, LOOP_TEAM, result->index, nullptr),
                        result, "$0",
                        TEXT("running_summary(scratch, options, out->problem, %zu + $0, %d)",
                             first_place(recorder->running, result), result->summary),
-                       NULL);
+                       nullptr);
     return steps;
 }
 
@@ -226,7 +228,7 @@ Steps add_recording(Model *model, Interface *interface, Factors factors, Results
     interface->running_length = recorder.running_length;
     interface_set(arena, interface, "JUDGED", recorder.judged_rows);
     interface_set(arena, interface, "ROWS", interface->rows);
-    interface_set(arena, interface, "WANTS_BEST", find_result(results, RESULT_BEST) != NULL);
+    interface_set(arena, interface, "WANTS_BEST", find_result(results, RESULT_BEST) != nullptr);
     interface_set(arena, interface, "WANTS_JOINT",
                   find_result(results, RESULT_COVARIANCE) ||
                       find_result(results, RESULT_MULTIVARIATE_ESS));

@@ -31,7 +31,7 @@ void put_result(Ir *ir, Steps *steps, const Result *result, const char *element,
     add_statement(ir, steps,
                   arena_printf(ir->arena, "put_%s(%s, %s, %s); /* %s */", kind,
                                result_place(ir->arena, result), element, text, result->name),
-                  result->index ? result->index : ir_integer(ir, 0), value, NULL);
+                  result->index ? result->index : ir_integer(ir, 0), value, nullptr);
 }
 
 static Node *decoded(Report *report, Node *value)
@@ -44,11 +44,11 @@ static Steps *for_each_element(Report *report, Node *index)
 {
     bool is_shared = is_long_loop(index);
     Steps *body =
-        add_loop(report->ir, &report->steps, is_shared ? LOOP_TEAM : LOOP_PLAIN, index, NULL);
+        add_loop(report->ir, &report->steps, is_shared ? LOOP_TEAM : LOOP_PLAIN, index, nullptr);
     if (is_shared) {
-        add_statement(report->ir, body, "Output own = *out;", NULL, NULL, NULL);
-        add_statement(report->ir, body, "own.is_writer = true;", NULL, NULL, NULL);
-        add_statement(report->ir, body, "const Output *out = &own;", NULL, NULL, NULL);
+        add_statement(report->ir, body, "Output own = *out;", nullptr, nullptr, nullptr);
+        add_statement(report->ir, body, "own.is_writer = true;", nullptr, nullptr, nullptr);
+        add_statement(report->ir, body, "const Output *out = &own;", nullptr, nullptr, nullptr);
     }
     return body;
 }
@@ -57,11 +57,11 @@ static Steps *for_each_element(Report *report, Node *index)
 static Steps *for_each_gradient(Report *report, Steps *body, Node *value)
 {
     Ir *ir = report->ir;
-    add_statement(ir, body, "clear_slope(errors);", NULL, NULL, NULL);
+    add_statement(ir, body, "clear_slope(errors);", nullptr, nullptr, nullptr);
     Terms terms = derive(report->derivation, decoded(report, value));
     EACH_ITEM (Term, term, terms)
         add_statement(ir, add_term_loops(ir, body, term), "errors->slope[$0] += $1;",
-                      term->position, term->value, NULL);
+                      term->position, term->value, nullptr);
     return body;
 }
 
@@ -81,17 +81,18 @@ static void put_covariance(Report *report, const Result *result)
         if (parameter->is_hidden)
             continue;
         Node *index = parameter->shape.index, *row = ir_integer(ir, first);
-        add_statement(
-            ir,
-            for_each_gradient(report, add_loop(ir, &report->steps, LOOP_PLAIN, index, NULL),
-                              parameter_element(report->model, parameter)),
-            "keep_slope(errors, $0);", index ? ir_binary(ir, IR_ADD, row, index) : row, NULL, NULL);
+        add_statement(ir,
+                      for_each_gradient(report,
+                                        add_loop(ir, &report->steps, LOOP_PLAIN, index, nullptr),
+                                        parameter_element(report->model, parameter)),
+                      "keep_slope(errors, $0);", index ? ir_binary(ir, IR_ADD, row, index) : row,
+                      nullptr, nullptr);
         first += shape_length(&parameter->shape);
     }
     add_statement(
         ir, &report->steps,
         arena_printf(ir->arena, "put_covariance(%s, errors);", result_place(ir->arena, result)),
-        NULL, NULL, NULL);
+        nullptr, nullptr, nullptr);
 }
 
 static Node *log_likelihood(Model *model, Factors factors)
@@ -135,7 +136,7 @@ static Node *exact_count(Ir *ir, Node *count)
     if (count->op == IR_ADD)
         return ir_binary(ir, IR_ADD, exact_count(ir, count->operands[0]),
                          exact_count(ir, count->operands[1]));
-    Node *index = count->op == IR_SUM ? count->operands[0] : NULL, *total = ir_integer(ir, 0);
+    Node *index = count->op == IR_SUM ? count->operands[0] : nullptr, *total = ir_integer(ir, 0);
     int64_t length =
         index && index->operands[0]->op == IR_CONSTANT ? index->operands[0]->value.integer : 0;
     if (length <= MOST_IN_A_FLOAT)
@@ -172,13 +173,13 @@ Steps build_report(Model *model, Factors factors, Results results)
             put_covariance(&report, result);
             break;
         case RESULT_STATUS:
-            put_result(ir, &report.steps, result, "$0", "out->status", NULL);
+            put_result(ir, &report.steps, result, "$0", "out->status", nullptr);
             break;
         case RESULT_ITERATIONS:
-            put_result(ir, &report.steps, result, "$0", "out->iterations", NULL);
+            put_result(ir, &report.steps, result, "$0", "out->iterations", nullptr);
             break;
         case RESULT_HESSIAN_ERROR:
-            put_result(ir, &report.steps, result, "$0", "errors->doubt", NULL);
+            put_result(ir, &report.steps, result, "$0", "errors->doubt", nullptr);
             break;
         case RESULT_OBSERVATIONS:
             put_result(ir, &report.steps, result, "$0", "(int)($1)",

@@ -43,7 +43,7 @@ static void add_scalar(Model *model, Results *results, ResultKind kind, const ch
  * empty parameter could not be read back. */
 static Results subjects(Model *model)
 {
-    Results results = {0};
+    Results results = {};
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (!parameter->is_hidden && shape_length(&parameter->shape) &&
             (model->purpose != PURPOSE_SAMPLE || parameter->role != ROLE_FIXED))
@@ -66,7 +66,7 @@ static void add_covariance(Model *model, Results *results, int64_t size)
 
 static Results fit_results(Model *model, ResultChoice choice)
 {
-    Results results = {0}, estimates = subjects(model);
+    Results results = {}, estimates = subjects(model);
     EACH_ITEM (Result, result, estimates) {
         PUSH(model->arena, results, *result);
         if (!model->objective_sign && !choice.lacks_errors)
@@ -76,7 +76,7 @@ static Results fit_results(Model *model, ResultChoice choice)
     EACH_ITEM (Parameter, parameter, model->parameters)
         elements += parameter->is_hidden ? 0 : shape_length(&parameter->shape);
     if (choice.covariance && (model->objective_sign || elements > 2L * MAX_IN_MATRIX))
-        fail(model->diagnostics, (Span){0}, NULL,
+        fail(model->diagnostics, (Span){}, nullptr,
              "a covariance needs a statistical model with at most %d parameters",
              2 * MAX_IN_MATRIX);
     if (choice.covariance)
@@ -99,11 +99,11 @@ static Results fit_results(Model *model, ResultChoice choice)
 void add_draw_axes(Model *model, Result *result, ResultChoice choice)
 {
     if (result->rank + 2 > MAX_RANK)
-        fail(model->diagnostics, result->span, NULL,
+        fail(model->diagnostics, result->span, nullptr,
              "an array with a value for each draw can have at most %d axes", MAX_RANK - 2);
     memmove(result->shape + 2, result->shape, sizeof *result->shape * (size_t)result->rank);
     memmove(result->axes + 2, result->axes, sizeof *result->axes * (size_t)result->rank);
-    result->axes[0] = result->axes[1] = NULL;
+    result->axes[0] = result->axes[1] = nullptr;
     result->rank += 2;
     result->shape[0] = choice.chains;
     result->shape[1] = choice.draws;
@@ -128,7 +128,7 @@ static Results sampler_results(Model *model, ResultChoice choice)
 {
 #define SUMMARY_WORD(NAME, word) word,
     static const char *const WORDS[] = {EACH_SUMMARY(SUMMARY_WORD)};
-    Results results = {0}, sampled = subjects(model);
+    Results results = {}, sampled = subjects(model);
     EACH_ITEM (Result, result, sampled) {
         Result summary = *result;
         summary.is_running = is_summarised_running(model, result->length);
@@ -140,7 +140,7 @@ static Results sampler_results(Model *model, ResultChoice choice)
             add_derived(model, &results, *result, RESULT_BEST, "best");
     }
     if ((choice.covariance || choice.multivariate_ess) && model->free_count > MAX_IN_MATRIX)
-        fail(model->diagnostics, (Span){0}, "save the draws instead",
+        fail(model->diagnostics, (Span){}, "save the draws instead",
              "a covariance or a multivariate effective sample size can have at most %d parameters",
              MAX_IN_MATRIX);
     if (choice.covariance)
@@ -162,10 +162,11 @@ static Results sampler_results(Model *model, ResultChoice choice)
     if (choice.has_trajectories) {
         add_diagnostics(model, &results,
                         (const char *[]){"divergences", "step_size", "mean_steps", "max_depth_hits",
-                                         "bfmi", choice.has_trees ? "mean_depth" : NULL, NULL});
+                                         "bfmi", choice.has_trees ? "mean_depth" : nullptr,
+                                         nullptr});
         add_diagnostics(model, &sampled,
                         (const char *[]){"diverging", "hamiltonian",
-                                         choice.has_trees ? "tree_depth" : NULL, NULL});
+                                         choice.has_trees ? "tree_depth" : nullptr, nullptr});
     }
     if (!choice.chains)
         return results;
@@ -186,7 +187,7 @@ static Results simulation_results(Model *model)
         results.items[results.count - 1].kind = RESULT_DATA;
     }
     if (!results.count)
-        fail(model->diagnostics, (Span){0}, NULL,
+        fail(model->diagnostics, (Span){}, nullptr,
              "there is nothing to draw: the model has no parameter or output, and all its data are "
              "given");
     add_scalar(model, &results, RESULT_STATUS, "status");
@@ -210,7 +211,7 @@ static void require_known(Model *model, Results results, const char *name)
         suggestion_consider(&suggestion, result->name);
         g_string_append_printf(names, "%s %s", result == results.items ? "" : ",", result->name);
     }
-    fail(model->diagnostics, (Span){0}, suggestion_text(model->arena, &suggestion, names->str),
+    fail(model->diagnostics, (Span){}, suggestion_text(model->arena, &suggestion, names->str),
          "there is no result named `%s`", name);
 }
 
@@ -249,7 +250,7 @@ Results list_results(Model *model, ResultChoice choice)
 
 Results choose_results(Model *model, Results all, ResultChoice choice)
 {
-    Results wanted = {0};
+    Results wanted = {};
     bool is_solved = model->purpose == PURPOSE_FIT || model->purpose == PURPOSE_SAMPLE;
     int64_t most_gb = is_solved && !model->is_spread ? MOST_SOLVED_GB : MOST_COMPUTED_GB;
     for (size_t k = 0; k < choice.only_count; k++)
@@ -264,7 +265,7 @@ Results choose_results(Model *model, Results all, ResultChoice choice)
         result->bytes_before = result_bytes(wanted);
         PUSH(model->arena, wanted, *result);
         if (result->length > most_gb << 30 || result_bytes(wanted) > most_gb << 30)
-            fail(model->diagnostics, result->span, NULL,
+            fail(model->diagnostics, result->span, nullptr,
                  "one problem's results would be over %d GB", (int)most_gb);
     }
     model->has_large_results = result_bytes(wanted) >= LARGE_RESULT_BYTES;
@@ -280,7 +281,7 @@ const Result *find_result(Results results, ResultKind kind)
     EACH_ITEM (Result, result, results)
         if (result->kind == kind)
             return result;
-    return NULL;
+    return nullptr;
 }
 
 bool wants_errors(Results results)
@@ -291,7 +292,7 @@ bool wants_errors(Results results)
 
 int64_t result_bytes(Results results)
 {
-    const Result *last = results.count ? &results.items[results.count - 1] : NULL;
+    const Result *last = results.count ? &results.items[results.count - 1] : nullptr;
     return last ? last->bytes_before + last->length * last->element_bytes : 0;
 }
 

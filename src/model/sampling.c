@@ -10,15 +10,15 @@ static void add_wraps(Model *model, Interface *interface)
 {
     Ir *ir = model->ir;
     Rewrite *decoding = decoding_create(model, SCALE_REPORTED);
-    Steps wraps = {0}, groups = {0};
+    Steps wraps = {}, groups = {};
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (!parameter->wrapped)
             continue;
         Node *position = coordinate_position(ir, parameter);
         add_statement(ir, &wraps, TEXT("wrapped[$0] = $1; /* %s */", parameter->name), position,
-                      rewrite(decoding, parameter_element(model, parameter)), NULL);
+                      rewrite(decoding, parameter_element(model, parameter)), nullptr);
         add_statement(ir, &groups, "group[$0] = $1;", position,
-                      ir_integer(ir, parameter->wrap_group), NULL);
+                      ir_integer(ir, parameter->wrap_group), nullptr);
     }
     interface_set(model->arena, interface, "WRAPPED", wraps.count);
     interface_add(model, interface, "The proposal callback: the canonical equivalent of a point.",
@@ -27,7 +27,7 @@ static void add_wraps(Model *model, Interface *interface)
                   "void model_wrap_groups(" PROBLEM ", int *group)", groups, false);
 }
 
-static bool is_whole(G_GNUC_UNUSED const Model *model, const Parameter *parameter)
+static bool is_whole(const Model *, const Parameter *parameter)
 {
     return parameter->is_integer;
 }
@@ -43,13 +43,13 @@ static void add_coordinate_facts(Model *model, Interface *interface)
 {
     Ir *ir = model->ir;
     Rewrite *decoding = decoding_create(model, SCALE_REPORTED);
-    Steps widths = {0};
+    Steps widths = {};
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_FREE || !parameter->step)
             continue;
-        add_statement(ir, add_loop(ir, &widths, LOOP_PLAIN, parameter->shape.index, NULL),
+        add_statement(ir, add_loop(ir, &widths, LOOP_PLAIN, parameter->shape.index, nullptr),
                       "width[$0] = $1;", coordinate_position(ir, parameter),
-                      rewrite(decoding, coordinate_width(model, parameter)), NULL);
+                      rewrite(decoding, coordinate_width(model, parameter)), nullptr);
     }
     interface_add(model, interface, "Each `step`, as a width of its coordinate at x.",
                   "void model_widths(" PROBLEM ", const real *x, real *width)", widths, false);
@@ -71,7 +71,7 @@ void add_sampler_routines(Model *model, Interface *interface, Factors factors, R
 Interface build_sampler_interface(Model *model, Results results, Summing summing)
 {
     if (model->free_count > MAX_IN_MATRIX)
-        fail(model->diagnostics, (Span){0}, "nuts and hmc take more",
+        fail(model->diagnostics, (Span){}, "nuts and hmc take more",
              "this sampler keeps a matrix, so it takes at most %d free parameters", MAX_IN_MATRIX);
     /* A fit's three triangles find the mode, two more approximate it, and a sampler has up to two.
      */

@@ -90,7 +90,7 @@ static void forbid(Model *model, Node *index, Node *fault, Span span, const char
 {
     int64_t position = find_fault(model, index, fault);
     if (position >= 0)
-        fail(model->diagnostics, span, NULL, "%s%s", message, place_of(model, index, position));
+        fail(model->diagnostics, span, nullptr, "%s%s", message, place_of(model, index, position));
     refuse_problem_if(model, index, fault);
 }
 
@@ -124,7 +124,7 @@ static void settle_check(Model *model, const Check *check)
 static Node *count_observations(Ir *ir, const Factor *factor)
 {
     Nodes nodes = factor->index || factor->kind == FACTOR_LIKELIHOOD
-                      ? (Nodes){0}
+                      ? (Nodes){}
                       : ir_collect(ir, factor->log_density);
     EACH_ITEM (Node *, item, nodes) {
         const Node *sum = *item;
@@ -165,7 +165,7 @@ static void settle_factor(Model *model, Factor *factor)
                              factor->span);
         PUSH(model->arena, conditions, negation(ir, *fault));
     }
-    factor->requirements = (Nodes){0};
+    factor->requirements = (Nodes){};
     EACH_ITEM (Node *, condition, conditions) {
         if ((*condition)->reads & READS_PARAMETERS)
             PUSH(model->arena, factor->requirements, *condition);
@@ -181,7 +181,7 @@ static void settle_factor(Model *model, Factor *factor)
 static Node *settle_value(Model *model, Node *value, Node *index, Span span)
 {
     if (!value)
-        return NULL;
+        return nullptr;
     Ir *ir = model->ir;
     Traced traced = trace(tracer_create(model, index), value);
     Node *is_missing =
@@ -205,7 +205,7 @@ static void require_order(Model *model, const Parameter *parameter, Node *low, N
                arena_printf(model->arena, "`%s` %s", parameter->name, complaint));
         return;
     }
-    add_parameter_factor(model, parameter, FACTOR_PRIOR, NULL, holds);
+    add_parameter_factor(model, parameter, FACTOR_PRIOR, nullptr, holds);
 }
 
 /* Data can switch a bound off by making it infinite, which the coordinates must know. */
@@ -276,11 +276,11 @@ static void settle_constraint(Model *model, Constraint *constraint)
 /* Where one fails later, the value that it guards is NaN. */
 static void settle_early_check(Model *model, Check check)
 {
-    Node *holds = trace(tracer_create(model, NULL), check.holds).value;
+    Node *holds = trace(tracer_create(model, nullptr), check.holds).value;
     if (model->purpose == PURPOSE_SAMPLE)
         holds = rewrite(starting_create(model), holds);
     if (!(holds->reads & READS_PARAMETERS) && !ir_contains(model->ir, holds, IR_DRAWN, ANY_TAG))
-        forbid(model, NULL, negation(model->ir, holds), check.span, check.message);
+        forbid(model, nullptr, negation(model->ir, holds), check.span, check.message);
 }
 
 void settle_data(Model *model)

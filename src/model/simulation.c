@@ -85,20 +85,20 @@ static void write_values(Ir *ir, Steps *steps, const Product *product)
     Node *index = product->index, *is_invalid = product->is_invalid;
     /* A lone number is the first member's to write. */
     Steps *body = add_loop(ir, steps, index ? LOOP_WIDE : LOOP_TEAM,
-                           index ? index : ir_index(ir, 0, ir_integer(ir, 1)), NULL);
+                           index ? index : ir_index(ir, 0, ir_integer(ir, 1)), nullptr);
     if (result && index)
         add_statement(ir, body,
                       arena_printf(ir->arena, "put_reals(%s, $0.s0, (reals)($1)); /* %s */",
                                    result_place(ir->arena, result), result->name),
-                      index, ir_convert(ir, product->value, TYPE_REAL), NULL);
+                      index, ir_convert(ir, product->value, TYPE_REAL), nullptr);
     else if (result)
         put_result(ir, body, result, "$0", "$1", product->value);
     if (is_invalid && index)
         is_invalid = ir_binary(ir, IR_AND, is_invalid,
-                               ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
+                               ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, nullptr, nullptr));
     if (is_invalid)
-        add_statement(ir, body, "*invalid += $0;", ir_convert(ir, is_invalid, TYPE_REAL), NULL,
-                      NULL);
+        add_statement(ir, body, "*invalid += $0;", ir_convert(ir, is_invalid, TYPE_REAL), nullptr,
+                      nullptr);
 }
 
 static void add_product(Products *products, Rewrite *drawing, const Result *result, Node *index,
@@ -106,7 +106,7 @@ static void add_product(Products *products, Rewrite *drawing, const Result *resu
 {
     if (result || (is_invalid && !ir_is_constant(is_invalid, false)))
         PUSH(drawing->ir->arena, *products,
-             (Product){result, index, result ? rewrite(drawing, value) : NULL,
+             (Product){result, index, result ? rewrite(drawing, value) : nullptr,
                        rewrite(drawing, is_invalid)});
 }
 
@@ -115,26 +115,27 @@ static const Result *result_named(Results results, const char *name)
     EACH_ITEM (Result, result, results)
         if (result->name == name)
             return result;
-    return NULL;
+    return nullptr;
 }
 
 /* What is not written is still drawn, since the status must not depend on `--only`. */
 static Products list_products(Model *model, Rewrite *drawing, Results results)
 {
     Ir *ir = model->ir;
-    Products products = {0};
+    Products products = {};
     EACH_ITEM (Parameter, parameter, model->parameters) {
         Node *value = parameter_element(model, parameter);
         add_product(&products, drawing, result_named(results, parameter->name),
                     parameter->shape.index, value,
-                    parameter->fixed ? NULL : ir_is_not_finite(ir, value));
+                    parameter->fixed ? nullptr : ir_is_not_finite(ir, value));
     }
     EACH_ITEM (Datum, datum, model->data)
         add_product(&products, drawing, result_named(results, datum->name), datum->shape.index,
                     datum->value, datum->is_invalid);
     EACH_ITEM (Output, output, model->outputs)
         add_product(&products, drawing, result_named(results, output->name), output->shape.index,
-                    output->value, output->is_random ? ir_is_not_finite(ir, output->value) : NULL);
+                    output->value,
+                    output->is_random ? ir_is_not_finite(ir, output->value) : nullptr);
     return products;
 }
 
@@ -155,8 +156,8 @@ Simulation build_simulation(Model *model, Results results)
     Node *keeps_bounds = rewrite(drawing, is_within_bounds(model));
     simulation.has_bounds = !ir_is_constant(keeps_bounds, true);
     simulation.products = list_products(model, drawing, results);
-    Steps status = {0};
-    put_result(ir, &status, find_result(results, RESULT_STATUS), "$0", "out->status", NULL);
+    Steps status = {};
+    put_result(ir, &status, find_result(results, RESULT_STATUS), "$0", "out->status", nullptr);
     add_routine(model, &simulation, "Whether the parameters that this key draws keep their bounds.",
                 "bool model_is_within_bounds(const Problem *problem)", returning(ir, keeps_bounds));
     add_routine(model, &simulation, "Writes the status.",
@@ -166,7 +167,7 @@ Simulation build_simulation(Model *model, Results results)
 
 void add_simulation_routines(Model *model, Simulation *simulation)
 {
-    Steps steps = {0};
+    Steps steps = {};
     EACH_ITEM (Product, product, simulation->products)
         write_values(model->ir, &steps, product);
     add_routine(model, simulation, "False if the data cannot be used.",

@@ -36,7 +36,7 @@ static void write_product(Ir *ir, Steps *steps, const Product *product, int64_t 
         value = ir_substitute(ir, value, product->index, ir_binary(ir, IR_CHECKED, index, extent));
         value = ir_select(ir, ir_binary(ir, IR_LT, index, extent), value, nothing);
     }
-    add_store(ir, add_loop(ir, steps, LOOP_PLAIN, index, NULL),
+    add_store(ir, add_loop(ir, steps, LOOP_PLAIN, index, nullptr),
               arena_printf(ir->arena, "RESULT_START(%s, %" PRId64 ", %" PRId64 ")",
                            single.is_whole ? "long" : "real", single.bytes_before, single.length),
               index, value);
@@ -46,7 +46,7 @@ Steps spread_results(Model *model, Products products, int64_t draws, Node *is_us
                      Node *has_values)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Node *is_invalid = ir_bool(ir, false);
     EACH_ITEM (Product, product, products) {
         if (product->result)
@@ -56,6 +56,6 @@ Steps spread_results(Model *model, Products products, int64_t draws, Node *is_us
                 ir_binary(ir, IR_OR, is_invalid, ir_any(ir, product->index, product->is_invalid));
     }
     add_statement(ir, &steps, "conclude_results(out, $0, $1);", is_usable,
-                  ir_unary(ir, IR_NOT, is_invalid), NULL);
+                  ir_unary(ir, IR_NOT, is_invalid), nullptr);
     return steps;
 }

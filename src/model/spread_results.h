@@ -4,11 +4,11 @@
 
 #include "model/results.h"
 
-/* What is computed for each value of `index`, which may be NULL. */
+/* What is computed for each value of `index`, which may be null. */
 typedef struct {
-    const Result *result; /* NULL if it is not written. */
+    const Result *result; /* Null if it is not written. */
     Node *index, *value;
-    Node *is_invalid; /* Gives `bad_data`. It may be NULL. */
+    Node *is_invalid; /* Gives `bad_data`. It may be null. */
 } Product;
 
 typedef LIST(Product) Products;

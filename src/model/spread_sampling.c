@@ -20,7 +20,7 @@ static void require_plain_parameters(Model *model)
 {
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE && (parameter->is_integer || parameter->wrapped))
-            fail(model->diagnostics, parameter->span, NULL,
+            fail(model->diagnostics, parameter->span, nullptr,
                  "a model with fields or over %d parameters cannot have one that is %s",
                  MAX_PARAMETERS, parameter->is_integer ? "a whole number" : "wrapped");
 }
@@ -29,14 +29,14 @@ static void store_coordinates(Model *model, Steps *steps, const char *vector,
                               const Parameter *parameter, Node *value)
 {
     Ir *ir = model->ir;
-    add_store(ir, add_loop(ir, steps, LOOP_WIDE, parameter->shape.index, NULL), vector,
+    add_store(ir, add_loop(ir, steps, LOOP_WIDE, parameter->shape.index, nullptr), vector,
               coordinate_position(ir, parameter), value);
 }
 
 static Steps start(Model *model)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Rewrite *starting = starting_create(model);
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_FREE)
@@ -48,8 +48,9 @@ static Steps start(Model *model)
                               rewrite(replacing_create(ir, IR_COORDINATE, coordinate),
                                       rewrite(starting, coordinate_width(model, parameter))));
     }
-    add_statement(ir, &steps, "dispatch->is_usable = $0;", model->is_usable, NULL, NULL);
-    add_statement(ir, &steps, "dispatch->observations = $0;", model->observations, NULL, NULL);
+    add_statement(ir, &steps, "dispatch->is_usable = $0;", model->is_usable, nullptr, nullptr);
+    add_statement(ir, &steps, "dispatch->observations = $0;", model->observations, nullptr,
+                  nullptr);
     return steps;
 }
 
@@ -78,13 +79,13 @@ static Node *counted(Ir *ir, Node *cost, Node *unit, int depth)
 static Steps gradient(Model *model, Factors factors)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     Node **slope = pull_back(model, factors);
     for (int k = 0; k < model->parameters.count; k++)
         if (slope[k])
             store_coordinates(model, &steps, "gradient", &model->parameters.items[k], slope[k]);
-    add_statement(ir, &steps, "dispatch->cost = $0;", total_cost(ir, factors, ALL_KINDS), NULL,
-                  NULL);
+    add_statement(ir, &steps, "dispatch->cost = $0;", total_cost(ir, factors, ALL_KINDS), nullptr,
+                  nullptr);
     if (model->is_double)
         return steps;
     Node *counts = ir_integer(ir, 0);
@@ -92,7 +93,7 @@ static Steps gradient(Model *model, Factors factors)
         Node *cost = total_cost(ir, (Factors){factor, 1}, ALL_KINDS);
         counts = G(ADD, counts, counted(ir, cost, K(COUNTS_A_UNIT), DEEPEST_COUNTED));
     }
-    add_statement(ir, &steps, "dispatch->counted_cost = $0;", counts, NULL, NULL);
+    add_statement(ir, &steps, "dispatch->counted_cost = $0;", counts, nullptr, nullptr);
     return steps;
 }
 
@@ -107,7 +108,7 @@ static bool share_a_factor(Model *model, const Block *a, const Block *b)
 /* Arrays of gamma effects. They are all drawn at once, so none may depend on another. */
 static Blocks exact_blocks(Model *model)
 {
-    Blocks all = find_blocks(model), chosen = {0};
+    Blocks all = find_blocks(model), chosen = {};
     EACH_ITEM (Block, block, all) {
         bool is_chosen = block->kind == BLOCK_GAMMA && block->size > 1;
         EACH_ITEM (Block, earlier, chosen)
@@ -125,7 +126,7 @@ static Node *exact_draw(Model *model, const Block *block, int number, SpreadTool
     Ir *ir = model->ir;
     Rewrite *decoding = decoding_create(model, SCALE_WHILE_FITTING),
             *unrolling = unrolling_create(ir);
-    Terms terms[2] = {0};
+    Terms terms[2] = {};
     EACH_ITEM (Factor, factor, model->factors) {
         if (!factor_reads_subset(&block->subset, factor))
             continue;
@@ -146,7 +147,7 @@ static Node *exact_draw(Model *model, const Block *block, int number, SpreadTool
                      G(DIV, logarithm, K(block->power)), K(NAN));
 }
 
-static bool is_held(G_GNUC_UNUSED const Model *model, const Parameter *parameter)
+static bool is_held(const Model *, const Parameter *parameter)
 {
     return parameter->is_held;
 }
@@ -188,7 +189,7 @@ SpreadSampler build_spread_sampler(Model *model, Results results, SpreadTools to
                                 {"HAS_WHOLE", false},
                                 {"WRAPPED", 0},
                                 {"COUNTS_A_UNIT", COUNTS_A_UNIT},
-                                {"SAVES_DRAWS", find_result(results, RESULT_DRAWS) != NULL}};
+                                {"SAVES_DRAWS", find_result(results, RESULT_DRAWS) != nullptr}};
     for (size_t k = 0; k < G_N_ELEMENTS(settings); k++)
         PUSH(model->arena, interface->settings, settings[k]);
     return sampler;

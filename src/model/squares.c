@@ -51,7 +51,7 @@ static bool split_sum(Search *search, Node *sum, Context context)
     Node *inner = sum->operands[0], *extent = inner->operands[0];
     if (extent->free || !is_fixed(sum->operands[2]))
         return false;
-    Bindings outside = {0}, inside = {0};
+    Bindings outside = {}, inside = {};
     Node *index = inner;
     if (context.index) {
         index = ir_index(ir, 0, ir_binary(ir, IR_MUL, context.index->operands[0], extent));
@@ -95,7 +95,7 @@ void find_squares(Model *model)
     while (objective->kind != FACTOR_OBJECTIVE)
         objective++;
     if (!split(&search, objective->log_density,
-               (Context){ir_real(ir, -1), NULL, ir_bool(ir, true)}))
+               (Context){ir_real(ir, -1), nullptr, ir_bool(ir, true)}))
         return;
     objective->log_density = ir_real(ir, 0); /* It keeps its requirements. */
     EACH_ITEM (Factor, square, search.found)

@@ -79,18 +79,18 @@ static bool names_its_starts(Model *model)
 static Steps later_start(Model *model)
 {
     Ir *ir = model->ir;
-    Steps steps = {0};
+    Steps steps = {};
     PeriodSearch search = find_periods(model);
     Rewrite *starting = later_starting_create(model);
     EACH_ITEM (Parameter, parameter, model->parameters) {
         if (parameter->role != ROLE_FREE)
             continue;
         Node *position = coordinate_position(ir, parameter);
-        Steps *body = add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, NULL);
+        Steps *body = add_loop(ir, &steps, LOOP_PLAIN, parameter->shape.index, nullptr);
         add_statement(ir, body, arena_printf(ir->arena, "x[$0] = $1; /* %s */", parameter->name),
-                      position, encoded_start(model, parameter, starting), NULL);
+                      position, encoded_start(model, parameter, starting), nullptr);
         add_statement(ir, body, "periods[$0] = $1;", position,
-                      ir_real(ir, period_of(&search, parameter)), NULL);
+                      ir_real(ir, period_of(&search, parameter)), nullptr);
     }
     return steps;
 }
@@ -98,7 +98,7 @@ static Steps later_start(Model *model)
 void add_later_starts(Model *model, Interface *interface, unsigned wanted)
 {
     if (wanted > MAX_STARTS)
-        fail(model->diagnostics, (Span){0}, NULL, "a fit can have at most %d starts", MAX_STARTS);
+        fail(model->diagnostics, (Span){}, nullptr, "a fit can have at most %d starts", MAX_STARTS);
     int count = wanted ? (int)wanted : MAX(model->starts, 1);
     interface_set(model->arena, interface, "STARTS", count);
     if (count == 1)

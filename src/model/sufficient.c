@@ -73,7 +73,7 @@ static Feature product_of(Expansion *expansion, const Feature *a, const Feature 
 {
     Ir *ir = expansion->model->ir;
     Feature product = *a;
-    Bindings moved = {0};
+    Bindings moved = {};
     expansion->has_failed |= a->loop_count + b->loop_count > MOST_FEATURE_LOOPS;
     for (int k = 0; k < b->loop_count && !expansion->has_failed; k++) {
         Node *loop =
@@ -129,7 +129,7 @@ static void add_gather(Expansion *expansion, Features *features, Node *element)
     Ir *ir = expansion->model->ir;
     const Parameter *parameter = &expansion->model->parameters.items[element->tag];
     Node *loop = ir_index(ir, FIRST_FEATURE_SLOT, parameter->shape.size);
-    Node *each = ir_rebuild(ir, element, (Node *[]){loop, NULL, NULL});
+    Node *each = ir_rebuild(ir, element, (Node *[]){loop, nullptr, nullptr});
     Node *is_picked = ir_convert(ir, ir_binary(ir, IR_EQ, element->operands[0], loop), TYPE_REAL);
     add_feature(expansion, features,
                 (Feature){at_centre(expansion, element), .weight = ir_real(ir, 1)});
@@ -174,7 +174,7 @@ static Features expand(Expansion *expansion, Node *node)
     Ir *ir = expansion->model->ir;
     Features *features = g_hash_table_lookup(expansion->done, node);
     if (features || expansion->has_failed)
-        return features ? *features : (Features){0};
+        return features ? *features : (Features){};
     features = NEW(ir->arena, Features);
     Node *one = ir_real(ir, 1);
     if (is_of_data(node)) {
@@ -236,7 +236,7 @@ static void add_rows(Ir *ir, SummedFactor *summed, Features features, bool are_s
 SummedFactor sum_factor(Model *model, const Factor *factor)
 {
     Ir *ir = model->ir;
-    const SummedFactor none = {0};
+    const SummedFactor none = {};
     Deviation deviation = deviation_of(ir, factor);
     if (factor->kind != FACTOR_LIKELIHOOD || !factor->index || !deviation.residual ||
         !is_of_data(factor->index))
@@ -244,7 +244,7 @@ SummedFactor sum_factor(Model *model, const Factor *factor)
     Factoring sd = split_product(ir, deviation.sd, factor->index);
     Expansion expansion = {model, SLOT(factor->index->tag), decoding_create(model, SCALE_REPORTED),
                            rewrite_create(ir, centre_rule, model), .done = arena_map(ir->arena)};
-    Features expanded = expand(&expansion, deviation.residual), features = {0};
+    Features expanded = expand(&expansion, deviation.residual), features = {};
     double size = 0, observations = factor->index->high + 1;
     EACH_ITEM (Feature, feature, expanded)
         size += feature_count(feature);

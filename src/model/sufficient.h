@@ -35,7 +35,7 @@ typedef struct {
     Node *count;     /* Of observations. */
 } SummedFactor;
 
-/* Its `factor` is NULL if the factor has no such form, or would gain nothing by it. */
+/* Its `factor` is null if the factor has no such form, or would gain nothing by it. */
 SummedFactor sum_factor(Model *model, const Factor *factor);
 bool is_shared_feature(const SummedFactor *summed, const Feature *feature);
 

@@ -9,12 +9,12 @@
 
 static void unstretch(Model *model, Parameter *parameter)
 {
-    Node *jacobian = is_stretched(model, parameter) ? log_jacobian(model, parameter) : NULL;
+    Node *jacobian = is_stretched(model, parameter) ? log_jacobian(model, parameter) : nullptr;
     int kept = 0;
     EACH_ITEM (Factor, factor, model->factors)
         if (factor->kind != FACTOR_JACOBIAN || factor->log_density != jacobian)
             model->factors.items[kept++] = *factor;
-    g_assert(kept == model->factors.count - (jacobian != NULL));
+    g_assert(kept == model->factors.count - (jacobian != nullptr));
     model->factors.count = kept;
     parameter->is_drawn_exactly = true;
 }
@@ -41,7 +41,7 @@ static int add_sums(Sweep *sweep, Interface *interface, SweepNeeds *needs)
     int features = 0, most = 1, held = 2 * model->free_count;
     EACH_ITEM (Factor, factor, model->factors) {
         bool varies = factor->log_density->reads & READS_PARAMETERS;
-        SummedFactor summed = varies ? sum_factor(model, factor) : (SummedFactor){0};
+        SummedFactor summed = varies ? sum_factor(model, factor) : (SummedFactor){};
         if (!summed.factor)
             continue;
         PUSH(model->arena, sweep->sums,
@@ -67,7 +67,7 @@ static int add_sums(Sweep *sweep, Interface *interface, SweepNeeds *needs)
 static void add_exact_blocks(Sweep *sweep, Interface *interface, Blocks blocks, SweepNeeds *needs)
 {
     Model *model = sweep->model;
-    Steps choice = {0};
+    Steps choice = {};
     int count = 0, largest = 1, largest_joint = 1;
     bool has[BLOCK_METROPOLIS] = {false}, has_truncated_joint = false;
     EACH_ITEM (Block, block, blocks) {
@@ -79,7 +79,7 @@ static void add_exact_blocks(Sweep *sweep, Interface *interface, Blocks blocks, 
         add_statement(model->ir, &choice,
                       TEXT("%s (block == %d) model_block_%d(problem, x, sums, fixed, c);",
                            count ? "else if" : "if", count, count),
-                      NULL, NULL, NULL);
+                      nullptr, nullptr, nullptr);
         count++;
         largest = MAX(largest, block->size);
         largest_joint = MAX(largest_joint, block->is_elementwise ? 1 : block->size);
@@ -120,14 +120,14 @@ static void add_summed_density(Model *part, const PlacedSums *placed)
     Node *twice = ir_binary(ir, IR_ADD, ir_binary(ir, IR_DIV, placed->squares, variance),
                             ir_binary(ir, IR_MUL, summed->count, ir_unary(ir, IR_LOG, variance)));
     PUSH(part->arena, part->factors,
-         (Factor){factor.kind, factor.span, NULL, ir_bool(ir, true),
+         (Factor){factor.kind, factor.span, nullptr, ir_bool(ir, true),
                   ir_binary(ir, IR_MUL, ir_real(ir, -0.5), twice), .offset = factor.offset});
 }
 
 static Node *metropolis_cost(Sweep *sweep, const Block *block)
 {
     Model part = *sweep->model;
-    part.factors.items = NULL;
+    part.factors.items = nullptr;
     part.factors.count = 0;
     EACH_ITEM (Factor, factor, sweep->model->factors) {
         if (factor->kind != FACTOR_JACOBIAN && !factor_reads_subset(&block->subset, factor) &&
@@ -147,14 +147,14 @@ static void add_metropolis_block(Sweep *sweep, Interface *interface, const Block
 {
     Model *model = sweep->model;
     Ir *ir = model->ir;
-    Members members = last && last->kind == BLOCK_METROPOLIS ? last->members : (Members){0};
-    Steps positions = {0};
+    Members members = last && last->kind == BLOCK_METROPOLIS ? last->members : (Members){};
+    Steps positions = {};
     int64_t count = 0;
     EACH_ITEM (Parameter *, member, members) {
         Node *shift = ir_integer(ir, (*member)->position - count);
         count += shape_length(&(*member)->shape);
         add_statement(ir, &positions, "if (move < $0) return move + $1;", ir_integer(ir, count),
-                      shift, NULL);
+                      shift, nullptr);
     }
     add_steps(ir, &positions, returning(ir, ir_integer(ir, 0)));
     interface_set(model->arena, interface, "METROPOLIS_MOVES", count);
@@ -170,10 +170,11 @@ SweepNeeds add_sweep_routines(Model *model, Interface *interface, Blocks blocks,
     enum { VECTORS = 4, SCALARS = 4 }; /* In a Chain, besides x and the fixed exponents. */
     Sweep sweep = {model, decoding_create(model, SCALE_REPORTED),
                    .unrolling = unrolling_create(model->ir)};
-    SweepNeeds needs = {0};
+    SweepNeeds needs = {};
     int held = add_sums(&sweep, interface, &needs);
     add_exact_blocks(&sweep, interface, blocks, &needs);
-    add_metropolis_block(&sweep, interface, blocks.count ? &blocks.items[blocks.count - 1] : NULL);
+    add_metropolis_block(&sweep, interface,
+                         blocks.count ? &blocks.items[blocks.count - 1] : nullptr);
     interface_set(model->arena, interface, "HELD", held);
     interface_set(model->arena, interface, "RECORDS_COST",
                   find_result(results, RESULT_BEST) || find_result(results, RESULT_DRAWS));

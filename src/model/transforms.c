@@ -11,7 +11,7 @@
 enum { ALONG_ROW = 1, AMONG_OTHERS = 2 };
 
 /* Where a transform is tried out. */
-static const double PROBE = 0.6;
+static constexpr double PROBE = 0.6;
 
 typedef struct {
     Model *model;
@@ -47,7 +47,7 @@ static void require(const Pair *pair, Node *low, Node *high)
 static void add_jacobian(const Pair *pair, Node *log_slope)
 {
     if (pair->model->purpose == PURPOSE_SAMPLE)
-        add_parameter_factor(pair->model, pair->hidden, FACTOR_JACOBIAN, log_slope, NULL);
+        add_parameter_factor(pair->model, pair->hidden, FACTOR_JACOBIAN, log_slope, nullptr);
 }
 
 /* Returns its element. */
@@ -55,7 +55,7 @@ static Node *free_hidden(const Pair *pair, Shape shape)
 {
     Parameter *hidden = pair->hidden;
     hidden->shape = shape;
-    hidden->fixed = NULL;
+    hidden->fixed = nullptr;
     hidden->has_prior = pair->written->has_prior;
     Node *element = parameter_element(pair->model, hidden);
     element->hint = pair->written->name;
@@ -74,7 +74,7 @@ static Node *encoded_bound(const Pair *pair, Node *bound, double if_beyond)
 {
     Ir *ir = pair->ir;
     if (!bound)
-        return NULL;
+        return nullptr;
     Node *decoded = pair->written->decoded, *encoded = applied(ir, pair->written->encoded, bound);
     Node *miss = ir_unary(ir, IR_ABS, ir_binary(ir, IR_SUB, applied(ir, decoded, encoded), bound));
     Node *size = ir_binary(ir, IR_ADD, ir_unary(ir, IR_ABS, bound),
@@ -165,22 +165,22 @@ static void apply_via(const Pair *pair)
 {
     Ir *ir = pair->ir;
     Parameter *written = pair->written, *hidden = pair->hidden;
-    Rewrite *unfiltering = rewrite_create(ir, unfiltering_rule, NULL);
+    Rewrite *unfiltering = rewrite_create(ir, unfiltering_rule, nullptr);
     written->encoded = rewrite(unfiltering, written->encoded);
     written->decoded = rewrite(unfiltering, written->decoded);
     Node *probe = ir_real(ir, PROBE), *own = parameter_element(pair->model, written);
     Node *back = applied(ir, written->encoded, applied(ir, written->decoded, probe));
     if (fabs(value_if_known(pair->model, back) / probe->value.real - 1) > 1e-6)
-        fail(pair->model->diagnostics, hidden->span, NULL,
+        fail(pair->model->diagnostics, hidden->span, nullptr,
              "this transform's `encode` does not undo its `decode`");
     Terms slopes = derive(derivation_create(ir, IR_ARGUMENT, 1), written->decoded);
     if (!slopes.count)
-        fail(pair->model->diagnostics, hidden->span, NULL,
+        fail(pair->model->diagnostics, hidden->span, nullptr,
              "this transform's `decode` has no slope");
     Node *u = free_hidden(pair, written->shape), *slope = applied(ir, slopes.items[0].value, u);
     Node *value = applied(ir, written->decoded, u), *steepness = ir_unary(ir, IR_ABS, slope);
     hidden->start = applied(ir, written->encoded, given_or_written_start(pair));
-    hidden->step = written->step ? ir_binary(ir, IR_DIV, written->step, steepness) : NULL;
+    hidden->step = written->step ? ir_binary(ir, IR_DIV, written->step, steepness) : nullptr;
     hidden->stands_for = own;
     add_jacobian(pair, ir_unary(ir, IR_LOG, steepness));
     double direction = value_if_known(pair->model, applied(ir, slopes.items[0].value, probe));
@@ -242,7 +242,7 @@ static Node *running(const Pair *pair, Op op, Node *element, Node *row, Node *pl
     Node *round = ir_index(ir, ir_lowest_slot_outside(row->free | SLOT(0)), length);
     Node *next = ir_binary(ir, op, ir_state(ir, round, 1, TYPE_REAL, true),
                            in_row(ir, shape, element, row, round));
-    Parts parts = {0};
+    Parts parts = {};
     PUSH(ir->arena, parts, (Part){ir_real(ir, 0), ir_state(ir, round, 0, TYPE_REAL, false)});
     PUSH(ir->arena, parts, (Part){ir_real(ir, op == IR_MUL), next});
     return ir_element(ir, ir_loop(ir, IR_TAPE, round, parts, length, 1), place);
@@ -303,15 +303,15 @@ static void apply_simplex(const Pair *pair)
                          ir_binary(ir, IR_MIN, there.place, plus(ir, last, -1))));
 }
 
-/* NULL if there is none, or if it differs by element and so becomes a requirement. */
+/* Null if there is none, or if it differs by element and so becomes a requirement. */
 static Node *bound_of_row(const Pair *pair, Node *bound, bool is_lower)
 {
     if (!bound || isinf(value_if_known(pair->model, bound)))
-        return NULL;
+        return nullptr;
     Node *own = parameter_element(pair->model, pair->written);
     if (bound->free)
         require(pair, is_lower ? bound : own, is_lower ? own : bound);
-    return bound->free ? NULL : bound;
+    return bound->free ? nullptr : bound;
 }
 
 /* Rows rise by gaps from their lower bound or their first element, or fall from an upper bound. */

@@ -37,14 +37,14 @@ static void add_factor(Ir *ir, Steps *steps, Factor factor, Node *draw_index, bo
     Node *is_used = factor.condition;
     if (has_lanes)
         is_used = ir_binary(ir, IR_AND, is_used,
-                            ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
-    Steps *body = add_loop(ir, steps, LOOP_WIDE, index, NULL);
-    add_statement(ir, body, "Densities densities = {0};", NULL, NULL, NULL);
-    add_statement(ir, add_loop(ir, body, LOOP_PLAIN, draw_index, NULL),
+                            ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, nullptr, nullptr));
+    Steps *body = add_loop(ir, steps, LOOP_WIDE, index, nullptr);
+    add_statement(ir, body, "Densities densities = {0};", nullptr, nullptr, nullptr);
+    add_statement(ir, add_loop(ir, body, LOOP_PLAIN, draw_index, nullptr),
                   "add_density(&densities, (reals)($0));",
-                  ir_binary(ir, IR_ADD, factor.log_density, factor.offset), NULL, NULL);
+                  ir_binary(ir, IR_ADD, factor.log_density, factor.offset), nullptr, nullptr);
     add_statement(ir, body, "add_observation(&criterion, &densities, (reals)($0));",
-                  ir_select(ir, is_used, ir_real(ir, 1), ir_real(ir, 0)), NULL, NULL);
+                  ir_select(ir, is_used, ir_real(ir, 1), ir_real(ir, 0)), nullptr, nullptr);
 }
 
 void add_waic(Model *model, Interface *interface, Results results, int draws, bool has_lanes)
@@ -56,20 +56,20 @@ void add_waic(Model *model, Interface *interface, Results results, int draws, bo
                        ir_binary(ir, IR_MUL, ir_integer(ir, every), draw_index),
                        draws + SUMMARY_COUNT, rewrite_create(ir, read_rule, &reading)};
     Rewrite *rows = rewrite_create(ir, read_rule, &reading);
-    Steps steps = {0};
-    add_statement(ir, &steps, "Criterion criterion = {0};", NULL, NULL, NULL);
+    Steps steps = {};
+    add_statement(ir, &steps, "Criterion criterion = {0};", nullptr, nullptr, nullptr);
     EACH_ITEM (Factor, factor, model->factors)
         if (factor->kind == FACTOR_LIKELIHOOD || factor->kind == FACTOR_TARGET)
             add_factor(ir, &steps, factor_rewrite(rows, *factor), draw_index, has_lanes);
     if (steps.count == 1)
-        fail(model->diagnostics, (Span){0}, "they are the data on the left of `~`, and `target +=`",
+        fail(model->diagnostics, (Span){}, "they are the data on the left of `~`, and `target +=`",
              "WAIC needs observations, and this model has none");
-    add_statement(ir, &steps, "Waic waic = finish_waic(problem->team, &criterion);", NULL, NULL,
-                  NULL);
+    add_statement(ir, &steps, "Waic waic = finish_waic(problem->team, &criterion);", nullptr,
+                  nullptr, nullptr);
     EACH_ITEM (Result, result, results)
         if (result->kind == RESULT_WAIC)
             put_result(ir, &steps, result, "$0",
-                       arena_printf(model->arena, "waic.%s", result->name), NULL);
+                       arena_printf(model->arena, "waic.%s", result->name), nullptr);
     interface_add(
         model, interface, "Writes the criterion. x holds the rows of draws.",
         "void model_waic(const Problem *problem, global const real *x, const Output *out)", steps,

@@ -19,7 +19,7 @@ const Parameter *waves_read_by(const Model *model, const Node *node)
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (node->op == IR_ELEMENT && node->operands[0] == parameter->waves)
             return parameter;
-    return NULL;
+    return nullptr;
 }
 
 static Node *bare(Node *argument)
@@ -47,7 +47,7 @@ typedef struct {
 static Node *search_rule(Rewrite *self, Node *node)
 {
     Search *search = self->context;
-    const Node *value = node->op == IR_HARTLEY ? node->operands[1] : NULL;
+    const Node *value = node->op == IR_HARTLEY ? node->operands[1] : nullptr;
     if (value && value->op == IR_PARAMETER && value->tag == search->tag &&
         value->operands[0] == node->operands[0] && !hartley_grid(node).is_even &&
         (!search->transform || search->transform == node)) {
@@ -73,7 +73,7 @@ static void consider(Model *model, Parameter *parameter)
     Ir *ir = model->ir;
     Search search = {.tag = parameter - model->parameters.items};
     Rewrite *searching = rewrite_create(ir, search_rule, &search);
-    Factor *prior = NULL;
+    Factor *prior = nullptr;
     EACH_ITEM (Factor, factor, model->factors) {
         if (!prior && is_white_noise(model, factor, parameter))
             prior = factor;

@@ -11,7 +11,7 @@ void choose_waves(Model *model);
 
 /* The parameter's element at `offset`, from `coordinate`, which is a function of its index. */
 Node *rotated(Ir *ir, const Parameter *parameter, Node *coordinate, Node *offset);
-/* The parameter whose waves `node` reads, or NULL. */
+/* The parameter whose waves `node` reads, or null. */
 const Parameter *waves_read_by(const Model *model, const Node *node);
 
 #endif

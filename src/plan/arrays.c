@@ -76,7 +76,7 @@ static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
                length * ir_constant_value(node->operands[2]) <= LONGEST_TAPE;
     if (node->type != TYPE_REAL || length > LONGEST_ARRAY)
         return false;
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     bool is_in_turn = keys->count == 1 && keys->items[0]->op == IR_INDEX;
     return saved * cost_of(node, node->free, seen) > (is_in_turn ? LOAD_COST : GATHER_COST);
 }
@@ -84,7 +84,7 @@ static bool is_worth_storing(Storing *storing, Node *node, double evaluations)
 static void choose(Storing *storing, Node *node)
 {
     const Keys fewest = fewest_keys(&storing->keys, node), *keys = &fewest;
-    Group *group = NULL;
+    Group *group = nullptr;
     EACH_ITEM (Group *, known, storing->groups)
         if (memcmp((*known)->keys.items, keys->items, sizeof keys->items) == 0)
             group = *known;
@@ -109,7 +109,7 @@ typedef struct Nest {
 static Nest *nest_in(Storing *storing, Nest *outer, const Node *index, bool is_wide)
 {
     Arena *arena = storing->ir->arena;
-    Nest *nest = outer ? g_hash_table_lookup(outer->inner[is_wide], index) : NULL;
+    Nest *nest = outer ? g_hash_table_lookup(outer->inner[is_wide], index) : nullptr;
     if (nest)
         return nest;
     nest = NEW(arena, Nest);
@@ -184,7 +184,7 @@ static Node *read_array(Rewrite *self, Group *group, const Node *value)
         Node *position =
             ir_index(ir, SPARE_SLOT, ir_integer(ir, (int64_t)combinations(&group->keys)));
         Rewrite *placing = placing_create(ir, &group->keys, position);
-        Nodes values = {0};
+        Nodes values = {};
         EACH_ITEM (Node *, each, group->values)
             PUSH(ir->arena, values, rewrite(placing, *each));
         group->array = ir_array(ir, position, values);
@@ -208,7 +208,7 @@ static Node *read_series(void *context, const Node *state, Node *position)
 {
     const Series *series = context;
     Ir *ir = series->ir;
-    Node *own = ir_make(ir, IR_STATE, state->type, state->tag, series->round, NULL, NULL);
+    Node *own = ir_make(ir, IR_STATE, state->type, state->tag, series->round, nullptr, nullptr);
     if (position)
         return ir_earlier(ir, own, ir_binary(ir, IR_ADD, series->first, position));
     return ir_select(ir, ir_binary(ir, IR_EQ, series->step, ir_integer(ir, 0)),
@@ -227,7 +227,7 @@ static Node *read_long_tape(Rewrite *self, const Keys *keys, Node *element)
         return element;
     Series series = {ir, loop_parts(ir->arena, tape), round, ir_binary(ir, IR_MOD, round, length),
                      ir_binary(ir, IR_MUL, position, length)};
-    Parts parts = {0};
+    Parts parts = {};
     EACH_ITEM (Part, part, series.parts)
         PUSH(ir->arena, parts,
              (Part){ir_convert(ir, ir_bool(ir, false), part->start->type),
@@ -243,7 +243,8 @@ static Node *store_rule(Rewrite *self, Node *node)
     Group *group = g_hash_table_lookup(storing->chosen, node);
     if (group)
         return read_array(self, group, node);
-    group = node->op == IR_ELEMENT ? g_hash_table_lookup(storing->chosen, node->operands[0]) : NULL;
+    group =
+        node->op == IR_ELEMENT ? g_hash_table_lookup(storing->chosen, node->operands[0]) : nullptr;
     return group ? read_long_tape(self, &group->keys, node) : rewrite_operands(self, node);
 }
 
@@ -253,7 +254,7 @@ void store_arrays(Ir *ir, Routine *routine, const Layout *layout)
     for (int depth = 0; depth < DEEPEST_ARRAYS; depth++) {
         Storing storing = {
             ir, layout, {ir, LONGEST_ARRAY, arena_map(ir->arena)}, .chosen = arena_map(ir->arena)};
-        search_steps(&storing, nest_in(&storing, NULL, NULL, false), routine->steps);
+        search_steps(&storing, nest_in(&storing, nullptr, nullptr, false), routine->steps);
         if (!storing.groups.count)
             return;
         rewrite_steps(rewrite_create(ir, store_rule, &storing), routine->steps);

@@ -53,7 +53,7 @@ static Node *recover_rule(Rewrite *self, Node *node)
     return read_part(ir, "b", part, type);
 }
 
-/* Follows the choices in part 0 to its mark. Returns where they take the element, or NULL. */
+/* Follows the choices in part 0 to its mark. Returns where they take the element, or null. */
 static Node *find_condition(Ir *ir, Recovery *recovery, Node *choice)
 {
     Node *is_taken = ir_bool(ir, true);
@@ -69,7 +69,7 @@ static Node *find_condition(Ir *ir, Recovery *recovery, Node *choice)
         choice = choice->operands[2 - holds];
     }
     return choice->op == IR_OPERAND && !reads_state(is_taken, recovery->round->tag) ? is_taken
-                                                                                    : NULL;
+                                                                                    : nullptr;
 }
 
 /* The joins, with the parts of `a` and `b` replaced. */
@@ -116,7 +116,7 @@ static Node *sorting_rule(Rewrite *self, Node *original)
 static bool commutes(Ir *ir, const Fold *fold)
 {
     Node **swapped = joined(ir, fold, state_fields(ir, fold, "b"), state_fields(ir, fold, "a"));
-    Rewrite *sorting = rewrite_create(ir, sorting_rule, NULL);
+    Rewrite *sorting = rewrite_create(ir, sorting_rule, nullptr);
     for (int k = 1; k < fold->parts.count; k++)
         if (rewrite(sorting, swapped[k]) != rewrite(sorting, fold->parts.items[k].join))
             return false;
@@ -156,7 +156,7 @@ static Trial prepare_trial(Model *model, const Fold *fold)
         if (fold->parts.items[k % count].neutral->type == TYPE_INTEGER)
             operands[k] = ir_unary(ir, IR_TO_INTEGER, operands[k]);
     }
-    Fold known = {0};
+    Fold known = {};
     Rewrite *standing_in = rewrite_create(ir, stand_in_rule, &trial);
     EACH_ITEM (FoldPart, part, fold->parts) {
         PUSH(ir->arena, known.parts, *part);
@@ -242,7 +242,7 @@ static void allow_empty_states(Ir *ir, Fold *fold, Node *round, Node *is_taken)
     Node **firsts = joined(ir, fold, starts, elements),
          *is_first = ir_binary(ir, IR_EQ, round, zero);
     Node *is_full = ir_convert(ir, ir_binary(ir, IR_OR, is_first, is_taken), TYPE_INTEGER);
-    FoldPart full = {fold->parts.items[0].number + count, -1, is_full, zero, NULL};
+    FoldPart full = {fold->parts.items[0].number + count, -1, is_full, zero, nullptr};
     Node *has_a = read_part(ir, "a", &full, TYPE_BOOL),
          *has_b = read_part(ir, "b", &full, TYPE_BOOL);
     full.join = ir_convert(ir, ir_binary(ir, IR_OR, has_a, has_b), TYPE_INTEGER);
@@ -265,7 +265,7 @@ Fold fold_of_loop(Model *model, Node *loop, int first)
     Fold *fold = &recovery.fold;
     Node *is_taken = find_condition(ir, &recovery, parts.items[0].next);
     if (!is_taken)
-        return (Fold){0};
+        return (Fold){};
     for (int k = 0; k < parts.count; k++) {
         Node *start = ir_convert(ir, parts.items[k].start, TYPE_INTEGER);
         PUSH(ir->arena, fold->parts, (FoldPart){first + k, k, start, start, parts.items[k].next});
@@ -281,7 +281,7 @@ Fold fold_of_loop(Model *model, Node *loop, int first)
     bool starts_neutral;
     if (recovery.is_impure || ir->is_too_large ||
         !is_associative(model, fold, parts, &starts_neutral))
-        return (Fold){0};
+        return (Fold){};
     fold->commutes = commutes(ir, fold);
     for (int k = 0; k < parts.count && starts_neutral; k++) {
         FoldPart *part = &fold->parts.items[k];

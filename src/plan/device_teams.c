@@ -20,7 +20,8 @@ enum {
 };
 
 /* For the matrices and vectors of which every member has a copy. */
-static const double MOST_COPIED_BYTES = 1 << 30, CHAIN_BYTES_A_REPEAT = 1024;
+static constexpr double MOST_COPIED_BYTES = 1 << 30;
+static constexpr double CHAIN_BYTES_A_REPEAT = 1024;
 
 bool spans_groups(const Layout *layout)
 {

@@ -52,7 +52,7 @@ static void add_parts(Arena *arena, Fold *whole, const Fold *fold)
 
 static bool fits_in(const Planner *planner, Jobs pass, const Job *job)
 {
-    Fold whole = {0};
+    Fold whole = {};
     EACH_ITEM (Job *, other, pass) {
         if ((*other)->level != job->level || !can_share(planner, *other, job))
             return false;
@@ -141,7 +141,7 @@ static void delay_folds(const Planner *planner, Jobs jobs)
 static Passes gather_passes(const Planner *planner, Jobs jobs)
 {
     Arena *arena = planner->ir->arena;
-    Passes passes = {0};
+    Passes passes = {};
     delay_last_jobs(planner, jobs);
     delay_folds(planner, jobs);
     for (int level = 0, left = jobs.count; left; level++) {
@@ -152,7 +152,7 @@ static Passes gather_passes(const Planner *planner, Jobs jobs)
             while (k < passes.count && !fits_in(planner, passes.items[k], *job))
                 k++;
             if (k == passes.count)
-                PUSH(arena, passes, (Jobs){0});
+                PUSH(arena, passes, (Jobs){});
             PUSH(arena, passes.items[k], *job);
             left--;
         }
@@ -196,7 +196,7 @@ static void place_temporaries(const Planner *planner, Passes passes, int64_t sta
             EACH_ITEM (Temporary *, read, (*job)->reads)
                 last_reader[(*read)->number] = (*job)->level;
         }
-    Temporaries placed = {0};
+    Temporaries placed = {};
     for (int k = 0; k < passes.count; k++)
         EACH_ITEM (Job *, job, passes.items[k])
             EACH_ITEM (Temporary *, written, (*job)->writes) {
@@ -230,7 +230,7 @@ static void add_pass(Arena *arena, FlowStep *step, FlowPass pass)
 static bool can_share_kernel(const Planner *planner, Jobs jobs, Tiling tiling)
 {
     enum { MOST_PARTS = 8 };
-    Fold whole = {0};
+    Fold whole = {};
     EACH_ITEM (Job *, job, jobs)
         add_parts(planner->ir->arena, &whole, &(*job)->fold);
     bool fills_half = 2 * tiling.group > largest_group(planner);
@@ -260,13 +260,13 @@ static Flow flow_of(const Planner *planner, const char *name, Jobs jobs, int64_t
         }
         FlowPass pass = pass_of(planner, *each);
         if (!can_share_kernel(planner, *each, pass.tiling)) {
-            add_pass(arena, add_step(arena, &flow, (FlowStep){0}), pass);
+            add_pass(arena, add_step(arena, &flow, (FlowStep){}), pass);
             continue;
         }
         if (!flow.steps.items || shared_level != first->level) {
             shared = flow.steps.count;
             shared_level = first->level;
-            add_step(arena, &flow, (FlowStep){0});
+            add_step(arena, &flow, (FlowStep){});
         }
         add_pass(arena, &flow.steps.items[shared], pass);
     }
@@ -284,7 +284,7 @@ static double most_host_work(const Model *model, bool has_hot)
 
 Layout flow_layout(const Model *model, Target target)
 {
-    return choose_layout(model, &(Interface){0}, target, (Workload){1, MAX_EXTENT, .team = 1},
+    return choose_layout(model, &(Interface){}, target, (Workload){1, MAX_EXTENT, .team = 1},
                          false);
 }
 
@@ -306,7 +306,7 @@ void plan_flows(Model *model, Stages *stages, const Layout *layout, Target targe
         tabulating_create(model, stages, layout->width - 1, most_host_work(model, has_hot)),
         .keys = {ir, MAX_EXTENT, arena_map(ir->arena)}};
     Jobs *jobs = NEW_ARRAY(ir->arena, Jobs, count + 1);
-    planner.preparing = has_hot ? job_finder_create(&planner, &jobs[count]) : NULL;
+    planner.preparing = has_hot ? job_finder_create(&planner, &jobs[count]) : nullptr;
     Rewrite *finishing = finishing_for_flows_create(ir),
             *compacting = compacting_create(model, true);
     for (int k = 0; k < count; k++) {
@@ -314,7 +314,7 @@ void plan_flows(Model *model, Stages *stages, const Layout *layout, Target targe
         if (has_hot)
             rewrite_steps(compacting, steps);
         add_step_jobs(job_finder_create(&planner, &jobs[k]), steps);
-        model_check_size(model, (Span){0});
+        model_check_size(model, (Span){});
     }
     Flow preparation = flow_of(&planner, "prepare", jobs[count], 0);
     int64_t kept_bytes = flows->bytes;
@@ -323,5 +323,5 @@ void plan_flows(Model *model, Stages *stages, const Layout *layout, Target targe
         PUSH(ir->arena, flows->flows, flow);
     }
     PUSH(ir->arena, flows->flows, preparation);
-    model_check_size(model, (Span){0});
+    model_check_size(model, (Span){});
 }

@@ -39,7 +39,7 @@ typedef struct {
 /* One pass over some elements. */
 typedef struct {
     Tiling tiling;
-    const char *state; /* The fields of what it folds, or NULL. */
+    const char *state; /* The fields of what it folds, or null. */
     Steps join, steps;
 } FlowPass;
 

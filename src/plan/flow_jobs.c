@@ -62,7 +62,7 @@ Node *read_temporary(Ir *ir, const Temporary *temporary, Node *position, const N
 {
     bool varies = like && (like->reads & READS_PARAMETERS);
     Node *read = ir_make(ir, IR_TEMPORARY, temporary->type, 2 * temporary->number + varies,
-                         position, NULL, NULL);
+                         position, nullptr, nullptr);
     read->hint = like && !read->hint ? like->hint : read->hint;
     return like && like->type == TYPE_BOOL ? ir_binary(ir, IR_NE, read, ir_integer(ir, 0)) : read;
 }
@@ -96,7 +96,7 @@ static Job *copy_job(Rewrite *self, Job fields)
     Job *job = NEW(self->ir->arena, Job);
     *job = fields;
     job->row = job->row ? job->row : counting(self->ir, ROW_SLOT, 1);
-    job->reads.items = job->writes.items = NULL;
+    job->reads.items = job->writes.items = nullptr;
     job->reads.count = job->writes.count = 0;
     EACH_ITEM (Temporary *, read, fields.reads)
         note_read(self, job, *read);
@@ -141,7 +141,7 @@ static Job over_totals(Rewrite *self, const Job *pass, JobKind kind)
     Node *position = total_position(ir, &pass->tiling, job.row, job.index);
     for (int k = 0; k < pass->fold.parts.count; k++) {
         FoldPart part = pass->fold.parts.items[k];
-        part.element = taken(self, &job, read_temporary(ir, pass->totals[k], position, NULL));
+        part.element = taken(self, &job, read_temporary(ir, pass->totals[k], position, nullptr));
         taken(self, &job, part.join);
         PUSH(ir->arena, job.fold.parts, part);
     }
@@ -233,7 +233,8 @@ static Node *in_serial_job(Rewrite *self, Heavy *heavy, Node *binder, Node *row)
 {
     Node *index = counting(self->ir, 0, extent_of(row));
     Node *inner = rewrite_operands(self, binder);
-    heavy->job = heavy->job ? heavy->job : add_job(self, (Job){JOB_MAP, NULL, index, .level = 0});
+    heavy->job =
+        heavy->job ? heavy->job : add_job(self, (Job){JOB_MAP, nullptr, index, .level = 0});
     /* The host computes no part of this as a whole, or it would not be heavy. */
     return taken(self, heavy->job, ir_substitute(self->ir, inner, row, index));
 }
@@ -267,7 +268,7 @@ Job *scan_of(Rewrite *self, Node *tape, Node *row)
         heavy->scan = fields.fold.parts.count ? prepare_scan(self, fields) : copy_job(self, fields);
     }
     const Fold *fold = &heavy->scan->fold;
-    return part_with_meaning(fold, tape->tag) < fold->parts.count ? heavy->scan : NULL;
+    return part_with_meaning(fold, tape->tag) < fold->parts.count ? heavy->scan : nullptr;
 }
 
 static Node *tape_position(Ir *ir, const Node *tape, Node *row, Node *position)
@@ -285,7 +286,7 @@ static Temporary *store_array(Rewrite *self, Node *tape)
         if (same->length == extent_of(index))
             return same;
     }
-    Job *job = add_job(self, (Job){JOB_MAP, NULL, index, .level = 0});
+    Job *job = add_job(self, (Job){JOB_MAP, nullptr, index, .level = 0});
     value = taken(self, job, value);
     Temporary *array = new_temporary(self, job, tape->type, extent_of(index));
     add_store(ir, &job->steps, temporary_pointer(ir->arena, array), index,
@@ -326,7 +327,7 @@ Temporary *tape_of(Rewrite *self, Node *tape, Node *row)
     Temporary **stored = &heavy_of(self, tape)->tapes[tape->tag];
     if (!*stored && is_array(tape))
         *stored = store_array(self, tape);
-    const Job *scan = *stored ? NULL : scan_of(self, tape, row);
+    const Job *scan = *stored ? nullptr : scan_of(self, tape, row);
     if (!*stored)
         *stored = scan ? store_scan(self, tape, scan) : store_recurrence(self, tape, row);
     return *stored;

@@ -71,7 +71,7 @@ const char *temporary_pointer(Arena *arena, const Temporary *temporary);
 /* False if it is better left where it is read. */
 bool rows_of(Planner *planner, Node *binder, Rows *rows);
 Temporary *tape_of(Rewrite *self, Node *tape, Node *row);
-/* A job to copy and give steps to, or NULL if the loop is no scan. */
+/* A job to copy and give steps to, or null if the loop is no scan. */
 Job *scan_of(Rewrite *self, Node *tape, Node *row);
 /* The number of parts, if none has it. */
 int part_with_meaning(const Fold *fold, int64_t tag);

@@ -63,25 +63,26 @@ static void take_job(Kernel *kernel, const Job *job)
         if (is_known)
             continue;
         PUSH(arena, kernel->parts, job->fold.parts.items[k]);
-        PUSH(arena, kernel->totals, job->totals ? job->totals[k] : NULL);
+        PUSH(arena, kernel->totals, job->totals ? job->totals[k] : nullptr);
     }
 }
 
 static void say(const Kernel *kernel, Steps *steps, const char *text)
 {
-    add_statement(kernel->ir, steps, text, NULL, NULL, NULL);
+    add_statement(kernel->ir, steps, text, nullptr, nullptr, nullptr);
 }
 
 static void set_field(const Kernel *kernel, Steps *steps, const char *state, const FoldPart *part,
                       Node *value)
 {
-    add_statement(kernel->ir, steps, TEXT("%s.p%d = $0;", state, part->number), value, NULL, NULL);
+    add_statement(kernel->ir, steps, TEXT("%s.p%d = $0;", state, part->number), value, nullptr,
+                  nullptr);
 }
 
 static Steps *add_tile_loop(const Kernel *kernel, Steps *steps, const char *opening, Node *index,
                             bool has_lanes)
 {
-    Steps *body = add_loop(kernel->ir, steps, has_lanes ? LOOP_WIDE : LOOP_PLAIN, index, NULL);
+    Steps *body = add_loop(kernel->ir, steps, has_lanes ? LOOP_WIDE : LOOP_PLAIN, index, nullptr);
     steps->items[steps->count - 1]->opening = opening;
     return body;
 }
@@ -91,7 +92,7 @@ static Steps *add_column_loop(const Kernel *kernel, Steps *steps)
     if (kernel->line) {
         const char *opening = TEXT("EACH_LINE ($0, %d)", (int)extent_of(kernel->column));
         return add_loop(kernel->ir, add_tile_loop(kernel, steps, opening, kernel->line, false),
-                        LOOP_LANES, kernel->column, NULL);
+                        LOOP_LANES, kernel->column, nullptr);
     }
     return add_tile_loop(
         kernel, steps, TEXT("EACH_COLUMN ($0, %s, $1)", kernel->columns_have_lanes ? "WIDTH" : "1"),
@@ -106,8 +107,9 @@ static Steps *add_element_loop(const Kernel *kernel, Steps *row)
                       ? add_tile_loop(kernel, row, "EACH_TO_STAGE ($0, $1)", kernel->column, false)
                       : add_column_loop(kernel, row);
     bool has_tail = kernel->columns_have_lanes && extent_of(kernel->column) % kernel->width;
-    Node *is_live = has_tail ? ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, kernel->column, NULL, NULL)
-                             : ir_bool(ir, true);
+    Node *is_live = has_tail
+                        ? ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, kernel->column, nullptr, nullptr)
+                        : ir_bool(ir, true);
     say(kernel, body, "State element;");
     EACH_ITEM (FoldPart, part, kernel->parts)
         set_field(kernel, body, "element", part,
@@ -152,7 +154,7 @@ static void write_fold(const Kernel *kernel, Steps *row)
         join_lanes(kernel, row);
     Node *at = kernel->lead->row,
          *position = total_position(ir, &kernel->tiling, at, kernel->piece);
-    Steps *writing = add_loop(ir, row, LOOP_PLAIN, NULL,
+    Steps *writing = add_loop(ir, row, LOOP_PLAIN, nullptr,
                               ir_variable(ir, "tile.is_writer", TYPE_BOOL, kernel->piece));
     for (int k = 0; k < kernel->parts.count; k++) {
         const FoldPart *part = &kernel->parts.items[k];
@@ -175,8 +177,8 @@ static void write_scan(const Kernel *kernel, Steps *row)
     say(kernel, row, "State carry = total;");
     for (int k = 0; k < kernel->parts.count && kernel->totals.items[k]; k++) {
         const Temporary *totals = kernel->totals.items[k];
-        Node *carry =
-            ir_make(ir, IR_TEMPORARY, totals->type, 2L * totals->number, position, NULL, NULL);
+        Node *carry = ir_make(ir, IR_TEMPORARY, totals->type, 2L * totals->number, position,
+                              nullptr, nullptr);
         set_field(kernel, row, "carry", &kernel->parts.items[k],
                   ir_select(ir, ir_binary(ir, IR_LT, zero, kernel->piece), carry,
                             kernel->parts.items[k].neutral));
@@ -252,7 +254,7 @@ static void split_into_lines(Kernel *kernel)
     Node *flat = kernel->column;
     kernel->line = counting(ir, LINE_SLOT, kernel->tiling.length / length);
     kernel->column = counting(ir, 0, length);
-    Bindings bindings = {0};
+    Bindings bindings = {};
     bindings_set(&bindings, flat,
                  ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, ir_integer(ir, length), kernel->line),
                            kernel->column));

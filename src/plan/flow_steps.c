@@ -24,7 +24,7 @@ static void take_steps(Rewrite *self, Job *job, Steps steps)
 
 Steps rebound_steps(Ir *ir, Steps steps, Bindings bindings, int slot)
 {
-    Steps copy = {0};
+    Steps copy = {};
     EACH_ITEM (Step *, item, steps) {
         Step *step = NEW(ir->arena, Step);
         *step = **item;
@@ -61,7 +61,7 @@ static Node *unshifted(Node *position)
     return is_shifted ? position->operands[0]->operands[0] : position;
 }
 
-/* The loop's index from the scan's, or NULL unless each element is read once. */
+/* The loop's index from the scan's, or null unless each element is read once. */
 static Node *index_in_scan(Ir *ir, const Fusion *fusion)
 {
     const Keys *keys = &fusion->rows.keys;
@@ -73,14 +73,14 @@ static Node *index_in_scan(Ir *ir, const Fusion *fusion)
         for (int k = 0; k < keys->count; k++)
             digit = digit_stride(keys->items[k]) == stride ? keys->items[k] : digit;
         if (digit_stride(digit) != stride)
-            return NULL;
+            return nullptr;
         Node *value = digit == fusion->position ? round : rewrite(placing, digit);
         sum = ir_binary(ir, IR_ADD, sum, ir_binary(ir, IR_MUL, ir_integer(ir, stride), value));
         stride *= (int64_t)range_of_key(digit);
     }
     bool is_whole = stride == extent_of(fusion->index) && fusion->position->high == round->high &&
                     stride == extent_of(fusion->rows.row) * extent_of(round);
-    return is_whole && (sum->free & round->free) ? sum : NULL;
+    return is_whole && (sum->free & round->free) ? sum : nullptr;
 }
 
 static Node *fusing_rule(Rewrite *self, Node *node)
@@ -89,7 +89,7 @@ static Node *fusing_rule(Rewrite *self, Node *node)
     const Fusion *fusion = self->context;
     if (!(node->free & fusion->index->free))
         return node;
-    Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
+    Node *tape = node->op == IR_ELEMENT ? node->operands[0] : nullptr;
     if (!tape || tape->op != IR_TAPE || unshifted(node->operands[1]) != fusion->position ||
         loop_sibling(ir, tape, IR_TAPE, (int)fusion->tape->tag) != fusion->tape)
         return rewrite_operands(self, node);
@@ -135,7 +135,7 @@ static bool add_scan_job(Rewrite *self, Node *index, Steps steps)
             is_found = find_fusion(self, (*step)->operands[k], &fusion, arena_map(ir->arena));
     if (!is_found)
         return false;
-    Bindings bindings = {0};
+    Bindings bindings = {};
     bindings_set(&bindings, index, index_in_scan(ir, &fusion));
     rewrite_steps(rewrite_create(ir, fusing_rule, &fusion), steps);
     steps = rebound_steps(ir, steps, bindings, 1);
@@ -150,13 +150,13 @@ static void add_loop_job(Rewrite *self, const Step *loop, Node *condition)
 {
     Ir *ir = self->ir;
     Node *index = ir_index(ir, 0, loop->index->operands[0]);
-    Steps steps = {0};
-    add_steps(ir, add_loop(ir, &steps, LOOP_PLAIN, NULL, condition), loop->body);
-    Bindings bindings = {0};
+    Steps steps = {};
+    add_steps(ir, add_loop(ir, &steps, LOOP_PLAIN, nullptr, condition), loop->body);
+    Bindings bindings = {};
     bindings_set(&bindings, loop->index, index);
     steps = rebound_steps(ir, steps, bindings, 1);
     if (!add_scan_job(self, index, steps))
-        take_steps(self, add_job(self, (Job){JOB_MAP, NULL, index, .is_last = true}), steps);
+        take_steps(self, add_job(self, (Job){JOB_MAP, nullptr, index, .is_last = true}), steps);
 }
 
 /* `once` gathers the statements outside loops. */
@@ -165,11 +165,11 @@ static void add_jobs_where(Rewrite *self, Steps steps, Node *condition, Steps *o
     Ir *ir = self->ir;
     EACH_ITEM (Step *, item, steps) {
         Step *step = *item;
-        Node *inner = step->text ? NULL : ir_binary(ir, IR_AND, condition, step->condition);
+        Node *inner = step->text ? nullptr : ir_binary(ir, IR_AND, condition, step->condition);
         if (!step->text && !step->index)
             add_jobs_where(self, step->body, inner, once);
         else if (step->text || extent_of(step->index) < 0)
-            add_steps(ir, add_loop(ir, once, LOOP_PLAIN, NULL, condition), (Steps){item, 1});
+            add_steps(ir, add_loop(ir, once, LOOP_PLAIN, nullptr, condition), (Steps){item, 1});
         else if (extent_of(step->index) > 0)
             add_loop_job(self, step, inner);
     }
@@ -177,11 +177,11 @@ static void add_jobs_where(Rewrite *self, Steps steps, Node *condition, Steps *o
 
 void add_step_jobs(Rewrite *finder, Steps steps)
 {
-    Steps once = {0};
+    Steps once = {};
     add_jobs_where(finder, steps, ir_bool(finder->ir, true), &once);
     if (once.count)
         take_steps(
             finder,
-            add_job(finder, (Job){JOB_ONCE, NULL, counting(finder->ir, 0, 1), .is_last = true}),
-            rebound_steps(finder->ir, once, (Bindings){0}, 0));
+            add_job(finder, (Job){JOB_ONCE, nullptr, counting(finder->ir, 0, 1), .is_last = true}),
+            rebound_steps(finder->ir, once, (Bindings){}, 0));
 }

@@ -24,7 +24,7 @@ static Temporary *spectrum_of(Rewrite *self, Node *transform)
     Node *index = transform->operands[0];
     Temporary *input = tape_of(self, ir_array(ir, index, (Nodes){&transform->operands[1], 1}),
                                counting(ir, ROW_SLOT, 1));
-    Job *job = add_job(self, (Job){JOB_TRANSFORM, NULL, index, .transform = transform});
+    Job *job = add_job(self, (Job){JOB_TRANSFORM, nullptr, index, .transform = transform});
     note_read(self, job, input);
     Grid grid = hartley_grid(transform);
     int64_t complexes = extent_of(index) / grid.extents[GRID_AXES - 1] * half_of(grid);

@@ -24,7 +24,7 @@ static void add_position(Ir *ir, Fold *fold, const Node *reduction)
     Node *none = ir_integer(ir, INT64_MAX), *index = reduction->operands[0];
     PUSH(ir->arena, fold->parts,
          (FoldPart){fold->parts.items[0].number + 1, 0,
-                    ir_select(ir, reduction->operands[2], index, none), none, NULL});
+                    ir_select(ir, reduction->operands[2], index, none), none, nullptr});
     FoldPart *value = &fold->parts.items[0], *position = &fold->parts.items[1];
     Node *a = operand(ir, "a", value), *b = operand(ir, "b", value);
     Node *is_better = ir_binary(ir, IR_LT, reduction->op == IR_ARGMIN ? a : b,
@@ -41,7 +41,8 @@ static void add_position(Ir *ir, Fold *fold, const Node *reduction)
 static Fold fold_of_reduction(Ir *ir, const Node *reduction, int first)
 {
     Node *body = reduction->operands[1], *neutral = ir_neutral(ir, reduction->op, body->type);
-    FoldPart part = {first, 0, ir_select(ir, reduction->operands[2], body, neutral), neutral, NULL};
+    FoldPart part = {first, 0, ir_select(ir, reduction->operands[2], body, neutral), neutral,
+                     nullptr};
     part.join =
         ir_binary(ir, ir_combiner(reduction->op), operand(ir, "a", &part), operand(ir, "b", &part));
     Fold fold = {.commutes = true};

@@ -101,7 +101,7 @@ Layout simulation_layout(const Model *model, Target target, Workload workload)
     while (target.is_gpu && team < WARP && workload.observations >= 2 * UNIFORMS_A_CALL * team)
         team *= 2;
     workload.team = workload.team ? workload.team : MAX(team, choose_team(target, workload));
-    Layout layout = choose_layout(model, &(Interface){0}, target, workload, false);
+    Layout layout = choose_layout(model, &(Interface){}, target, workload, false);
     layout.width = MAX(layout.width, UNIFORMS_A_CALL);
     return layout;
 }

@@ -106,7 +106,7 @@ static Node *join_rule(Rewrite *self, Node *node)
 
 void join_loops(Ir *ir, Steps steps)
 {
-    Rewrite *joining = open_body(ir, NULL, 0);
+    Rewrite *joining = open_body(ir, nullptr, 0);
     find_step_loops(joining->context, steps);
     rewrite_steps(joining, steps);
 }

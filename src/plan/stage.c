@@ -36,11 +36,11 @@ static Node *store(Staging *staging, Node *node)
 {
     Ir *ir = staging->ir;
     Nodes *all = &staging->stages->stored;
-    Node *stored = ir_make(ir, IR_STORED, node->type, all->count, NULL, NULL, NULL);
+    Node *stored = ir_make(ir, IR_STORED, node->type, all->count, nullptr, nullptr, nullptr);
     stored->hint = node->hint;
     stored->low = node->low;
     stored->high = node->high;
-    add_statement(ir, &staging->stages->prepare.steps, "$0 = $1;", stored, node, NULL);
+    add_statement(ir, &staging->stages->prepare.steps, "$0 = $1;", stored, node, nullptr);
     PUSH(ir->arena, *all, stored);
     return stored;
 }
@@ -77,24 +77,24 @@ static Node *cache(Staging *staging, Node *node, Node *index)
     int64_t bytes = index->operands[0]->value.integer / staging->layout->team * staging->real_bytes;
     if (staging->cached_bytes + bytes > staging->layout->cache_bytes ||
         !is_worth_caching(staging, node))
-        return NULL;
+        return nullptr;
     staging->cached_bytes += bytes;
     Nodes *all = &staging->stages->cached;
-    Node *cached = ir_make(ir, IR_CACHED, TYPE_REAL, all->count, index, NULL, NULL);
+    Node *cached = ir_make(ir, IR_CACHED, TYPE_REAL, all->count, index, nullptr, nullptr);
     cached->hint = node->hint;
     PUSH(ir->arena, *all, cached);
     Steps *filler = g_hash_table_lookup(staging->fillers, index);
     if (!filler) {
-        filler = add_loop(ir, &staging->stages->prepare.steps, LOOP_WIDE, index, NULL);
+        filler = add_loop(ir, &staging->stages->prepare.steps, LOOP_WIDE, index, nullptr);
         g_hash_table_insert(staging->fillers, index, filler);
     }
-    add_statement(ir, filler, "$0 = $1;", cached, node, NULL);
+    add_statement(ir, filler, "$0 = $1;", cached, node, nullptr);
     return cached;
 }
 
 typedef struct {
     Staging *staging;
-    Node *index; /* NULL outside wide loops. */
+    Node *index; /* Null outside wide loops. */
     Rewrite *outside;
 } Caching;
 
@@ -148,7 +148,7 @@ static Node *mask_rule(Rewrite *self, Node *original)
     const Node *extent = index->operands[0];
     if (extent->op != IR_CONSTANT || extent->value.integer % layout->width)
         is_used = ir_binary(ir, IR_AND, is_used,
-                            ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, NULL, NULL));
+                            ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, nullptr, nullptr));
     Node *neutral = ir_neutral(ir, node->op, TYPE_REAL);
     if (node->op == IR_SUM && body->op == IR_MUL)
         body = ir_binary(ir, IR_MUL, ir_select(ir, is_used, body->operands[0], neutral),
@@ -177,7 +177,7 @@ Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
                        .real_bytes = model->is_double ? 8 : 4,
                        .caching = arena_map(ir->arena),
                        .fillers = arena_map(ir->arena)};
-    Rewrite *caching = caching_for(&staging, NULL, NULL);
+    Rewrite *caching = caching_for(&staging, nullptr, nullptr);
     Rewrite *finishing = finishing_create(ir), *compacting = compacting_create(model, false);
     EACH_ITEM (Routine, routine, interface->routines) {
         rewrite_steps(finishing, routine->steps);
@@ -200,6 +200,6 @@ Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
     rewrite_steps(masking, stages.prepare.steps);
     EACH_ITEM (Routine, routine, interface->routines)
         rewrite_steps(masking, routine->steps);
-    model_check_size(model, (Span){0});
+    model_check_size(model, (Span){});
     return stages;
 }

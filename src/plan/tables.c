@@ -9,7 +9,7 @@
 enum { LARGEST_GRID = 1 << 22, LARGEST_TABLES = 1 << 28 };
 
 /* Below this share of its elements, a loop pays for reading them through a list. */
-static const double SPARSE = 0.75;
+static constexpr double SPARSE = 0.75;
 
 typedef struct {
     Model *model;
@@ -18,7 +18,7 @@ typedef struct {
 } Compaction;
 
 /* The k-th position where `condition` holds, as a function of a new index k. Or `index` itself if
- * that is everywhere, or NULL if a list is not worth having. */
+ * that is everywhere, or null if a list is not worth having. */
 static Node *kept_positions(Model *model, Node *index, Node *condition)
 {
     Ir *ir = model->ir;
@@ -32,11 +32,11 @@ static Node *kept_positions(Model *model, Node *index, Node *condition)
     if (count == extent)
         return index;
     if (count == 0 || (double)count > SPARSE * (double)extent)
-        return NULL;
+        return nullptr;
     Input list = {.name = "kept", .is_shared = true, .is_integral = true, .length = count};
     Node *position =
         ir_make(ir, IR_SHARED_INPUT, TYPE_INTEGER, model_add_input(model, list, positions),
-                ir_index(ir, (int)index->tag, ir_integer(ir, count)), NULL, NULL);
+                ir_index(ir, (int)index->tag, ir_integer(ir, count)), nullptr, nullptr);
     return ir_binary(ir, IR_CHECKED, position, index->operands[0]);
 }
 
@@ -101,7 +101,7 @@ typedef struct {
 
 static double counted_rounds(const Node *index)
 {
-    const Node *extent = index ? index->operands[0] : NULL;
+    const Node *extent = index ? index->operands[0] : nullptr;
     return extent && extent->op == IR_CONSTANT ? index->high + 1 : 1;
 }
 
@@ -151,7 +151,7 @@ static int64_t reserve(Tabulation *tabulation, Type type, int64_t length, bool i
     GArray *table = type == TYPE_INTEGER ? tabulation->stages->integers : tabulation->stages->reals;
     int64_t start = table->len;
     if (start + length > LARGEST_TABLES)
-        fail(tabulation->model->diagnostics, (Span){0}, NULL,
+        fail(tabulation->model->diagnostics, (Span){}, nullptr,
              "the data that all problems share, and what is computed from them, come to over %d "
              "numbers",
              LARGEST_TABLES);
@@ -184,31 +184,33 @@ static int64_t fill_table(Tabulation *tabulation, Node *node, Nodes indices, int
 
 static Node *table_read(Ir *ir, const Node *like, int64_t start, Node *offset)
 {
-    Node *read = ir_make(ir, IR_TABLE, MAX(like->type, TYPE_INTEGER), start, offset, NULL, NULL);
+    Node *read =
+        ir_make(ir, IR_TABLE, MAX(like->type, TYPE_INTEGER), start, offset, nullptr, nullptr);
     if (like->type == TYPE_BOOL)
-        return ir_binary(ir, IR_NE, ir_make(ir, IR_TABLE, TYPE_REAL, start, offset, NULL, NULL),
+        return ir_binary(ir, IR_NE,
+                         ir_make(ir, IR_TABLE, TYPE_REAL, start, offset, nullptr, nullptr),
                          ir_real(ir, 0));
     read->hint = like->hint;
     return read;
 }
 
-/* NULL if an index has no constant extent, if only a loop knows the value, or if the table would be
+/* Null if an index has no constant extent, if only a loop knows the value, or if the table would be
  * much larger than the data. */
 static Node *tabulate(Tabulation *tabulation, Node *node)
 {
     Ir *ir = tabulation->model->ir;
-    Nodes indices = {0};
+    Nodes indices = {};
     Node *offset = ir_integer(ir, 0);
     int64_t length = 1;
     for (Slots left = node->free; left; left &= left - 1) {
         Node *index = ir_free_index(node, __builtin_ctzll(left)), *extent = index->operands[0];
         if (extent->op != IR_CONSTANT || extent->value.integer < 1 || reads_state(node, index->tag))
-            return NULL;
+            return nullptr;
         offset =
             ir_binary(ir, IR_ADD, offset, ir_binary(ir, IR_MUL, ir_integer(ir, length), index));
         length *= extent->value.integer;
         if (length > LARGEST_GRID && (indices.count || !node->reads))
-            return NULL;
+            return nullptr;
         PUSH(ir->arena, indices, index);
     }
     return table_read(ir, node, fill_table(tabulation, node, indices, length), offset);
@@ -219,19 +221,19 @@ static Node *read_whole_array(Rewrite *self, Node *node)
 {
     Ir *ir = self->ir;
     Tabulation *tabulation = self->context;
-    Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
+    Node *tape = node->op == IR_ELEMENT ? node->operands[0] : nullptr;
     int64_t length =
         tape ? tape->operands[2]->value.integer : tabulation->model->inputs.items[node->tag].length;
     Node *index = ir_index(ir, 0, ir_integer(ir, length));
-    Node *element = tape ? ir_rebuild(ir, node, (Node *[]){tape, index, NULL})
-                         : ir_make(ir, node->op, node->type, node->tag, index, NULL, NULL);
+    Node *element = tape ? ir_rebuild(ir, node, (Node *[]){tape, index, nullptr})
+                         : ir_make(ir, node->op, node->type, node->tag, index, nullptr, nullptr);
     Node *copy = g_hash_table_lookup(tabulation->copies, element);
     if (!copy) {
         copy = table_read(ir, node, fill_table(tabulation, element, (Nodes){&index, 1}, length),
                           index);
         g_hash_table_insert(tabulation->copies, element, copy);
     }
-    return ir_substitute(ir, copy, index, rewrite(self, node->operands[tape != NULL]));
+    return ir_substitute(ir, copy, index, rewrite(self, node->operands[tape != nullptr]));
 }
 
 Node *rewrite_factors(Rewrite *self, Node *body)
@@ -258,7 +260,7 @@ static Node *tabulate_for_flow(Rewrite *self, Node *node)
     if (effort.elements < LONG_TABLE)
         return tabulate(tabulation, node);
     if ((!node->reads && !effort.is_slow) || steps_along_row(node))
-        return NULL;
+        return nullptr;
     Keys keys = fewest_keys(&tabulation->keys, node);
     if (keys.are_too_many || keys.items[0] == node || 16 * combinations(&keys) > effort.elements ||
         reads_any_state(node))
@@ -266,7 +268,7 @@ static Node *tabulate_for_flow(Rewrite *self, Node *node)
     Ir *ir = self->ir;
     Node *row = ir_index(ir, SPARE_SLOT, ir_integer(ir, (int64_t)combinations(&keys)));
     Node *read = tabulate(tabulation, rewrite(placing_create(ir, &keys, row), node));
-    return read ? ir_substitute(ir, read, row, position_of(self, &keys)) : NULL;
+    return read ? ir_substitute(ir, read, row, position_of(self, &keys)) : nullptr;
 }
 
 static Node *tabulate_rule(Rewrite *self, Node *node)
@@ -274,13 +276,13 @@ static Node *tabulate_rule(Rewrite *self, Node *node)
     /* Arithmetic on indices alone makes addresses, whose form shows which loads are contiguous. */
     bool is_address = node->type == TYPE_INTEGER && !node->reads && !ir_binds_index(node);
     Tabulation *tabulation = self->context;
-    Node *read = NULL;
+    Node *read = nullptr;
     if (!is_address && node->op != IR_INDEX && ir_is_number(node) && is_for_the_host(self, node))
         read = isinf(tabulation->most_work) ? tabulate(tabulation, node)
                                             : tabulate_for_flow(self, node);
     if (read)
         return read;
-    const Node *tape = node->op == IR_ELEMENT ? node->operands[0] : NULL;
+    const Node *tape = node->op == IR_ELEMENT ? node->operands[0] : nullptr;
     if (node->op == IR_SHARED_INPUT || (tape && !tape->free && is_known_to_host(tape)))
         return read_whole_array(self, node);
     if (node->op != IR_SUM)

@@ -12,7 +12,7 @@ const char *modelc_status_name(unsigned code)
 {
 #define STATUS_WORD(NAME, word) word,
     static const char *const WORDS[] = {EACH_STATUS(STATUS_WORD)};
-    return code < STATUS_COUNT ? WORDS[code] : NULL;
+    return code < STATUS_COUNT ? WORDS[code] : nullptr;
 }
 
 const char *modelc_method_name(modelc_method method)
@@ -33,11 +33,11 @@ const char *modelc_method_name(modelc_method method)
                                                            "gibbs",
                                                            "nuts",
                                                            "hmc"};
-    return (unsigned)method < MODELC_METHOD_COUNT ? NAMES[method] : NULL;
+    return (unsigned)method < MODELC_METHOD_COUNT ? NAMES[method] : nullptr;
 }
 
 const char *modelc_target_name(modelc_target target)
 {
     static const char *const NAMES[] = {"portable", "cpu", "gpu", "nvidia"};
-    return (unsigned)target <= MODELC_TARGET_NVIDIA ? NAMES[target] : NULL;
+    return (unsigned)target <= MODELC_TARGET_NVIDIA ? NAMES[target] : nullptr;
 }

@@ -7,7 +7,7 @@ typedef struct {
     const char *text;
 } report_asset;
 
-/* Ends with a NULL path. */
+/* Ends with a null path. */
 extern const report_asset report_assets[];
 
 #endif

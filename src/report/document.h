@@ -20,7 +20,7 @@ json_t *add_to(json_t *parent, const char *key, json_t *child);
 json_t *add_section(json_t *parent, const char *heading);
 #define ADD_PARAGRAPH(section, ...)                                                                \
     add_to(section, "blocks", json_pack("{so}", "paragraph", text_of(__VA_ARGS__)))
-/* `headings` ends in NULL. A row's cells are text, or numbers from add_number. */
+/* `headings` ends in null. A row's cells are text, or numbers from add_number. */
 json_t *add_table(json_t *section, const char *const *headings);
 json_t *add_row(json_t *table, const char *first_cell);
 void add_number(json_t *row, double value);
@@ -29,11 +29,11 @@ json_t *add_figures(json_t *section, const char *size);
 
 json_t *add_plot(json_t *figures, const char *title, const char *x_label, const char *y_label);
 
-/* Numbers against `x`, or against their places if that is NULL. Over MOST_POINTS are thinned. */
+/* Numbers against `x`, or against their places if that is null. Over MOST_POINTS are thinned. */
 typedef struct {
     const char *mark;  /* "points", "line", "steps", "band" or "ranges". */
     const char *style; /* One of those in plots.js. */
-    const char *label; /* In the legend, or NULL. */
+    const char *label; /* In the legend, or null. */
     size_t count;
     const double *x, *y;
     const double *y_end; /* For a band or ranges. */

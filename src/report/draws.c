@@ -18,13 +18,13 @@ static double *add_room(GHashTable *draws, const char *name, const extents *shap
     data_array *array = data_array_of_doubles(name, shape, error);
     if (array)
         g_hash_table_insert(draws, g_strdup(name), array);
-    return array ? array->values : NULL;
+    return array ? array->values : nullptr;
 }
 
 static void add_copy(GHashTable *draws, const modelc_result *result, const double *values)
 {
     extents shape = extents_of(result->shape, result->rank);
-    double *room = values ? add_room(draws, result->subject, &shape, NULL) : NULL;
+    double *room = values ? add_room(draws, result->subject, &shape, nullptr) : nullptr;
     if (room)
         memcpy(room, values, result->length * sizeof *room);
 }
@@ -60,7 +60,7 @@ static GHashTable *held_draws(const result_survey *survey, const survey_row *row
         if (result->kind == MODELC_RESULT_DRAWS)
             add_copy(draws, result, survey_values(survey, row, result));
     }
-    return g_hash_table_size(draws) ? g_steal_pointer(&draws) : NULL;
+    return g_hash_table_size(draws) ? g_steal_pointer(&draws) : nullptr;
 }
 
 /* A problem's place in a folder of draws, which has the picked ones in row-major order. */
@@ -71,7 +71,7 @@ static size_t saved_place(const problem_grid *grid, size_t problem)
     size_t index = extents_reorder(&grid->shape, true, grid_position(grid, problem)), place = 0;
     if (!grid->picked)
         return index;
-    for (grid_run run = {0}; grid_next_run(grid, &run);)
+    for (grid_run run = {}; grid_next_run(grid, &run);)
         for (size_t position = run.start; position < run.end; position++)
             place += extents_reorder(&grid->shape, true, position) < index;
     return place;
@@ -98,7 +98,7 @@ static data_array *open_saved(const saved_draws *saved, const modelc_result *res
         result->subject, "",
         .labels = labels_of_axes(saved->request->survey->set.levels, result->axes, result->rank)};
     return entry ? catalog_keep(saved->catalog, columns_of_quantity(entry->table, &quantity, error))
-                 : NULL;
+                 : nullptr;
 }
 
 static bool read_saved(const saved_draws *saved, const modelc_result *result, size_t place,
@@ -118,7 +118,7 @@ static bool read_saved(const saved_draws *saved, const modelc_result *result, si
         g_autoptr(data_array) loaded = feed_load_doubles(array, error);
         return loaded && memcpy(values, loaded->values, length * sizeof *values);
     }
-    g_autofree void *stored = values ? checked_alloc(1, bytes, array->origin, error) : NULL;
+    g_autofree void *stored = values ? checked_alloc(1, bytes, array->origin, error) : nullptr;
     if (!stored || !data_array_read(array, place * bytes, bytes, stored, error))
         return false;
     data_array_unswap(array, stored, length);
@@ -134,7 +134,7 @@ static GHashTable *saved_draws_of(const saved_draws *saved, const survey_row *ro
     for (size_t k = 0; k < survey->set.count; k++)
         if (is_estimate(&survey->set.results[k]) &&
             !read_saved(saved, &survey->set.results[k], place, draws, error))
-            return NULL;
+            return nullptr;
     if (!are_of_row(draws, survey, row))
         return FAIL_NULL(error, "%s holds the draws of another run", saved->request->draws_path);
     return g_steal_pointer(&draws);
@@ -150,13 +150,13 @@ static bool take_saved(const report_request *request, page_examples *examples, G
     size_t draws = (size_t)json_integer_value(json_object_get(request->record, "draws"));
     size_t chains = request->sample.chains ? request->sample.chains : 4;
     saved_draws saved = {request,
-                         catalog_new(NULL, false),
+                         catalog_new(nullptr, false),
                          {2, {chains, draws}},
                          !g_file_test(request->draws_path, G_FILE_TEST_IS_DIR)};
     bool is_read = draws || FAIL(error, "the record has no number of draws");
     for (page_example *at = examples->of; is_read && at < examples->of + examples->count; at++)
         if (has_chains(at))
-            is_read = (at->draws = saved_draws_of(&saved, at->row, error)) != NULL;
+            is_read = (at->draws = saved_draws_of(&saved, at->row, error)) != nullptr;
     catalog_free(saved.catalog);
     return is_read;
 }
@@ -167,7 +167,7 @@ static bool sample_again(const report_request *request, page_examples *examples,
     modelc_sample_options options = request->sample;
     options.only_count = 0;
     options.save_draws = true;
-    char *message = NULL;
+    char *message = nullptr;
     modelc_job *job =
         modelc_sample_create(request->model, request->device, &trial->batch, &options, &message);
     if (!trial_run(trial, job, &message, error))
@@ -205,8 +205,8 @@ static bool lacks_draws(const report_request *request, const page_example *examp
 
 void find_draws(const report_request *request, page_examples *examples)
 {
-    g_autoptr(GError) unread = NULL;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) unread = nullptr;
+    g_autoptr(GError) error = nullptr;
     if (examples->count == 1 && has_chains(examples->of))
         examples->of[0].draws = held_draws(request->survey, examples->of[0].row);
     if (!examples->of[0].draws && request->draws_path)

@@ -33,7 +33,7 @@ static void choose_typical(page_examples *examples, const result_survey *survey,
             good[count++] = &survey->pool[k];
     qsort((void *)good, count, sizeof *good, compare_badness);
     for (size_t k = 0; k < wanted && k < (count + 1) / 2; k++)
-        choose(examples, good[(count - 1) / 2 - k], survey->worst[0].values ? "Typical" : NULL);
+        choose(examples, good[(count - 1) / 2 - k], survey->worst[0].values ? "Typical" : nullptr);
     if (!count)
         choose(examples, &survey->first_with[MODELC_STATUS_OK], "First that is ok");
 }
@@ -49,11 +49,11 @@ static bool shows_status(const page_examples *examples, unsigned status)
 /* A sampler's take more room on the page, and more time. */
 static page_examples choose_examples(const result_survey *survey)
 {
-    page_examples examples = {0};
+    page_examples examples = {};
     size_t count = survey->set.grid->count, each = survey->is_sampled ? 1 : SURVEY_WORST;
     if (count <= MIN(3 * each, survey->pool_room)) {
         for (size_t k = 0; k < count; k++)
-            choose(&examples, &survey->pool[k], NULL);
+            choose(&examples, &survey->pool[k], nullptr);
         return examples;
     }
     choose_typical(&examples, survey, each);
@@ -67,7 +67,7 @@ static page_examples choose_examples(const result_survey *survey)
 
 static void add_statistics(json_t *section, const result_survey *survey, const survey_row *row)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (size_t k = 0; k < survey->set.count; k++) {
         const modelc_result *result = &survey->set.results[k];
         if (result->kind == MODELC_RESULT_STATISTIC && result->length == 1 &&

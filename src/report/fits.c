@@ -13,11 +13,11 @@
 typedef struct {
     const char *name;
     extents shape;
-    const char *axis;           /* The name of its first, or NULL. */
+    const char *axis;           /* The name of its first, or null. */
     const double *data;         /* On the scale of the prediction. */
-    const double *kept;         /* 0 where --where leaves an observation out. May be NULL. */
-    const prediction_band *fit; /* Or NULL. */
-    const smooth_curve *curve;  /* Or NULL. */
+    const double *kept;         /* 0 where --where leaves an observation out. May be null. */
+    const prediction_band *fit; /* Or null. */
+    const smooth_curve *curve;  /* Or null. */
 } observed_series;
 
 static void widen(const double *values, size_t count, double *low, double *high)
@@ -107,13 +107,13 @@ static void add_plots(json_t *figures, const report_request *request, size_t pro
 {
     size_t count = extents_count(&series->shape);
     const modelc_variable *variable =
-        request->bound && series->shape.rank == 1 ? find_abscissa(request, series->axis) : NULL;
+        request->bound && series->shape.rank == 1 ? find_abscissa(request, series->axis) : nullptr;
     g_autoptr(data_array) abscissa =
-        variable ? input_values(request, variable->name, problem) : NULL;
+        variable ? input_values(request, variable->name, problem) : nullptr;
     const smooth_curve *curve = series->curve;
     bool has_x = abscissa && extents_count(&abscissa->shape) == count &&
                  (curve || !series->fit || rises(abscissa->values, count));
-    const double *x = has_x ? abscissa->values : NULL;
+    const double *x = has_x ? abscissa->values : nullptr;
     const char *x_label = has_x ? variable->name : "observation";
 
     json_t *plot =
@@ -133,7 +133,7 @@ static void add_plots(json_t *figures, const report_request *request, size_t pro
         if (!is_by_fit)
             json_object_update(plot, scale);
         json_object_set_new(plot, "hasZeroLine", json_true());
-        add_points(plot, series, is_by_fit ? series->fit->centre : x, residuals, NULL);
+        add_points(plot, series, is_by_fit ? series->fit->centre : x, residuals, nullptr);
     }
     json_decref(scale);
 }
@@ -163,7 +163,7 @@ static void add_bare_data(const report_request *request, const page_example *exa
         const modelc_variable *variable = &variables[k];
         g_autoptr(data_array) data =
             variable->is_observed ? input_values(request, variable->name, example->row->problem)
-                                  : NULL;
+                                  : nullptr;
         if (!data)
             continue;
         shown++;
@@ -191,7 +191,7 @@ static void add_array_results(const report_request *request, const page_example 
 
 static const modelc_result *sibling(const trial_batch *trial, const char *name, const char *suffix)
 {
-    g_autofree char *full = g_strconcat(name, suffix, NULL);
+    g_autofree char *full = g_strconcat(name, suffix, nullptr);
     return trial_result(trial, full, false);
 }
 
@@ -216,7 +216,7 @@ static void add_prediction(const parameter_variants *variants, const trial_batch
     const modelc_result *residual = sibling(trial, name, "_residual");
     const modelc_result *kept = sibling(trial, name, "_kept");
     prediction_band bands[MOST_EXAMPLES];
-    smooth_curve curves[MOST_EXAMPLES] = {0};
+    smooth_curve curves[MOST_EXAMPLES] = {};
     for (size_t k = 0; k < variants->example_count; k++)
         bands[k] = variants_band(variants, trial, predicted, k);
     find_smooth_curves(variants, predicted, bands, curves);
@@ -234,8 +234,8 @@ static void add_prediction(const parameter_variants *variants, const trial_batch
                        &(observed_series){
                            name, shape_for(variants->request, predicted, example->row->problem),
                            predicted->axes[0], data,
-                           has_mask ? trial_values(trial, kept, first) : NULL, &bands[k],
-                           curves[k].x ? &curves[k] : NULL});
+                           has_mask ? trial_values(trial, kept, first) : nullptr, &bands[k],
+                           curves[k].x ? &curves[k] : nullptr});
         }
         band_clear(&bands[k]);
         smooth_curve_clear(&curves[k]);
@@ -250,9 +250,9 @@ static bool add_predictions(const report_request *request, const page_examples *
     if (!variants)
         return false;
     g_autoptr(trial_batch) trial = variants_trial(variants);
-    char *message = NULL;
+    char *message = nullptr;
     modelc_job *job = modelc_eval_create(request->model, request->device, &trial->batch,
-                                         &(modelc_eval_options){0}, &message);
+                                         &(modelc_eval_options){}, &message);
     if (!trial_run(trial, job, &message, error))
         return false;
     size_t count, shown = 0;
@@ -284,8 +284,8 @@ static bool observes_data(const modelc_model *model)
 void add_fits(const report_request *request, const page_examples *examples)
 {
     bool has_method = report_runs_model(request->record);
-    bool has_fit[MOST_EXAMPLES] = {0};
-    g_autoptr(GError) error = NULL;
+    bool has_fit[MOST_EXAMPLES] = {};
+    g_autoptr(GError) error = nullptr;
     if (has_method && request->bound && observes_data(request->model) &&
         !add_predictions(request, examples, has_fit, &error))
         report_omit(request, "Fitted curves and residuals", error->message);

@@ -59,14 +59,14 @@ static void open_catalog(results_folder *self)
     json_t *columns = json_object_get(json_object_get(self->record, "options"), "by");
     for (size_t k = 0; json_is_string(json_array_get(columns, k)); k++)
         g_ptr_array_add(self->by, (void *)json_string_value(json_array_get(columns, k)));
-    g_ptr_array_add(self->by, NULL);
+    g_ptr_array_add(self->by, nullptr);
     self->catalog =
         catalog_new(self->by->len > 1 ? (char *const *)self->by->pdata : wide_label_columns, false);
 }
 
 static bool read_record(results_folder *self, GError **error)
 {
-    g_autofree char *path = g_build_filename(self->path, RECORD_FILE, NULL);
+    g_autofree char *path = g_build_filename(self->path, RECORD_FILE, nullptr);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return FAIL(error,
                     "%s is not a folder of finished results, which has a " RECORD_FILE
@@ -90,9 +90,9 @@ static bool read_record(results_folder *self, GError **error)
 
 static data_array *open_result(const results_folder *self, const char *name, GError **error)
 {
-    g_autofree char *path = NULL;
+    g_autofree char *path = nullptr;
     if (!catalog_find_in_folder(self->path, name, &path, error))
-        return NULL;
+        return nullptr;
     if (!path)
         return FAIL_NULL(error, "%s has lost the file of `%s`", self->path, name);
     return catalog_array(self->catalog, path, name, error);
@@ -116,7 +116,7 @@ static bool read_grid(results_folder *self, GError **error)
 
 static bool read_groups(results_folder *self, GError **error)
 {
-    g_autofree char *path = g_build_filename(self->path, GROUPS_FILE, NULL);
+    g_autofree char *path = g_build_filename(self->path, GROUPS_FILE, nullptr);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return true;
     const catalog_entry *entry = catalog_open(self->catalog, path, error);
@@ -125,14 +125,14 @@ static bool read_groups(results_folder *self, GError **error)
     if (!entry->table->labels || entry->table->labels->len != self->grid.size)
         return FAIL(error, "%s is not as the run wrote it", path);
     self->groups = groups_new(entry->table, self->catalog->by, error);
-    return self->groups != NULL;
+    return self->groups != nullptr;
 }
 
 static bool read_levels(results_folder *self, const modelc_result *result, GError **error)
 {
     for (size_t axis = 0; axis < result->rank; axis++) {
         const char *size = result->axes[axis];
-        label_list *labels = NULL;
+        label_list *labels = nullptr;
         if (!size || strchr(size, '/'))
             continue;
         if (!labels_of_size(self->levels, size)) {
@@ -217,7 +217,7 @@ results_folder *folder_read(const char *path, GError **error)
         open_arrays(self, arrays, error) && survey_arrays(self, arrays, error))
         return self;
     folder_free(self);
-    return NULL;
+    return nullptr;
 }
 
 void folder_free(results_folder *folder)

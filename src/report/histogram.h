@@ -2,7 +2,6 @@
 #ifndef REPORT_HISTOGRAM_H
 #define REPORT_HISTOGRAM_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* So many NaN, for g_free. */

@@ -14,7 +14,7 @@ static void add_plane(json_t *figures, const modelc_result *result, const double
 {
     size_t rank = result->rank, width = result->shape[rank - 1], height = result->shape[rank - 2];
     size_t plane = rank > 2 ? result->shape[rank - 3] / 2 : 0, count = width * height;
-    g_autoptr(GString) place = g_string_new(NULL);
+    g_autoptr(GString) place = g_string_new(nullptr);
     for (size_t axis = 0; axis + 2 < rank; axis++)
         g_string_append_printf(place, "%zu, ", axis + 3 == rank ? plane : 0);
     g_autofree char *title = g_strdup_printf("[%s↓, →]", place->str);
@@ -28,7 +28,7 @@ static void add_plane(json_t *figures, const modelc_result *result, const double
 
 void add_long_arrays(const result_survey *survey, const page_example *example)
 {
-    json_t *figures = NULL;
+    json_t *figures = nullptr;
     for (size_t k = 0, plotted = 0; k < survey->set.count && plotted < MOST_PLOTTED; k++) {
         const modelc_result *result = &survey->set.results[k];
         const double *values = survey_values(survey, example->row, result);
@@ -39,6 +39,6 @@ void add_long_arrays(const result_survey *survey, const page_example *example)
             add_plane(figures, result, values);
         else
             add_layer(add_plot(figures, result->name, "element", result->subject),
-                      (plot_layer){"line", "fit", NULL, result->length, .y = values});
+                      (plot_layer){"line", "fit", nullptr, result->length, .y = values});
     }
 }

@@ -66,7 +66,7 @@ static void add_comparison(json_t *figures, const result_survey *survey, const r
     size_t count = survey->set.grid->count;
     double good[MOST_LISTED], doubtful[MOST_LISTED], low[MOST_LISTED], high[MOST_LISTED];
     json_t *plot = add_plot(figures, column->name, "", "");
-    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) key = g_string_new(nullptr);
     for (size_t k = 0; k < count; k++) {
         double value = pooled_value(survey, k, column, survey->is_sampled ? "_mean" : "");
         double reach = NORMAL_REACH * pooled_value(survey, k, column, "_se");
@@ -74,16 +74,16 @@ static void add_comparison(json_t *figures, const result_survey *survey, const r
         doubtful[k] = is_good(survey->pool[k].status) ? NAN : value;
         low[k] = survey->is_sampled ? pooled_value(survey, k, column, "_q05") : value - reach;
         high[k] = survey->is_sampled ? pooled_value(survey, k, column, "_q95") : value + reach;
-        g_autoptr(GString) label = g_string_new(NULL);
+        g_autoptr(GString) label = g_string_new(nullptr);
         for (size_t part = 0; part < survey->keys.keys->len; part++) {
             row_key(&survey->keys, grid_position(survey->set.grid, k), part, key);
             g_string_append_printf(label, "%s%s", part ? ", " : "", key->str);
         }
         add_to(plot, "categories", text_of("%s", label->str));
     }
-    add_layer(plot, (plot_layer){"ranges", "fit", NULL, count, .y = low, .y_end = high});
-    add_layer(plot, (plot_layer){"points", "fit", NULL, count, .y = good});
-    add_layer(plot, (plot_layer){"points", "excluded", NULL, count, .y = doubtful});
+    add_layer(plot, (plot_layer){"ranges", "fit", nullptr, count, .y = low, .y_end = high});
+    add_layer(plot, (plot_layer){"points", "fit", nullptr, count, .y = good});
+    add_layer(plot, (plot_layer){"points", "excluded", nullptr, count, .y = doubtful});
 }
 
 static void add_comparisons(json_t *section, const result_survey *survey)
@@ -124,7 +124,7 @@ static void add_histogram(json_t *figures, const result_survey *survey, size_t c
     size_t outside = bins_fill(&bins, values, count, heights);
     json_t *plot =
         add_plot(figures, g_array_index(survey->columns, row_column, column).name, "", "problems");
-    add_bars(plot, "fit", NULL, &bins, heights);
+    add_bars(plot, "fit", nullptr, &bins, heights);
     g_autofree char *beyond = g_strdup_printf(" %zu beyond the axis.", outside);
     SET_TEXT(plot, "caption", "Median %.4g; 90%% from %.4g to %.4g.%s",
              quantile(values, count, 0.5), quantile(values, count, 0.05),

@@ -14,7 +14,7 @@
 void report_omit(const report_request *request, const char *what, const char *cause)
 {
     char *sentence = g_strdup_printf("%s: %.*s.", what, (int)strcspn(cause, "\n"), cause);
-    if (g_ptr_array_find_with_equal_func(request->omissions, sentence, g_str_equal, NULL))
+    if (g_ptr_array_find_with_equal_func(request->omissions, sentence, g_str_equal, nullptr))
         g_free(sentence);
     else
         g_ptr_array_add(request->omissions, sentence);
@@ -61,7 +61,7 @@ static void add_header(json_t *page, const report_request *request)
 {
     const json_t *record = request->record, *outcome = json_object_get(record, "outcome");
     size_t count = request->survey->set.grid->count;
-    g_autoptr(GString) facts = g_string_new(NULL);
+    g_autoptr(GString) facts = g_string_new(nullptr);
     g_string_printf(facts, "%zu problem%s", count, PLURAL(count));
     add_fact(facts, "method ", text_at(outcome, "method"), "");
     add_fact(facts, "", text_at(outcome, "precision"), " precision");
@@ -84,13 +84,13 @@ static void add_model(json_t *page, const json_t *model)
     }
 }
 
-/* NULL if the build has none of that name. */
+/* Null if the build has none of that name. */
 static const char *asset(const char *name)
 {
     for (const report_asset *at = report_assets; at->path; at++)
         if (g_str_has_suffix(at->path, name))
             return at->text;
-    return NULL;
+    return nullptr;
 }
 
 static json_t *compose(const report_request *request)
@@ -131,7 +131,7 @@ char *report_page(const report_request *request)
     free(dumped);
     const char *library = asset("d3.min.js");
     g_autofree char *script =
-        g_strjoin(";\n", library ? library : "", asset("plots.js"), asset("page.js"), NULL);
+        g_strjoin(";\n", library ? library : "", asset("plots.js"), asset("page.js"), nullptr);
     g_autofree char *hash = script_hash(script);
     return g_strdup_printf(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

@@ -12,7 +12,7 @@
 
 typedef struct {
     const survey_row *row;
-    const char *role; /* Why it was chosen, or NULL. */
+    const char *role; /* Why it was chosen, or null. */
     json_t *section;
     GHashTable *draws; /* From a name to a data_array with the axes chain and draw first. */
 } page_example;

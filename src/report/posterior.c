@@ -44,7 +44,7 @@ static void add_element(GArray *elements, const result_set *set, const modelc_re
 static void add_worst_element(GArray *elements, const result_survey *survey,
                               const page_example *example)
 {
-    const modelc_result *worst = NULL;
+    const modelc_result *worst = nullptr;
     size_t worst_index = 0;
     double highest = 1.05;
     for (size_t k = 0; k < survey->set.count; k++) {
@@ -79,7 +79,7 @@ static GArray *choose_elements(const result_survey *survey, const page_example *
         const data_array *draws = g_hash_table_lookup(example->draws, result->subject);
         size_t shown = total > MOST_TRACES ? MIN(result->length, MOST_ELEMENTS) : result->length;
         for (size_t index = 0; is_estimate(result) && draws && index < shown; index++) {
-            const element_draws *first = elements->len ? (void *)elements->data : NULL;
+            const element_draws *first = elements->len ? (void *)elements->data : nullptr;
             bool is_there = first && first->subject == result->subject && first->element == index;
             if (!is_there && elements->len < MOST_TRACES)
                 add_element(elements, &survey->set, result, draws, index);
@@ -93,7 +93,7 @@ static void add_trace(json_t *figures, const element_draws *element)
     json_t *plot = add_plot(figures, element->name, "draw", "");
     size_t length = element->count / element->chains;
     for (size_t chain = 0; chain < MIN(element->chains, MOST_CHAINS); chain++) {
-        json_t *layer = add_layer(plot, (plot_layer){"line", "chain", NULL, length,
+        json_t *layer = add_layer(plot, (plot_layer){"line", "chain", nullptr, length,
                                                      .y = element->values + chain * length});
         json_object_set_new(layer, "chain", json_integer((json_int_t)chain));
     }
@@ -115,7 +115,7 @@ static const char *hold_flat_parameter(prior_draws *prior, const page_example *e
     g_hash_table_iter_init(&each, example->draws);
     while (g_hash_table_iter_next(&each, &name, &value)) {
         g_autofree char *complaint = g_strdup_printf("`%s` has no prior", (char *)name);
-        if (!strstr(message, complaint) || g_ptr_array_find(prior->flat, name, NULL))
+        if (!strstr(message, complaint) || g_ptr_array_find(prior->flat, name, nullptr))
             continue;
         const data_array *draws = value;
         extents shape = extents_after(&draws->shape, 2);
@@ -129,7 +129,7 @@ static const char *hold_flat_parameter(prior_draws *prior, const page_example *e
         g_ptr_array_add(prior->flat, name);
         return name;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool draw_prior(prior_draws *prior, const report_request *request,
@@ -155,7 +155,7 @@ static bool draw_prior(prior_draws *prior, const report_request *request,
                                        .only = (const char *const *)names->pdata,
                                        .only_count = names->len};
     for (;;) {
-        char *message = NULL;
+        char *message = nullptr;
         modelc_job *job = modelc_simulate_create(request->unfiltered, request->device,
                                                  &trial->batch, &options, &message);
         if (job || !hold_flat_parameter(prior, example, message))
@@ -164,23 +164,23 @@ static bool draw_prior(prior_draws *prior, const report_request *request,
     }
 }
 
-/* Sorted, for g_free. NULL if the element has no prior of its own. */
+/* Sorted, for g_free. Null if the element has no prior of its own. */
 static double *prior_of(const prior_draws *prior, const element_draws *element, size_t *count)
 {
     const modelc_result *result =
-        prior->trial ? trial_result(prior->trial, element->subject, false) : NULL;
+        prior->trial ? trial_result(prior->trial, element->subject, false) : nullptr;
     if (!result ||
-        g_ptr_array_find_with_equal_func(prior->flat, element->subject, g_str_equal, NULL))
-        return NULL;
+        g_ptr_array_find_with_equal_func(prior->flat, element->subject, g_str_equal, nullptr))
+        return nullptr;
     g_autofree double *values = missing_values(prior->half);
     for (size_t k = 0; k < prior->half; k++) {
         values[k] = trial_values(prior->trial, result, k)[element->element];
         double again = trial_values(prior->trial, result, prior->half + k)[element->element];
         if (values[k] < again || values[k] > again)
-            return NULL;
+            return nullptr;
     }
     *count = sort_finite(values, prior->half);
-    return *count ? g_steal_pointer(&values) : NULL;
+    return *count ? g_steal_pointer(&values) : nullptr;
 }
 
 static void add_density(json_t *plot, const char *style, const char *label,
@@ -220,7 +220,7 @@ static void add_marginal(json_t *figures, const element_draws *element, const pr
 static void add_marginals(const report_request *request, const page_example *example,
                           const GArray *elements)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     prior_draws prior = {.flat = g_ptr_array_new()};
     if (request->bound && !draw_prior(&prior, request, example, elements, &error)) {
         report_omit(request, "Priors", error->message);
@@ -251,8 +251,8 @@ static void add_pairs(json_t *parent, const GArray *elements)
             const element_draws *y = &g_array_index(elements, element_draws, row);
             g_autofree char *title = g_strdup_printf("%s against %s", y->name, x->name);
             json_t *plot = add_plot(figures, title, x->name, y->name);
-            add_layer(plot,
-                      (plot_layer){"points", "draws", NULL, x->count, x->values, .y = y->values});
+            add_layer(plot, (plot_layer){"points", "draws", nullptr, x->count, x->values,
+                                         .y = y->values});
             json_object_del(plot, "thinning");
         }
 }

@@ -37,7 +37,7 @@ static void add_distributions(json_t *figures, const parameter_variants *variant
             values[k] = isnan(data[k]) ? NAN : source[k];
         add_cumulative(plot, is_data ? "data" : "replicate",
                        is_data ? "data"
-                       : set   ? NULL
+                       : set   ? nullptr
                                : "simulated",
                        values, drawn->length);
     }
@@ -56,7 +56,7 @@ static void add_intervals(json_t *figures, const parameter_variants *variants,
     json_object_set_new(plot, "isWhole", json_true());
     add_layer(plot,
               (plot_layer){drawn->length > MOST_RANGES ? "band" : "ranges", "predictive",
-                           "95% of simulated values", drawn->length, NULL, band.low, band.high});
+                           "95% of simulated values", drawn->length, nullptr, band.low, band.high});
     add_layer(plot, (plot_layer){"points", "data", "data", drawn->length, .y = data});
     SET_TEXT(plot, "caption", "%zu of %zu observations lie within their intervals.", inside, count);
 }
@@ -80,7 +80,7 @@ static bool add_checks(const report_request *request, const page_example *exampl
         trial_drop_observed(trial, names[k]);
     modelc_simulate_options options = {
         .seed = request->sample.seed, .only = names, .only_count = checked};
-    char *message = NULL;
+    char *message = nullptr;
     modelc_job *job = modelc_simulate_create(request->unfiltered, request->device, &trial->batch,
                                              &options, &message);
     if (!trial_run(trial, job, &message, error))
@@ -108,7 +108,7 @@ static bool add_checks(const report_request *request, const page_example *exampl
 
 void add_predictive_checks(const report_request *request, const page_example *example)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (request->bound && !add_checks(request, example, &error))
         report_omit(request, "Predictive checks", error->message);
 }

@@ -5,13 +5,13 @@
 #include "data/bind.h"
 #include "report/survey.h"
 
-/* What is NULL costs the page those plots that need it. */
+/* What is null costs the page those plots that need it. */
 typedef struct {
     const json_t *record; /* As in run.json. */
     const result_survey *survey;
-    const char *draws_path; /* Where draws were saved, or NULL. */
+    const char *draws_path; /* Where draws were saved, or null. */
 
-    /* For running a few problems again. These are all set, or else `bound` is NULL. */
+    /* For running a few problems again. These are all set, or else `bound` is null. */
     const bound_data *bound;
     const modelc_model *model;
     const modelc_model *unfiltered; /* Without the conditions of --where. */

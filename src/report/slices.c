@@ -5,7 +5,7 @@
 static void subscripts_of(const problem_grid *grid, size_t position, size_t subscripts[3])
 {
     subscripts[2] = 0;
-    extents_subscripts(&grid->shape, grid->image != NULL, position, subscripts);
+    extents_subscripts(&grid->shape, grid->image != nullptr, position, subscripts);
 }
 
 /* The plane of the median problem, which a mask cannot leave empty. */
@@ -16,7 +16,7 @@ static size_t middle_plane(const batch_slices *self, size_t axis)
         return self->sizes[axis] / 2;
     size_t *counts = g_new0(size_t, self->sizes[axis]);
     size_t subscripts[3], plane = 0;
-    for (grid_run run = {0}; grid_next_run(grid, &run);)
+    for (grid_run run = {}; grid_next_run(grid, &run);)
         for (size_t position = run.start; position < run.end; position++) {
             subscripts_of(grid, position, subscripts);
             counts[subscripts[axis]]++;
@@ -49,7 +49,7 @@ static void add_slice(batch_slices *self, size_t first, size_t second, size_t no
 batch_slices *slices_new(const problem_grid *grid, size_t layers)
 {
     if (grid->shape.rank != 2 && grid->shape.rank != 3)
-        return NULL;
+        return nullptr;
     batch_slices self = {.grid = grid};
     for (size_t axis = 0; axis < 3; axis++) {
         self.sizes[axis] = axis < grid->shape.rank ? grid->shape.axes[axis] : 1;
@@ -59,7 +59,7 @@ batch_slices *slices_new(const problem_grid *grid, size_t layers)
     add_slice(&self, 0, 2, 1);
     add_slice(&self, 1, 2, 0);
     if (!self.count)
-        return NULL;
+        return nullptr;
     self.values = missing_values(self.cells * layers);
     return g_memdup2(&self, sizeof self);
 }

@@ -22,7 +22,7 @@ typedef struct {
     double *values; /* Layer after layer. They start as NaN. */
 } batch_slices;
 
-/* Takes the planes through the middle of the problems. NULL if the grid has none worth a picture.
+/* Takes the planes through the middle of the problems. Null if the grid has none worth a picture.
  */
 batch_slices *slices_new(const problem_grid *grid, size_t layers);
 /* Sets the cells that show a position, and returns how many there are. */

@@ -33,7 +33,7 @@ const modelc_variable *find_abscissa(const report_request *request, const char *
         if (at->kind == MODELC_DATA && at->rank == 1 && runs_along(at, axis) && !at->is_observed &&
             !at->levels && input_of_run(request, at->name))
             return at;
-    return NULL;
+    return nullptr;
 }
 
 static int compare_points(const void *left, const void *right)
@@ -135,16 +135,16 @@ static trial_batch *evaluate_on_grids(const parameter_variants *variants,
     const modelc_variable *variables = modelc_model_variables(request->unfiltered, &count);
     for (const modelc_variable *at = variables; at < variables + count; at++) {
         if (at->kind == MODELC_PARAMETER && runs_along(at, axis))
-            return NULL;
+            return nullptr;
         if (runs_along(at, axis) && input_of_run(request, at->name))
             give_on_grids(trial, variants, at, !strcmp(at->name, abscissa->name), grids, length);
     }
-    trial->batch.row_starts = NULL;
-    char *message = NULL;
+    trial->batch.row_starts = nullptr;
+    char *message = nullptr;
     modelc_eval_options options = {.only = &predicted->name, .only_count = 1};
     modelc_job *job =
         modelc_eval_create(request->unfiltered, request->device, &trial->batch, &options, &message);
-    return trial_run(trial, job, &message, NULL) ? g_steal_pointer(&trial) : NULL;
+    return trial_run(trial, job, &message, nullptr) ? g_steal_pointer(&trial) : nullptr;
 }
 
 static bool passes_through(const fine_grid *grid, size_t length, const double *curve,
@@ -161,7 +161,7 @@ void find_smooth_curves(const parameter_variants *variants, const modelc_result 
                         const prediction_band *bands, smooth_curve *curves)
 {
     const modelc_variable *abscissa =
-        predicted->rank == 1 ? find_abscissa(variants->request, predicted->axes[0]) : NULL;
+        predicted->rank == 1 ? find_abscissa(variants->request, predicted->axes[0]) : nullptr;
     if (!abscissa || abscissa->is_integer)
         return;
     size_t length = MIN(predicted->length, MOST_ANCHORS) + ADDED_POINTS;
@@ -175,8 +175,8 @@ void find_smooth_curves(const parameter_variants *variants, const modelc_result 
         has_any |= grids[k].is_usable;
     }
     g_autoptr(trial_batch) trial =
-        has_any ? evaluate_on_grids(variants, predicted, abscissa, grids, length) : NULL;
-    const modelc_result *result = trial ? trial_result(trial, predicted->name, false) : NULL;
+        has_any ? evaluate_on_grids(variants, predicted, abscissa, grids, length) : nullptr;
+    const modelc_result *result = trial ? trial_result(trial, predicted->name, false) : nullptr;
     for (size_t k = 0; result && result->length == length && k < variants->example_count; k++) {
         prediction_band band = variants_band(variants, trial, result, k);
         if (!grids[k].is_usable ||

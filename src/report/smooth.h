@@ -8,13 +8,13 @@
 #include "report/variants.h"
 
 typedef struct {
-    double *x; /* NULL if there is no curve. */
+    double *x; /* Null if there is no curve. */
     size_t count;
     bool is_logarithmic;
     prediction_band band;
 } smooth_curve;
 
-/* The first data beside the observed ones that have a number for each place on the axis, or NULL.
+/* The first data beside the observed ones that have a number for each place on the axis, or null.
  */
 const modelc_variable *find_abscissa(const report_request *request, const char *axis);
 /* Sets a curve for each example that can have one. `bands` are the ordinary predictions. */

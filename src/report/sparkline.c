@@ -15,12 +15,12 @@ static const modelc_result *find_draws_of(const result_survey *survey, const cha
             (!subject || !strcmp(result->subject, subject)))
             return result;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool survey_has_draws(const result_survey *survey)
 {
-    return find_draws_of(survey, NULL) != NULL;
+    return find_draws_of(survey, nullptr) != nullptr;
 }
 
 char *sparkline_of(const result_survey *survey, const char *subject, size_t element)
@@ -38,11 +38,11 @@ char *sparkline_of(const result_survey *survey, const char *subject, size_t elem
     if (!count)
         return g_strdup("");
     histogram_bins bins = bins_for(values, count, WIDTH);
-    double heights[WIDTH] = {0}, tallest = 1;
+    double heights[WIDTH] = {}, tallest = 1;
     bins_fill(&bins, values, count, heights);
     for (size_t k = 0; k < WIDTH; k++)
         tallest = fmax(tallest, heights[k]);
-    GString *line = g_string_new(NULL);
+    GString *line = g_string_new(nullptr);
     for (size_t k = 0; k < WIDTH; k++)
         g_string_append(line, bars[(size_t)ceil(8 * heights[k] / tallest)]);
     return g_string_free(line, false);

@@ -33,7 +33,7 @@ const modelc_result *survey_result(const result_survey *survey, const char *subj
             !strcmp(result_suffix(result), suffix))
             return result;
     }
-    return NULL;
+    return nullptr;
 }
 
 static size_t place_of(const result_survey *self, const char *name, modelc_result_kind kind)
@@ -98,7 +98,7 @@ result_survey *survey_new(const result_set *set)
                             .columns = g_array_new(false, false, sizeof(row_column)),
                             .sample_room = MIN(set->grid->count, MOST_SAMPLED),
                             .random = g_rand_new_with_seed(1)};
-    row_layout_init(&self->keys, &(result_set){.grid = set->grid, .groups = set->groups}, NULL);
+    row_layout_init(&self->keys, &(result_set){.grid = set->grid, .groups = set->groups}, nullptr);
     self->status = place_of(self, "status", MODELC_RESULT_STATUS);
     self->loglik = place_of(self, "loglik", MODELC_RESULT_STATISTIC);
     self->n_obs = place_of(self, "n_obs", MODELC_RESULT_STATISTIC);
@@ -204,7 +204,7 @@ static void take_columns(result_survey *self, size_t position, unsigned status, 
     size_t cell_count = self->slices ? slices_find(self->slices, position, cells) : 0;
     for (size_t k = 0; (place < self->sample_room || cell_count) && k <= columns; k++) {
         const row_column *column =
-            k < columns ? &g_array_index(self->columns, row_column, k) : NULL;
+            k < columns ? &g_array_index(self->columns, row_column, k) : nullptr;
         double value = column ? read_number(self, from, column->result, column->element) : status;
         if (column && place < self->sample_room)
             self->sample[k * self->sample_room + place] = value;
@@ -221,7 +221,7 @@ void survey_take(result_survey *survey, size_t first, size_t count, const void *
         double code = read_number(survey, from, survey->status, 0);
         unsigned status = code >= 0 && code < MODELC_STATUS_COUNT ? (unsigned)code : 0;
         survey->status_counts[status]++;
-        take_rows(survey, (survey_row){first + k, status, badness_of(survey, from), NULL}, from);
+        take_rows(survey, (survey_row){first + k, status, badness_of(survey, from), nullptr}, from);
         take_columns(survey, position, status, from);
         position = grid_find(survey->set.grid, position + 1, true);
     }
@@ -231,7 +231,7 @@ const double *survey_values(const result_survey *survey, const survey_row *row,
                             const modelc_result *result)
 {
     size_t offset = result ? survey->offsets[result - survey->set.results] : SIZE_MAX;
-    return offset == SIZE_MAX ? NULL : row->values + offset;
+    return offset == SIZE_MAX ? nullptr : row->values + offset;
 }
 
 char *survey_label(const result_survey *survey, size_t problem)
@@ -240,7 +240,7 @@ char *survey_label(const result_survey *survey, size_t problem)
     const GPtrArray *keys = survey->keys.keys;
     bool is_tuple = !set->groups && keys->len > 1;
     GString *label = g_string_new(set->groups ? "" : set->grid->image ? "voxel " : "problem ");
-    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) key = g_string_new(nullptr);
     for (size_t k = 0; k < keys->len; k++) {
         row_key(&survey->keys, grid_position(set->grid, problem), k, key);
         g_string_append(label, k ? ", " : is_tuple ? "(" : "");

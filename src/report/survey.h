@@ -13,7 +13,7 @@ typedef struct {
     size_t problem;
     unsigned status;
     double badness; /* The largest R-hat, or else how poor the fit is. NaN if unknown. */
-    double *values; /* NULL while the row is empty. */
+    double *values; /* Null while the row is empty. */
 } survey_row;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     size_t columns_left; /* Elements of estimates that found no place among them. */
     double *sample;      /* Of the good problems: column after column, `sample_room` apart. */
     size_t sample_room, good_count;
-    batch_slices *slices; /* Of the columns and then the status, or NULL. */
+    batch_slices *slices; /* Of the columns and then the status, or null. */
 
     size_t *offsets; /* Of each result in a row, or SIZE_MAX if it is not kept. */
     size_t row_length;
@@ -48,10 +48,10 @@ void survey_free(result_survey *survey);
 
 /* Whether a status is ok or at_bound. */
 bool is_good(unsigned status);
-/* The result SUBJECT + SUFFIX that is not draws, or NULL. */
+/* The result SUBJECT + SUFFIX that is not draws, or null. */
 const modelc_result *survey_result(const result_survey *survey, const char *subject,
                                    const char *suffix);
-/* NULL if the result is NULL or was too large to keep. */
+/* Null if the result is null or was too large to keep. */
 const double *survey_values(const result_survey *survey, const survey_row *row,
                             const modelc_result *result);
 /* Whether it is an estimate, a posterior mean or an evaluated output. */

@@ -59,7 +59,7 @@ static void pick_input(trial_batch *self, const modelc_input *source)
     if (input.layout == MODELC_RAGGED && self->batch.row_starts) {
         pick_rows(self, &input);
     } else if (input.layout == MODELC_PER_PROBLEM) {
-        input.values = NULL;
+        input.values = nullptr;
         input.read = read_picked;
         input.read_context =
             own(self, g_memdup2(&(picked_input){source, self->problems}, sizeof(picked_input)));
@@ -93,8 +93,9 @@ trial_batch *trial_new(const report_request *request, const page_example *exampl
         if (whole->row_starts)
             starts[k + 1] = starts[k] + whole->row_starts[problem + 1] - whole->row_starts[problem];
     }
-    self->batch = (modelc_batch){total, copies > 1 ? 0 : request->bound->grid.size,
-                                 whole->row_starts ? starts : NULL, .positions = self->positions};
+    self->batch =
+        (modelc_batch){total, copies > 1 ? 0 : request->bound->grid.size,
+                       whole->row_starts ? starts : nullptr, .positions = self->positions};
     for (size_t k = 0; k < whole->input_count; k++)
         pick_input(self, &whole->inputs[k]);
     refresh(self);
@@ -120,8 +121,8 @@ double *trial_give(trial_batch *trial, const char *name, modelc_role role, const
 {
     size_t count = trial->batch.problem_count * extents_count(shape);
     double *values = own(trial, missing_values(count));
-    modelc_input input = {
-        name, NULL, role, MODELC_PER_PROBLEM, MODELC_FLOAT64, shape->rank, .values = values};
+    modelc_input input = {name,        nullptr,         role, MODELC_PER_PROBLEM, MODELC_FLOAT64,
+                          shape->rank, .values = values};
     memcpy(input.shape, shape->axes, shape->rank * sizeof *input.shape);
     replace(trial, input);
     return values;
@@ -134,7 +135,7 @@ const modelc_variable *find_model_variable(const modelc_model *model, const char
     for (size_t k = 0; k < count; k++)
         if (!strcmp(variables[k].name, name))
             return &variables[k];
-    return NULL;
+    return nullptr;
 }
 
 static void keep_sizes(trial_batch *self, const modelc_variable *variable,
@@ -218,7 +219,7 @@ const modelc_result *trial_result(const trial_batch *trial, const char *name, bo
         if ((results[k].kind == MODELC_RESULT_DRAWS) == wants_draws &&
             !strcmp(wants_draws ? results[k].subject : results[k].name, name))
             return &results[k];
-    return NULL;
+    return nullptr;
 }
 
 const double *trial_values(const trial_batch *trial, const modelc_result *result, size_t problem)
@@ -243,27 +244,27 @@ const modelc_input *input_of_run(const report_request *request, const char *name
         if (input->role == MODELC_VALUE && !strcmp(input->name, name))
             return input;
     }
-    return NULL;
+    return nullptr;
 }
 
 data_array *input_values(const report_request *request, const char *name, size_t problem)
 {
     const modelc_input *input = input_of_run(request, name);
     if (!input)
-        return NULL;
+        return nullptr;
     extents shape = extents_of(input->shape, input->rank);
     const void *stored = input->values;
-    g_autofree void *copy = NULL;
+    g_autofree void *copy = nullptr;
     if (input->layout == MODELC_RAGGED) {
         const size_t *starts = request->bound->batch.row_starts;
         shape.axes[0] = starts[problem + 1] - starts[problem];
         stored = (const char *)stored + starts[problem] * item_bytes(input, 1);
     } else if (input->layout == MODELC_PER_PROBLEM) {
-        stored = copy = checked_alloc(1, item_bytes(input, 0), name, NULL);
+        stored = copy = checked_alloc(1, item_bytes(input, 0), name, nullptr);
         if (!copy || !read_problem(input, problem, copy))
-            return NULL;
+            return nullptr;
     }
-    data_array *array = data_array_of_doubles(name, &shape, NULL);
+    data_array *array = data_array_of_doubles(name, &shape, nullptr);
     data_array like = {.type = input->type, .scale = input->scale, .offset = input->offset};
     if (array)
         data_array_decode(&like, array->values, stored, extents_count(&shape));

@@ -30,18 +30,18 @@ void trial_drop_filter(trial_batch *trial);
 void trial_drop_observed(trial_batch *trial, const char *name);
 /* Runs and takes over a job that was made for the trial's batch, or else reports `*message`. */
 bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **error);
-/* NULL if there is none, or if it is draws and they are not wanted, or the other way round. */
+/* Null if there is none, or if it is draws and they are not wanted, or the other way round. */
 const modelc_result *trial_result(const trial_batch *trial, const char *name, bool wants_draws);
 /* One problem's numbers. Those of later problems follow. */
 const double *trial_values(const trial_batch *trial, const modelc_result *result, size_t problem);
 void trial_free(trial_batch *trial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_batch, trial_free)
 
-/* NULL if there is none. */
+/* Null if there is none. */
 const modelc_variable *find_model_variable(const modelc_model *model, const char *name);
-/* The run's input that gives or fixes this variable, or NULL. */
+/* The run's input that gives or fixes this variable, or null. */
 const modelc_input *input_of_run(const report_request *request, const char *name);
-/* That input's numbers for one problem, as doubles. NULL if there is none. */
+/* That input's numbers for one problem, as doubles. Null if there is none. */
 data_array *input_values(const report_request *request, const char *name, size_t problem);
 /* The most numbers that one input has for a problem, but for shared ones that are not observed. */
 size_t longest_input(const report_request *request);

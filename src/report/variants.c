@@ -48,7 +48,7 @@ static void take_draws(parameter_variants *self, size_t example)
 
 static bool gather_draws(parameter_variants *self, GError **error)
 {
-    GHashTable *some = NULL;
+    GHashTable *some = nullptr;
     for (size_t k = 0; !some && k < self->example_count; k++)
         some = self->examples[k].draws;
     if (!some)
@@ -73,7 +73,7 @@ static const modelc_result *recorded(const parameter_variants *self, const char 
 {
     const result_survey *survey = self->request->survey;
     const modelc_result *result = survey_result(survey, name, "");
-    return result && survey_values(survey, self->examples[0].row, result) ? result : NULL;
+    return result && survey_values(survey, self->examples[0].row, result) ? result : nullptr;
 }
 
 static const double *recorded_values(const parameter_variants *self, const modelc_result *result,
@@ -122,15 +122,15 @@ static trial_batch *fit_again(const parameter_variants *self, bool covariance, G
         start_at_estimates(self, trial);
         options.starts = 1;
     }
-    char *message = NULL;
+    char *message = nullptr;
     modelc_job *job =
         modelc_fit_create(request->model, request->device, &trial->batch, &options, &message);
-    return trial_run(trial, job, &message, error) ? g_steal_pointer(&trial) : NULL;
+    return trial_run(trial, job, &message, error) ? g_steal_pointer(&trial) : nullptr;
 }
 
 static const modelc_result *refitted(const trial_batch *again, const char *name)
 {
-    return again ? trial_result(again, name, false) : NULL;
+    return again ? trial_result(again, name, false) : nullptr;
 }
 
 /* False if the second fit went elsewhere, so that its covariance says nothing of this estimate. */
@@ -138,7 +138,7 @@ static bool take_estimates(parameter_variants *self, const trial_batch *again, s
 {
     double *estimates = set_of(self, example, 0);
     const double *covariance =
-        self->covariances ? self->covariances + example * self->length * self->length : NULL;
+        self->covariances ? self->covariances + example * self->length * self->length : nullptr;
     bool agrees = true;
     for (size_t k = 0; k < self->places->len; k++) {
         const parameter_place *place = place_at(self, k);
@@ -176,13 +176,16 @@ static void take_steps(parameter_variants *self, size_t example, bool has_band)
 static bool gather_estimates(parameter_variants *self, GError **error)
 {
     const report_request *request = self->request;
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     g_autoptr(trial_batch) again =
-        request->survey->objective == SIZE_MAX ? fit_again(self, true, &failure) : NULL;
+        request->survey->objective == SIZE_MAX ? fit_again(self, true, &failure) : nullptr;
     if (failure)
         report_omit(request, "Bands around the fitted curves", failure->message);
-    if (!again && !has_every_estimate(self) && !(again = fit_again(self, false, error)))
-        return false;
+    if (!again && !has_every_estimate(self)) {
+        again = fit_again(self, false, error);
+        if (!again)
+            return false;
+    }
     size_t count;
     const modelc_variable *variables = modelc_model_variables(request->model, &count);
     for (size_t k = 0; k < count; k++) {
@@ -223,7 +226,7 @@ parameter_variants *variants_new(const report_request *request, const page_examp
     if (is_gathered)
         return self;
     variants_free(self);
-    return NULL;
+    return nullptr;
 }
 
 trial_batch *variants_trial(const parameter_variants *variants)

@@ -20,7 +20,7 @@ typedef struct {
     size_t length;       /* Elements in a set. */
     size_t count;        /* Sets for each example. */
     double *values;      /* By example, set and element. NaN for an example without any. */
-    double *covariances; /* Of a fit with a band: by example, row and column. Else NULL. */
+    double *covariances; /* Of a fit with a band: by example, row and column. Else null. */
 } parameter_variants;
 
 parameter_variants *variants_new(const report_request *request, const page_example *examples,

@@ -19,12 +19,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define REAL(function) (*(__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+#define REAL(function) (*(typeof(function) *)dlsym(RTLD_NEXT, #function))
 
 static long number(const char *name)
 {
     const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : 0;
+    return text ? strtol(text, nullptr, 10) : 0;
 }
 
 static long fault(const char *name)
@@ -36,7 +36,7 @@ static long fault(const char *name)
 static void note(const char *event, const char *detail, size_t size)
 {
     const char *path = getenv("FAULT_LOG");
-    FILE *log = path ? fopen(path, "a") : NULL;
+    FILE *log = path ? fopen(path, "a") : nullptr;
     if (!log)
         return;
     fprintf(log, "%ld %s %s %zu\n", number("OMPI_COMM_WORLD_RANK"), event, detail, size);
@@ -45,9 +45,8 @@ static void note(const char *event, const char *detail, size_t size)
 
 static size_t in_use;
 
-static void CL_CALLBACK give_back(cl_mem memory, void *size)
+static void CL_CALLBACK give_back(cl_mem, void *size)
 {
-    (void)memory;
     __sync_fetch_and_sub(&in_use, (size_t)size);
 }
 
@@ -56,10 +55,10 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
 {
     size_t most = (size_t)fault("FAULT_MEMORY");
     if (most && __sync_add_and_fetch(&in_use, size) > most) {
-        give_back(NULL, (void *)size);
+        give_back(nullptr, (void *)size);
         note("refusal", "-", size);
         *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
-        return NULL;
+        return nullptr;
     }
     cl_mem memory = REAL(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
     if (most)
@@ -85,7 +84,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
         usleep(200000); /* For the program to notice. */
     }
     char name[64] = "-";
-    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr);
     note("launch", name, *global_work_size);
     return REAL(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
                                         global_work_size, local_work_size, num_events_in_wait_list,

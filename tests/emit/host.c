@@ -40,9 +40,10 @@ static File *load(const char *path)
     FILE *stream = fopen(path, "rb");
     CHECK(!stream || fseek(stream, 0, SEEK_END));
     File *file = &files[file_count++];
-    *file = (File){path, .size = (size_t)ftell(stream)};
+    long size = ftell(stream);
+    CHECK(size < 0 || fseek(stream, 0, SEEK_SET));
+    *file = (File){path, .size = (size_t)size};
     file->bytes = calloc(file->size + 1, 1);
-    rewind(stream);
     CHECK(fread(file->bytes, 1, file->size, stream) != file->size || fclose(stream));
     return file;
 }

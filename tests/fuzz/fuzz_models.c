@@ -49,10 +49,10 @@ static void emit(const modelc_model *model, size_t choice)
     /* Gibbs draws come from the library. */
     modelc_sample_options sampling = {.method = has_whole_library ? MODELC_METHOD_AUTO
                                                                   : MODELC_METHOD_NUTS};
-    modelc_emit_options options = {.fit = choice / 2 % 3 == 0 ? &(modelc_fit_options){0} : NULL,
-                                   .sample = choice / 2 % 3 == 1 ? &sampling : NULL,
+    modelc_emit_options options = {.fit = choice / 2 % 3 == 0 ? &(modelc_fit_options){} : nullptr,
+                                   .sample = choice / 2 % 3 == 1 ? &sampling : nullptr,
                                    .target = MODELC_TARGET_CPU};
-    modelc_emission_free(modelc_emit(model, &batch, &options, NULL));
+    modelc_emission_free(modelc_emit(model, &batch, &options, nullptr));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (strstr(text, "use") && strpbrk(text, "\"\xE2"))
         return 0;
     has_whole_library = size % 64 == 0;
-    modelc_model *model = modelc_model_compile(text, "fuzzed.model", NULL, NULL);
+    modelc_model *model = modelc_model_compile(text, "fuzzed.model", nullptr, nullptr);
     if (model)
         emit(model, size);
     modelc_model_free(model);

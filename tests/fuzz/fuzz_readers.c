@@ -58,7 +58,7 @@ static void read_everything(const bound_data *bound)
         if (entry->table)
             add_table_doubts(entry->table, doubts);
     }
-    bound_data_check(bound, NULL);
+    bound_data_check(bound, nullptr);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -69,17 +69,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     size_t k = bytes[0] % G_N_ELEMENTS(commands);
     modelc_model **model = &models[commands[k].model];
     if (!*model)
-        *model = modelc_model_compile(model_texts[commands[k].model], "fuzz.model", NULL, NULL);
+        *model =
+            modelc_model_compile(model_texts[commands[k].model], "fuzz.model", nullptr, nullptr);
     if (!*model ||
         !g_file_set_contents_full(commands[k].file, (const char *)bytes + 1, (gssize)size - 1,
-                                  G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+                                  G_FILE_SET_CONTENTS_NONE, 0600, nullptr))
         abort();
 
     g_auto(GStrv) data = g_strsplit(commands[k].data, " ", 0);
-    char *by[] = {(char *)commands[k].by, NULL};
+    char *by[] = {(char *)commands[k].by, nullptr};
     bind_request request = {
-        .data = data, .by = *by ? by : NULL, .mask = commands[k].mask, .from = commands[k].from};
-    g_autoptr(GError) error = NULL;
+        .data = data, .by = *by ? by : nullptr, .mask = commands[k].mask, .from = commands[k].from};
+    g_autoptr(GError) error = nullptr;
     bound_data *bound = bind_data(*model, &request, &error);
     /* Every refusal has a message, and only a refusal. */
     if (!bound == !error)

@@ -9,7 +9,7 @@ Fitting *fitting_create(const char *text, modelc_batch batch, modelc_fit_options
     Arena *arena = arena_create();
     Fitting *fitting = NEW(arena, Fitting);
     fitting->arena = arena;
-    fitting->model = modelc_model_compile(text, "test.model", NULL, &fitting->error);
+    fitting->model = modelc_model_compile(text, "test.model", nullptr, &fitting->error);
     ck_assert_msg(fitting->model, "%s", fitting->error);
     fitting->device = modelc_device_open(getenv("MODELC_DEVICE"), &fitting->error);
     ck_assert_msg(fitting->device, "%s", fitting->error);

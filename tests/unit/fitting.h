@@ -9,7 +9,7 @@ typedef struct {
     Arena *arena;
     modelc_model *model;
     modelc_device *device;
-    modelc_job *fit; /* NULL if the batch was refused, */
+    modelc_job *fit; /* Null if the batch was refused, */
     char *error;     /* with this message. */
     const modelc_result *results;
     size_t result_count;

@@ -23,7 +23,7 @@ static Formula *make(Scope scope, Formula fields)
 
 static Formula *leaf(Scope scope, Op op, Type type, double number)
 {
-    return make(scope, (Formula){op, type, number, {NULL}});
+    return make(scope, (Formula){op, type, number, {nullptr}});
 }
 
 static Formula *constant(Scope scope, Type type, double number)
@@ -75,9 +75,9 @@ static Formula *reduction(Scope scope, Op op, Type type)
     Formula *index = leaf(scope, IR_INDEX, TYPE_INTEGER, scope.loops++);
     bool is_position = op == IR_ARGMIN || op == IR_ARGMAX;
     Formula *body = draw(scope, is_position ? TYPE_REAL : type);
-    formula->parts[1] = op == IR_PRODUCT ? apply(scope, IR_COS, type, body, NULL) : body;
+    formula->parts[1] = op == IR_PRODUCT ? apply(scope, IR_COS, type, body, nullptr) : body;
     scope.depth = MIN(scope.depth, 2);
-    Formula *condition = below(scope, 2) ? draw(scope, TYPE_BOOL) : NULL;
+    Formula *condition = below(scope, 2) ? draw(scope, TYPE_BOOL) : nullptr;
     if (condition && op != IR_SUM && op != IR_PRODUCT) /* These must not be empty. */
         condition =
             apply(scope, IR_OR, TYPE_BOOL, condition, apply(scope, IR_LT, TYPE_BOOL, index, one));
@@ -158,10 +158,10 @@ static Formula *draw_real(Scope scope)
     }
     case IR_LOG:
         op = ONE_OF(Op, IR_LOG, IR_SQRT, IR_EXP);
-        return apply(scope, op, TYPE_REAL, positive(scope), NULL);
+        return apply(scope, op, TYPE_REAL, positive(scope), nullptr);
     case IR_TO_REAL:
         return apply(scope, op, TYPE_REAL, draw(scope, ONE_OF(Type, TYPE_INTEGER, TYPE_BOOL)),
-                     NULL);
+                     nullptr);
     case IR_SUM:
         return scope.loops == MOST_LOOPS ? element(scope, ARRAY_OWN) : real_reduction(scope);
     default:

@@ -46,9 +46,9 @@ static double reduce(const Formula *formula, Reckoning *reckoning)
 
 static double compute(const Formula *formula, Reckoning *reckoning)
 {
-    static double (*const SMOOTH[IR_OP_COUNT])(double) = {
-        [IR_SIN] = sin, [IR_COS] = cos, [IR_TANH] = tanh,
-        [IR_LOG] = log, [IR_EXP] = exp, [IR_SQRT] = sqrt};
+    static double (*const SMOOTH[IR_OP_COUNT])(double) = {[IR_SIN] = sin,   [IR_COS] = cos,
+                                                          [IR_TANH] = tanh, [IR_LOG] = log,
+                                                          [IR_EXP] = exp,   [IR_SQRT] = sqrt};
     double a = formula->parts[0] ? formula_value(formula->parts[0], reckoning) : 0;
     if (formula->op == IR_SELECT)
         return formula_value(formula->parts[a != 0 ? 1 : 2], reckoning);
@@ -93,7 +93,7 @@ Node *formula_build(Workbench *bench, const Formula *formula, Node **indices)
 {
     Ir *ir = bench->ir;
     int number = (int)formula->number;
-    Node *parts[3] = {NULL, NULL, NULL};
+    Node *parts[3] = {nullptr, nullptr, nullptr};
     for (int k = 0; k < 3 && formula->parts[k]; k++) {
         parts[k] = formula_build(bench, formula->parts[k], indices);
         if (k == 0 && is_reduction(formula->op))

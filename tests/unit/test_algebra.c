@@ -23,7 +23,7 @@ START_TEST(building_unrolling_and_finishing_keep_values)
     for (unsigned seed = 0; seed < FORMULAS; seed++) {
         g_autoptr(Workbench) bench = workbench_create(seed);
         Formula *formula = formula_random(bench, DEPTH, 0);
-        Node *built = formula_build(bench, formula, (Node *[MOST_LOOPS]){NULL});
+        Node *built = formula_build(bench, formula, (Node *[MOST_LOOPS]){nullptr});
         Node *unrolled = rewrite(unrolling_create(bench->ir), built);
         Node *finished = rewrite(finishing_create(bench->ir), unrolled);
         Reckoning reckoning = reckoning_at(&bench->point);
@@ -45,7 +45,7 @@ START_TEST(substitution_captures_nothing)
         Node *length = ir_integer(ir, LENGTH), *last = ir_integer(ir, LENGTH - 1);
         Node *indices[MOST_LOOPS] = {ir_index(ir, 0, length), ir_index(ir, 1, length)};
         Node *other = ir_index(ir, 1 + (int)(seed % 2), length), *first = indices[0];
-        Bindings bindings = {0};
+        Bindings bindings = {};
         bindings_set(&bindings, indices[0], ir_binary(ir, IR_SUB, last, other));
         bindings_set(&bindings, indices[1], first);
         Formula *formula = formula_random(bench, DEPTH, 2);

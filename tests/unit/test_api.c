@@ -21,7 +21,7 @@ static bool read_problems(void *readable, size_t first, size_t count, void *into
 static modelc_input stored_problems(void)
 {
     static double values[PROBLEMS * ROWS];
-    read_problems(NULL, 0, PROBLEMS, values);
+    read_problems(nullptr, 0, PROBLEMS, values);
     return vector_input("y", MODELC_PER_PROBLEM, values, ROWS);
 }
 
@@ -82,7 +82,7 @@ END_TEST
 START_TEST(reader_supplies_problems_and_can_stop)
 {
     size_t readable = PROBLEMS;
-    modelc_input input = vector_input("y", MODELC_PER_PROBLEM, NULL, ROWS);
+    modelc_input input = vector_input("y", MODELC_PER_PROBLEM, nullptr, ROWS);
     input.read = read_problems;
     input.read_context = &readable;
     g_autoptr(Fitting) fitting = fit_means(input, PROBLEMS);
@@ -117,14 +117,14 @@ START_TEST(writer_gets_problems_in_order_and_can_stop)
     g_autoptr(Fitting) fitting = fit_means(stored_problems(), PROBLEMS);
     Written written = {fitting_position(fitting, "mu"), .limit = 100};
     modelc_destination destination = {.write = write_problems, .write_context = &written};
-    ck_assert(!modelc_job_run(fitting->fit, &destination, NULL));
+    ck_assert(!modelc_job_run(fitting->fit, &destination, nullptr));
     ck_assert_uint_lt(written.next, written.limit + CHUNK);
 
     written.next = 0;
     written.limit = SIZE_MAX;
-    fitting->arrays[written.position] = NULL;
+    fitting->arrays[written.position] = nullptr;
     destination.arrays = fitting->arrays;
-    ck_assert(modelc_job_run(fitting->fit, &destination, NULL));
+    ck_assert(modelc_job_run(fitting->fit, &destination, nullptr));
     ck_assert_uint_eq(written.next, PROBLEMS);
     ck_assert_uint_eq(written.faults, 0);
     ASSERT_CLOSE(fitting_value(fitting, "mu_se", PROBLEMS - 1, 0), 1, 1e-12, "mu_se");
@@ -162,7 +162,7 @@ START_TEST(a_run_is_watched_cancelled_and_shared)
     Watched watched = {.limit = 100};
     modelc_control control = {note_progress, is_past_limit, .context = &watched};
     modelc_job_control(fitting->fit, &control);
-    ck_assert(!modelc_job_run(fitting->fit, &(modelc_destination){0}, &fitting->error));
+    ck_assert(!modelc_job_run(fitting->fit, &(modelc_destination){}, &fitting->error));
     assert_mentions(fitting->error, "cancelled");
     ck_assert_double_lt(watched.done, PROBLEMS / 2.0);
     modelc_error_free(g_steal_pointer(&fitting->error));
@@ -183,11 +183,11 @@ START_TEST(chains_are_cancelled_in_mid_run)
     g_autoptr(Fitting) fitting = fit_means(input, 1);
     modelc_job *job = modelc_sample_create(fitting->model, fitting->device,
                                            &(modelc_batch){1, .inputs = &input, .input_count = 1},
-                                           &(modelc_sample_options){.launch_length = 100}, NULL);
+                                           &(modelc_sample_options){.launch_length = 100}, nullptr);
     ck_assert_ptr_nonnull(job);
     Watched watched = {.limit = 0.24};
     modelc_job_control(job, &(modelc_control){note_progress, is_past_limit, .context = &watched});
-    ck_assert(!modelc_job_run(job, &(modelc_destination){0}, NULL));
+    ck_assert(!modelc_job_run(job, &(modelc_destination){}, nullptr));
     ASSERT_CLOSE(watched.done, 500 / 2000.0, 1e-12, "the share of iterations");
     modelc_job_free(job);
 }
@@ -212,7 +212,7 @@ END_TEST
 
 START_TEST(empty_batch)
 {
-    g_autoptr(Fitting) fitting = fit_means(vector_input("y", MODELC_PER_PROBLEM, NULL, ROWS), 0);
+    g_autoptr(Fitting) fitting = fit_means(vector_input("y", MODELC_PER_PROBLEM, nullptr, ROWS), 0);
     fitting_run(fitting);
     ck_assert_uint_eq(modelc_job_describe(fitting->fit)->status_counts[MODELC_STATUS_OK], 0);
 }
@@ -227,9 +227,9 @@ static void assert_refused(modelc_input input, const char *complaint)
 
 START_TEST(bad_inputs_are_refused)
 {
-    static const double VALUES[2 * ROWS] = {0};
+    static const double VALUES[2 * ROWS] = {};
     assert_refused(vector_input("Y", MODELC_SHARED, VALUES, ROWS), "did you mean `y`?");
-    assert_refused(vector_input("y", MODELC_SHARED, NULL, ROWS), "no type, layout or values");
+    assert_refused(vector_input("y", MODELC_SHARED, nullptr, ROWS), "no type, layout or values");
     assert_refused(vector_input("y", MODELC_SHARED, VALUES, 0), "from 1 to");
     assert_refused(vector_input("y", MODELC_SHARED, VALUES, SIZE_MAX), "from 1 to");
     assert_refused(vector_input("y", MODELC_RAGGED, VALUES, ROWS), "row starts");
@@ -246,11 +246,11 @@ END_TEST
 START_TEST(model_describes_its_variables)
 {
     modelc_model *model = modelc_model_load(
-        "dmri/tensor", &(modelc_model_options){.where = "b < 1500 and good > 0"}, NULL);
+        "dmri/tensor", &(modelc_model_options){.where = "b < 1500 and good > 0"}, nullptr);
     ck_assert_ptr_nonnull(model);
     size_t count;
     const modelc_variable *variables = modelc_model_variables(model, &count);
-    g_autoptr(GString) listed = g_string_new(NULL);
+    g_autoptr(GString) listed = g_string_new(nullptr);
     for (const modelc_variable *variable = variables; variable < variables + count; variable++) {
         if (variable->kind != MODELC_DATA)
             continue;
@@ -266,19 +266,19 @@ END_TEST
 
 START_TEST(failures_return_null_and_null_can_be_freed)
 {
-    char *error = NULL;
-    ck_assert_ptr_null(modelc_model_compile("param a\nminimize b", "wrong.model", NULL, &error));
+    char *error = nullptr;
+    ck_assert_ptr_null(modelc_model_compile("param a\nminimize b", "wrong.model", nullptr, &error));
     assert_mentions(error, "wrong.model:2:10: unknown name `b`");
     modelc_error_free(g_steal_pointer(&error));
     ck_assert_ptr_null(modelc_device_open("abacus", &error));
     assert_mentions(error, "abacus");
     modelc_error_free(error);
-    ck_assert_ptr_null(modelc_model_load("no/such/model", NULL, NULL));
+    ck_assert_ptr_null(modelc_model_load("no/such/model", nullptr, nullptr));
     ck_assert_ptr_null(modelc_status_name(MODELC_STATUS_COUNT));
-    modelc_error_free(NULL);
-    modelc_model_free(NULL);
-    modelc_device_free(NULL);
-    modelc_job_free(NULL);
+    modelc_error_free(nullptr);
+    modelc_model_free(nullptr);
+    modelc_device_free(nullptr);
+    modelc_job_free(nullptr);
 }
 END_TEST
 

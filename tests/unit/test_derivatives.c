@@ -4,7 +4,8 @@
 
 enum { FORMULAS = 1500, DEPTH = 4 };
 
-static const double STEP = 1e-6, TOLERANCE = 1e-6;
+static constexpr double STEP = 1e-6;
+static constexpr double TOLERANCE = 1e-6;
 
 /* The gradient against differences of values, and the Hessian against those of the gradient. */
 static void assert_derivatives(Workbench *bench, Node *node, double size, const char *name)
@@ -50,7 +51,7 @@ START_TEST(every_operation)
         return;
     g_autoptr(Workbench) bench = workbench_create(0);
     Node *node = ir_binary(bench->ir, (Op)_i, workbench_parameter(bench, 0),
-                           info->operands == 2 ? workbench_parameter(bench, 1) : NULL);
+                           info->operands == 2 ? workbench_parameter(bench, 1) : nullptr);
     int checked = 0;
     for (size_t k = 0; k < G_N_ELEMENTS(POINTS); k++) {
         move_to(bench, POINTS[k][0], POINTS[k][1]);
@@ -86,7 +87,7 @@ START_TEST(random_formulas)
     for (unsigned seed = 0; seed < FORMULAS; seed++) {
         g_autoptr(Workbench) bench = workbench_create(seed);
         Formula *formula = formula_random(bench, DEPTH, 0);
-        Node *node = formula_build(bench, formula, (Node *[MOST_LOOPS]){NULL});
+        Node *node = formula_build(bench, formula, (Node *[MOST_LOOPS]){nullptr});
         Reckoning reckoning = reckoning_at(&bench->point);
         formula_value(formula, &reckoning);
         if (reckoning.margin < 1e-3 || !(node->reads & READS_PARAMETERS))

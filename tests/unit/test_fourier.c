@@ -119,12 +119,12 @@ static void run(Device *device, FourierPlan *plan, const FourierShape *shape, si
         else
             ((float *)(void *)before)[k] = (float)value;
     }
-    cl_command_queue queue = clCreateCommandQueue(device->context, device->id, 0, NULL);
-    cl_mem memory = clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, bytes, before, NULL);
-    char *error = NULL;
+    cl_command_queue queue = clCreateCommandQueue(device->context, device->id, 0, nullptr);
+    cl_mem memory = clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, bytes, before, nullptr);
+    char *error = nullptr;
     ck_assert_msg(fourier_enqueue(plan, queue, memory, input, output, &error), "%s", error);
-    ck_assert_int_eq(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, after, 0, NULL, NULL),
-                     0);
+    ck_assert_int_eq(
+        clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, after, 0, nullptr, nullptr), 0);
     compare(shape, before + input, after + output, random);
     memcpy(after + output, before + output, output_bytes);
     ck_assert_msg(memcmp(before, after, bytes) == 0, "it wrote outside its result");
@@ -135,7 +135,7 @@ static void run(Device *device, FourierPlan *plan, const FourierShape *shape, si
 START_TEST(a_plan_transforms_between_any_offsets)
 {
     const FourierShape *shape = &shapes[_i];
-    char *error = NULL;
+    char *error = nullptr;
     Device *device = modelc_device_open(getenv("MODELC_DEVICE"), &error);
     ck_assert_msg(device, "%s", error);
     FourierPlan *plan = fourier_create(device, shape, &error);

@@ -79,7 +79,7 @@ static bool assert_output(const Trial *trial, const Fitting *fitting, size_t pro
     double tolerance = trial->rounding * reckoning.largest;
     if (reckoning.margin < tolerance)
         return false;
-    Node *node = formula_build(bench, formula, (Node *[MOST_LOOPS]){NULL});
+    Node *node = formula_build(bench, formula, (Node *[MOST_LOOPS]){nullptr});
     const char *name = arena_printf(bench->arena, "f%d", output);
     ASSERT_CLOSE(fitting_value(fitting, name, problem, 0), evaluate_real(bench->evaluator, node),
                  tolerance, "%s", formula_text(bench, formula));
@@ -116,7 +116,7 @@ START_TEST(outputs_and_their_errors)
 }
 END_TEST
 
-static const double SIGMA = 30;
+static constexpr double SIGMA = 30;
 
 /* Adds one line of observations to the log likelihood and to the information. */
 static void add_observations(Workbench *bench, const Formula *mean, Reckoning *reckoning,
@@ -190,7 +190,7 @@ START_TEST(every_operation_in_a_loop)
     Ir *ir = bench->ir;
     for (size_t problem = 0; problem < PROBLEMS; problem++)
         trial->arrays[ARRAY_OWN][problem * LENGTH + 3] = problem % 2 ? 9e6 : INFINITY;
-    Node *index = ir_index(ir, 0, ir_integer(ir, LENGTH)), *sums[IR_OP_COUNT] = {NULL};
+    Node *index = ir_index(ir, 0, ir_integer(ir, LENGTH)), *sums[IR_OP_COUNT] = {nullptr};
     Node *own = workbench_element(bench, ARRAY_OWN, index);
     Node *shared = workbench_element(bench, ARRAY_SHARED, index);
     for (Op op = 0; op < IR_OP_COUNT; op++) {
@@ -202,7 +202,7 @@ START_TEST(every_operation_in_a_loop)
             "let v%d[i] = 1.0 * %s(own[i]%s)\n"
             "output f%d = sum(i: v%d[i] where abs(own[i]) < 9 and v%d[i] == v%d[i])\n",
             op, op_table[op].name, is_binary ? ", shared[i]" : "", op, op, op, op);
-        Node *value = ir_binary(ir, op, own, is_binary ? shared : NULL);
+        Node *value = ir_binary(ir, op, own, is_binary ? shared : nullptr);
         Node *is_small = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, own), ir_real(ir, 9));
         sums[op] = ir_sum(ir, index, value,
                           ir_binary(ir, IR_AND, is_small, ir_binary(ir, IR_EQ, value, value)));

@@ -5,7 +5,8 @@
 #include "plan/flow.h"
 #include "tests/unit/suite.h"
 
-static const double STEP = 1e-5, TOLERANCE = 1e-6;
+static constexpr double STEP = 1e-5;
+static constexpr double TOLERANCE = 1e-6;
 
 #define RING "fn lag(i, n) = min(i, n - i)\n"
 
@@ -118,9 +119,9 @@ static void check_model(Diagnostics *diagnostics, void *context)
 
 START_TEST(gradient_matches_differences)
 {
-    char *error = NULL;
-    modelc_model *model =
-        modelc_model_compile(MODELS[_i / 2], _i % 2 ? "waves.model" : "cells.model", NULL, &error);
+    char *error = nullptr;
+    modelc_model *model = modelc_model_compile(
+        MODELS[_i / 2], _i % 2 ? "waves.model" : "cells.model", nullptr, &error);
     ck_assert_msg(model && attempt(check_model, model, &error), "%s", error);
     modelc_model_free(model);
 }

@@ -43,8 +43,8 @@ Node *workbench_element(Workbench *bench, Array array, Node *position)
     if (array == ARRAY_PARAMETERS)
         return ir_unary(bench->ir, IR_COORDINATE, position);
     return ir_make(bench->ir, array == ARRAY_SHARED ? IR_SHARED_INPUT : IR_PROBLEM_INPUT,
-                   array == ARRAY_POSITIONS ? TYPE_INTEGER : TYPE_REAL, array, position, NULL,
-                   NULL);
+                   array == ARRAY_POSITIONS ? TYPE_INTEGER : TYPE_REAL, array, position, nullptr,
+                   nullptr);
 }
 
 Node *workbench_parameter(Workbench *bench, int position)
@@ -73,7 +73,7 @@ static void add_term(Evaluator *evaluator, const Term *term, int loops, const Te
         return;
     }
     EACH_ITEM (Term, bend, *bends)
-        add_term(evaluator, bend, bend->loop_count, NULL, into + position * PARAMETERS);
+        add_term(evaluator, bend, bend->loop_count, nullptr, into + position * PARAMETERS);
 }
 
 Derivatives workbench_derive(Workbench *bench, Node *node, int order)
@@ -82,8 +82,8 @@ Derivatives workbench_derive(Workbench *bench, Node *node, int order)
     Derivation *second = derivation_create(bench->ir, IR_COORDINATE, 2);
     Terms slopes = derive(derivation_create(bench->ir, IR_COORDINATE, 1), node);
     EACH_ITEM (Term, slope, slopes) {
-        add_term(bench->evaluator, slope, slope->loop_count, NULL, found.gradient);
-        Terms bends = order == 2 ? derive(second, slope->value) : (Terms){0};
+        add_term(bench->evaluator, slope, slope->loop_count, nullptr, found.gradient);
+        Terms bends = order == 2 ? derive(second, slope->value) : (Terms){};
         if (bends.count)
             add_term(bench->evaluator, slope, slope->loop_count, &bends, found.hessian);
     }
