@@ -2,6 +2,8 @@
  * all those. */
 #include "runtime/host/snapshot.h"
 
+#include "base/embedded.h"
+
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <string.h>
@@ -15,7 +17,7 @@ typedef struct {
     uint64_t version;
     uint8_t chains[DIGEST_BYTES]; /* Of all that sets their course. */
     /* Either shows that the buffers mean the same. The number of draws can change the source. */
-    uint8_t source[DIGEST_BYTES], version_and_device[DIGEST_BYTES];
+    uint8_t source[DIGEST_BYTES], build_and_device[DIGEST_BYTES];
     uint64_t draws, iterations;
     uint64_t work_bytes[WORK_COUNT], result_bytes;
 } Header;
@@ -48,9 +50,9 @@ static Header header_of(const Trip *trip)
     digest_into(header.chains, sum);
     g_checksum_update(sum, (const guchar *)plan->launches[0].source, -1);
     digest_into(header.source, sum);
-    g_checksum_update(sum, (const guchar *)modelc_version(), -1);
+    g_checksum_update(sum, (const guchar *)embedded_text("sources.sum"), -1);
     g_checksum_update(sum, (const guchar *)trip->device->info.name, -1);
-    digest_into(header.version_and_device, sum);
+    digest_into(header.build_and_device, sum);
     return header;
 }
 
@@ -134,7 +136,7 @@ static bool can_continue(const Trip *trip, const char *bytes, size_t size)
         found->draws > wanted.draws || size != file_bytes(found, trip) ||
         (found->draws == wanted.draws
              ? memcmp(found->source, wanted.source, DIGEST_BYTES)
-             : memcmp(found->version_and_device, wanted.version_and_device, DIGEST_BYTES)) != 0)
+             : memcmp(found->build_and_device, wanted.build_and_device, DIGEST_BYTES)) != 0)
         return false;
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(sum, (const guchar *)bytes, (gssize)(size - DIGEST_BYTES));

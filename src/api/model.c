@@ -86,20 +86,31 @@ typedef struct {
     const modelc_model_options *options;
 } Loading;
 
+static KeptSources copy_kept(Arena *arena, Diagnostics *diagnostics,
+                             const modelc_model_options *options)
+{
+    KeptSources kept = {};
+    for (size_t k = 0; k < options->kept_count; k++) {
+        const modelc_source *given = &options->kept[k];
+        const Source *copy = source_from_text(arena, diagnostics, given->path, given->text);
+        PUSH(arena, kept, (Source){copy->path, copy->text, .is_standard = true});
+    }
+    return kept;
+}
+
 static void load(Diagnostics *diagnostics, void *context)
 {
     const Loading *loading = context;
     modelc_model *model = loading->model;
     Arena *arena = model->arena;
+    modelc_model_options options = loading->options ? *loading->options : (modelc_model_options){};
+    KeptSources kept = copy_kept(arena, diagnostics, &options);
     const Source *source = loading->text
                                ? source_from_text(arena, diagnostics, loading->name, loading->text)
-                               : source_find(arena, diagnostics, loading->name);
-    model->program = program_read(arena, diagnostics, source,
-                                  loading->options ? loading->options->noise : nullptr);
-    if (loading->options)
-        program_link(arena, diagnostics, model->program, loading->options->link,
-                     loading->options->link_count);
-    const char *where = loading->options ? loading->options->where : nullptr;
+                               : source_find(arena, diagnostics, kept, loading->name);
+    model->program = program_read(arena, diagnostics, kept, source, options.noise);
+    program_link(arena, diagnostics, model->program, options.link, options.link_count);
+    const char *where = options.where;
     Expr *filter = where ? parse_condition(arena, diagnostics,
                                            source_from_text(arena, diagnostics, "--where", where))
                          : nullptr;

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/model_source.h"
 #include "cli/options.h"
 
 static const command_syntax syntax = {
@@ -17,6 +18,6 @@ int command_check(char **arguments)
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
     g_autoptr(GError) error = nullptr;
-    modelc_model_free(options_load_model(&options, &error));
+    modelc_model_free(load_model(&options, &error));
     return error ? complain(EXIT_ERROR, "%s", error->message) : EXIT_FINISHED;
 }

@@ -3,11 +3,10 @@
 #include "cli/chains.h"
 #include "cli/interrupt.h"
 #include "cli/record.h"
+#include "data/json_text.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,12 +34,6 @@ struct run_checkpoint {
 static work_folder *work_of(const batch_job *job)
 {
     return job->outputs.outlets[OUTLET_RESULTS].staging->work;
-}
-
-static bool report_errno(const batch_job *job, GError **error)
-{
-    return FAIL(error, "cannot write a checkpoint in %s: %s", work_of(job)->path,
-                g_strerror(errno));
 }
 
 /* Writes or reads problems [first, end). */
@@ -118,11 +111,8 @@ static bool write_description(run_checkpoint *self, GFileSetContentsFlags flags,
         return false;
     json_object_set_new(self->description, "inputs", inputs);
     g_autofree char *path = work_folder_file(work_of(self->job), CHECKPOINT_FILE);
-    char *dumped = json_dumps(self->description, JSON_INDENT(2));
-    bool is_written = dumped ? g_file_set_contents_full(path, dumped, -1, flags, 0666, error)
-                             : report_errno(self->job, error);
-    free(dumped);
-    return is_written;
+    g_autofree char *text = json_text(self->description, JSON_INDENT(2));
+    return g_file_set_contents_full(path, text, -1, flags, 0666, error);
 }
 
 static void *save(void *context)
@@ -132,7 +122,8 @@ static void *save(void *context)
     for (size_t k = 0; k < self->files->len && is_stored && self->done; k++)
         is_stored = fdatasync(fileno(((staged_file *)self->files->pdata[k])->stream)) == 0;
     if (!is_stored)
-        report_errno(self->job, &self->error);
+        SET_ERROR(&self->error, "cannot write a checkpoint in %s: %s", work_of(self->job)->path,
+                  g_strerror(errno));
     else if (write_description(self, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
                                &self->error)) {
         outputs_keep(&self->job->outputs);
@@ -215,6 +206,8 @@ bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
                                                       "format_version", CHECKPOINT_VERSION)};
     json_object_update_new(self->description, describe_run(job));
     json_object_set_new(self->description, "layout", describe_layout(job));
+    json_object_set_new(self->description, "outcome",
+                        json_pack("{so}", "method", describe_method(job)));
     for (outlet_id id = 0; id < OUTLET_COUNT; id++)
         if (job->outputs.outlets[id].staging)
             g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, nullptr,

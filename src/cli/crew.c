@@ -115,10 +115,13 @@ static void *run_further_device(void *context)
     const batch_job *job = member->crew->job;
     char *message = nullptr;
     GError *error = nullptr;
-    batch_job own = {job->kind,          job->arguments,
-                     job->options,       job->seed,
-                     job->model,         .device = modelc_device_open(member->choice, &message),
-                     .bound = job->bound};
+    batch_job own = {.kind = job->kind,
+                     .options = job->options,
+                     .seed = job->seed,
+                     .model = job->model,
+                     .device = modelc_device_open(member->choice, &message),
+                     .bound = job->bound,
+                     .earlier = job->earlier};
     own.fit = own.device ? create_with_settings(&own, &message) : nullptr;
     if (own.fit ? check_fellow_device(job, modelc_device_describe(own.device)->name,
                                       modelc_job_describe(own.fit)->precision, &error)

@@ -3,6 +3,7 @@
 #include "cli/facts.h"
 #include "cli/job.h"
 #include "cli/messages.h"
+#include "cli/model_source.h"
 #include "cli/settings.h"
 #include "cli/text_file.h"
 
@@ -54,7 +55,7 @@ static bool check_usage(const command_options *options, GError **error)
 static bool read_inputs(emit_job *job, GError **error)
 {
     const command_options *options = job->options;
-    job->model = options_load_model(options, error);
+    job->model = load_model(options, error);
     bind_request request = {.data = options->operands + 1,
                             .fix = options->texts[OPTION_FIX],
                             .start = options->texts[OPTION_START],

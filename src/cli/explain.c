@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/messages.h"
+#include "cli/model_source.h"
 #include "cli/narrate.h"
 
 #include <stdio.h>
@@ -45,7 +46,7 @@ int command_explain(char **arguments)
     if (!options_parse(&options, &syntax, arguments, &status))
         return status;
     g_autoptr(GError) error = nullptr;
-    modelc_model *model = options_load_model(&options, &error);
+    modelc_model *model = load_model(&options, &error);
     bool is_written = model && explain(model, &options, &error);
     modelc_model_free(model);
     return is_written ? EXIT_FINISHED : complain(EXIT_ERROR, "%s", error->message);

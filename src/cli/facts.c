@@ -1,8 +1,8 @@
 #include "cli/facts.h"
 
 #include "cli/options.h"
+#include "data/json_text.h"
 
-#include <jansson.h>
 #include <math.h>
 
 enum { FORMAT_VERSION = 1 };
@@ -96,16 +96,13 @@ char *facts_as_json(const modelc_emission *emission)
     json_t *arguments = json_array();
     for (size_t k = 0; k < emission->argument_count; k++)
         json_array_append_new(arguments, describe_argument(&emission->arguments[k]));
-    json_t *facts =
+    json_auto_t *facts =
         json_pack("{ss si ss ss ss ss}", "format", "modelc emit", "format_version", FORMAT_VERSION,
                   "version", modelc_version(), "target", modelc_target_name(emission->target),
                   "precision", option_choice(OPTION_PRECISION, emission->precision),
                   "build_options", emission->build_options);
     (emission->kernel_count ? add_kernels : add_functions)(facts, emission);
     json_object_set_new(facts, "arguments", arguments);
-    char *dumped = json_dumps(facts, JSON_INDENT(2));
-    char *text = g_strconcat(dumped, "\n", nullptr);
-    free(dumped);
-    json_decref(facts);
-    return text;
+    g_autofree char *text = json_text(facts, JSON_INDENT(2));
+    return g_strconcat(text, "\n", nullptr);
 }

@@ -5,6 +5,7 @@
 #include "cli/crew.h"
 #include "cli/interrupt.h"
 #include "cli/messages.h"
+#include "cli/model_source.h"
 #include "cli/ranks.h"
 #include "cli/record.h"
 #include "cli/report.h"
@@ -49,7 +50,7 @@ bind_request request_to_bind(const command_options *options, job_kind kind, bool
 static bool read_inputs(batch_job *job, GError **error)
 {
     const command_options *options = job->options;
-    job->model = options_load_model(options, error);
+    job->model = load_model_of_run(options, resume_precedent(job), error);
     if (!job->model)
         return false;
     bind_request request = request_to_bind(options, job->kind, job->wants_checksums);

@@ -1,6 +1,7 @@
 #include "cli/narrate.h"
 
 #include "cli/aligned.h"
+#include "cli/messages.h"
 #include "cli/options.h"
 #include "data/arrange.h"
 #include "data/doubts.h"
@@ -120,7 +121,7 @@ void narrate_doubts(const bound_data *bound)
         g_ptr_array_add(doubts, g_strdup("the observed data are all given, so none are drawn; "
                                          "give the other data alone, as in NAME=FILE:COLUMN"));
     for (size_t k = 0; k < doubts->len; k++)
-        fprintf(stderr, "modelc: warning: %s\n", (char *)doubts->pdata[k]);
+        print_warning("%s", (char *)doubts->pdata[k]);
 }
 
 void narrate_wide_table(const result_set *set, const char *path)
@@ -129,10 +130,9 @@ void narrate_wide_table(const result_set *set, const char *path)
     for (size_t k = 0; k < set->count; k++)
         columns += set->results[k].length;
     if (columns > SPREADSHEET_COLUMNS)
-        fprintf(stderr,
-                "modelc: warning: %s will have %zu columns of results; -o DIR/ writes each array "
-                "as a file, and --only NAME,... chooses among them\n",
-                path, columns);
+        print_warning("%s will have %zu columns of results; -o DIR/ writes each array "
+                      "as a file, and --only NAME,... chooses among them",
+                      path, columns);
 }
 
 void narrate_seed(const modelc_job_report *report, uint64_t seed)

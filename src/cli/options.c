@@ -348,28 +348,3 @@ void options_clear(command_options *options)
     for (size_t option = 0; option < OPTION_COUNT; option++)
         g_strfreev(options->texts[option]);
 }
-
-modelc_model *options_load_model(const command_options *options, GError **error)
-{
-    return options_compile_model(options, nullptr, error);
-}
-
-modelc_model *options_compile_model(const command_options *options, const char *text,
-                                    GError **error)
-{
-    char **conditions = options->texts[OPTION_WHERE];
-    g_autofree char *inner = conditions ? g_strjoinv(") and (", conditions) : nullptr;
-    g_autofree char *all =
-        conditions && conditions[1] ? g_strconcat("(", inner, ")", nullptr) : nullptr;
-    char **link = options->texts[OPTION_LINK], *message = nullptr;
-    modelc_model_options settings = {.where = all ? all : inner,
-                                     .noise = option_text(options, OPTION_NOISE),
-                                     .link = (const char *const *)link,
-                                     .link_count = link ? g_strv_length(link) : 0};
-    const char *name = options->operands[0];
-    modelc_model *model = text ? modelc_model_compile(text, name, &settings, &message)
-                               : modelc_model_load(name, &settings, &message);
-    if (!model)
-        take_library_error(message, error);
-    return model;
-}

@@ -103,10 +103,5 @@ const char *option_choice(option_id option, size_t choice);
 const char *option_text(const command_options *options, option_id option);
 /* The value of an option that takes a real number, or 0. */
 double option_real(const command_options *options, option_id option);
-/* The model that the first operand names, under all the conditions of --where. */
-modelc_model *options_load_model(const command_options *options, GError **error);
-/* The same, but with this text in place of the file's, unless it is null. */
-modelc_model *options_compile_model(const command_options *options, const char *text,
-                                    GError **error);
 
 #endif

@@ -2,8 +2,8 @@
 #include "cli/interrupt.h"
 #include "cli/rank_protocol.h"
 #include "cli/record.h"
+#include "data/json_text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define REPORT_MICROSECONDS (G_TIME_SPAN_SECOND / 4)
@@ -92,14 +92,11 @@ static bool join(const batch_job *job, GError **error)
         json_object_del(json_array_get(inputs, k), "changed");
     json_auto_t *run = describe_run(job);
     json_object_set_new(run, "inputs", inputs);
-    char *text = json_dumps(run, 0);
-    if (!text)
-        return FAIL(error, "not enough memory to describe the run");
+    g_autofree char *text = json_text(run, 0);
     ship(job->ranks->link,
          (rank_request){ASK_TO_JOIN, modelc_job_describe(job->fit)->precision,
                         .freight_bytes = strlen(text)},
          text);
-    free(text);
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* Loading MPI takes longer than a small fit does, so it is in a program of its own. */
 #include "cli/rank_protocol.h"
 
+#include "data/json_text.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -12,6 +14,7 @@ typedef struct {
     bool is_ready, wants_checksums;
     uint64_t seed;
     char chains_folder[PATH_MAX];
+    size_t earlier_bytes; /* Of the JSON that follows. */
 } agreement;
 
 void rest_briefly(gint64 since)
@@ -87,12 +90,17 @@ bool ranks_agree(batch_job *job, bool is_ready)
 {
     if (!job->ranks)
         return is_ready;
-    agreement terms = {is_ready, job->wants_checksums, .seed = job->seed};
+    g_autofree char *earlier = job->earlier ? json_text(job->earlier, 0) : nullptr;
+    agreement terms = {is_ready, job->wants_checksums, .seed = job->seed,
+                       .earlier_bytes = earlier ? strlen(earlier) : 0};
     g_strlcpy(terms.chains_folder, job->chains_folder ? job->chains_folder : "", PATH_MAX);
     job->ranks->link->broadcast(&terms, sizeof terms);
+    earlier = earlier ? earlier : g_strnfill(terms.earlier_bytes, ' ');
+    job->ranks->link->broadcast(earlier, terms.earlier_bytes);
     job->ranks->are_waiting = terms.is_ready && !ranks_follows(job);
     if (ranks_follows(job)) {
         job->seed = terms.seed;
+        job->earlier = json_loads(earlier, 0, nullptr);
         job->wants_checksums = terms.wants_checksums;
         job->chains_folder = *terms.chains_folder ? g_strdup(terms.chains_folder) : nullptr;
     }

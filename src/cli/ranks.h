@@ -12,7 +12,8 @@ unsigned ranks_count(const batch_job *job);
 bool ranks_follows(const batch_job *job);
 /* This process's place among those on its machine. */
 size_t ranks_turn(const batch_job *job);
-/* Gives every rank the leader's seed and folder, or its `is_ready` if that is false. */
+/* Gives every rank the leader's seed, folder and earlier run, or its `is_ready` if that is false.
+ */
 bool ranks_agree(batch_job *job, bool is_ready);
 /* Dismisses any that still wait for work. */
 void ranks_close(batch_job *job);

@@ -1,24 +1,17 @@
 #include "cli/record.h"
 
+#include "data/json_text.h"
 #include "report/folder.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* A path can be any bytes, but JSON is Unicode. */
-static json_t *text(const char *bytes)
-{
-    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
-    return json_string(valid);
-}
 
 static json_t *texts(char *const *list)
 {
     json_t *array = json_array();
     for (; *list; list++)
-        json_array_append_new(array, text(*list));
+        json_array_append_new(array, json_from_bytes(*list));
     return array;
 }
 
@@ -29,8 +22,8 @@ static json_t *whole(size_t number)
 
 static json_t *describe_source(const modelc_source *source)
 {
-    return json_pack("{so so sb}", "path", text(source->path), "text", text(source->text),
-                     "standard", source->is_standard);
+    return json_pack("{so so sb}", "path", json_from_bytes(source->path), "text",
+                     json_from_bytes(source->text), "standard", source->is_standard);
 }
 
 json_t *describe_model(const modelc_model *model)
@@ -52,7 +45,7 @@ json_t *describe_input(input_file *file, bool wants_checksum, GError **error)
         return nullptr;
     /* Unlike the time of modification, this one cannot be set back. */
     fstat(file->descriptor, &status);
-    return json_pack("{so so so}", "path", text(file->path), "bytes", whole(file->size),
+    return json_pack("{so so so}", "path", json_from_bytes(file->path), "bytes", whole(file->size),
                      wants_checksum ? "crc32" : "changed",
                      wants_checksum ? json_sprintf("%08x", checksum)
                                     : json_sprintf("%jd.%09ld", (intmax_t)status.st_ctim.tv_sec,
@@ -81,7 +74,7 @@ static json_t *describe_batch(const bound_data *bound)
         json_array_append_new(shape, whole(bound->grid.shape.axes[axis]));
     for (size_t k = 0; k < bound->batch.input_count; k++)
         json_object_set_new(origins, bound->batch.inputs[k].name,
-                            text(bound->batch.inputs[k].origin));
+                            json_from_bytes(bound->batch.inputs[k].origin));
     return json_pack("{so so so}", "shape", shape, "fitted", whole(bound->grid.count), "bindings",
                      origins);
 }
@@ -92,8 +85,9 @@ static json_t *describe_options(const command_options *options)
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         if (options->texts[option])
             json_object_set_new(given, option_name(option),
-                                option_is_list(option) ? texts(options->texts[option])
-                                                       : text(option_text(options, option)));
+                                option_is_list(option)
+                                    ? texts(options->texts[option])
+                                    : json_from_bytes(option_text(options, option)));
         else if (options->numbers[option])
             json_object_set_new(given, option_name(option), json_true());
     }
@@ -107,18 +101,22 @@ static json_t *describe_seed(const batch_job *job)
                                                     : json_null();
 }
 
+json_t *describe_method(const batch_job *job)
+{
+    modelc_method method = modelc_job_describe(job->fit)->method;
+    return method == MODELC_METHOD_AUTO ? json_null() : json_string(modelc_method_name(method));
+}
+
 json_t *describe_outcome(const batch_job *job)
 {
     const modelc_job_report *report = &job->report;
     const problem_grid *grid = &job->bound->grid;
-    const char *method =
-        report->method == MODELC_METHOD_AUTO ? nullptr : modelc_method_name(report->method);
     json_t *statuses = json_array();
     for (unsigned code = 0; code < MODELC_STATUS_COUNT; code++)
         json_array_append_new(statuses, json_pack("{si ss so}", "code", (int)code, "name",
                                                   modelc_status_name(code), "count",
                                                   whole(count_status(report, grid, code))));
-    return json_pack("{ss? ss so so so}", "method", method, "precision",
+    return json_pack("{so ss so so so}", "method", describe_method(job), "precision",
                      option_choice(OPTION_PRECISION, report->precision), "redone",
                      whole(report->redone), "resumed", whole(job->resumed), "statuses", statuses);
 }
@@ -129,7 +127,7 @@ static json_t *list_files(const job_outlet *outlet)
     for (size_t k = 0; k < outlet->staging->files->len; k++) {
         const staged_file *file = outlet->staging->files->pdata[k];
         if (file != outlet->record)
-            json_array_append_new(names, text(file->name));
+            json_array_append_new(names, json_from_bytes(file->name));
     }
     return names;
 }
@@ -148,7 +146,8 @@ static json_t *describe_devices(const GArray *devices)
     for (size_t k = 0; k < devices->len; k++) {
         const device_work *work = &g_array_index(devices, device_work, k);
         json_array_append_new(list, json_pack("{si so so}", "rank", work->rank, "name",
-                                              text(work->name), "problems", whole(work->problems)));
+                                              json_from_bytes(work->name), "problems",
+                                              whole(work->problems)));
     }
     return list;
 }
@@ -164,32 +163,35 @@ json_t *describe_layout(const batch_job *job)
     return layout;
 }
 
+static json_t *describe_device(const modelc_device_info *device)
+{
+    return json_pack("{so so sb}", "name", json_from_bytes(device->name), "platform",
+                     json_from_bytes(device->platform), "gpu", device->is_gpu);
+}
+
+static json_t *describe_versions(const modelc_device_info *device)
+{
+    return json_pack("{ss so}", "modelc", modelc_version(), "driver",
+                     json_from_bytes(device->driver));
+}
+
 json_t *describe_run(const batch_job *job)
 {
     const modelc_job_report *report = modelc_job_describe(job->fit);
     const modelc_device_info *device = modelc_device_describe(job->device);
     g_autofree char *kernel =
         g_compute_checksum_for_string(G_CHECKSUM_MD5, report->kernel_source, -1);
-    const struct {
-        const char *key;
-        json_t *value;
-    } entries[] = {
-        {"command", texts(job->arguments)},
-        {"data", texts(job->options->operands + 1)},
-        {"options", describe_options(job->options)},
-        {"seed", describe_seed(job)},
-        {"draws", report->draws ? whole(report->draws) : json_null()},
-        {"batch", describe_batch(job->bound)},
-        {"device", json_pack("{so so sb}", "name", text(device->name), "platform",
-                             text(device->platform), "gpu", device->is_gpu)},
-        {"versions",
-         json_pack("{ss so}", "modelc", modelc_version(), "driver", text(device->driver))},
-        {"kernel", text(kernel)},
-        {"model", describe_model(job->model)},
-    };
     json_t *run = json_object();
-    for (size_t k = 0; k < G_N_ELEMENTS(entries); k++)
-        json_object_set_new(run, entries[k].key, entries[k].value);
+    json_object_set_new(run, "command", texts(job->arguments));
+    json_object_set_new(run, "data", texts(job->options->operands + 1));
+    json_object_set_new(run, "options", describe_options(job->options));
+    json_object_set_new(run, "seed", describe_seed(job));
+    json_object_set_new(run, "draws", report->draws ? whole(report->draws) : json_null());
+    json_object_set_new(run, "batch", describe_batch(job->bound));
+    json_object_set_new(run, "device", describe_device(device));
+    json_object_set_new(run, "versions", describe_versions(device));
+    json_object_set_new(run, "kernel", json_string(kernel));
+    json_object_set_new(run, "model", describe_model(job->model));
     return run;
 }
 
@@ -207,13 +209,9 @@ bool write_run_record(const batch_job *job, const job_outlet *outlet, GError **e
                                              describe_timings(job, &job->report), "files",
                                              list_files(outlet)));
     g_autofree char *directory = g_get_current_dir();
-    json_object_set_new(record, "directory", text(directory));
+    json_object_set_new(record, "directory", json_from_bytes(directory));
     json_object_set_new(record, "results", describe_results(&outlet->sink->set));
-    char *dumped = json_dumps(record, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
-    if (!dumped)
-        return FAIL(error, "not enough memory for %s", outlet->record->target);
-    bool is_written = staged_file_write(outlet->record, dumped, strlen(dumped), error) &&
-                      staged_file_write(outlet->record, "\n", 1, error);
-    free(dumped);
-    return is_written;
+    g_autofree char *text = json_text(record, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
+    return staged_file_write(outlet->record, text, strlen(text), error) &&
+           staged_file_write(outlet->record, "\n", 1, error);
 }

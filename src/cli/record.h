@@ -11,6 +11,8 @@ json_t *describe_run(const batch_job *job);
 json_t *describe_model(const modelc_model *model);
 /* Each result's name and size for one problem, in order: what a checkpoint's files hold. */
 json_t *describe_layout(const batch_job *job);
+/* As it was chosen. */
+json_t *describe_method(const batch_job *job);
 /* After the run. */
 json_t *describe_outcome(const batch_job *job);
 /* Its checksum, or else the time when it last changed. */

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/model_source.h"
 #include "cli/record.h"
 #include "cli/sameness.h"
 #include "cli/settings.h"
@@ -47,8 +48,7 @@ static bool write_page(report_request *request, const command_options *options, 
     g_autofree char *page = report_page(request);
     for (size_t k = 0; k < request->omissions->len; k++) {
         const char *omission = request->omissions->pdata[k];
-        complain(EXIT_FINISHED, "warning: not in the report: %c%s", g_ascii_tolower(*omission),
-                 omission + 1);
+        print_warning("not in the report: %c%s", g_ascii_tolower(*omission), omission + 1);
     }
     return write_text_file(path, page, error);
 }
@@ -57,13 +57,12 @@ static bool write_page(report_request *request, const command_options *options, 
 static modelc_model *without_filter(modelc_model *model, const command_options *options,
                                     GError **error)
 {
-    size_t count;
-    const modelc_source *source = modelc_model_sources(model, &count);
+    if (!options->texts[OPTION_WHERE])
+        return model;
     command_options plain = *options;
     plain.texts[OPTION_WHERE] = nullptr;
-    return !options->texts[OPTION_WHERE]
-               ? model
-               : options_compile_model(&plain, source->is_standard ? nullptr : source->text, error);
+    json_auto_t *run = json_pack("{so}", "model", describe_model(model));
+    return recompile_model_of_run(&plain, run, error);
 }
 
 bool report_check_path(const batch_job *job, GError **error)
@@ -167,11 +166,7 @@ static bool revive_model(revived_run *run, char **link, GError **error)
         return FAIL(error, "the run linked OpenCL C; give `modelc report` the same `--link`");
     g_strfreev(run->options.texts[OPTION_LINK]);
     run->options.texts[OPTION_LINK] = g_strdupv(link);
-    const json_t *recorded = json_object_get(run->record, "model");
-    bool is_standard = json_is_true(json_object_get(recorded, "standard"));
-    run->model = options_compile_model(
-        &run->options, is_standard ? nullptr : json_string_value(json_object_get(recorded, "text")),
-        error);
+    run->model = recompile_model_of_run(&run->options, run->record, error);
     return run->model && check_same_model(run->model, run->record, error) &&
            (run->unfiltered = without_filter(run->model, &run->options, error));
 }

@@ -2,6 +2,8 @@
 
 #include "cli/chains.h"
 #include "cli/checkpoint.h"
+#include "cli/messages.h"
+#include "cli/model_source.h"
 #include "cli/record.h"
 #include "cli/sameness.h"
 
@@ -118,6 +120,13 @@ bool resume_find(batch_job *job, GError **error)
     return outputs_check_folders(&job->outputs, job->may_replace, error);
 }
 
+const json_t *resume_precedent(const batch_job *job)
+{
+    bool may_start_again =
+        !is_unfinished(job->earlier) && option_is_given(job->options, OPTION_FORCE);
+    return may_start_again ? nullptr : job->earlier;
+}
+
 static size_t draws_of(const json_t *run)
 {
     return (size_t)json_integer_value(json_object_get(run, "draws"));
@@ -126,7 +135,8 @@ static size_t draws_of(const json_t *run)
 static bool compare_with_finished(batch_job *job, GError **error)
 {
     size_t draws = modelc_job_describe(job->fit)->draws;
-    if (!check_same_problems(job, job->earlier, error))
+    if (!check_same_problems(job, job->earlier, error) ||
+        !check_same_method(job, job->earlier, error))
         return false;
     if (draws < draws_of(job->earlier))
         return FAIL(error, "it has %zu draws already, and --draws can only grow",
@@ -144,10 +154,9 @@ static void warn_of_arithmetic(const batch_job *job)
 {
     g_autoptr(GError) difference = nullptr;
     if (!check_same_arithmetic(job, job->earlier, &difference))
-        fprintf(stderr,
-                "modelc: warning: %s, so the rest may round or draw differently, and chains may "
-                "start again\n",
-                difference->message);
+        print_warning("%s, so the rest may round or draw differently, and chains may "
+                      "start again",
+                      difference->message);
 }
 
 bool resume_compare(batch_job *job, GError **error)
@@ -157,15 +166,17 @@ bool resume_compare(batch_job *job, GError **error)
     g_autoptr(GError) difference = nullptr;
     bool goes_on = is_unfinished(job->earlier);
     if (goes_on ? check_same_problems(job, job->earlier, &difference) &&
+                      check_same_method(job, job->earlier, &difference) &&
                       check_same_draws(job, job->earlier, &difference) &&
                       check_same_layout(job, job->earlier, &difference)
                 : compare_with_finished(job, &difference)) {
+        warn_of_kept_sources(job->model);
         if (!job->is_finished_already)
             warn_of_arithmetic(job);
         return true;
     }
     /* A run with --force can have been killed before it left any trace. */
-    if (!goes_on && option_is_given(job->options, OPTION_FORCE)) {
+    if (!resume_precedent(job)) {
         g_clear_pointer(&job->earlier, json_decref);
         return true;
     }

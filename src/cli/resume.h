@@ -9,6 +9,8 @@
 bool check_long_run_options(const command_options *options, GError **error);
 /* For open outputs, before anything is read. Takes over the earlier run's seed. */
 bool resume_find(batch_job *job, GError **error);
+/* The earlier run whose standard files and method this one takes over, or null. */
+const json_t *resume_precedent(const batch_job *job);
 /* For a job that is built. Fails if it differs from the earlier run. If that one has done all that
  * this one asks, it sets `is_finished_already` and the status counts. */
 bool resume_compare(batch_job *job, GError **error);

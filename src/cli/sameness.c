@@ -1,8 +1,9 @@
 #include "cli/sameness.h"
 
+#include "cli/messages.h"
 #include "cli/record.h"
+#include "data/json_text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool bears_on_results(option_id option)
@@ -34,9 +35,7 @@ static char *show(const json_t *value)
         return g_strdup_printf("`%s`", json_string_value(value));
     if (!value || json_is_true(value))
         return g_strdup(value ? "given" : "not given");
-    char *dumped = json_dumps(value, JSON_ENCODE_ANY), *copy = g_strdup(dumped);
-    free(dumped);
-    return copy;
+    return json_text(value, 0);
 }
 
 static bool check_equal(const char *what, const json_t *theirs, const json_t *ours, GError **error)
@@ -133,6 +132,13 @@ bool check_same_draws(const batch_job *job, const json_t *other, GError **error)
     return check_key("--draws", other, own, "draws", error);
 }
 
+bool check_same_method(const batch_job *job, const json_t *other, GError **error)
+{
+    const json_t *theirs = json_object_get(json_object_get(other, "outcome"), "method");
+    json_auto_t *ours = describe_method(job);
+    return !theirs || check_equal("the method", theirs, ours, error);
+}
+
 bool check_same_layout(const batch_job *job, const json_t *checkpoint, GError **error)
 {
     json_auto_t *ours = describe_layout(job);
@@ -162,9 +168,8 @@ bool check_fellow_device(const batch_job *job, const char *name, modelc_precisio
         return FAIL(error, "%s and %s would not use the same precision; give --precision", first,
                     name);
     if (strcmp(first, name) != 0 && g_atomic_int_compare_and_exchange(&has_warned, false, true))
-        fprintf(stderr,
-                "modelc: warning: %s and %s round differently, so a problem's results depend on "
-                "which of them takes it\n",
-                first, name);
+        print_warning("%s and %s round differently, so a problem's results depend on "
+                      "which of them takes it",
+                      first, name);
     return true;
 }

@@ -9,6 +9,7 @@
 /* The command, model, inputs and every option that bears on results, except the number of draws. */
 bool check_same_problems(const batch_job *job, const json_t *other, GError **error);
 bool check_same_draws(const batch_job *job, const json_t *other, GError **error);
+bool check_same_method(const batch_job *job, const json_t *other, GError **error);
 /* Whether the job's results can follow those that a checkpoint holds. */
 bool check_same_layout(const batch_job *job, const json_t *checkpoint, GError **error);
 /* The version, the device, its driver and the kernel, so that rounding is the same too. */

@@ -1,5 +1,7 @@
 #include "cli/settings.h"
 
+#include "cli/resume.h"
+
 /* The fields that the three kinds of options all have. */
 #define COMMON_SETTINGS(options)                                                                   \
     .precision = (modelc_precision)(options)->numbers[OPTION_PRECISION],                           \
@@ -50,19 +52,44 @@ modelc_sample_options sample_settings(const command_options *options, uint64_t s
     return settings;
 }
 
-modelc_job *create_with_settings(const batch_job *job, char **message)
+static modelc_job *create(const batch_job *job, modelc_method method, char **message)
 {
     const modelc_batch *batch = &job->bound->batch;
     if (job->kind == JOB_FIT) {
         modelc_fit_options settings = fit_settings(job->options);
+        settings.method = method;
         return modelc_fit_create(job->model, job->device, batch, &settings, message);
     }
     if (job->kind == JOB_SAMPLE) {
         modelc_sample_options settings = sample_settings(job->options, job->seed);
+        settings.method = method;
         settings.save_draws |= job->holds_draws;
         return modelc_sample_create(job->model, job->device, batch, &settings, message);
     }
     modelc_simulate_options settings = {COMMON_SETTINGS(job->options), .seed = job->seed};
     return (job->kind == JOB_EVALUATE ? modelc_eval_create : modelc_simulate_create)(
         job->model, job->device, batch, &settings, message);
+}
+
+/* MODELC_METHOD_AUTO if there is none. */
+static modelc_method method_of_run(const json_t *run)
+{
+    const char *name =
+        json_string_value(json_object_get(json_object_get(run, "outcome"), "method"));
+    for (modelc_method method = 0; method < MODELC_METHOD_COUNT; method++)
+        if (!g_strcmp0(name, modelc_method_name(method)))
+            return method;
+    return MODELC_METHOD_AUTO;
+}
+
+modelc_job *create_with_settings(const batch_job *job, char **message)
+{
+    modelc_job *fit = create(job, (modelc_method)job->options->numbers[OPTION_METHOD], message);
+    modelc_method earlier = method_of_run(resume_precedent(job));
+    if (!fit || earlier == MODELC_METHOD_AUTO || earlier == modelc_job_describe(fit)->method)
+        return fit;
+    /* An earlier version can have chosen otherwise. If this fails, so will resume_compare. */
+    modelc_job *as_before = create(job, earlier, nullptr);
+    modelc_job_free(as_before ? fit : nullptr);
+    return as_before ? as_before : fit;
 }

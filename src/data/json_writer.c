@@ -1,18 +1,11 @@
 #include "data/table_writer.h"
 
-#include <jansson.h>
-
-static int append_piece(const char *piece, size_t size, void *into)
-{
-    g_string_append_len(into, piece, (gssize)size);
-    return 0;
-}
+#include "data/json_text.h"
 
 static void append_json_text(GString *into, const char *text)
 {
-    json_t *string = json_string(text);
-    json_dump_callback(string, append_piece, into, JSON_ENCODE_ANY);
-    json_decref(string);
+    json_auto_t *string = json_from_bytes(text);
+    json_append_text(into, string, 0);
 }
 
 const table_dialect json_dialect = {.opening = "[\n",

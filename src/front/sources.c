@@ -1,7 +1,6 @@
 /* Finds the text of a model and of the modules and files that it uses. */
 #include "front/program.h"
 
-#include "front/standard.h"
 #include "front/syntax.h"
 
 #include <errno.h>
@@ -15,6 +14,7 @@ typedef struct {
     Diagnostics *diagnostics;
     Program *program;
     GHashTable *included;
+    KeptSources kept;
     const Source *noise; /* Takes the place of any standard noise, unless it is null. */
 } Reader;
 
@@ -46,9 +46,10 @@ const Source *source_read(Arena *arena, Diagnostics *diagnostics, Span at, const
     return source_from_text(arena, diagnostics, path, text);
 }
 
-const Source *source_find(Arena *arena, Diagnostics *diagnostics, const char *name)
+const Source *source_find(Arena *arena, Diagnostics *diagnostics, KeptSources kept,
+                          const char *name)
 {
-    const Source *standard = source_standard(arena, name);
+    const Source *standard = source_kept_or_standard(arena, kept, name);
     if (standard && !g_file_test(name, G_FILE_TEST_IS_REGULAR))
         return standard;
     if (!g_file_test(name, G_FILE_TEST_EXISTS))
@@ -61,7 +62,7 @@ static const Source *find_used(Reader *reader, const Statement *use)
 {
     Arena *arena = reader->arena;
     if (use->kind == STATEMENT_USE_MODULE) {
-        const Source *module = source_standard(arena, use->text);
+        const Source *module = source_kept_or_standard(arena, reader->kept, use->text);
         if (!module)
             fail(reader->diagnostics, use->span,
                  suggest_standard(arena, use->text, "for a file, write `use \"FILE.model\"`"),
@@ -102,11 +103,15 @@ static void include(Reader *reader, const Source *source)
     }
 }
 
-Program *program_read(Arena *arena, Diagnostics *diagnostics, const Source *model,
+Program *program_read(Arena *arena, Diagnostics *diagnostics, KeptSources kept, const Source *model,
                       const char *noise)
 {
-    Reader reader = {arena, diagnostics, NEW(arena, Program), arena_name_map(arena),
-                     noise ? source_noise(arena, diagnostics, noise) : nullptr};
+    Reader reader = {arena,
+                     diagnostics,
+                     NEW(arena, Program),
+                     arena_name_map(arena),
+                     kept,
+                     noise ? source_noise(arena, diagnostics, kept, noise) : nullptr};
     for (size_t k = 0; PRELUDE[k]; k++) {
         const Source *module = source_standard(arena, PRELUDE[k]);
         is_new(&reader, module);

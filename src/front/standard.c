@@ -49,6 +49,15 @@ const Source *source_standard(Arena *arena, const char *name)
     return source;
 }
 
+const Source *source_kept_or_standard(Arena *arena, KeptSources kept, const char *name)
+{
+    const char *path = arena_printf(arena, PREFIX "%s" SUFFIX, name);
+    EACH_ITEM (Source, source, kept)
+        if (strcmp(source->path, path) == 0)
+            return source;
+    return source_standard(arena, name);
+}
+
 const char *suggest_standard(Arena *arena, const char *name, const char *otherwise)
 {
     Suggestion suggestion = {.wanted = name};
@@ -63,9 +72,11 @@ const char *noise_name(const char *module)
     return g_str_has_prefix(module, NOISE) ? module + strlen(NOISE) : nullptr;
 }
 
-const Source *source_noise(Arena *arena, Diagnostics *diagnostics, const char *noise)
+const Source *source_noise(Arena *arena, Diagnostics *diagnostics, KeptSources kept,
+                           const char *noise)
 {
-    const Source *source = source_standard(arena, arena_printf(arena, NOISE "%s", noise));
+    const Source *source =
+        source_kept_or_standard(arena, kept, arena_printf(arena, NOISE "%s", noise));
     if (source)
         return source;
     const char *choices = nullptr;

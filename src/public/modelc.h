@@ -32,6 +32,12 @@ void modelc_error_free(char *error);
 typedef struct modelc_model modelc_model;
 
 typedef struct {
+    const char *path;
+    const char *text;
+    bool is_standard; /* Embedded in the library, and so not a file. */
+} modelc_source;
+
+typedef struct {
     /* A condition on the data that keeps only some observations, such as "b <= 1600". A name in it
      * that the model lacks becomes one more data variable, with a value for each observation. */
     const char *where;
@@ -40,6 +46,10 @@ typedef struct {
     size_t link_count;
     /* A standard noise, such as "rician", in place of the one that the model uses. */
     const char *noise;
+    /* Standard files as modelc_model_sources once gave them, perhaps in an earlier version. They
+     * take the place of the library's own of the same path. */
+    const modelc_source *kept;
+    size_t kept_count;
 } modelc_model_options;
 
 /* `name` is the path of a model file or, if there is no such file, a standard model's name. */
@@ -49,12 +59,6 @@ modelc_model *modelc_model_load(const char *name, const modelc_model_options *op
 modelc_model *modelc_model_compile(const char *text, const char *path,
                                    const modelc_model_options *options, char **error);
 void modelc_model_free(modelc_model *model);
-
-typedef struct {
-    const char *path;
-    const char *text;
-    bool is_standard; /* Embedded in the library, and so not a file. */
-} modelc_source;
 
 /* The model's own text, then everything that it brings in with `use`. */
 const modelc_source *modelc_model_sources(const modelc_model *model, size_t *count);

@@ -1,5 +1,6 @@
 #include "report/document.h"
 
+#include "data/json_text.h"
 #include "report/slices.h"
 
 #include <math.h>
@@ -13,8 +14,7 @@ json_t *text_of(const char *format, ...)
     va_start(values, format);
     g_autofree char *text = g_strdup_vprintf(format, values);
     va_end(values);
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
+    return json_from_bytes(text);
 }
 
 json_t *add_to(json_t *parent, const char *key, json_t *child)

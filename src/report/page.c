@@ -1,9 +1,9 @@
 /* Puts a page's content in order, and wraps it in HTML with its styles and scripts. */
 #include "report/parts.h"
 
+#include "data/json_text.h"
 #include "report/assets.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LONGEST_SHOWN_ARGUMENT 200
@@ -124,11 +124,10 @@ static char *script_hash(const char *script)
 char *report_page(const report_request *request)
 {
     json_auto_t *page = compose(request);
-    char *dumped = json_dumps(page, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    g_autoptr(GString) content = g_string_new(nullptr);
+    json_append_text(content, page, JSON_COMPACT | JSON_REAL_PRECISION(15));
     /* With no `<`, nothing can end the script element that holds it. */
-    g_auto(GStrv) pieces = g_strsplit(dumped ? dumped : "", "<", 0);
-    g_autofree char *content = g_strjoinv("\\u003c", pieces);
-    free(dumped);
+    g_string_replace(content, "<", "\\u003c", 0);
     const char *library = asset("d3.min.js");
     g_autofree char *script =
         g_strjoin(";\n", library ? library : "", asset("plots.js"), asset("page.js"), nullptr);
@@ -141,5 +140,5 @@ char *report_page(const report_request *request)
         "<noscript>This report needs JavaScript.</noscript>\n"
         "<script type=\"application/json\" id=\"content\">%s</script>\n"
         "<script>%s</script>\n</body>\n</html>\n",
-        hash, asset("page.css"), content, script);
+        hash, asset("page.css"), content->str, script);
 }

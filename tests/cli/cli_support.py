@@ -8,6 +8,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 MODELS = Path(__file__).resolve().parent / "models"
+STORED = MODELS.with_name("stored")
 MEAN = MODELS / "mean.model"
 LINE = MODELS / "line.model"
 MATRIX = MODELS / "matrix.model"

@@ -1,5 +1,6 @@
 """Runs of modelc with the faults of faults.c, and the runs that they are compared with."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,11 @@ OFTEN = ("--checkpoint-every", 0)
 FIT = ("fit", MEAN, "y=y.npy")
 SAMPLE = ("sample", MEAN, "y=y.npy", "--warmup", 100, "--chains", 2)
 CHAINS = (*SAMPLE, "--draws", 200, "--seed", 5, "--chunk", 4, "--launch-length", 20)
+# The command of stored/standard.unfinished, which has done five of its eight problems.
+STANDARD = (
+    *("fit", "curves/exponential", "x=0,1,2,3,4,5", "y=decay.npy"),
+    *("-o", "standard/", "--resume"),
+)
 
 TWO_CPUS = {"POCL_DEVICES": "pthread pthread"}
 # Open MPI, kept to shared memory and the loopback interface.
@@ -38,6 +44,18 @@ def save_chain_data():
     y = np.random.default_rng(0).normal(size=(12, 4))
     y[::3] += 1e6
     save("y.npy", y.astype(np.float32))
+
+
+def make_standard_run_older():
+    """As if by a version with other standard files and another method. Returns its model."""
+    path = Path("standard.unfinished/checkpoint.json")
+    checkpoint = json.loads(path.read_text())
+    model = checkpoint["model"]
+    model["text"] = model["text"].replace("log(2)", "log(4)")
+    model["uses"][-1]["text"] += "# Since reworded.\n"
+    checkpoint["outcome"]["method"] = "lbfgs"
+    path.write_text(json.dumps(checkpoint))
+    return model
 
 
 def results(folder):

@@ -6,15 +6,18 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from cli_support import assert_mentions, read_record
+from cli_support import STORED, assert_mentions, load_result, read_record
 from fault_support import (
     CHAINS,
     FIT,
     LOCAL_MPI,
     OFTEN,
+    STANDARD,
     TWO_CPUS,
     logged,
+    make_standard_run_older,
     results,
     save_chain_data,
     save_fit_data,
@@ -122,6 +125,14 @@ def test_chains_that_lose_a_rank(modelc, mpirun, faults, lost):
     modelc.run(*unseeded, *seed, *whole, env=faults(log="log"))
     assert results("out") == results("whole")
     assert resumed < sum(size for name, size in logged("launch") if name == "advance_chains")
+
+
+def test_ranks_keep_the_standard_text_that_their_run_began_with(modelc, mpirun):
+    shutil.copytree(STORED, modelc.folder, dirs_exist_ok=True)
+    make_standard_run_older()
+    mpirun(*STANDARD, "--chunk", 1)
+    halvings = load_result("standard", "half_life") * load_result("standard", "rate") / np.log(2)
+    assert halvings[5:] == pytest.approx(2)
 
 
 def test_errors_among_ranks(modelc, mpirun, faults):
