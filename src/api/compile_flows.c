@@ -67,8 +67,8 @@ static void measure(Ir *ir, Node *root, const Node *index, Size *size)
             continue;
         double elements = node->operands[0]->high + 1;
         size->longest = MAX(size->longest, elements);
-        for (Slots left = node->free; left; left &= left - 1) {
-            const Node *outer = ir_free_index(node, __builtin_ctzll(left));
+        EACH_SLOT (slot, node->free) {
+            const Node *outer = ir_free_index(node, slot);
             elements *= outer->operands[0]->op == IR_CONSTANT ? outer->high + 1 : 1;
         }
         size->most = MAX(size->most, elements);

@@ -1,7 +1,6 @@
 /* Reads and expands macros, and decides `#if`. */
 #include "emit/outline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 Macro *macro_read(Arena *arena, const char *line)

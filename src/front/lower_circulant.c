@@ -3,14 +3,10 @@
 #include "front/lowering.h"
 
 #include "ir/hartley.h"
+#include "ir/shorthand.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
-
-#define K(value) ir_real(ir, value)
-#define F(NAME, a) ir_unary(ir, IR_##NAME, a)
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
 
 /* To take an eigenvalue of minus this share of the variance as 0 changes no covariance by more. */
 static constexpr double NEGLIGIBLE = 1e-5;
@@ -35,8 +31,8 @@ static Stack stack_for(const Lattice *lattice, Node *value)
     Lowering *lowering = lattice->lowering;
     Ir *ir = lowering->ir;
     Nodes indices = {};
-    for (Slots left = value->free & ~lattice->slots; left; left &= left - 1)
-        PUSH(ir->arena, indices, ir_free_index(value, __builtin_ctzll(left)));
+    EACH_SLOT (slot, value->free & ~lattice->slots)
+        PUSH(ir->arena, indices, ir_free_index(value, slot));
     EACH_ITEM (Node *, axis, lattice->axes)
         PUSH(ir->arena, indices, *axis);
     Shape shape = {};

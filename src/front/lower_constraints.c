@@ -99,10 +99,7 @@ void lower_transform(Lowering *lowering, const Statement *param, Parameter *para
         for (int id = transform->first_local; id < transform->last_local; id++)
             lowering->values[id] = nullptr;
         bind_call(lowering, param->via, transform->arguments);
-        Node *operand = ir_unary(
-            model->ir, IR_ARGUMENT,
-            ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter - model->parameters.items,
-                    shape_offset(model->ir, &parameter->shape), nullptr, nullptr));
+        Node *operand = ir_unary(model->ir, IR_ARGUMENT, parameter_node(model, parameter));
         parameter->encoded = lower_rule(lowering, param->via, 0, operand);
         parameter->decoded = lower_rule(lowering, param->via, 1, operand);
     }

@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-static bool is_outside_free(const Node *node)
-{
-    return !node || !(node->reads & READS_PARAMETERS);
-}
-
 [[noreturn]] static void refuse_kind(Lowering *lowering, const Expr *call, const char *name,
                                      bool is_integer)
 {
@@ -88,10 +83,10 @@ void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, 
         refuse_kind(lowering, call, parameter->name, parameter->is_integer);
     /* If no other parameter changes how much the bounds cut off, each element can be drawn alone.
      */
-    bool is_alone = (prior->index || !shape->index) && is_outside_free(parameter->lower) &&
-                    is_outside_free(parameter->upper);
+    bool is_alone = (prior->index || !shape->index) && !ir_reads_parameters(parameter->lower) &&
+                    !ir_reads_parameters(parameter->upper);
     for (int k = 1; k < prior->arguments.count; k++)
-        is_alone &= prior->arguments.items[k] && is_outside_free(prior->arguments.items[k]);
+        is_alone &= prior->arguments.items[k] && !ir_reads_parameters(prior->arguments.items[k]);
     if (!parameter->restricts_jointly || !is_alone) {
         parameter->draw = ir_convert(ir, drawn, TYPE_REAL);
         return;
@@ -118,7 +113,7 @@ void draw_flat_parameters(Lowering *lowering)
             continue;
         }
         Node *lower = parameter->lower, *upper = parameter->upper;
-        if (!lower || !upper || !is_outside_free(lower) || !is_outside_free(upper) ||
+        if (!lower || !upper || ir_reads_parameters(lower) || ir_reads_parameters(upper) ||
             parameter->is_integer)
             fail(lowering->diagnostics, parameter->span,
                  arena_printf(lowering->arena, "give it a prior, or a value with `--fix %s=VALUE`",

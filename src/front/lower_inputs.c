@@ -163,8 +163,7 @@ static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Va
     if (is_transposed)
         offset =
             ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, indices[1], shape->extents[0]), indices[0]);
-    if (shape->index)
-        element = ir_substitute(ir, element, shape->index, offset);
+    element = ir_substitute(ir, element, shape->index, offset);
     if (filter)
         element = ir_make(ir, IR_KEPT_IF, element->type, lowering->program->filter_rank, element,
                           filter->node, nullptr);

@@ -9,8 +9,8 @@ Node *lower_random(Lowering *lowering)
 {
     Ir *ir = lowering->ir;
     Node *element = nullptr, *turn = ir_integer(ir, 0);
-    for (Slots left = lowering->open; left; left &= left - 1) {
-        Node *index = lowering->indices[__builtin_ctzll(left)];
+    EACH_SLOT (slot, lowering->open) {
+        Node *index = lowering->indices[slot];
         if (element)
             turn = ir_binary(ir, IR_ADD,
                              ir_binary(ir, IR_MUL, turn,
@@ -168,7 +168,7 @@ typedef struct {
 /* The best way in which a parameter reaches the node. A declared derivative hides its body. */
 static Path find_path(PathSearch *search, Node *node)
 {
-    if (!node || !(node->reads & READS_PARAMETERS) || node->op == IR_OPAQUE)
+    if (!ir_reads_parameters(node) || node->op == IR_OPAQUE)
         return PATH_NONE;
     int known = GPOINTER_TO_INT(g_hash_table_lookup(search->paths, node));
     if (known)

@@ -6,9 +6,7 @@ static void require_own_parameters(Lowering *lowering, const Statement *wrap, No
 {
     Nodes nodes = ir_collect(lowering->ir, value);
     EACH_ITEM (Node *, node, nodes) {
-        const Parameter *read = (*node)->op == IR_PARAMETER
-                                    ? &lowering->model->parameters.items[(*node)->tag]
-                                    : nullptr;
+        const Parameter *read = parameter_read_by(lowering->model, *node);
         if (read && read->wrap_group != group)
             fail(lowering->diagnostics, wrap->value->span,
                  "wrap them together, as in `wrap (a, b) = ...`",

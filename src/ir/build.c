@@ -310,14 +310,22 @@ Node *ir_is_not_finite(Ir *ir, Node *node)
     return ir_unary(ir, IR_NOT, ir_is_finite(ir, node));
 }
 
-Node *ir_neutral(Ir *ir, Op reduction, Type type)
+Number neutral_value(Op reduction, Type type)
 {
     Op combiner = ir_combiner(reduction);
+    bool is_real = type == TYPE_REAL;
     if (combiner == IR_ADD || combiner == IR_MUL)
-        return ir_convert(ir, ir_integer(ir, combiner == IR_MUL), type);
-    if (type == TYPE_REAL)
-        return ir_real(ir, combiner == IR_MIN ? INFINITY : -INFINITY);
-    return ir_integer(ir, combiner == IR_MIN ? INT64_MAX : -INT64_MAX);
+        return is_real ? (Number){.real = combiner == IR_MUL}
+                       : (Number){.integer = combiner == IR_MUL};
+    int sign = combiner == IR_MIN ? 1 : -1;
+    return is_real ? (Number){.real = sign * (double)INFINITY}
+                   : (Number){.integer = sign * INT64_MAX};
+}
+
+Node *ir_neutral(Ir *ir, Op reduction, Type type)
+{
+    return ir_make(ir, IR_CONSTANT, MAX(type, TYPE_INTEGER), neutral_value(reduction, type).integer,
+                   nullptr, nullptr, nullptr);
 }
 
 Op ir_combiner(Op reduction)
@@ -329,6 +337,11 @@ Op ir_combiner(Op reduction)
 double ir_constant_value(const Node *node)
 {
     return node->type == TYPE_REAL ? node->value.real : (double)node->value.integer;
+}
+
+bool ir_reads_parameters(const Node *node)
+{
+    return node && (node->reads & READS_PARAMETERS);
 }
 
 bool ir_is_constant(const Node *node, double value)

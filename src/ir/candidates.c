@@ -48,8 +48,8 @@ static double cells_of(const Node *condition, Slots own, int depth)
         return 1;
     double cells = 1;
     Node *wanted = condition->operands[!side];
-    for (Slots left = wanted->free; left; left &= left - 1)
-        cells *= ir_free_index(wanted, __builtin_ctzll(left))->high + 1;
+    EACH_SLOT (slot, wanted->free)
+        cells *= ir_free_index(wanted, slot)->high + 1;
     return cells;
 }
 

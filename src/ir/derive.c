@@ -6,6 +6,7 @@
 
 #include "ir/iterate.h"
 #include "ir/rewrite.h"
+#include "ir/shorthand.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,9 +42,6 @@ void derivation_set_cut(Derivation *derivation, Cut *cut, void *context)
 static Node *partial(Ir *ir, Node *r, int operand)
 {
     Node *a = r->operands[0], *b = r->operands[1];
-#define K(value) ir_real(ir, value)
-#define F(NAME, x) ir_unary(ir, IR_##NAME, x)
-#define G(NAME, x, y) ir_binary(ir, IR_##NAME, x, y)
 #define IF(condition, x, y) ir_select(ir, condition, x, y)
 #define TIMES(x, y) G(MUL, x, y)
 #define SQUARE(x) G(MUL, x, x)

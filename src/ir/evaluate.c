@@ -149,12 +149,7 @@ static Number reduce(Evaluator *evaluator, const Node *node)
     int64_t extent = value_of(evaluator, index->operands[0]).integer;
     int64_t shadowed = evaluator->indices[index->tag], position = -1;
     Op combiner = ir_combiner(node->op);
-    double neutral = combiner == IR_MIN   ? INFINITY
-                     : combiner == IR_MAX ? -INFINITY
-                                          : (double)(combiner == IR_MUL);
-    Number total = {.real = neutral};
-    if (body->type != TYPE_REAL)
-        total.integer = MAX(saturated(neutral), -INT64_MAX);
+    Number total = neutral_value(node->op, body->type);
     const int32_t *positions = positions_to_try(evaluator, node, &extent);
     for (int64_t turn = 0; turn < extent; turn++) {
         int64_t k = positions ? positions[turn] : turn;

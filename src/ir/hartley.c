@@ -1,7 +1,6 @@
 #include "ir/hartley.h"
 
 #include <complex.h>
-#include <math.h>
 
 int64_t grid_size(Grid grid)
 {

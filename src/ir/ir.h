@@ -58,6 +58,11 @@ typedef uint64_t Slots;
 #define SLOT(number) ((Slots)1 << (number))
 enum { SLOT_COUNT = 64 };
 
+/* In rising order. It reads `slots` more than once. */
+#define EACH_SLOT(slot, slots)                                                                     \
+    for (int slot = __builtin_ctzg(slots, SLOT_COUNT); slot < SLOT_COUNT;                          \
+         slot = __builtin_ctzg((slots) & (~(Slots)1 << slot), SLOT_COUNT))
+
 typedef union {
     double real;
     int64_t integer; /* Truths too. */
@@ -127,10 +132,13 @@ Node *ir_is_nan(Ir *ir, Node *node);
 Node *ir_is_finite(Ir *ir, Node *node);
 Node *ir_is_not_finite(Ir *ir, Node *node);
 /* A reduction's value over no elements. */
+Number neutral_value(Op reduction, Type type);
 Node *ir_neutral(Ir *ir, Op reduction, Type type);
 /* The operation that joins two of its elements. */
 Op ir_combiner(Op reduction);
 
+/* `node` may be null. */
+bool ir_reads_parameters(const Node *node);
 bool ir_is_constant(const Node *node, double value);
 bool ir_is_reduction(const Node *node);
 /* Whether its first operand is an index that it binds in the other two. */

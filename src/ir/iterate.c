@@ -48,6 +48,14 @@ bool reads_state(const Node *node, int64_t slot)
     return finds_state(node, slot, seen);
 }
 
+bool reads_any_state(const Node *node)
+{
+    EACH_SLOT (slot, node->free)
+        if (reads_state(node, slot))
+            return true;
+    return false;
+}
+
 Node *ir_loop(Ir *ir, Op op, Node *round, Parts parts, Node *end, int part)
 {
     g_assert(part >= 0 && part < parts.count);
@@ -79,6 +87,11 @@ Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part)
 Node *ir_element(Ir *ir, Node *tape, Node *position)
 {
     return ir_make(ir, IR_ELEMENT, tape->type, 0, tape, position, nullptr);
+}
+
+int age_of(const Node *node)
+{
+    return node->op == IR_TAPE ? node->operands[1]->id : node->id;
 }
 
 Node *ir_array(Ir *ir, Node *index, Nodes values)

@@ -33,6 +33,8 @@ Node *state_of_part(Ir *ir, const Node *state, int part);
 int state_part(const Node *state);
 /* Whether `node` reads the state of the loop whose round is in that slot. */
 bool reads_state(const Node *node, int64_t slot);
+/* The same, for any loop around it. */
+bool reads_any_state(const Node *node);
 
 /* `op` is IR_ITERATE or IR_TAPE, and `end` the condition or the room. */
 Node *ir_loop(Ir *ir, Op op, Node *round, Parts parts, Node *end, int part);
@@ -40,6 +42,9 @@ Parts loop_parts(Arena *arena, const Node *loop);
 /* The same loop's node for another part, or of the other kind. */
 Node *loop_sibling(Ir *ir, const Node *loop, Op op, int part);
 Node *ir_element(Ir *ir, Node *tape, Node *position);
+/* Above that of anything that it reads. A tape's id will not do, since siblings come at any time.
+ */
+int age_of(const Node *node);
 
 /* A counted loop without a state: its tapes hold `values`, which are numbers, for each `index`. */
 Node *ir_array(Ir *ir, Node *index, Nodes values);

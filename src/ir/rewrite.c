@@ -47,6 +47,13 @@ Rewrite *replacing_create(Ir *ir, Op op, Node *replacement)
     return rewrite_create(ir, replacing_rule, replacing);
 }
 
+Rewrite *swapping_create(Ir *ir, Node *node, Node *replacement)
+{
+    Rewrite *swapping = rewrite_create(ir, rewrite_operands, nullptr);
+    g_hash_table_insert(swapping->done, node, replacement);
+    return swapping;
+}
+
 void bindings_set(Bindings *bindings, const Node *index, Node *value)
 {
     bindings->slots |= SLOT(index->tag);
@@ -57,8 +64,8 @@ void bindings_set(Bindings *bindings, const Node *index, Node *value)
 Slots bindings_free_after(const Bindings *bindings, Slots free)
 {
     Slots after = free & ~bindings->slots;
-    for (Slots left = free & bindings->slots; left; left &= left - 1)
-        after |= bindings->values[__builtin_ctzll(left)]->free;
+    EACH_SLOT (slot, free & bindings->slots)
+        after |= bindings->values[slot]->free;
     return free & bindings->round ? after | bindings->state_free : after;
 }
 
@@ -112,7 +119,7 @@ Node *ir_substitute_all(Ir *ir, Node *node, const Bindings *bindings)
 
 Node *ir_substitute(Ir *ir, Node *node, const Node *index, Node *value)
 {
-    if (!node || index == value)
+    if (!node || !index || index == value)
         return node;
     Bindings bindings = {};
     bindings_set(&bindings, index, value);

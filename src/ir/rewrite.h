@@ -16,6 +16,8 @@ typedef struct Rewrite {
 Rewrite *rewrite_create(Ir *ir, Node *(*rule)(Rewrite *, Node *), void *context);
 /* One that puts `replacement` for every node with this op. */
 Rewrite *replacing_create(Ir *ir, Op op, Node *replacement);
+/* One that puts `replacement` for just that node. */
+Rewrite *swapping_create(Ir *ir, Node *node, Node *replacement);
 /* Null stays null. */
 Node *rewrite(Rewrite *self, Node *node);
 Node *rewrite_operands(Rewrite *self, Node *node);
@@ -35,6 +37,7 @@ void bindings_set(Bindings *bindings, const Node *index, Node *value);
 /* The slots that are free after `bindings` are applied to something in which `free` are. */
 Slots bindings_free_after(const Bindings *bindings, Slots free);
 Node *ir_substitute_all(Ir *ir, Node *node, const Bindings *bindings);
+/* `node` may be null, and so may `index`, as a scalar's is. */
 Node *ir_substitute(Ir *ir, Node *node, const Node *index, Node *value);
 
 /* Every node that `root` is computed from, and `root`, each once, operands first. */

@@ -3,9 +3,8 @@
 #include "model/accumulate.h"
 
 #include "ir/digits.h"
+#include "ir/shorthand.h"
 #include "model/place_lists.h"
-
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
 
 enum { MOST_LISTED = 1 << 27, QUICK_SEARCH = 1 << 14, FEWEST_LISTED_PLACES = 5 };
 

@@ -56,12 +56,6 @@ Adjoints *adjoints_create(Ir *ir, int coordinates)
     return adjoints;
 }
 
-/* Higher than that of anything that it reads. A loop's own nodes can be made at any time. */
-static int age_of(const Node *node)
-{
-    return node->op == IR_SUM ? node->id : node->operands[1]->id;
-}
-
 CutOut next_cut(Adjoints *adjoints)
 {
     CutOut *latest = nullptr;

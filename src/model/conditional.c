@@ -1,9 +1,9 @@
 #include "model/conditional.h"
 
 #include "ir/expand.h"
+#include "ir/shorthand.h"
 
 #define TEXT(...) arena_printf(ir->arena, __VA_ARGS__)
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
 
 const PlacedSums *sums_of(const Sweep *sweep, const Factor *factor)
 {
@@ -13,7 +13,8 @@ const PlacedSums *sums_of(const Sweep *sweep, const Factor *factor)
     return nullptr;
 }
 
-Node *sweep_value(const Sweep *sweep, Node *node)
+/* In terms of coordinates. */
+static Node *sweep_value(const Sweep *sweep, Node *node)
 {
     return rewrite(sweep->unrolling, rewrite(sweep->decoding, node));
 }

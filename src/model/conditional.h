@@ -9,8 +9,8 @@
 typedef struct {
     SummedFactor summed;
     int first_feature, first_product;
-    Node
-        *squares; /* Its residuals' sum of squares, which the sampler keeps with the coordinates. */
+    /* Its residuals' sum of squares, which the sampler keeps with the coordinates. */
+    Node *squares;
 } PlacedSums;
 
 typedef struct {
@@ -24,8 +24,6 @@ typedef struct {
 
 /* Null if the factor is not summed. */
 const PlacedSums *sums_of(const Sweep *sweep, const Factor *factor);
-/* In terms of coordinates. */
-Node *sweep_value(const Sweep *sweep, Node *node);
 Steps build_conditional(Sweep *sweep, const Block *block);
 /* Fills `sums->products`, for the centre in `x`. */
 Steps build_products(Sweep *sweep);

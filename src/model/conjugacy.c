@@ -1,7 +1,8 @@
 #include "model/conjugacy.h"
 
+#include "ir/shorthand.h"
+
 #include <math.h>
-#include <string.h>
 
 enum {
     /* Parameters join in one normal block up to this size, as its cost grows with the cube. */
@@ -10,41 +11,24 @@ enum {
     LARGEST_BOUNDED_JOINED = 4
 };
 
-static bool is_named(const Factor *factor, const char *name)
-{
-    return factor->distribution && strcmp(factor->distribution, name) == 0;
-}
-
-static Node *argument(const Factor *factor, int k)
-{
-    Node *node = factor->arguments.items[k];
-    return node->op == IR_ARGUMENT ? node->operands[0] : node;
-}
-
 Deviation deviation_of(Ir *ir, const Factor *factor)
 {
     const Node *vector = factor->whitened;
     if (vector && vector->op == IR_SUM && ir_is_constant(vector->operands[2], true) &&
         !factor->index)
         return (Deviation){vector->operands[1], ir_real(ir, 1), vector->operands[0]};
-    bool is_logarithmic = is_named(factor, "lognormal");
-    if (!is_logarithmic && !is_named(factor, "normal"))
+    bool is_logarithmic = has_distribution(factor, "lognormal");
+    if (!is_logarithmic && !has_distribution(factor, "normal"))
         return (Deviation){};
-    Node *variate = argument(factor, 0);
+    Node *variate = factor_argument(factor, 0);
     variate = is_logarithmic ? ir_unary(ir, IR_LOG, variate) : variate;
     return (Deviation){
-        ir_convert(ir, ir_binary(ir, IR_SUB, variate, argument(factor, 1)), TYPE_REAL),
-        ir_convert(ir, argument(factor, 2), TYPE_REAL), factor->index};
+        ir_convert(ir, ir_binary(ir, IR_SUB, variate, factor_argument(factor, 1)), TYPE_REAL),
+        ir_convert(ir, factor_argument(factor, 2), TYPE_REAL), factor->index};
 }
 
-#define K(value) ir_real(ir, value)
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
-#define ARGUMENT(k) argument(factor, k)
-#define EXPONENTS(first, second, power)                                                            \
-    (Exponents)                                                                                    \
-    {                                                                                              \
-        first, second, power, .element = nullptr                                                   \
-    }
+#define ARGUMENT(k) factor_argument(factor, k)
+#define EXPONENTS(first, second, power) ((Exponents){first, second, power, .element = nullptr})
 
 /* The density as a function of the whole argument `k`. */
 static Exponents gamma_exponents(Ir *ir, const Factor *factor, int k)
@@ -52,30 +36,30 @@ static Exponents gamma_exponents(Ir *ir, const Factor *factor, int k)
     Node *residual = deviation_of(ir, factor).residual;
     if (residual && k == 2)
         return EXPONENTS(K(-1), G(MUL, K(0.5), G(MUL, residual, residual)), -2);
-    if (is_named(factor, "gamma") && k == 0)
+    if (has_distribution(factor, "gamma") && k == 0)
         return EXPONENTS(G(SUB, ARGUMENT(1), K(1)), ARGUMENT(2), 1);
-    if (is_named(factor, "gamma") && k == 2)
+    if (has_distribution(factor, "gamma") && k == 2)
         return EXPONENTS(ARGUMENT(1), ARGUMENT(0), 1);
-    if (is_named(factor, "inverse_gamma") && k == 0)
+    if (has_distribution(factor, "inverse_gamma") && k == 0)
         return EXPONENTS(G(SUB, K(-1), ARGUMENT(1)), ARGUMENT(2), -1);
-    if (is_named(factor, "inverse_gamma") && k == 2)
+    if (has_distribution(factor, "inverse_gamma") && k == 2)
         return EXPONENTS(ARGUMENT(1), G(DIV, K(1), ARGUMENT(0)), 1);
-    if (is_named(factor, "exponential"))
+    if (has_distribution(factor, "exponential"))
         return EXPONENTS(K(k), ARGUMENT(1 - k), 1);
-    if (is_named(factor, "poisson") && k == 1)
+    if (has_distribution(factor, "poisson") && k == 1)
         return EXPONENTS(ARGUMENT(0), K(1), 1);
     return (Exponents){};
 }
 
 static Exponents beta_exponents(Ir *ir, const Factor *factor, int k)
 {
-    if (is_named(factor, "beta") && k == 0)
+    if (has_distribution(factor, "beta") && k == 0)
         return EXPONENTS(G(SUB, ARGUMENT(1), K(1)), G(SUB, ARGUMENT(2), K(1)), 0);
-    if (is_named(factor, "bernoulli") && k == 1)
+    if (has_distribution(factor, "bernoulli") && k == 1)
         return EXPONENTS(ARGUMENT(0), G(SUB, K(1), ARGUMENT(0)), 0);
-    if (is_named(factor, "binomial") && k == 2)
+    if (has_distribution(factor, "binomial") && k == 2)
         return EXPONENTS(ARGUMENT(0), G(SUB, ARGUMENT(1), ARGUMENT(0)), 0);
-    if (is_named(factor, "negative_binomial") && k == 2)
+    if (has_distribution(factor, "negative_binomial") && k == 2)
         return EXPONENTS(ARGUMENT(1), ARGUMENT(0), 0);
     return (Exponents){};
 }
@@ -184,18 +168,12 @@ static bool has_exponents(Block *block)
     return block->kind == BLOCK_BETA || block->power != 0;
 }
 
-static bool has_bound(const Node *bound)
-{
-    return bound && !(bound->op == IR_CONSTANT && isinf(bound->value.real));
-}
-
 static Block block_of(Model *model, BlockKind kind, Members members)
 {
     Block block = {kind, members, subset_of(model, members), .is_elementwise = members.count == 1};
     EACH_ITEM (Parameter *, member, members) {
         block.size += (int)shape_length(&(*member)->shape);
-        block.is_truncated |=
-            kind == BLOCK_NORMAL && (has_bound((*member)->lower) || has_bound((*member)->upper));
+        block.is_truncated |= kind == BLOCK_NORMAL && is_bounded(*member);
     }
     return block;
 }
@@ -208,10 +186,8 @@ static bool is_plain(const Block *alone)
         if (degree_in(&alone->subset, other->lower) || degree_in(&alone->subset, other->upper))
             return false;
 
-    unsigned reads = (parameter->lower ? parameter->lower->reads : 0) |
-                     (parameter->upper ? parameter->upper->reads : 0);
-    return !(reads & READS_PARAMETERS) && !parameter->is_integer && !parameter->wrapped &&
-           !parameter->is_hidden;
+    return !ir_reads_parameters(parameter->lower) && !ir_reads_parameters(parameter->upper) &&
+           !parameter->is_integer && !parameter->wrapped && !parameter->is_hidden;
 }
 
 static Block classify(Model *model, Parameter *parameter)
@@ -225,7 +201,7 @@ static Block classify(Model *model, Parameter *parameter)
         block.is_elementwise = block.size == 1 || has_independent_elements(&block);
         return block;
     }
-    bool is_bounded_above = has_bound(parameter->upper);
+    bool is_bounded_above = !is_endless(parameter->upper);
     bool has_support = parameter->lower && ir_is_constant(parameter->lower, 0) &&
                        (!is_bounded_above || ir_is_constant(parameter->upper, 1));
     block = block_of(model, is_bounded_above ? BLOCK_BETA : BLOCK_GAMMA, members);
@@ -248,7 +224,7 @@ static bool is_tractable(const Block *block)
 {
     int bounded = 0;
     EACH_ITEM (Parameter *, member, block->members)
-        if (has_bound((*member)->lower) || has_bound((*member)->upper))
+        if (is_bounded(*member))
             bounded += (int)shape_length(&(*member)->shape);
     return block->size <= LARGEST_JOINED && bounded <= LARGEST_BOUNDED_JOINED;
 }

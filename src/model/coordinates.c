@@ -34,23 +34,14 @@ bool is_stretched(const Model *model, const Parameter *parameter)
 static bool is_measured_from_bounds(const Model *model, const Parameter *parameter)
 {
     Box bounds = built_in_bounds(parameter);
-    return is_stretched(model, parameter) ||
-           (bounds.lower && (bounds.lower->reads & READS_PARAMETERS)) ||
-           (bounds.upper && (bounds.upper->reads & READS_PARAMETERS));
+    return is_stretched(model, parameter) || ir_reads_parameters(bounds.lower) ||
+           ir_reads_parameters(bounds.upper);
 }
 
 Node *coordinate_position(Ir *ir, const Parameter *parameter)
 {
     return ir_binary(ir, IR_ADD, ir_integer(ir, parameter->position),
                      shape_offset(ir, &parameter->shape));
-}
-
-Node *parameter_element(Model *model, const Parameter *parameter)
-{
-    if (parameter->fixed || parameter->transformed)
-        return parameter->fixed ? parameter->fixed : parameter->transformed;
-    return ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter - model->parameters.items,
-                   shape_offset(model->ir, &parameter->shape), nullptr, nullptr);
 }
 
 Box coordinate_box(Model *model, const Parameter *parameter)
@@ -80,7 +71,7 @@ static Frame frame_of(const Model *model, Rewrite *self, const Parameter *parame
                    lower && upper ? ir_binary(ir, IR_SUB, upper, lower) : ir_real(ir, 1)};
 }
 
-static Node *coordinate_of(Ir *ir, const Parameter *parameter)
+Node *coordinate_of(Ir *ir, const Parameter *parameter)
 {
     return ir_unary(ir, IR_COORDINATE, coordinate_position(ir, parameter));
 }
@@ -145,9 +136,8 @@ void add_coordinate_factors(Model *model, const Parameter *parameter)
 
 static Node *at_offset(Rewrite *self, const Parameter *parameter, Node *element, Node *use)
 {
-    Node *index = parameter->shape.index;
     element =
-        index ? ir_substitute(self->ir, element, index, rewrite(self, use->operands[0])) : element;
+        ir_substitute(self->ir, element, parameter->shape.index, rewrite(self, use->operands[0]));
     if (!element->hint)
         element->hint = parameter->name;
     return element;
@@ -183,8 +173,7 @@ static Node *room_below_upper(Rewrite *self, Model *model, Node *node)
         ir_binary(ir, IR_DIV, ir_real(ir, 1),
                   one_plus_exp_minus(ir, ir_unary(ir, IR_NEG, coordinate_of(ir, parameter))));
     Node *room = ir_binary(ir, IR_MUL, frame_of(model, self, parameter).unit, share);
-    if (parameter->shape.index)
-        room = ir_substitute(ir, room, parameter->shape.index, rewrite(self, use->operands[0]));
+    room = ir_substitute(ir, room, parameter->shape.index, rewrite(self, use->operands[0]));
     return ir_ternary(ir, IR_SLOPE, ir_unary(ir, IR_OPAQUE, room), rewrite(self, node->operands[1]),
                       ir_real(ir, -1));
 }
@@ -232,8 +221,8 @@ Rewrite *decoding_create(Model *model, ScaleUse scale_use)
 /* About 1, and different for each coordinate, so that terms which look alike can part. */
 static Node *arbitrary_unit(Ir *ir, const Parameter *parameter)
 {
-    const double golden = 0.6180339887498949;
-    Node *turns = ir_binary(ir, IR_MUL, ir_real(ir, golden), coordinate_position(ir, parameter));
+    Node *turns =
+        ir_binary(ir, IR_MUL, ir_real(ir, GOLDEN_SHARE), coordinate_position(ir, parameter));
     Node *fraction = ir_binary(ir, IR_MOD, turns, ir_real(ir, 1));
     return ir_binary(ir, IR_SUB, ir_real(ir, 1), ir_binary(ir, IR_MUL, ir_real(ir, 0.5), fraction));
 }
@@ -255,7 +244,7 @@ static Node *default_start(Ir *ir, const Parameter *parameter, Box bounds)
 
 static Node *moved_inside(Ir *ir, Node *start, Node *bound, Node *width, bool is_lower)
 {
-    if (bound->op == IR_CONSTANT && isinf(bound->value.real))
+    if (is_endless(bound))
         return start;
     Node *excess = ir_binary(ir, IR_SUB, is_lower ? bound : start, is_lower ? start : bound);
     Node *margin = ir_binary(ir, IR_MUL, ir_real(ir, INSIDE), ir_binary(ir, IR_MIN, excess, width));

@@ -7,6 +7,9 @@
 
 #include "model/model.h"
 
+/* The fractions of its multiples spread evenly over (0, 1). */
+static constexpr double GOLDEN_SHARE = 0.6180339887498949;
+
 /* What a profiled scale stands for. */
 typedef enum {
     SCALE_WHILE_FITTING, /* 1 in plain least squares, else its maximum-likelihood value. */
@@ -38,7 +41,7 @@ bool is_stretched(const Model *model, const Parameter *parameter);
 Node *log_jacobian(Model *model, const Parameter *parameter);
 Box coordinate_box(Model *model, const Parameter *parameter);
 Node *coordinate_position(Ir *ir, const Parameter *parameter);
-Node *parameter_element(Model *model, const Parameter *parameter);
+Node *coordinate_of(Ir *ir, const Parameter *parameter);
 
 /* What a profiled scale is estimated from. */
 typedef struct {

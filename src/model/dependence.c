@@ -8,7 +8,7 @@ Subset subset_of(Model *model, Members members)
     Subset subset = {model, NEW_ARRAY(model->arena, bool, model->parameters.count),
                      arena_map(model->arena)};
     EACH_ITEM (Parameter *, member, members)
-        subset.is_member[*member - model->parameters.items] = true;
+        subset.is_member[parameter_tag(model, *member)] = true;
     return subset;
 }
 
@@ -52,7 +52,7 @@ static Degree find_degree(const Subset *subset, Node *node)
 
 Degree degree_in(const Subset *subset, Node *node)
 {
-    if (!node || !(node->reads & READS_PARAMETERS))
+    if (!ir_reads_parameters(node))
         return DEGREE_CONSTANT;
     void *known;
     if (!g_hash_table_lookup_extended(subset->degrees, node, nullptr, &known)) {
@@ -105,16 +105,9 @@ Monomial monomial_in(const Subset *subset, Node *node)
     return find_monomial(subset, node, DEEPEST_PRODUCT);
 }
 
-static Node *one_rule(Rewrite *self, Node *node)
-{
-    if (node == self->context)
-        return ir_real(self->ir, 1);
-    return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
-}
-
 Node *coefficient_of(Ir *ir, Node *node, Node *element)
 {
-    return rewrite(rewrite_create(ir, one_rule, element), node);
+    return rewrite(swapping_create(ir, element, ir_real(ir, 1)), node);
 }
 
 static Factoring find_product(Ir *ir, Node *node, Slots index, int depth)

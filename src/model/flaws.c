@@ -4,9 +4,7 @@
 
 #include <math.h>
 
-enum { LONGEST_COUNTED_IN_REALS = 1 << 20 };
-
-enum { DEEPEST_SPLIT = 10 };
+enum { LONGEST_COUNTED_IN_REALS = 1 << 20, DEEPEST_SPLIT = 10 };
 
 struct Tracer {
     Model *model;
@@ -39,15 +37,12 @@ static void add_flaw(Ir *ir, Traced *traced, Flaw flaw, Node *condition)
         traced->flaws[flaw] = ir_binary(ir, IR_OR, traced->flaws[flaw], condition);
 }
 
-/* Whether the node reads the state of a loop around it, or just of a counted one. */
-static bool follows_rounds(Node *node, bool only_counted)
+/* Whether the node reads the state of a counted loop around it. */
+static bool follows_rounds(Node *node)
 {
-    for (Slots left = node->free; left; left &= left - 1) {
-        int slot = __builtin_ctzll(left);
-        if (reads_state(node, slot) &&
-            (!only_counted || ir_free_index(node, slot)->operands[0]->op != IR_ROUNDS))
+    EACH_SLOT (slot, node->free)
+        if (reads_state(node, slot) && ir_free_index(node, slot)->operands[0]->op != IR_ROUNDS)
             return true;
-    }
     return false;
 }
 
@@ -57,8 +52,8 @@ static Node *guarded_flaw(Ir *ir, const Traced *part, Flaw flaw, Node *guard)
 {
     if (ir_is_constant(part->flaws[flaw], false))
         return part->flaws[flaw];
-    bool is_decided = flaw == FLAW_OUT_OF_RANGE ||
-                      !((guard->reads & READS_PARAMETERS) || follows_rounds(guard, true));
+    bool is_decided =
+        flaw == FLAW_OUT_OF_RANGE || !((guard->reads & READS_PARAMETERS) || follows_rounds(guard));
     return is_decided ? ir_binary(ir, IR_AND, guard, part->flaws[flaw]) : part->flaws[flaw];
 }
 
@@ -162,7 +157,7 @@ static bool can_overflow(const Node *node, Node *const *operands)
 {
     if (node->op != IR_ADD && node->op != IR_SUB)
         return node->op == IR_MUL;
-    return follows_rounds(operands[0], false) && follows_rounds(operands[1], false);
+    return reads_any_state(operands[0]) && reads_any_state(operands[1]);
 }
 
 /* Leaves room below 2^63 for other sums, which are not checked. True of a NaN too. */
@@ -352,15 +347,10 @@ static Traced trace_new(Tracer *tracer, Node *node)
         add_flaw(ir, &traced, FLAW_EXCLUDED, ir_unary(ir, IR_NOT, is_kept));
         return traced;
     }
-    const Parameter *parameter =
-        node->op == IR_PARAMETER ? &tracer->model->parameters.items[node->tag] : nullptr;
-    Node *element = !parameter         ? nullptr
-                    : parameter->fixed ? parameter->fixed
-                                       : parameter->transformed;
-    if (element && parameter->shape.index)
-        element = ir_substitute(ir, element, parameter->shape.index, node->operands[0]);
-    if (element)
-        return trace(tracer, element);
+    const Parameter *parameter = parameter_read_by(tracer->model, node);
+    if (parameter && (parameter->fixed || parameter->transformed))
+        return trace(tracer, ir_substitute(ir, parameter_element(tracer->model, parameter),
+                                           parameter->shape.index, node->operands[0]));
     Traced traced = sound(ir, nullptr);
     Node *operands[3] = {nullptr, nullptr, nullptr};
     for (int k = 0; k < op_table[node->op].operands; k++) {

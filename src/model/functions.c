@@ -1,6 +1,5 @@
 #include "model/functions.h"
 
-#include "ir/expand.h"
 #include "model/gradient.h"
 
 #define PROBLEM "const Problem *problem"

@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include <math.h>
+
 Model *model_create(Arena *arena, Diagnostics *diagnostics)
 {
     Model *model = NEW(arena, Model);
@@ -29,6 +31,34 @@ void model_check_size(Model *model, Span span)
 int parameter_tag(const Model *model, const Parameter *parameter)
 {
     return (int)(parameter - model->parameters.items);
+}
+
+const Parameter *parameter_read_by(const Model *model, const Node *node)
+{
+    return node->op == IR_PARAMETER ? &model->parameters.items[node->tag] : nullptr;
+}
+
+Node *parameter_node(Model *model, const Parameter *parameter)
+{
+    return ir_make(model->ir, IR_PARAMETER, TYPE_REAL, parameter_tag(model, parameter),
+                   shape_offset(model->ir, &parameter->shape), nullptr, nullptr);
+}
+
+Node *parameter_element(Model *model, const Parameter *parameter)
+{
+    if (parameter->fixed || parameter->transformed)
+        return parameter->fixed ? parameter->fixed : parameter->transformed;
+    return parameter_node(model, parameter);
+}
+
+bool is_endless(const Node *bound)
+{
+    return !bound || (bound->op == IR_CONSTANT && isinf(ir_constant_value(bound)));
+}
+
+bool is_bounded(const Parameter *parameter)
+{
+    return !is_endless(parameter->lower) || !is_endless(parameter->upper);
 }
 
 bool is_known_to_host(const Node *node)
@@ -78,15 +108,11 @@ Factor factor_rewrite(Rewrite *self, Factor factor)
 
 static Node *fixing_rule(Rewrite *self, Node *node)
 {
-    const Model *model = self->context;
-    const Parameter *parameter =
-        node->op == IR_PARAMETER ? &model->parameters.items[node->tag] : nullptr;
+    const Parameter *parameter = parameter_read_by(self->context, node);
     if (!parameter || !parameter->fixed)
         return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
-    return parameter->shape.index
-               ? ir_substitute(self->ir, parameter->fixed, parameter->shape.index,
-                               rewrite(self, node->operands[0]))
-               : parameter->fixed;
+    return ir_substitute(self->ir, parameter->fixed, parameter->shape.index,
+                         rewrite(self, node->operands[0]));
 }
 
 Rewrite *fixing_create(Model *model)
@@ -102,6 +128,17 @@ Node *constraint_holds(Ir *ir, const Constraint *constraint)
 bool is_observed(const Factor *factor)
 {
     return factor->kind == FACTOR_LIKELIHOOD || factor->kind == FACTOR_TARGET;
+}
+
+bool has_distribution(const Factor *factor, const char *name)
+{
+    return g_strcmp0(factor->distribution, name) == 0;
+}
+
+Node *factor_argument(const Factor *factor, int k)
+{
+    Node *node = factor->arguments.items[k];
+    return node->op == IR_ARGUMENT ? node->operands[0] : node;
 }
 
 void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind kind,

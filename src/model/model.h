@@ -191,6 +191,15 @@ void model_check_size(Model *model, Span span);
 
 /* The tag of its IR_PARAMETER nodes. */
 int parameter_tag(const Model *model, const Parameter *parameter);
+/* Null unless it is an IR_PARAMETER node. */
+const Parameter *parameter_read_by(const Model *model, const Node *node);
+/* That node, at the parameter's own index. */
+Node *parameter_node(Model *model, const Parameter *parameter);
+/* The same, or the value of a fixed or transformed one. */
+Node *parameter_element(Model *model, const Parameter *parameter);
+/* Whether a bound is null or infinite. */
+bool is_endless(const Node *bound);
+bool is_bounded(const Parameter *parameter);
 /* Whether the value is the same for all problems and parameters. */
 bool is_known_to_host(const Node *node);
 /* The position of the element at the shape's index. */
@@ -202,6 +211,10 @@ Factor factor_rewrite(Rewrite *self, Factor factor);
 Rewrite *fixing_create(Model *model);
 Node *constraint_holds(Ir *ir, const Constraint *constraint);
 bool is_observed(const Factor *factor);
+/* Whether it is the standard library's of that name. */
+bool has_distribution(const Factor *factor, const char *name);
+/* A scalar one, without its IR_ARGUMENT mark. */
+Node *factor_argument(const Factor *factor, int k);
 /* Adds a factor that is only `log_density`, or only the requirement `holds`, for each element. */
 void add_parameter_factor(Model *model, const Parameter *parameter, FactorKind kind,
                           Node *log_density, Node *holds);

@@ -4,8 +4,7 @@
 
 #include "ir/derive.h"
 #include "ir/iterate.h"
-
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
+#include "ir/shorthand.h"
 
 enum { LONGEST_RUN = 32 }; /* Of terms that one work-item adds up. */
 

@@ -71,9 +71,8 @@ Residuals scale_residuals(Model *model, const Parameter *scale)
         Node *unit = factor_multiplier(model, factor, scale);
         if (!unit)
             continue;
-        Node *mean = factor->arguments.items[MEAN];
-        Node *residual = ir_binary(ir, IR_SUB, factor->arguments.items[VARIATE],
-                                   mean->op == IR_ARGUMENT ? mean->operands[0] : mean);
+        Node *residual =
+            ir_binary(ir, IR_SUB, factor->arguments.items[VARIATE], factor_argument(factor, MEAN));
         residual = ir_binary(ir, IR_DIV, residual, unit);
         Node *square = ir_binary(ir, IR_MUL, residual, residual);
         residuals.squares = ir_binary(ir, IR_ADD, residuals.squares,

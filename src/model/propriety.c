@@ -5,8 +5,6 @@
 #include "model/dependence.h"
 #include "model/interface.h"
 
-#include <math.h>
-
 typedef struct {
     Model *model;
     /* By a parameter's tag. */
@@ -15,11 +13,6 @@ typedef struct {
     GHashTable *only_users; /* Of any node of the density. Null where there are several. */
     Impropers found;
 } Inquiry;
-
-static bool is_endless(const Node *bound)
-{
-    return !bound || (bound->op == IR_CONSTANT && isinf(ir_constant_value(bound)));
-}
 
 bool is_flat_and_endless(const Parameter *parameter)
 {
@@ -80,11 +73,6 @@ static bool is_suspect(const Inquiry *inquiry, const Parameter *parameter)
 {
     return is_flat_and_endless(parameter) &&
            !inquiry->is_restricted[parameter_tag(inquiry->model, parameter)];
-}
-
-static bool is_unbounded(const Parameter *parameter)
-{
-    return is_endless(parameter->lower) && is_endless(parameter->upper);
 }
 
 static void report(Inquiry *inquiry, Impropriety kind, const Parameter *parameter,
@@ -187,10 +175,10 @@ static bool lacks_freedom(const Inquiry *inquiry, Model *model, const Parameter 
     Members others = {};
     EACH_ITEM (Parameter, parameter, model->parameters) {
         const Parameter *sampled =
-            &inquiry->model->parameters.items[parameter - model->parameters.items];
+            &inquiry->model->parameters.items[parameter_tag(model, parameter)];
         if (parameter->role == ROLE_FIXED)
             continue;
-        if (!is_suspect(inquiry, sampled) || (parameter != scale && !is_unbounded(parameter)))
+        if (!is_suspect(inquiry, sampled) || (parameter != scale && is_bounded(parameter)))
             return false;
         if (parameter != scale)
             PUSH(model->arena, others, parameter);

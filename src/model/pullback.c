@@ -209,12 +209,6 @@ static void pass_through(Pulling *pulling, const Origin *origin)
             ir_element(ir, stored, index), index, always);
 }
 
-/* A tape's own node can be made at any time. */
-static int age_of(const Node *node)
-{
-    return node->op == IR_TAPE ? node->operands[1]->id : node->id;
-}
-
 static Origin *next_origin(Pulling *pulling)
 {
     Origin *next = nullptr;

@@ -35,8 +35,7 @@ static void split_density(Recorder *recorder, Factors factors)
                      ? total_cost(ir, factors, ~others)
                      : ir_binary(ir, IR_SUB, known_cost(ir), total_cost(ir, factors, others));
     recorder->log_likelihood = ir_binary(ir, IR_SUB, total_offset(ir, factors, ~others), cost);
-    recorder->log_prior =
-        ir_binary(ir, IR_SUB, total_offset(ir, factors, priors), total_cost(ir, factors, priors));
+    recorder->log_prior = total_log_density(ir, factors, priors);
 }
 
 static void keep_rows(Recorder *recorder, const char *subject, Node *index, Node *value,
@@ -85,7 +84,7 @@ static void keep_judged_rows(Recorder *recorder, const Parameter *parameter)
         return;
     }
     Node *watched = ir_index(ir, 0, ir_integer(ir, WATCHED_ELEMENTS));
-    Node *step = ir_integer(ir, (int64_t)(0.6180339887498949 * (double)length));
+    Node *step = ir_integer(ir, (int64_t)(GOLDEN_SHARE * (double)length));
     Node *position =
         ir_binary(ir, IR_MOD, ir_binary(ir, IR_MUL, step, watched), index->operands[0]);
     keep_rows(recorder, TEXT("some of %s", parameter->name), watched,

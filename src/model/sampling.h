@@ -4,7 +4,6 @@
 
 #include "model/interface.h"
 
-/* Also gives each summary its row of draws. */
 /* What every sampler needs, however it moves: wraps, widths, and the keeping of draws. */
 void add_sampler_routines(Model *model, Interface *interface, Factors factors, Results results);
 /* For those that start from the mode. */

@@ -1,6 +1,7 @@
 #include "model/spread_sampling.h"
 
 #include "ir/expand.h"
+#include "ir/shorthand.h"
 #include "model/accumulate.h"
 #include "model/hamiltonian.h"
 #include "model/pullback.h"
@@ -10,9 +11,6 @@
 
 #include <float.h>
 #include <math.h>
-
-#define K(value) ir_real(ir, value)
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
 
 enum { COUNTS_A_UNIT = 1 << 24, DEEPEST_COUNTED = 64 };
 

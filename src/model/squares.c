@@ -13,11 +13,6 @@ typedef struct {
     Node *weight, *index, *condition;
 } Context;
 
-static bool is_fixed(const Node *node)
-{
-    return !(node->reads & READS_PARAMETERS);
-}
-
 static bool add_square(Search *search, Node *term, Context context)
 {
     Ir *ir = search->ir;
@@ -26,7 +21,7 @@ static bool add_square(Search *search, Node *term, Context context)
                      .condition = context.condition,
                      .offset = ir_real(ir, 0),
                      .is_square = true};
-    if (!is_fixed(term)) {
+    if (ir_reads_parameters(term)) {
         bool is_negative = context.weight->op == IR_NEG || (context.weight->op == IR_CONSTANT &&
                                                             ir_constant_value(context.weight) < 0);
         if (term->op != IR_MUL || term->operands[0] != term->operands[1] || is_negative)
@@ -49,7 +44,7 @@ static bool split_sum(Search *search, Node *sum, Context context)
 {
     Ir *ir = search->ir;
     Node *inner = sum->operands[0], *extent = inner->operands[0];
-    if (extent->free || !is_fixed(sum->operands[2]))
+    if (extent->free || ir_reads_parameters(sum->operands[2]))
         return false;
     Bindings outside = {}, inside = {};
     Node *index = inner;
@@ -70,16 +65,17 @@ static bool split(Search *search, Node *term, Context context)
     Node *a = term->operands[0], *b = term->operands[1];
     Context negated = context;
     negated.weight = ir_unary(search->ir, IR_NEG, context.weight);
-    if (is_fixed(term))
+    if (!ir_reads_parameters(term))
         return add_square(search, term, context);
     if (term->op == IR_ADD || term->op == IR_SUB)
         return split(search, a, context) &&
                split(search, b, term->op == IR_ADD ? context : negated);
     if (term->op == IR_NEG)
         return split(search, a, negated);
-    if (term->op == IR_MUL && (is_fixed(a) || is_fixed(b))) {
-        context.weight = ir_binary(search->ir, IR_MUL, context.weight, is_fixed(a) ? a : b);
-        return split(search, is_fixed(a) ? b : a, context);
+    if (term->op == IR_MUL && !(ir_reads_parameters(a) && ir_reads_parameters(b))) {
+        bool is_first_weight = !ir_reads_parameters(a);
+        context.weight = ir_binary(search->ir, IR_MUL, context.weight, is_first_weight ? a : b);
+        return split(search, is_first_weight ? b : a, context);
     }
     return term->op == IR_SUM ? split_sum(search, term, context)
                               : add_square(search, term, context);

@@ -14,7 +14,7 @@ enum { LONGEST_PHASE = 8 };
 /* `period` is that of the function whose argument `node` is a term of, or 0. */
 static void search_periods(PeriodSearch *search, Node *node, double period, int depth)
 {
-    if (!node || !(node->reads & READS_PARAMETERS))
+    if (!ir_reads_parameters(node))
         return;
     Node *a = node->operands[0], *b = node->operands[1];
     if (node->op == IR_COORDINATE) {

@@ -138,11 +138,6 @@ static void add_gather(Expansion *expansion, Features *features, Node *element)
     expansion->has_gather = true;
 }
 
-static bool is_of_data(const Node *node)
-{
-    return !(node->reads & READS_PARAMETERS);
-}
-
 static void add_operation(Expansion *expansion, Features *features, Node *node)
 {
     Ir *ir = expansion->model->ir;
@@ -157,12 +152,12 @@ static void add_operation(Expansion *expansion, Features *features, Node *node)
         EACH_ITEM (Feature, first, left)
             EACH_ITEM (Feature, second, right)
                 add_feature(expansion, features, product_of(expansion, first, second));
-    } else if (node->op == IR_SELECT && is_of_data(a)) {
+    } else if (node->op == IR_SELECT && !ir_reads_parameters(a)) {
         add_expansion(expansion, features, b, 1, a);
         add_expansion(expansion, features, c, 1, ir_unary(ir, IR_NOT, a));
-    } else if (node->op == IR_SUM && is_of_data(a) && is_of_data(c)) {
+    } else if (node->op == IR_SUM && !ir_reads_parameters(a) && !ir_reads_parameters(c)) {
         add_sum(expansion, features, node);
-    } else if (node->op == IR_PARAMETER && is_of_data(a)) {
+    } else if (node->op == IR_PARAMETER && !ir_reads_parameters(a)) {
         add_gather(expansion, features, node);
     } else {
         expansion->has_failed = true;
@@ -177,7 +172,7 @@ static Features expand(Expansion *expansion, Node *node)
         return features ? *features : (Features){};
     features = NEW(ir->arena, Features);
     Node *one = ir_real(ir, 1);
-    if (is_of_data(node)) {
+    if (!ir_reads_parameters(node)) {
         add_feature(expansion, features, (Feature){node, .weight = one});
     } else if (node->free & expansion->observation) {
         add_operation(expansion, features, node);
@@ -239,7 +234,7 @@ SummedFactor sum_factor(Model *model, const Factor *factor)
     const SummedFactor none = {};
     Deviation deviation = deviation_of(ir, factor);
     if (factor->kind != FACTOR_LIKELIHOOD || !factor->index || !deviation.residual ||
-        !is_of_data(factor->index))
+        ir_reads_parameters(factor->index))
         return none;
     Factoring sd = split_product(ir, deviation.sd, factor->index);
     Expansion expansion = {model, SLOT(factor->index->tag), decoding_create(model, SCALE_REPORTED),

@@ -19,11 +19,6 @@ typedef struct {
     Parameter *written, *hidden;
 } Pair;
 
-static Node *at(Ir *ir, const Shape *shape, Node *element, Node *offset)
-{
-    return shape->index ? ir_substitute(ir, element, shape->index, offset) : element;
-}
-
 static Node *given_or_written_start(const Pair *pair)
 {
     Node *start = pair->written->start ? pair->written->start : ir_real(pair->ir, NAN);
@@ -89,7 +84,7 @@ static Node *encoded_bound(const Pair *pair, Node *bound, double if_beyond)
  * measured from it. A sampler keeps a parameter strictly inside its own bounds. */
 static bool keeps_a_code(const Pair *pair, const Node *bound, double direction)
 {
-    if (!bound || !(bound->reads & READS_PARAMETERS))
+    if (!ir_reads_parameters(bound))
         return true;
     Ir *ir = pair->ir;
     Model *model = pair->model;
@@ -215,7 +210,8 @@ static Node *in_row(Ir *ir, const Shape *shape, Node *element, Node *row, Node *
 {
     Node *length = shape->extents[shape->rank - 1];
     place = ir_binary(ir, IR_CHECKED, place, length);
-    return at(ir, shape, element, ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, row, length), place));
+    return ir_substitute(ir, element, shape->index,
+                         ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, row, length), place));
 }
 
 static Node *plus(Ir *ir, Node *a, int64_t b)

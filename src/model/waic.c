@@ -59,7 +59,7 @@ void add_waic(Model *model, Interface *interface, Results results, int draws, bo
     Steps steps = {};
     add_statement(ir, &steps, "Criterion criterion = {0};", nullptr, nullptr, nullptr);
     EACH_ITEM (Factor, factor, model->factors)
-        if (factor->kind == FACTOR_LIKELIHOOD || factor->kind == FACTOR_TARGET)
+        if (is_observed(factor))
             add_factor(ir, &steps, factor_rewrite(rows, *factor), draw_index, has_lanes);
     if (steps.count == 1)
         fail(model->diagnostics, (Span){}, "they are the data on the left of `~`, and `target +=`",

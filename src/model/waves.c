@@ -22,18 +22,13 @@ const Parameter *waves_read_by(const Model *model, const Node *node)
     return nullptr;
 }
 
-static Node *bare(Node *argument)
-{
-    return argument->op == IR_ARGUMENT ? argument->operands[0] : argument;
-}
-
 /* Whether it gives every element one normal distribution around 0. */
 static bool is_white_noise(Model *model, const Factor *factor, const Parameter *parameter)
 {
     Node *const *arguments = factor->arguments.items;
-    return factor->kind == FACTOR_PRIOR && g_strcmp0(factor->distribution, "normal") == 0 &&
+    return factor->kind == FACTOR_PRIOR && has_distribution(factor, "normal") &&
            factor->index == parameter->shape.index && ir_is_constant(factor->condition, true) &&
-           bare(arguments[0]) == parameter_element(model, parameter) &&
+           factor_argument(factor, 0) == parameter_element(model, parameter) &&
            ir_is_constant(arguments[1], 0) && !arguments[2]->free &&
            !ir_contains(model->ir, arguments[2], IR_PARAMETER, parameter_tag(model, parameter));
 }
@@ -58,20 +53,10 @@ static Node *search_rule(Rewrite *self, Node *node)
     return node->reads & READS_PARAMETERS ? rewrite_operands(self, node) : node;
 }
 
-typedef struct {
-    Node *element, *coordinate;
-} Swap;
-
-static Node *swap_rule(Rewrite *self, Node *node)
-{
-    const Swap *swap = self->context;
-    return node == swap->element ? swap->coordinate : rewrite_operands(self, node);
-}
-
 static void consider(Model *model, Parameter *parameter)
 {
     Ir *ir = model->ir;
-    Search search = {.tag = parameter - model->parameters.items};
+    Search search = {.tag = parameter_tag(model, parameter)};
     Rewrite *searching = rewrite_create(ir, search_rule, &search);
     Factor *prior = nullptr;
     EACH_ITEM (Factor, factor, model->factors) {
@@ -84,9 +69,8 @@ static void consider(Model *model, Parameter *parameter)
         search.transform->operands[2] != parameter->shape.size)
         return;
     parameter->waves = search.transform;
-    Swap swap = {parameter_element(model, parameter),
-                 ir_unary(ir, IR_COORDINATE, coordinate_position(ir, parameter))};
-    *prior = factor_rewrite(rewrite_create(ir, swap_rule, &swap), *prior);
+    Node *element = parameter_element(model, parameter);
+    *prior = factor_rewrite(swapping_create(ir, element, coordinate_of(ir, parameter)), *prior);
 }
 
 /* The coordinates start where the parameter would, which suits 0 and a start from the prior. */

@@ -5,8 +5,6 @@
 #include "base/rounding.h"
 #include "ir/expand.h"
 
-#include <string.h>
-
 enum {
     ALIGNMENT = 256,
     /* In evaluations of a node's element. What takes more is left to the device. */

@@ -346,8 +346,8 @@ bool rows_of(Planner *planner, Node *binder, Rows *rows)
     if (length <= LONGEST_UNROLLED || (is_tape && is_array(binder)) ||
         !find_rows(&planner->keys, binder, &rows->keys))
         return false;
-    for (Slots left = binder->free; left; left &= left - 1)
-        readings *= ir_free_index(binder, __builtin_ctzll(left))->high + 1;
+    EACH_SLOT (slot, binder->free)
+        readings *= ir_free_index(binder, slot)->high + 1;
     double count = combinations(&rows->keys);
     bool is_kept = planner->preparing && !(binder->reads & READS_PARAMETERS);
     bool runs_serially =

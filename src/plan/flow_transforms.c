@@ -5,9 +5,7 @@
 
 #include "ir/digits.h"
 #include "ir/iterate.h"
-
-#define G(NAME, a, b) ir_binary(ir, IR_##NAME, a, b)
-#define N(value) ir_integer(ir, value)
+#include "ir/shorthand.h"
 
 static int64_t half_of(Grid grid)
 {

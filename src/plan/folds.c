@@ -1,7 +1,5 @@
 #include "plan/folds.h"
 
-#include "ir/iterate.h"
-
 Node *fold_field(Ir *ir, const char *state, const FoldPart *part, Node *anchor)
 {
     return ir_variable(ir, arena_printf(ir->arena, "%s.p%d", state, part->number),

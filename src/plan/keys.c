@@ -1,7 +1,5 @@
 #include "plan/keys.h"
 
-#include "ir/iterate.h"
-
 double range_of_key(const Node *key)
 {
     return key->high - key->low + 1;
@@ -49,9 +47,8 @@ const Keys *keys_of(KeyFinder *finder, Node *node)
         for (Node *const *key = inner->items; key < inner->items + inner->count; key++) {
             if (!((*key)->free & bound))
                 add_key(keys, *key);
-            for (Slots left = (*key)->free & bound ? (*key)->free & ~bound : 0; left;
-                 left &= left - 1)
-                add_key(keys, ir_free_index(*key, __builtin_ctzll(left)));
+            EACH_SLOT (slot, (*key)->free & bound ? (*key)->free & ~bound : 0)
+                add_key(keys, ir_free_index(*key, slot));
         }
     }
     /* In leader[kind[s]], the inner subscript can take fewer values than the outer. */
@@ -72,20 +69,12 @@ double combinations(const Keys *keys)
 Keys fewest_keys(KeyFinder *finder, Node *node)
 {
     Keys found = *keys_of(finder, node), indices = {.reads_lanes = found.reads_lanes};
-    for (Slots left = node->free; left; left &= left - 1)
-        add_key(&indices, ir_free_index(node, __builtin_ctzll(left)));
+    EACH_SLOT (slot, node->free)
+        add_key(&indices, ir_free_index(node, slot));
     return found.are_too_many ||
                    (!indices.are_too_many && combinations(&indices) < combinations(&found))
                ? indices
                : found;
-}
-
-bool reads_any_state(const Node *node)
-{
-    for (Slots left = node->free; left; left &= left - 1)
-        if (reads_state(node, __builtin_ctzll(left)))
-            return true;
-    return false;
 }
 
 /* The keys' values at one position in an array. */

@@ -4,6 +4,7 @@
 #define PLAN_KEYS_H
 
 #include "ir/derive.h"
+#include "ir/iterate.h"
 #include "ir/rewrite.h"
 
 enum { MOST_KEYS = 16, SPARE_SLOT = FIRST_DERIVATIVE_SLOT - 1 };
@@ -25,7 +26,6 @@ const Keys *keys_of(KeyFinder *finder, Node *node);
 /* Several subscripts of one index, such as `t` and `t - 1`, take no more values than it does. */
 Keys fewest_keys(KeyFinder *finder, Node *node);
 double combinations(const Keys *keys);
-bool reads_any_state(const Node *node);
 
 /* Puts in the values that the keys have at `position` of an array over them. */
 Rewrite *placing_create(Ir *ir, const Keys *keys, Node *position);
