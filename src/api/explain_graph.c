@@ -60,14 +60,10 @@ static Plate *inner_plate(Arena *arena, Plate *outer, const char *size)
 /* A plate for each axis. A parameter's can also be a plain number. */
 static void place(Arena *arena, Plate *plate, Symbol *name)
 {
-    Exprs axes = name->declaration->items;
     for (int axis = 0; axis < MAX_RANK; axis++) {
         const char *size = axis_name(name, axis);
-        if (!size && name->kind == SYMBOL_PARAM && axis < axes.count) {
-            const Expr *written = axes.items[axis];
-            size = notate((Notation){arena, false},
-                          written->kind == EXPR_RANGE ? written->body : written);
-        }
+        if (!size && name->kind == SYMBOL_PARAM && axis < name->declaration->items.count)
+            size = notate((Notation){arena, false}, written_axis(name->declaration, axis));
         if (!size)
             break;
         plate = inner_plate(arena, plate, size);

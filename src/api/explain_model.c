@@ -39,8 +39,8 @@ static const char *kind_of(const Explanation *page, const Statement *declaration
                        : declaration->is_integer ? "whole number"
                                                  : "number";
     GString *size = arena_string(page->arena);
-    EACH_ITEM (Expr *, item, declaration->items) {
-        const Expr *axis = (*item)->kind == EXPR_RANGE ? (*item)->body : *item;
+    for (int k = 0; k < declaration->items.count; k++) {
+        const Expr *axis = written_axis(declaration, k);
         bool is_wrapped = axis->kind == EXPR_OPERATOR && declaration->items.count > 1;
         g_string_append_printf(size, is_wrapped ? "%s(%s)" : "%s%s",
                                size->len ? either(page, " x ", " \\times ") : "",

@@ -68,9 +68,9 @@ static void describe(modelc_model *model)
                 .is_optional = !is_data || declaration->value,
                 .is_observed = symbol->is_observed,
                 .levels = declaration->levels ? declaration->levels->symbol->name : nullptr};
-            EACH_ITEM (Expr *, axis, declaration->items) {
-                const char *size = axis_name(symbol, (int)variable.rank);
-                Span written = ((*axis)->kind == EXPR_RANGE ? (*axis)->body : *axis)->span;
+            for (int axis = 0; axis < declaration->items.count; axis++) {
+                const char *size = axis_name(symbol, axis);
+                Span written = written_axis(declaration, axis)->span;
                 variable.axes[variable.rank++] = size ? size : span_text(model->arena, written);
             }
         }

@@ -189,13 +189,17 @@ typedef void Visitor(Expr *expr, void *context);
 /* Calls `visit` on `expr` and all its parts. */
 void visit_parts(Expr *expr, Visitor *visit, void *context);
 bool mentions(Expr *expr, const Symbol *symbol);
+/* `y` of `y[i]`, or else the expression itself. */
+const Expr *unsubscripted(const Expr *expr);
+/* The size along an axis as it is written: `n` of `y[n]` or of `z[j in n]`. */
+const Expr *written_axis(const Statement *declaration, int axis);
 /* The name of the size along an axis of an array, where the model has one. Else null. */
 const char *axis_name(const Symbol *array, int axis);
 /* Whether two sizes are written alike, in names that stand for the same things. */
 bool is_same_size(const Expr *a, const Expr *b);
 
 /* A constant above this is a real, however it is written. */
-#define LARGEST_WHOLE_CONSTANT 0x1p53
+static constexpr double LARGEST_WHOLE_CONSTANT = 0x1p53;
 
 enum { MAX_NESTING = 1000, MAX_SOURCE_BYTES = 4 << 20 };
 

@@ -24,6 +24,17 @@ bool mentions(Expr *expr, const Symbol *symbol)
     return !symbol;
 }
 
+const Expr *unsubscripted(const Expr *expr)
+{
+    return expr->kind == EXPR_SUBSCRIPT ? expr->body : expr;
+}
+
+const Expr *written_axis(const Statement *declaration, int axis)
+{
+    const Expr *item = declaration->items.items[axis];
+    return item->kind == EXPR_RANGE ? item->body : item;
+}
+
 static const char *size_name(const Expr *size)
 {
     const Symbol *symbol = size->kind == EXPR_NAME ? size->symbol : nullptr;
@@ -47,10 +58,8 @@ const char *axis_name(const Symbol *array, int axis)
     const Statement *declaration = array->declaration;
     if (!declaration || array->kind == SYMBOL_SIZE)
         return nullptr;
-    if (axis < declaration->items.count) {
-        const Expr *item = declaration->items.items[axis];
-        return size_name(item->kind == EXPR_RANGE ? item->body : item);
-    }
+    if (axis < declaration->items.count)
+        return size_name(written_axis(declaration, axis));
     if (array->kind != SYMBOL_VALUE)
         return nullptr;
     if (axis >= declaration->indices.count)

@@ -3,9 +3,26 @@
 
 enum { HIGHEST_DERIVATIVE = 2 };
 
+Lowering lowering_for(const Program *program, Model *model)
+{
+    return (Lowering){.program = program,
+                      .model = model,
+                      .ir = model->ir,
+                      .arena = model->arena,
+                      .diagnostics = model->diagnostics,
+                      .values = NEW_ARRAY(model->arena, Value *, program->symbols.count),
+                      .size_origins = NEW_ARRAY(model->arena, const char *, program->symbols.count),
+                      .is_reached = ir_bool(model->ir, true)};
+}
+
+static bool is_random(const Lowering *lowering, Node *node)
+{
+    return lowering->random_uses && ir_contains(lowering->ir, node, IR_RANDOM, ANY_TAG);
+}
+
 void refuse_random(Lowering *lowering, Node *node, Span span)
 {
-    if (node && lowering->random_uses && ir_contains(lowering->ir, node, IR_RANDOM, ANY_TAG))
+    if (node && is_random(lowering, node))
         fail(lowering->diagnostics, span, nullptr,
              "random numbers belong in outputs, and in a distribution's `draw`");
 }
@@ -173,16 +190,9 @@ static void lower_param(Lowering *lowering, const Statement *param)
     lower_transform(lowering, param, parameter);
 }
 
-static bool reads_parameters(const Value *value)
-{
-    if (value->kind == VALUE_ARRAY)
-        return reads_parameters(value->element);
-    return value->kind == VALUE_SCALAR && (value->node->reads & READS_PARAMETERS);
-}
-
 Parameter *parameter_named(Lowering *lowering, const Expr *left)
 {
-    const Expr *base = left->kind == EXPR_SUBSCRIPT ? left->body : left;
+    const Expr *base = unsubscripted(left);
     EACH_ITEM (Parameter, parameter, lowering->model->parameters)
         if (base->kind == EXPR_NAME && base->symbol->name == parameter->name)
             return parameter;
@@ -194,7 +204,7 @@ static void lower_sample(Lowering *lowering, const Statement *sample)
     Node *index = open_domain(lowering, sample->indices).index;
     Value *variate = lower(lowering, sample->left);
     Parameter *parameter = parameter_named(lowering, sample->left);
-    if (!parameter && reads_parameters(variate))
+    if (!parameter && ir_reads_parameters(value_innermost(variate)->node))
         fail(lowering->diagnostics, sample->left->span,
              "move the parameters into the distribution, as in `y[i] ~ normal(a * x[i], sigma)`",
              "the left of `~` must be data alone or one parameter, but this is computed from "
@@ -265,15 +275,14 @@ static void add_outputs(Lowering *lowering, const Expr *pattern)
             add_outputs(lowering, *item);
         return;
     }
-    const Expr *name = pattern->kind == EXPR_SUBSCRIPT ? pattern->body : pattern;
+    const Expr *name = unsubscripted(pattern);
     Output output = {.name = name->symbol->name, .span = name->span};
     lowering->open = 0;
     Value *element = open_array(lowering, lower(lowering, name), &output.shape, name->span);
     for (int axis = 0; axis < output.shape.rank; axis++)
         output.shape.names[axis] = axis_name(name->symbol, axis);
     output.value = require_scalar(lowering, element, name);
-    output.is_random =
-        lowering->random_uses && ir_contains(lowering->ir, output.value, IR_RANDOM, ANY_TAG);
+    output.is_random = is_random(lowering, output.value);
     if (lowering->model->has_batch && output.shape.size->op != IR_CONSTANT)
         fail(lowering->diagnostics, name->span, "use `let` for it",
              "an output must have one size for all problems, but the size of `%s` varies",
@@ -328,17 +337,9 @@ static void lower_statement(Lowering *lowering, const Statement *statement)
 
 static Lowering lower_statements(const Program *program, Model *model, Value *filter)
 {
-    Lowering lowering = {.program = program,
-                         .model = model,
-                         .ir = model->ir,
-                         .arena = model->arena,
-                         .diagnostics = model->diagnostics,
-                         .values = NEW_ARRAY(model->arena, Value *, program->symbols.count),
-                         .size_origins =
-                             NEW_ARRAY(model->arena, const char *, program->symbols.count),
-                         .filter = filter,
-                         .is_reached = ir_bool(model->ir, true),
-                         .derivative_order = HIGHEST_DERIVATIVE};
+    Lowering lowering = lowering_for(program, model);
+    lowering.filter = filter;
+    lowering.derivative_order = HIGHEST_DERIVATIVE;
     EACH_ITEM (Statement *, statement, program->statements)
         lower_statement(&lowering, *statement);
     settle_start_number(&lowering);

@@ -48,17 +48,9 @@ void bind_argument(Lowering *lowering, const Statement *argument, Value *value, 
     }
 }
 
-static Value **lower_arguments(Lowering *lowering, const Expr *call)
-{
-    Value **values = NEW_ARRAY(lowering->arena, Value *, call->items.count);
-    for (int k = 0; k < call->items.count; k++)
-        values[k] = lower(lowering, call->items.items[k]);
-    return values;
-}
-
 void bind_call(Lowering *lowering, const Expr *call, Statements arguments)
 {
-    Value **values = lower_arguments(lowering, call);
+    Value **values = lower_items(lowering, call);
     for (int k = 0; k < arguments.count; k++)
         bind_argument(lowering, arguments.items[k], values[k], call->items.items[k]->span);
 }
@@ -147,7 +139,7 @@ static Value *call_function(Lowering *lowering, const Expr *call)
     Expr named = *call;
     if (call->definition->kind == STATEMENT_CALLBACK)
         named.definition = lowering->values[call->definition->symbol->id]->function;
-    return apply_function(lowering, &named, lower_arguments(lowering, call));
+    return apply_function(lowering, &named, lower_items(lowering, call));
 }
 
 static Node *lower_polynomial(Lowering *lowering, const Expr *call)

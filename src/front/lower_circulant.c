@@ -217,8 +217,5 @@ Value *lower_circulant_sqrt(Lowering *lowering, const Expr *call)
         lowering->model->is_spread |= !is_known_to_host(product);
     }
     lowering->open = outer;
-    Value *result = value_scalar(ir, product);
-    for (int axis = lattice.axes.count; axis-- > 0;)
-        result = value_array(ir, lattice.axes.items[axis], result);
-    return result;
+    return value_nested(ir, lattice.axes.items, lattice.axes.count, value_scalar(ir, product));
 }

@@ -70,11 +70,7 @@ static void check_fixed_structure(Lowering *lowering, const Parameter *parameter
             ir, IR_LE,
             ir_substitute(ir, value, index, ir_binary(ir, IR_CHECKED, before, shape->size)), value);
     } else {
-        Node *other = ir_index(ir, 1, length);
-        Node *in_row = ir_binary(
-            ir, IR_ADD, ir_binary(ir, IR_MUL, ir_binary(ir, IR_QUOTIENT, index, length), length),
-            other);
-        Node *total = ir_sum(ir, other, ir_substitute(ir, value, index, in_row), ir_bool(ir, true));
+        Node *total = row_total(ir, shape, value);
         Node *excess = ir_unary(ir, IR_ABS, ir_binary(ir, IR_SUB, total, one));
         holds = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_real(ir, 0), value),
                           ir_binary(ir, IR_LE, excess, ir_real(ir, 1e-4)));

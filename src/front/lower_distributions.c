@@ -216,10 +216,7 @@ Value *lower_draw(Lowering *lowering, const Expr *call)
     bind_blank_variate(lowering, variate);
     lower_lets(lowering, call->definition);
     Value *drawn = base ? lower_draw(lowering, base) : lower(lowering, recipe);
-    const Value *element = drawn;
-    while (element->kind == VALUE_ARRAY)
-        element = element->element;
-    if (element->kind != VALUE_SCALAR || value_rank(drawn) != variate->items.count)
+    if (value_innermost(drawn)->kind != VALUE_SCALAR || value_rank(drawn) != variate->items.count)
         fail(lowering->diagnostics, (base ? base : recipe)->span, nullptr,
              "a draw must have the shape of `%s`", variate->name);
     lowering->is_reached = is_reached;

@@ -53,12 +53,8 @@ static Node *drawn_element(Lowering *lowering, const Expr *call, const Shape *sh
 static Node *flat_simplex(Lowering *lowering, const Shape *shape)
 {
     Ir *ir = lowering->ir;
-    Node *share = ir_unary(ir, IR_LOG, lower_random(lowering)),
-         *length = shape->extents[shape->rank - 1];
-    Node *other = ir_index(ir, 1, length);
-    Node *first = ir_binary(ir, IR_MUL, ir_binary(ir, IR_QUOTIENT, shape->index, length), length);
-    Node *each = ir_substitute(ir, share, shape->index, ir_binary(ir, IR_ADD, first, other));
-    return ir_binary(ir, IR_DIV, share, ir_sum(ir, other, each, ir_bool(ir, true)));
+    Node *share = ir_unary(ir, IR_LOG, lower_random(lowering));
+    return ir_binary(ir, IR_DIV, share, row_total(ir, shape, share));
 }
 
 void draw_parameter(Lowering *lowering, Parameter *parameter, const Expr *call, const Factor *prior,
@@ -166,9 +162,7 @@ void draw_data(Lowering *lowering, const Statement *sample, Value *variate, Node
                Node *condition)
 {
     Ir *ir = lowering->ir;
-    const Value *innermost = variate;
-    while (innermost->kind == VALUE_ARRAY)
-        innermost = innermost->element;
+    const Value *innermost = value_innermost(variate);
     if (innermost->kind != VALUE_SCALAR || !ir_contains(ir, innermost->node, IR_DRAWN, ANY_TAG))
         return;
     Value *whole = lower_draw(lowering, sample->value);

@@ -15,8 +15,10 @@ static Node *constant(Lowering *lowering, Constant which)
     if (which == CONSTANT_START_NUMBER)
         return lower_start_number(lowering);
     bool is_double = lowering->model->is_double;
-    const double values[] = {G_PI, INFINITY, is_double ? DBL_EPSILON : FLT_EPSILON,
-                             is_double ? TINY_DOUBLE : TINY_SINGLE};
+    const double values[] = {[CONSTANT_PI] = G_PI,
+                             [CONSTANT_INF] = INFINITY,
+                             [CONSTANT_EPSILON] = is_double ? DBL_EPSILON : FLT_EPSILON,
+                             [CONSTANT_TINY] = is_double ? TINY_DOUBLE : TINY_SINGLE};
     return ir_real(lowering->ir, values[which]);
 }
 
@@ -106,7 +108,7 @@ static Value *lower_operator(Lowering *lowering, const Expr *expr)
     return value_scalar(ir, result);
 }
 
-static Value **lower_items(Lowering *lowering, const Expr *expr)
+Value **lower_items(Lowering *lowering, const Expr *expr)
 {
     Value **items = NEW_ARRAY(lowering->arena, Value *, expr->items.count);
     for (int k = 0; k < expr->items.count; k++)
@@ -210,10 +212,9 @@ void bind_pattern(Lowering *lowering, const Expr *pattern, Value *value)
 {
     if (pattern->kind == EXPR_NAME) {
         lowering->values[pattern->symbol->id] = value;
-        while (value->kind == VALUE_ARRAY)
-            value = value->element;
-        if (value->kind == VALUE_SCALAR && !value->node->hint)
-            value->node->hint = pattern->symbol->name;
+        const Value *element = value_innermost(value);
+        if (element->kind == VALUE_SCALAR && !element->node->hint)
+            element->node->hint = pattern->symbol->name;
         return;
     }
     if (value->kind != VALUE_TUPLE || value->items.count != pattern->items.count)
@@ -241,9 +242,7 @@ void lower_let(Lowering *lowering, const Statement *let)
         indices[axis] = open_index(lowering, shape.extents[axis], index->span);
         bind_scalar(lowering, index, indices[axis]);
     }
-    Value *value = lower(lowering, let->value);
-    for (int axis = shape.rank; axis-- > 0;)
-        value = value_array(lowering->ir, indices[axis], value);
+    Value *value = value_nested(lowering->ir, indices, shape.rank, lower(lowering, let->value));
     lowering->open = outer;
-    bind_pattern(lowering, shape.rank ? let->left->body : let->left, value);
+    bind_pattern(lowering, unsubscripted(let->left), value);
 }

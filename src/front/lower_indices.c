@@ -115,6 +115,14 @@ Node *shape_subscript(Ir *ir, const Shape *shape, int axis)
     return axis ? ir_binary(ir, IR_MOD, subscript, shape->extents[axis]) : subscript;
 }
 
+Node *row_total(Ir *ir, const Shape *shape, Node *element)
+{
+    Node *length = shape->extents[shape->rank - 1], *other = ir_index(ir, 1, length);
+    Node *first = ir_binary(ir, IR_MUL, ir_binary(ir, IR_QUOTIENT, shape->index, length), length);
+    Node *each = ir_substitute(ir, element, shape->index, ir_binary(ir, IR_ADD, first, other));
+    return ir_sum(ir, other, each, ir_bool(ir, true));
+}
+
 Shape open_domain(Lowering *lowering, Symbols indices)
 {
     if (indices.count > MAX_RANK)

@@ -45,12 +45,6 @@ static Node *input_extent(Lowering *lowering, const Input *input, int axis)
                                          : ir_integer(lowering->ir, input->shape[axis]);
 }
 
-static const Expr *written_axis(const Statement *declaration, int axis)
-{
-    const Expr *item = declaration->items.items[axis];
-    return item->kind == EXPR_RANGE ? item->body : item;
-}
-
 /* For a size whose first array is left out, as observations are in a simulation. */
 static Node *extent_of_later_data(Lowering *lowering, const Symbol *size, const char **origin)
 {
@@ -167,10 +161,7 @@ static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Va
     if (filter)
         element = ir_make(ir, IR_KEPT_IF, element->type, lowering->program->filter_rank, element,
                           filter->node, nullptr);
-    Value *value = value_scalar(ir, element);
-    for (int axis = shape->rank; axis-- > 0;)
-        value = value_array(ir, indices[axis], value);
-    return value;
+    return value_nested(ir, indices, shape->rank, value_scalar(ir, element));
 }
 
 static bool has_filtered_axes(Lowering *lowering, const Statement *data)
@@ -380,7 +371,5 @@ Value *lower_filter(Lowering *lowering)
                 *value = value_at(ir, *value, indices[axis]);
     }
     Value *filter = value_scalar(ir, lower_condition(lowering, program->filter));
-    for (int axis = program->filter_rank; axis-- > 0;)
-        filter = value_array(ir, indices[axis], filter);
-    return filter;
+    return value_nested(ir, indices, program->filter_rank, filter);
 }

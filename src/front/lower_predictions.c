@@ -7,7 +7,7 @@
 /* Whether `expr` is `y`, `y[i]` or `y[r, c]`, with the statement's indices in order. */
 static const Symbol *whole_symbol(const Expr *expr, Symbols indices)
 {
-    const Expr *base = expr->kind == EXPR_SUBSCRIPT ? expr->body : expr;
+    const Expr *base = unsubscripted(expr);
     int count = expr->kind == EXPR_SUBSCRIPT ? expr->items.count : 0;
     if (base->kind != EXPR_NAME || count != indices.count)
         return nullptr;

@@ -61,10 +61,8 @@ static Value *array_of_rounds(Lowering *lowering, const Shape *shape, const Valu
         position = ir_binary(ir, IR_ADD, position, indices[axis]);
     }
     Value *value = read_round(lowering, form, sources, position, span);
-    for (int axis = shape->rank; axis-- > 0;)
-        value = value_array(ir, indices[axis], value);
     lowering->open = outer;
-    return value;
+    return value_nested(ir, indices, shape->rank, value);
 }
 
 /* Each part's final value or tape. */

@@ -19,16 +19,9 @@ static const Statement *standard_function(const Program *program, const char *na
 Node *lower_standard_call(const Program *program, Model *model, const char *name,
                           Node *const *arguments, Node *index, int first_use)
 {
-    Ir *ir = model->ir;
     const Statement *function = standard_function(program, name);
-    Lowering lowering = {.program = program,
-                         .model = model,
-                         .ir = ir,
-                         .arena = model->arena,
-                         .diagnostics = model->diagnostics,
-                         .values = NEW_ARRAY(model->arena, Value *, program->symbols.count),
-                         .is_reached = ir_bool(ir, true),
-                         .random_uses = first_use};
+    Lowering lowering = lowering_for(program, model);
+    lowering.random_uses = first_use;
     if (index) {
         lowering.open = SLOT(index->tag);
         lowering.indices[index->tag] = index;

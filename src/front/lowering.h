@@ -29,6 +29,8 @@ typedef struct {
 /* lower_expr.c */
 Value *lower(Lowering *lowering, const Expr *expr);
 Node *lower_scalar(Lowering *lowering, const Expr *expr);
+/* A call's arguments, or the parts of a tuple or an array. */
+Value **lower_items(Lowering *lowering, const Expr *expr);
 Node *require_scalar(Lowering *lowering, const Value *value, const Expr *expr);
 /* A null condition is true. */
 Node *lower_condition(Lowering *lowering, const Expr *expr);
@@ -47,6 +49,8 @@ Node *open_index(Lowering *lowering, Node *extent, Span span);
 /* Sets the shape's size and index from its extents. */
 void open_shape(Lowering *lowering, Shape *shape, Span span);
 Node *shape_subscript(Ir *ir, const Shape *shape, int axis);
+/* The sum of `element` along the last axis, in the row that the shape's index is in. */
+Node *row_total(Ir *ir, const Shape *shape, Node *element);
 /* One index for every combination of `indices`, which it binds. */
 Shape open_domain(Lowering *lowering, Symbols indices);
 /* The shape of an array, and its element at the shape's index. */
@@ -135,6 +139,7 @@ Node *lower_start_number(Lowering *lowering);
 void settle_start_number(Lowering *lowering);
 
 /* lower.c */
+Lowering lowering_for(const Program *program, Model *model);
 /* A condition, which may be null, on data alone. `what` names it in the complaint. */
 Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what);
 /* The parameter that `left` is, or is an element of. Else null. */

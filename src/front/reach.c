@@ -65,8 +65,7 @@ Symbol *prior_subject(const Statement *statement)
 {
     if (statement->kind != STATEMENT_SAMPLE)
         return nullptr;
-    const Expr *left = statement->left;
-    const Expr *base = left->kind == EXPR_SUBSCRIPT ? left->body : left;
+    const Expr *base = unsubscripted(statement->left);
     return base->kind == EXPR_NAME && base->symbol->kind == SYMBOL_PARAM ? base->symbol : nullptr;
 }
 
@@ -85,7 +84,7 @@ static void add_defined(Arena *arena, const Expr *pattern, Symbols *names)
             add_defined(arena, *item, names);
         return;
     }
-    PUSH(arena, *names, (pattern->kind == EXPR_SUBSCRIPT ? pattern->body : pattern)->symbol);
+    PUSH(arena, *names, unsubscripted(pattern)->symbol);
 }
 
 Symbols defined_names(Arena *arena, const Statement *let)

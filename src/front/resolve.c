@@ -3,8 +3,11 @@
 
 #include <string.h>
 
-static const char *const CONSTANT_NAMES[] = {"pi", "inf", "machine_epsilon", "machine_tiny",
-                                             "start_number"};
+static const char *const CONSTANT_NAMES[] = {[CONSTANT_PI] = "pi",
+                                             [CONSTANT_INF] = "inf",
+                                             [CONSTANT_EPSILON] = "machine_epsilon",
+                                             [CONSTANT_TINY] = "machine_tiny",
+                                             [CONSTANT_START_NUMBER] = "start_number"};
 
 [[noreturn]] void report_second(Resolver *resolver, const char *name, Span span, Span first)
 {
@@ -21,13 +24,48 @@ int first_in_scope(const Resolver *resolver)
                                 : resolver->instance.first_symbol;
 }
 
+Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span)
+{
+    Symbol *symbol = NEW(resolver->arena, Symbol);
+    *symbol =
+        (Symbol){.kind = kind, .name = name, .span = span, .id = resolver->program->symbols.count};
+    PUSH(resolver->arena, resolver->program->symbols, symbol);
+    return symbol;
+}
+
+Symbol *symbol_find(const Resolver *resolver, const char *name)
+{
+    for (int k = resolver->locals.count; k-- > 0;)
+        if (strcmp(resolver->locals.items[k]->name, name) == 0)
+            return resolver->locals.items[k];
+    const Instance *instance = &resolver->instance;
+    Symbol *global = g_hash_table_lookup(resolver->globals, name);
+    if (!instance->component)
+        return global;
+    g_autofree char *own_name = g_strconcat(instance->prefix, name, nullptr);
+    Symbol *own = g_hash_table_lookup(resolver->globals, own_name);
+    /* A standard component must mean the same in every model. */
+    bool is_visible = global && global->id < instance->component->first_local &&
+                      (!instance->component->span.source->is_standard ||
+                       global->kind == SYMBOL_CONSTANT || global->span.source->is_standard);
+    return own ? own : is_visible ? global : nullptr;
+}
+
+const Symbol *clashing_symbol(const Resolver *resolver, const char *name)
+{
+    const Symbol *taken = symbol_find(resolver, name);
+    return taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver)
+               ? taken
+               : nullptr;
+}
+
 Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span)
 {
     if (strchr(name, '.'))
         fail(resolver->diagnostics, span, "a name has only letters, digits and `_`",
              "a dot is for the names inside a `part`");
-    const Symbol *taken = symbol_find(resolver, name);
-    if (taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver))
+    const Symbol *taken = clashing_symbol(resolver, name);
+    if (taken)
         report_second(resolver, name, span, taken->span);
     if (!resolver->definition && resolver->instance.prefix)
         name = arena_printf(resolver->arena, "%s%s", resolver->instance.prefix, name);

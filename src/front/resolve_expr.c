@@ -40,33 +40,6 @@ static const char *const HABITS[][2] = {
     {"rice", "did you mean `rician`?"},
 };
 
-Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span)
-{
-    Symbol *symbol = NEW(resolver->arena, Symbol);
-    *symbol =
-        (Symbol){.kind = kind, .name = name, .span = span, .id = resolver->program->symbols.count};
-    PUSH(resolver->arena, resolver->program->symbols, symbol);
-    return symbol;
-}
-
-Symbol *symbol_find(const Resolver *resolver, const char *name)
-{
-    for (int k = resolver->locals.count; k-- > 0;)
-        if (strcmp(resolver->locals.items[k]->name, name) == 0)
-            return resolver->locals.items[k];
-    const Instance *instance = &resolver->instance;
-    Symbol *global = g_hash_table_lookup(resolver->globals, name);
-    if (!instance->component)
-        return global;
-    g_autofree char *own_name = g_strconcat(instance->prefix, name, nullptr);
-    Symbol *own = g_hash_table_lookup(resolver->globals, own_name);
-    /* A standard component must mean the same in every model. */
-    bool is_visible = global && global->id < instance->component->first_local &&
-                      (!instance->component->span.source->is_standard ||
-                       global->kind == SYMBOL_CONSTANT || global->span.source->is_standard);
-    return own ? own : is_visible ? global : nullptr;
-}
-
 static const char *habit_fix(const char *name)
 {
     for (size_t k = 0; k < G_N_ELEMENTS(HABITS); k++)

@@ -3,14 +3,6 @@
 
 #include <string.h>
 
-const Symbol *clashing_symbol(const Resolver *resolver, const char *name)
-{
-    const Symbol *taken = symbol_find(resolver, name);
-    return taken && taken->kind != SYMBOL_CONSTANT && taken->id >= first_in_scope(resolver)
-               ? taken
-               : nullptr;
-}
-
 Symbols declare_indices(Resolver *resolver, Exprs items)
 {
     Symbols indices = {};

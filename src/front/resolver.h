@@ -30,15 +30,23 @@ typedef struct {
     Statement *definition; /* The one being resolved, if any. */
 } Resolver;
 
+/* resolve.c */
 /* The id from which symbols belong to the innermost definition or part. */
 int first_in_scope(const Resolver *resolver);
+/* The symbol that a new name would hide, if it must not. */
+const Symbol *clashing_symbol(const Resolver *resolver, const char *name);
 Symbol *declare(Resolver *resolver, SymbolKind kind, const char *name, Span span);
 Symbol *symbol_create(Resolver *resolver, SymbolKind kind, const char *name, Span span);
 Symbol *symbol_find(const Resolver *resolver, const char *name);
+void resolve_statement(Resolver *resolver, Statement *statement);
+void resolve_let(Resolver *resolver, Statement *let);
+void resolve_axes(Resolver *resolver, Statement *declaration);
+void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix);
+/* Refuses what only a parameter can be. */
+void refuse_kind(Resolver *resolver, const Statement *declaration);
+[[noreturn]] void report_second(Resolver *resolver, const char *name, Span span, Span first);
 
 /* resolve_indices.c */
-/* The symbol that a new local name would hide, if it must not. */
-const Symbol *clashing_symbol(const Resolver *resolver, const char *name);
 /* Makes indices of `i` or `i in n`, in scope until the caller drops them from `locals`. */
 Symbols declare_indices(Resolver *resolver, Exprs items);
 /* Makes an index of every unknown name that stands alone as a subscript in `expr`. */
@@ -48,15 +56,6 @@ void require_ranges(Resolver *resolver, Symbols indices);
 /* resolve_expr.c: `expr` may be null. */
 void resolve_expr(Resolver *resolver, Expr *expr);
 void resolve_distribution(Resolver *resolver, Expr *call);
-
-/* resolve.c */
-void resolve_statement(Resolver *resolver, Statement *statement);
-void resolve_let(Resolver *resolver, Statement *let);
-void resolve_axes(Resolver *resolver, Statement *declaration);
-void refuse_clause(Resolver *resolver, const Expr *clause, const char *fix);
-/* Refuses what only a parameter can be. */
-void refuse_kind(Resolver *resolver, const Statement *declaration);
-[[noreturn]] void report_second(Resolver *resolver, const char *name, Span span, Span first);
 
 /* resolve_definitions.c */
 void resolve_header(Resolver *resolver, Statement *definition);

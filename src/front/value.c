@@ -19,6 +19,13 @@ Value *value_array(Ir *ir, Node *index, Value *element)
                                  .size = element->size + 1});
 }
 
+Value *value_nested(Ir *ir, Node *const *indices, int rank, Value *element)
+{
+    for (int axis = rank; axis-- > 0;)
+        element = value_array(ir, indices[axis], element);
+    return element;
+}
+
 Value *value_tuple(Ir *ir, Value **items, int count)
 {
     Value *tuple = new_value(ir, (Value){VALUE_TUPLE, .items = {items, count}, .size = 1});
@@ -37,6 +44,11 @@ Node *value_extent(const Value *array)
 int value_rank(const Value *value)
 {
     return value->kind == VALUE_ARRAY ? 1 + value_rank(value->element) : 0;
+}
+
+const Value *value_innermost(const Value *value)
+{
+    return value->kind == VALUE_ARRAY ? value_innermost(value->element) : value;
 }
 
 const char *value_description(const Value *value)

@@ -19,10 +19,14 @@ typedef struct Value {
 
 Value *value_scalar(Ir *ir, Node *node);
 Value *value_array(Ir *ir, Node *index, Value *element);
+/* An array with an axis for each of `indices`, outermost first. */
+Value *value_nested(Ir *ir, Node *const *indices, int rank, Value *element);
 Value *value_tuple(Ir *ir, Value **items, int count);
 
 Node *value_extent(const Value *array);
 int value_rank(const Value *value);
+/* The element under all its axes. */
+const Value *value_innermost(const Value *value);
 /* "a number", "an array", ..., for messages. */
 const char *value_description(const Value *value);
 
