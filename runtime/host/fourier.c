@@ -16,7 +16,7 @@ struct FourierPlan {
 };
 
 /* VkFFT counts elements, offsets included, in 32 bits. */
-#define MOST_NUMBERS ((size_t)UINT32_MAX)
+static constexpr size_t MOST_NUMBERS = UINT32_MAX;
 
 static size_t real_bytes(const FourierShape *shape)
 {

@@ -92,10 +92,10 @@ static double relative_error(const FourierShape *shape, const Factor *factors, c
                     scale_of(array) * factors[0].spectrum[i] * factors[1].spectrum[j];
                 for (size_t k = 0; k < factors[2].kept; k++) {
                     double complex known = row * factors[2].spectrum[k];
-                    double real = get(output, shape->is_double, at++) - creal(known);
-                    double imaginary =
+                    double real_miss = get(output, shape->is_double, at++) - creal(known);
+                    double imaginary_miss =
                         shape->is_even ? 0 : get(output, shape->is_double, at++) - cimag(known);
-                    wrong += real *real + imaginary * imaginary;
+                    wrong += real_miss * real_miss + imaginary_miss * imaginary_miss;
                     total += creal(known) * creal(known) + cimag(known) * cimag(known);
                 }
             }

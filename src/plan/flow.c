@@ -39,13 +39,8 @@ static bool can_share(const Planner *planner, const Job *a, const Job *b)
 
 static void add_parts(Arena *arena, Fold *whole, const Fold *fold)
 {
-    EACH_ITEM (FoldPart, part, fold->parts) {
-        bool is_known = false;
-        EACH_ITEM (FoldPart, other, whole->parts)
-            is_known |= other->number == part->number;
-        if (!is_known)
-            PUSH(arena, whole->parts, *part);
-    }
+    EACH_ITEM (FoldPart, part, fold->parts)
+        add_fold_part(arena, whole, part);
 }
 
 static bool fits_in(const Planner *planner, Jobs pass, const Job *job)

@@ -8,12 +8,13 @@
 /* So many rows fill a device, and each can then run a short reduction where it is read. */
 enum { PLENTY_OF_ROWS = 1 << 16, LONGEST_INLINE = 128 };
 
-/* What has been planned for one reduction or loop, with its rows. */
+/* What has been planned for one reduction, loop or transform, with its rows. */
 typedef struct {
     Job *job; /* For a fold: its first pass. Else the job that stores what is read. */
     Temporary **finals, **tapes; /* By tag. */
     Job *scan;                   /* Without steps: what each scan of it starts from. */
     Job *storing_scan;
+    Temporary *spectrum; /* Of a transform. */
 } Heavy;
 
 typedef struct {
@@ -25,6 +26,12 @@ typedef struct {
 Planner *planner_of(const Rewrite *self)
 {
     return ((Finder *)self->context)->planner;
+}
+
+Rewrite *finder_for(Rewrite *self, const Node *binder)
+{
+    Rewrite *preparing = planner_of(self)->preparing;
+    return preparing && !ir_reads_parameters(binder) ? preparing : self;
 }
 
 int64_t extent_of(const Node *index)
@@ -333,6 +340,14 @@ Temporary *tape_of(Rewrite *self, Node *tape, Node *row)
     return *stored;
 }
 
+Temporary *spectrum_of(Rewrite *self, Node *transform)
+{
+    Heavy *heavy = heavy_of(self, transform);
+    if (!heavy->spectrum)
+        heavy->spectrum = add_transform_job(self, transform);
+    return heavy->spectrum;
+}
+
 bool rows_of(Planner *planner, Node *binder, Rows *rows)
 {
     Ir *ir = planner->ir;
@@ -391,8 +406,7 @@ static Node *find_rule(Rewrite *self, Node *node)
     Rows rows;
     if (!is_heavy || !rows_of(planner, binder, &rows))
         return rewrite_operands(self, node);
-    Rewrite *owner =
-        planner->preparing && !(binder->reads & READS_PARAMETERS) ? planner->preparing : self;
+    Rewrite *owner = finder_for(self, binder);
     Node *position = position_of(self, &rows.keys);
     if (node->op == IR_ELEMENT)
         return read_temporary(ir, tape_of(owner, rows.binder, rows.row),

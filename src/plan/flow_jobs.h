@@ -56,6 +56,8 @@ typedef struct {
 /* flow_jobs.c. The finder adds a job for each heavy value, and reads its result instead. */
 Rewrite *job_finder_create(Planner *planner, Jobs *jobs);
 Planner *planner_of(const Rewrite *self);
+/* `self`, or the preparation's if that can compute it. */
+Rewrite *finder_for(Rewrite *self, const Node *binder);
 /* -1 if it is no constant. */
 int64_t extent_of(const Node *index);
 Node *counting(Ir *ir, int slot, int64_t extent);
@@ -71,6 +73,7 @@ const char *temporary_pointer(Arena *arena, const Temporary *temporary);
 /* False if it is better left where it is read. */
 bool rows_of(Planner *planner, Node *binder, Rows *rows);
 Temporary *tape_of(Rewrite *self, Node *tape, Node *row);
+Temporary *spectrum_of(Rewrite *self, Node *transform);
 /* A job to copy and give steps to, or null if the loop is no scan. */
 Job *scan_of(Rewrite *self, Node *tape, Node *row);
 /* The number of parts, if none has it. */
@@ -78,7 +81,10 @@ int part_with_meaning(const Fold *fold, int64_t tag);
 /* Where a row's piece has its total. */
 Node *total_position(Ir *ir, const Tiling *tiling, Node *row, Node *piece);
 
-/* flow_transforms.c. `element` is of an IR_HARTLEY node. */
+/* flow_transforms.c */
+/* Returns the spectrum. */
+Temporary *add_transform_job(Rewrite *self, Node *transform);
+/* `element` is of an IR_HARTLEY node. */
 Node *read_transform(Rewrite *self, Node *element);
 
 /* flow_steps.c */

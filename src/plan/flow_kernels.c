@@ -14,7 +14,7 @@ typedef struct {
     Node *line; /* If the columns are a grid's, and `column` runs along one line of it. */
     int width;
     bool rows_have_lanes, columns_have_lanes;
-    LIST(FoldPart) parts;
+    Fold fold;                /* Of all its jobs. */
     LIST(Temporary *) totals; /* By part. */
     Steps steps;              /* For each element. */
 } Kernel;
@@ -56,15 +56,9 @@ static void take_job(Kernel *kernel, const Job *job)
 {
     Arena *arena = kernel->ir->arena;
     add_steps(kernel->ir, &kernel->steps, job->steps);
-    for (int k = 0; k < job->fold.parts.count; k++) {
-        bool is_known = false;
-        EACH_ITEM (FoldPart, part, kernel->parts)
-            is_known |= part->number == job->fold.parts.items[k].number;
-        if (is_known)
-            continue;
-        PUSH(arena, kernel->parts, job->fold.parts.items[k]);
-        PUSH(arena, kernel->totals, job->totals ? job->totals[k] : nullptr);
-    }
+    for (int k = 0; k < job->fold.parts.count; k++)
+        if (add_fold_part(arena, &kernel->fold, &job->fold.parts.items[k]))
+            PUSH(arena, kernel->totals, job->totals ? job->totals[k] : nullptr);
 }
 
 static void say(const Kernel *kernel, Steps *steps, const char *text)
@@ -111,7 +105,7 @@ static Steps *add_element_loop(const Kernel *kernel, Steps *row)
                         ? ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, kernel->column, nullptr, nullptr)
                         : ir_bool(ir, true);
     say(kernel, body, "State element;");
-    EACH_ITEM (FoldPart, part, kernel->parts)
+    EACH_ITEM (FoldPart, part, kernel->fold.parts)
         set_field(kernel, body, "element", part,
                   ir_select(ir, is_live, part->element, part->neutral));
     if (kernel->tiling.is_staged)
@@ -132,7 +126,7 @@ static void join_lanes(const Kernel *kernel, Steps *row)
     Ir *ir = kernel->ir;
     Steps *halving = add_tile_loop(kernel, row, "EACH_HALVING ($0)", joining_index(ir), false);
     say(kernel, halving, "State even, odd;");
-    EACH_ITEM (FoldPart, part, kernel->parts)
+    EACH_ITEM (FoldPart, part, kernel->fold.parts)
         say(kernel, halving, TEXT("PAIR_LANES(%s, p%d);", field_type(kernel, part), part->number));
     say(kernel, halving, "total = JOINED(even, odd);");
 }
@@ -156,8 +150,8 @@ static void write_fold(const Kernel *kernel, Steps *row)
          *position = total_position(ir, &kernel->tiling, at, kernel->piece);
     Steps *writing = add_loop(ir, row, LOOP_PLAIN, nullptr,
                               ir_variable(ir, "tile.is_writer", TYPE_BOOL, kernel->piece));
-    for (int k = 0; k < kernel->parts.count; k++) {
-        const FoldPart *part = &kernel->parts.items[k];
+    for (int k = 0; k < kernel->fold.parts.count; k++) {
+        const FoldPart *part = &kernel->fold.parts.items[k];
         const char *field =
             TEXT("total.p%d%s", part->number, kernel->columns_have_lanes ? ".s0" : "");
         add_store(ir, writing, temporary_pointer(ir->arena, kernel->totals.items[k]), position,
@@ -175,13 +169,11 @@ static void write_scan(const Kernel *kernel, Steps *row)
         ir_binary(ir, IR_MAX, ir_binary(ir, IR_SUB, kernel->piece, ir_integer(ir, 1)), zero);
     Node *position = total_position(ir, &kernel->tiling, kernel->lead->row, previous);
     say(kernel, row, "State carry = total;");
-    for (int k = 0; k < kernel->parts.count && kernel->totals.items[k]; k++) {
-        const Temporary *totals = kernel->totals.items[k];
-        Node *carry = ir_make(ir, IR_TEMPORARY, totals->type, 2L * totals->number, position,
-                              nullptr, nullptr);
-        set_field(kernel, row, "carry", &kernel->parts.items[k],
+    for (int k = 0; k < kernel->fold.parts.count && kernel->totals.items[k]; k++) {
+        Node *carry = read_temporary(ir, kernel->totals.items[k], position, nullptr);
+        set_field(kernel, row, "carry", &kernel->fold.parts.items[k],
                   ir_select(ir, ir_binary(ir, IR_LT, zero, kernel->piece), carry,
-                            kernel->parts.items[k].neutral));
+                            kernel->fold.parts.items[k].neutral));
     }
     Steps *body = add_element_loop(kernel, row);
     if (kernel->tiling.is_staged) {
@@ -199,7 +191,7 @@ static void describe_state(const Kernel *kernel, FlowPass *step)
     say(kernel, &step->join, "State joined;");
     Steps *body = add_tile_loop(kernel, &step->join, "ONCE ($0, 0)", joining_index(kernel->ir),
                                 kernel->rows_have_lanes || kernel->columns_have_lanes);
-    EACH_ITEM (FoldPart, part, kernel->parts) {
+    EACH_ITEM (FoldPart, part, kernel->fold.parts) {
         g_string_append_printf(fields, "    %s p%d;\n", field_type(kernel, part), part->number);
         set_field(kernel, body, "joined", part, part->join);
     }
@@ -233,7 +225,7 @@ static void find_line(const Kernel *kernel, Node *root, int64_t *length)
             continue;
         int64_t divisor = node->operands[1]->value.integer;
         if (divisor >= kernel->width && whole % divisor == 0 && whole / divisor >= FEWEST_LINES &&
-            (!kernel->parts.count || divisor <= LONGEST_FOLDED_LINE) &&
+            (!kernel->fold.parts.count || divisor <= LONGEST_FOLDED_LINE) &&
             (!*length || divisor < *length))
             *length = divisor;
     }
@@ -245,7 +237,7 @@ static void split_into_lines(Kernel *kernel)
 {
     Ir *ir = kernel->ir;
     int64_t length = 0;
-    EACH_ITEM (FoldPart, part, kernel->parts)
+    EACH_ITEM (FoldPart, part, kernel->fold.parts)
         find_line(kernel, part->element, &length);
     EACH_ITEM (Step *, store, kernel->steps)
         find_line(kernel, (*store)->operands[1], &length);
@@ -261,7 +253,7 @@ static void split_into_lines(Kernel *kernel)
     Rewrite *unflattening = unflattening_create(ir);
     kernel->steps = rebound_steps(ir, kernel->steps, bindings, 1);
     rewrite_steps(unflattening, kernel->steps);
-    EACH_ITEM (FoldPart, part, kernel->parts)
+    EACH_ITEM (FoldPart, part, kernel->fold.parts)
         part->element = rewrite(unflattening, ir_substitute_all(ir, part->element, &bindings));
 }
 
@@ -276,12 +268,12 @@ FlowPass pass_of(const Planner *planner, Jobs jobs)
         take_job(kernel, *job);
     }
     const Job *lead = kernel->lead;
-    kernel->tiling = kernel->parts.count
+    kernel->tiling = kernel->fold.parts.count
                          ? lead->tiling
                          : map_tiling(planner, lead->index->operands[0]->value.integer,
                                       cost_of(planner, kernel->steps));
-    kernel->piece = ir_index(ir, PIECE_SLOT, ir_integer(ir, tiling_pieces(&kernel->tiling)));
-    has_lanes = has_lanes && (kernel->parts.count || !adds_up_rows(ir, jobs.items[0]));
+    kernel->piece = counting(ir, PIECE_SLOT, tiling_pieces(&kernel->tiling));
+    has_lanes = has_lanes && (kernel->fold.parts.count || !adds_up_rows(ir, jobs.items[0]));
     kernel->rows_have_lanes = has_lanes && kernel->tiling.is_across;
     kernel->columns_have_lanes = has_lanes && !kernel->tiling.is_across;
     kernel->column = lead->index;
@@ -301,7 +293,7 @@ FlowPass pass_of(const Planner *planner, Jobs jobs)
         kernel->rows_have_lanes ? "EACH_TILE_ROW ($0, WIDTH)" : "EACH_TILE_ROW ($0, 1)", lead->row,
         kernel->rows_have_lanes);
     say(kernel, row, "State total;");
-    EACH_ITEM (FoldPart, part, kernel->parts)
+    EACH_ITEM (FoldPart, part, kernel->fold.parts)
         set_field(kernel, row, "total", part, part->neutral);
     (lead->kind == JOB_FOLD ? write_fold : write_scan)(kernel, row);
     return step;

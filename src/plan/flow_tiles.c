@@ -110,13 +110,10 @@ static Tiling cpu_fold_tiling(const Planner *planner, Tiling tiling, bool is_ord
 
 static int64_t state_bytes(const Planner *planner, const Fold *fold)
 {
-    int64_t bytes = 0;
     bool is_wide = planner->model->is_double;
     EACH_ITEM (FoldPart, part, fold->parts)
         is_wide |= part->neutral->type == TYPE_INTEGER;
-    EACH_ITEM (FoldPart, part, fold->parts)
-        bytes += is_wide ? 8 : 4;
-    return MAX(bytes, 1);
+    return MAX(fold->parts.count * (is_wide ? 8L : 4L), 1);
 }
 
 static int64_t room_for_states(const Planner *planner, const Fold *fold)

@@ -12,12 +12,8 @@ static int64_t half_of(Grid grid)
     return grid.extents[GRID_AXES - 1] / 2 + 1;
 }
 
-/* A transform is no number, so the finder's memory of it is free to hold its spectrum. */
-static Temporary *spectrum_of(Rewrite *self, Node *transform)
+Temporary *add_transform_job(Rewrite *self, Node *transform)
 {
-    Temporary *spectrum = g_hash_table_lookup(self->done, transform);
-    if (spectrum)
-        return spectrum;
     Ir *ir = self->ir;
     Node *index = transform->operands[0];
     Temporary *input = tape_of(self, ir_array(ir, index, (Nodes){&transform->operands[1], 1}),
@@ -26,9 +22,7 @@ static Temporary *spectrum_of(Rewrite *self, Node *transform)
     note_read(self, job, input);
     Grid grid = hartley_grid(transform);
     int64_t complexes = extent_of(index) / grid.extents[GRID_AXES - 1] * half_of(grid);
-    spectrum = new_temporary(self, job, TYPE_REAL, grid.is_even ? extent_of(index) : 2 * complexes);
-    g_hash_table_insert(self->done, transform, spectrum);
-    return spectrum;
+    return new_temporary(self, job, TYPE_REAL, grid.is_even ? extent_of(index) : 2 * complexes);
 }
 
 static Node *read_corner(Ir *ir, const Temporary *spectrum, GridPlace place, const Node *element)
@@ -60,9 +54,8 @@ Node *read_transform(Rewrite *self, Node *element)
 {
     Ir *ir = self->ir;
     Node *transform = element->operands[0];
-    Rewrite *preparing = planner_of(self)->preparing, *unflattening = unflattening_create(ir);
-    Temporary *spectrum = spectrum_of(
-        preparing && !(transform->reads & READS_PARAMETERS) ? preparing : self, transform);
+    Rewrite *unflattening = unflattening_create(ir);
+    Temporary *spectrum = spectrum_of(finder_for(self, transform), transform);
     Grid grid = hartley_grid(transform);
     GridPlace place = place_in(ir, grid, rewrite(self, element->operands[1]));
     place.layer = rewrite(unflattening, place.layer);

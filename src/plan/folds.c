@@ -1,5 +1,14 @@
 #include "plan/folds.h"
 
+bool add_fold_part(Arena *arena, Fold *fold, const FoldPart *part)
+{
+    EACH_ITEM (FoldPart, known, fold->parts)
+        if (known->number == part->number)
+            return false;
+    PUSH(arena, fold->parts, *part);
+    return true;
+}
+
 Node *fold_field(Ir *ir, const char *state, const FoldPart *part, Node *anchor)
 {
     return ir_variable(ir, arena_printf(ir->arena, "%s.p%d", state, part->number),

@@ -16,6 +16,8 @@ typedef struct {
     bool commutes;
 } Fold;
 
+/* Returns false, and leaves the fold as it is, if it has a part of that number. */
+bool add_fold_part(Arena *arena, Fold *fold, const FoldPart *part);
 /* The field of the kernel's variable `state`, which changes with the indices of `anchor`. */
 Node *fold_field(Ir *ir, const char *state, const FoldPart *part, Node *anchor);
 /* The anchor of `a` and `b`. */
