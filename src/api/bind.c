@@ -54,12 +54,18 @@ static size_t common_rows(Diagnostics *diagnostics, const modelc_batch *batch)
     return rows;
 }
 
-static int64_t most_rows(const modelc_batch *batch)
+static size_t most_rows(const Columns *columns)
 {
     size_t most = 0;
-    for (size_t k = 0; k < batch->problem_count; k++)
-        most = MAX(most, batch->row_starts[k + 1] - batch->row_starts[k]);
-    return (int64_t)most;
+    for (size_t k = 0; columns->row_starts && k < columns->problem_count; k++)
+        most = MAX(most, columns->row_starts[k + 1] - columns->row_starts[k]);
+    return most;
+}
+
+size_t longest_problem(const Columns *columns)
+{
+    size_t most = most_rows(columns);
+    return MAX(most, 1);
 }
 
 static Input describe(Diagnostics *diagnostics, const modelc_input *given)
@@ -126,9 +132,20 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
         if (input.input.is_ragged) {
             bound.columns.row_starts = batch->row_starts;
             bound.row_count = batch->row_starts[batch->problem_count];
-            input.input.shape[0] = most_rows(batch);
+            input.input.shape[0] = (int64_t)most_rows(&bound.columns);
         }
         PUSH(arena, bound.inputs, input);
     }
     return bound;
+}
+
+Model *model_for_batch(Arena *arena, Diagnostics *diagnostics, const BoundBatch *batch,
+                       Purpose purpose)
+{
+    Model *model = model_create(arena, diagnostics);
+    model->has_batch = true;
+    model->purpose = purpose;
+    EACH_ITEM (BoundInput, bound, batch->inputs)
+        model_add_input(model, bound->input, bound->values);
+    return model;
 }

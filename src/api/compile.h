@@ -34,6 +34,18 @@ typedef struct {
     Standalone *standalone; /* If the program is for a file of its own. */
 } Request;
 
+/* `member` is the request's copy of `options`, which is null for the defaults. */
+#define TAKE_OPTIONS(request, PURPOSE, member, options)                                            \
+    do {                                                                                           \
+        (request).purpose = PURPOSE;                                                               \
+        (request).member = (options) ? *(options) : (typeof((request).member)){};                  \
+        (request).precision = (request).member.precision;                                          \
+        (request).only = (request).member.only;                                                    \
+        (request).only_count = (request).member.only_count;                                        \
+        (request).chunk = (request).member.chunk;                                                  \
+        (request).team = (request).member.team;                                                    \
+    } while (0)
+
 /* It lives in the compilation's arena. */
 typedef struct {
     KernelPlan plan;

@@ -19,8 +19,8 @@ typedef struct {
     const FlowSource *sources;
     int count, instances;
     const char *helpers, *drivers;
-    const char
-        *opening; /* A kernel to run first, with a work-item and a state a problem. Or null. */
+    /* A kernel to run first, with a work-item and a state a problem. Or null. */
+    const char *opening;
 } FlowProgram;
 
 KernelPlan plan_as_flows(Model *model, const Request *request, Target target, Interface *interface,

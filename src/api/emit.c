@@ -86,14 +86,6 @@ static const char *checked_prefix(Arena *arena, Diagnostics *diagnostics, const 
     return arena_printf(arena, "%s%s", prefix, g_str_has_suffix(prefix, "_") ? "" : "_");
 }
 
-#define TAKE_OPTIONS(request, PURPOSE, member, options)                                            \
-    (request)->purpose = PURPOSE;                                                                  \
-    (request)->member = *(options);                                                                \
-    (request)->precision = (options)->precision;                                                   \
-    (request)->only = (options)->only;                                                             \
-    (request)->only_count = (options)->only_count;                                                 \
-    (request)->team = (options)->team
-
 static void take_options(Diagnostics *diagnostics, Request *request,
                          const modelc_emit_options *options)
 {
@@ -102,11 +94,10 @@ static void take_options(Diagnostics *diagnostics, Request *request,
     request->device = &TARGETS[options->target];
     request->purpose = PURPOSE_SAMPLE;
     request->precision = options->precision;
-    if (options->fit) {
-        TAKE_OPTIONS(request, PURPOSE_FIT, fit, options->fit);
-    } else if (options->sample) {
-        TAKE_OPTIONS(request, PURPOSE_SAMPLE, sample, options->sample);
-    }
+    if (options->fit)
+        TAKE_OPTIONS(*request, PURPOSE_FIT, fit, options->fit);
+    else if (options->sample)
+        TAKE_OPTIONS(*request, PURPOSE_SAMPLE, sample, options->sample);
     require_team_size(diagnostics, request->team);
 }
 
@@ -118,11 +109,8 @@ static Model *find_absent_data(Arena *arena, Diagnostics *diagnostics, const Req
     if (bound.columns.row_starts)
         fail(diagnostics, (Span){}, "pad the shorter ones with NaN",
              "the problems of a standalone file must all have one size");
-    Model *model = model_create(arena, diagnostics);
-    model->has_batch = model->needs_no_data = true;
-    model->purpose = request->purpose;
-    EACH_ITEM (BoundInput, input, bound.inputs)
-        model_add_input(model, input->input, input->values);
+    Model *model = model_for_batch(arena, diagnostics, &bound, request->purpose);
+    model->needs_no_data = true;
     lower_program(request->model->program, model);
     return model;
 }

@@ -94,12 +94,9 @@ static void stand_in_for_sizes(Explanation *page)
 
 static Model *lower_for(Explanation *page, Diagnostics *diagnostics, GHashTable *meanings)
 {
-    Model *model = model_create(page->arena, diagnostics);
-    model->has_batch = model->needs_no_data = model->is_double = true;
-    model->purpose = PURPOSE_SAMPLE;
+    Model *model = model_for_batch(page->arena, diagnostics, &page->batch, PURPOSE_SAMPLE);
+    model->needs_no_data = model->is_double = true;
     model->meanings = meanings;
-    EACH_ITEM (BoundInput, bound, page->batch.inputs)
-        model_add_input(model, bound->input, bound->values);
     lower_program(page->program, model);
     return model;
 }

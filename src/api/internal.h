@@ -40,6 +40,9 @@ BoundBatch bind_batch(Arena *arena, Diagnostics *diagnostics, const modelc_model
 /* The same, where parameters can have a value for each of many draws. */
 BoundBatch bind_evaluation(Arena *arena, Diagnostics *diagnostics, const modelc_model *model,
                            const modelc_batch *given);
+/* One with the batch's inputs, for lower_program to fill in. */
+Model *model_for_batch(Arena *arena, Diagnostics *diagnostics, const BoundBatch *batch,
+                       Purpose purpose);
 /* It reads neither batch's own numbers, which may be gone. */
 bool batches_are_alike(const BoundBatch *a, const BoundBatch *b);
 /* The most rows that a problem has in ragged inputs, and at least 1. */

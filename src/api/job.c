@@ -142,7 +142,7 @@ modelc_result describe_result(const Result *result)
                                .length = (size_t)result->length};
     if (result->kind == RESULT_STATUS)
         described.type = MODELC_UINT8;
-    if (result->kind == RESULT_ITERATIONS || result->kind == RESULT_OBSERVATIONS)
+    if (is_count(result))
         described.type = MODELC_INT32;
     if (result->is_whole)
         described.type = MODELC_INT64;
@@ -205,45 +205,40 @@ static modelc_job *create(modelc_device *device, const modelc_batch *batch, Requ
     return job;
 }
 
-/* `member` is the request's copy of `options`, which may be null. */
-#define CREATE(PURPOSE, member)                                                                    \
-    Request request = {model, device, .purpose = PURPOSE};                                         \
-    memset(&request.member, 0, sizeof request.member);                                             \
-    if (options)                                                                                   \
-        request.member = *options;                                                                 \
-    request.precision = request.member.precision;                                                  \
-    request.only = request.member.only;                                                            \
-    request.only_count = request.member.only_count;                                                \
-    request.chunk = request.member.chunk;                                                          \
-    request.team = request.member.team;                                                            \
-    return create(device, batch, request, error)
-
 modelc_job *modelc_fit_create(const modelc_model *model, modelc_device *device,
                               const modelc_batch *batch, const modelc_fit_options *options,
                               char **error)
 {
-    CREATE(PURPOSE_FIT, fit);
+    Request request = {.model = model, .device = device};
+    TAKE_OPTIONS(request, PURPOSE_FIT, fit, options);
+    return create(device, batch, request, error);
 }
 
 modelc_job *modelc_sample_create(const modelc_model *model, modelc_device *device,
                                  const modelc_batch *batch, const modelc_sample_options *options,
                                  char **error)
 {
-    CREATE(PURPOSE_SAMPLE, sample);
+    Request request = {.model = model, .device = device};
+    TAKE_OPTIONS(request, PURPOSE_SAMPLE, sample, options);
+    return create(device, batch, request, error);
 }
 
 modelc_job *modelc_simulate_create(const modelc_model *model, modelc_device *device,
                                    const modelc_batch *batch,
                                    const modelc_simulate_options *options, char **error)
 {
-    CREATE(PURPOSE_SIMULATE, simulate);
+    Request request = {.model = model, .device = device};
+    TAKE_OPTIONS(request, PURPOSE_SIMULATE, simulate, options);
+    return create(device, batch, request, error);
 }
 
 modelc_job *modelc_eval_create(const modelc_model *model, modelc_device *device,
                                const modelc_batch *batch, const modelc_eval_options *options,
                                char **error)
 {
-    CREATE(PURPOSE_EVALUATE, evaluate);
+    Request request = {.model = model, .device = device};
+    TAKE_OPTIONS(request, PURPOSE_EVALUATE, evaluate, options);
+    return create(device, batch, request, error);
 }
 
 typedef struct {

@@ -58,14 +58,6 @@ static bool rounding_destroys_column(Diagnostics *diagnostics, const Columns *co
     return destroys;
 }
 
-size_t longest_problem(const Columns *columns)
-{
-    size_t longest = 1;
-    for (size_t k = 0; columns->row_starts && k < columns->problem_count; k++)
-        longest = MAX(longest, columns->row_starts[k + 1] - columns->row_starts[k]);
-    return longest;
-}
-
 /* The observations are the data on the left of `~`; without any, the largest input of data. */
 static bool are_observations_narrow(const modelc_model *model, const BoundBatch *batch)
 {

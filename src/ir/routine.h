@@ -33,8 +33,8 @@ struct Step {
     LoopKind kind;
     Node *index, *condition;
     Steps body;
-    const char
-        *opening; /* In place of the kind's: $0 is the counter, and $1 how often to unroll. */
+    /* In place of the kind's: $0 is the counter, and $1 how often to unroll. */
+    const char *opening;
 };
 
 typedef struct {
