@@ -8,13 +8,9 @@
 
 Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
-    Model *model = model_create(arena, diagnostics);
-    model->has_batch = true;
+    Model *model = model_for_batch(arena, diagnostics, request->batch, request->purpose);
     model->ir->is_patient = request->only_checks;
-    model->purpose = request->purpose;
     model->is_double = request->tier != TIER_SINGLE;
-    EACH_ITEM (BoundInput, bound, request->batch->inputs)
-        model_add_input(model, bound->input, bound->values);
     lower_program(request->model->program, model);
     return model;
 }

@@ -9,7 +9,6 @@
 
 enum {
     PARTICLE_VECTORS = 4,
-    LEAST_WIDTH = 4, /* One call of the generator gives so many momenta. */
     ALIGNMENT = 64,
     /* A model's own random numbers count from 0. */
     FIRST_EXACT_USE = 1 << 24,
@@ -42,7 +41,7 @@ SamplerPlan plan_spread(Model *model, const Request *request, Results results, i
     interface_set(arena, &plan.interface, "CHAIN_BYTES", plan.chain_bytes);
     plan.layout = plan_layout(model, &plan.interface, request,
                               (Workload){chains, .elements = model->free_count});
-    plan.layout.width = MAX(plan.layout.width, LEAST_WIDTH);
+    plan.layout.width = MAX(plan.layout.width, UNIFORMS_A_CALL); /* For the momenta. */
     plan.layout.scratch_bytes = plan.layout.state_bytes = 0;
     if (sampler->exact.count)
         plan.blocks = list_blocks(arena, sampler->exact);

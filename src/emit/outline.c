@@ -25,8 +25,7 @@ static const char *read_declaration(Arena *arena, const char *at, Piece *piece)
     bool is_type = token_is(code_token(at), "typedef"), is_named = false, is_function = false;
     bool is_enumeration = false;
     int depth = 0;
-    EACH_TOKEN(token, at)
-    {
+    EACH_TOKEN (token, at) {
         bool is_tag = token_is(before_previous, "struct") || token_is(before_previous, "enum");
         if (!depth && token_is(token, "{") && is_tag)
             add_name(arena, piece, previous);
@@ -87,8 +86,7 @@ static const char *defining_call_end(const Outline *outline, const char *at)
     if (!macro || !macro->is_function || *name.end != '(')
         return nullptr;
     int depth = 0;
-    EACH_TOKEN(token, name.end)
-    {
+    EACH_TOKEN (token, name.end) {
         depth += token_is(token, "(") - token_is(token, ")");
         if (!depth)
             return *token.end == '\n' ? token.end : nullptr;
@@ -219,8 +217,7 @@ static void keep(Outline *outline, Piece *piece)
                              : nullptr;
     CodeToken previous = {.start = "", .end = ""}, before_previous = previous;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
-    EACH_TOKEN(token, piece->text)
-    {
+    EACH_TOKEN (token, piece->text) {
         bool ends_word = token_is(previous, "##");
         bool starts_word =
             token_is(before_previous, "JOIN") || token_is(code_token(token.end), "##");

@@ -3,7 +3,7 @@
 
 #include "base/rounding.h"
 
-enum { UNIFORMS_A_BLOCK = 4, MOST_PARTS = 256 };
+enum { MOST_PARTS = 256 };
 
 Node *lower_random(Lowering *lowering)
 {
@@ -86,7 +86,7 @@ Parts lower_parts(Lowering *lowering, Value *start, Node *round, Span span, Roun
     Ir *ir = lowering->ir;
     Nodes starts = flatten(lowering, start, start, span);
     Node **states = NEW_ARRAY(ir->arena, Node *, starts.count);
-    int first_use = ROUND_UP(lowering->random_uses, UNIFORMS_A_BLOCK);
+    int first_use = ROUND_UP(lowering->random_uses, UNIFORMS_A_CALL);
     Parts parts = {};
     /* A round can widen the state's types or make it read parameters. Then it is lowered again. */
     for (bool varies = false, is_settled = false; !is_settled;) {

@@ -51,6 +51,9 @@ typedef struct {
 
 extern const OpInfo op_table[IR_OP_COUNT];
 
+/* What one call of the kernels' random generator gives. */
+enum { UNIFORMS_A_CALL = 4 };
+
 /* What a value reads. */
 enum { READS_SHARED = 1, READS_PROBLEM = 2, READS_PARAMETERS = 4 };
 

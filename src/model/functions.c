@@ -2,7 +2,6 @@
 
 #include "model/gradient.h"
 
-#define PROBLEM "const Problem *problem"
 #define TEXT(...) arena_printf(model->arena, __VA_ARGS__)
 
 bool is_exposed(const Parameter *parameter)

@@ -150,8 +150,6 @@ void interface_add(Model *model, Interface *interface, const char *comment, cons
     PUSH(model->arena, interface->routines, (Routine){comment, header, steps, is_hot});
 }
 
-#define PROBLEM "const Problem *problem"
-
 static void add_error_curvature(Model *model, Interface *interface, Factors fitted, Results results,
                                 InterfaceChoice choice)
 {
@@ -196,6 +194,12 @@ Steps coordinate_test(Model *model, bool (*holds)(const Model *, const Parameter
     return steps;
 }
 
+void add_logarithm_test(Model *model, Interface *interface)
+{
+    interface_add(model, interface, "Whether a coordinate is a logarithm or a logit.",
+                  "bool model_is_logarithmic(int k)", coordinate_test(model, is_stretched), false);
+}
+
 void add_problem_routines(Model *model, Interface *interface)
 {
     Ir *ir = model->ir;
@@ -208,8 +212,7 @@ void add_problem_routines(Model *model, Interface *interface)
     interface_add(model, interface, "The coordinates' bounds, and the start encoded.",
                   "void model_start(" PROBLEM ", Box *box, real *x)",
                   box_and_start(model, &has_bounds), false);
-    interface_add(model, interface, "Whether a coordinate is a logarithm or a logit.",
-                  "bool model_is_logarithmic(int k)", coordinate_test(model, is_stretched), false);
+    add_logarithm_test(model, interface);
     interface_set(model->arena, interface, "FREE", model->free_count);
     interface_set(model->arena, interface, "PROFILED", model->profiled_count);
     interface_set(model->arena, interface, "HAS_BOUNDS", has_bounds);

@@ -4,6 +4,9 @@
 
 #include "model/results.h"
 
+/* The first parameter of most routines. */
+#define PROBLEM "const Problem *problem"
+
 typedef struct {
     bool needs_cost_alone;
     bool errors_from_hessian;
@@ -44,6 +47,7 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
                             InterfaceChoice choice);
 /* The body of a function that says whether coordinate `k` belongs to such a free parameter. */
 Steps coordinate_test(Model *model, bool (*holds)(const Model *, const Parameter *));
+void add_logarithm_test(Model *model, Interface *interface);
 void interface_add(Model *model, Interface *interface, const char *comment, const char *header,
                    Steps steps, bool is_hot);
 void interface_set(Arena *arena, Interface *interface, const char *name, int64_t value);

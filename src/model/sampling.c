@@ -3,7 +3,6 @@
 
 #include "model/recording.h"
 
-#define PROBLEM "const Problem *problem"
 #define TEXT(...) arena_printf(model->arena, __VA_ARGS__)
 
 static void add_wraps(Model *model, Interface *interface)

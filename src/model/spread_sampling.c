@@ -152,8 +152,7 @@ static bool is_held(const Model *, const Parameter *parameter)
 
 static void add_coordinate_tests(Model *model, Interface *interface)
 {
-    interface_add(model, interface, "Whether a coordinate is a logarithm or a logit.",
-                  "bool model_is_logarithmic(int k)", coordinate_test(model, is_stretched), false);
+    add_logarithm_test(model, interface);
     add_start_test(model, interface);
     interface_add(model, interface,
                   "Whether exact draws move a coordinate, and trajectories do not.",

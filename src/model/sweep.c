@@ -3,7 +3,6 @@
 #include "ir/expand.h"
 #include "model/conditional.h"
 
-#define PROBLEM "const Problem *problem"
 #define TEXT(...) arena_printf(model->arena, __VA_ARGS__)
 #define CONDITIONAL "const real *x, const Sums *sums, const real *fixed, Conditional *c"
 

@@ -9,7 +9,6 @@ enum {
     FEWEST_OBSERVATIONS_AN_ITEM = 8,
     MOST_OBSERVATIONS_AN_ITEM = 64,
     LARGEST_SMALL_MATRIX = 32,
-    UNIFORMS_A_CALL = 4,
     SUMMARY_TEAM = 256,
     STATE_VECTORS = 14, /* More than any sampler keeps. */
     GPU_PRIVATE_BYTES = 4 << 10,
