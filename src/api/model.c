@@ -13,31 +13,6 @@ const char *modelc_header(void)
     return embedded_text("src/public/modelc.h");
 }
 
-void modelc_error_free(char *error)
-{
-    g_free(error);
-}
-
-void hand_over(char *message, char **error)
-{
-    if (error)
-        *error = message;
-    else
-        g_free(message);
-}
-
-bool attempt(void (*work)(Diagnostics *diagnostics, void *context), void *context, char **error)
-{
-    /* On the heap, since a jump leaves changed local variables undefined. */
-    Diagnostics *const diagnostics = g_new0(Diagnostics, 1);
-    if (setjmp(diagnostics->escape) == 0)
-        work(diagnostics, context);
-    char *message = diagnostics->message;
-    g_free(diagnostics);
-    hand_over(message, error);
-    return !message;
-}
-
 static const char *line_at(Arena *arena, Span span)
 {
     const char *text = span.source->text, *break_before = g_strrstr_len(text, span.begin, "\n");

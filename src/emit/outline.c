@@ -81,8 +81,7 @@ static const char *skip_space(const char *at, int *newlines)
 static const char *defining_call_end(const Outline *outline, const char *at)
 {
     CodeToken name = code_token(at);
-    const Macro *macro =
-        g_hash_table_lookup(outline->macros, text_between(outline->arena, at, name.end));
+    const Macro *macro = find_macro(outline->arena, outline->macros, name);
     if (!macro || !macro->is_function || *name.end != '(')
         return nullptr;
     int depth = 0;

@@ -37,8 +37,13 @@ typedef struct {
 Macro *macro_read(Arena *arena, const char *line);
 /* `*at` is past the opening bracket, and ends past the closing one. */
 Words read_arguments(Arena *arena, const char **at);
-/* Expands every call of a macro in `macros`, which maps their names to them. */
+/* Null if the token names none. `macros` maps their names to them. */
+const Macro *find_macro(Arena *arena, GHashTable *macros, CodeToken token);
+/* Expands every call of one of them. */
 const char *expand_calls(Arena *arena, GHashTable *macros, const char *text);
+
+/* conditions.c */
+
 /* Drops the branches of `#if` that are not taken, and adds the text's macros to `macros`. */
 const char *resolve_conditions(Arena *arena, GHashTable *macros, const char *text);
 

@@ -138,6 +138,15 @@ Density lower_density(Lowering *lowering, const Expr *call, Value *variate, cons
     return density;
 }
 
+void refuse_impossible(Lowering *lowering, const Expr *call, const Factor *factor)
+{
+    EACH_ITEM (Node *, requirement, factor->requirements)
+        if (ir_is_constant(*requirement, false))
+            fail(lowering->diagnostics, call->span,
+                 "check their order, and that scales, rates and shapes are above 0",
+                 "an argument here is outside what `%s` allows", call->name);
+}
+
 static Value *guarded_draw(Ir *ir, Value *drawn, Node *is_allowed, bool is_whole)
 {
     if (drawn->kind == VALUE_ARRAY)

@@ -164,18 +164,6 @@ static Value *array_of(Lowering *lowering, const Shape *shape, Node *element, Va
     return value_nested(ir, indices, shape->rank, value_scalar(ir, element));
 }
 
-static bool has_filtered_axes(Lowering *lowering, const Statement *data)
-{
-    const Program *program = lowering->program;
-    if (data->items.count < program->filter_rank)
-        return false;
-    Exprs filtered = program->filtered->declaration->items;
-    for (int axis = 0; axis < program->filter_rank; axis++)
-        if (!is_same_size(data->items.items[axis], filtered.items[axis]))
-            return false;
-    return true;
-}
-
 static Node *read_whole_numbers(Lowering *lowering, const Statement *data, const Input *input,
                                 const Shape *shape)
 {
@@ -349,27 +337,4 @@ Parameter *declare_parameter(Lowering *lowering, const Statement *param)
     lowering->values[param->symbol->id] = array_of(lowering, shape, element, nullptr, false);
     PUSH(lowering->arena, model->parameters, parameter);
     return &model->parameters.items[model->parameters.count - 1];
-}
-
-/* Spoils the values of the data, so it comes last. */
-Value *lower_filter(Lowering *lowering)
-{
-    const Program *program = lowering->program;
-    Ir *ir = lowering->ir;
-    Node *indices[MAX_RANK];
-    const Value *part = lowering->values[program->filtered->id];
-    for (int axis = 0; axis < program->filter_rank; axis++, part = part->element) {
-        indices[axis] = open_index(lowering, value_extent(part), program->filter->span);
-        if (program->filter_indices.count)
-            bind_scalar(lowering, program->filter_indices.items[axis], indices[axis]);
-    }
-    EACH_ITEM (Symbol *, item, program->symbols) {
-        Value **value = &lowering->values[(*item)->id];
-        if ((*item)->kind == SYMBOL_DATA && !program->filter_indices.count &&
-            has_filtered_axes(lowering, (*item)->declaration))
-            for (int axis = 0; axis < program->filter_rank; axis++)
-                *value = value_at(ir, *value, indices[axis]);
-    }
-    Value *filter = value_scalar(ir, lower_condition(lowering, program->filter));
-    return value_nested(ir, indices, program->filter_rank, filter);
 }

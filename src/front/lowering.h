@@ -99,7 +99,7 @@ typedef struct {
 
 Density lower_density(Lowering *lowering, const Expr *call, Value *variate, const Expr *written,
                       bool marks_arguments);
-
+void refuse_impossible(Lowering *lowering, const Expr *call, const Factor *factor);
 /* Null if the distribution declares none. */
 Value *lower_mean(Lowering *lowering, const Expr *call, Value *variate, const Expr *written);
 /* NaN if an argument is not allowed. */
@@ -142,10 +142,15 @@ void settle_start_number(Lowering *lowering);
 Lowering lowering_for(const Program *program, Model *model);
 /* A condition, which may be null, on data alone. `what` names it in the complaint. */
 Node *lower_guard(Lowering *lowering, const Expr *expr, const char *what);
-/* The parameter that `left` is, or is an element of. Else null. */
-Parameter *parameter_named(Lowering *lowering, const Expr *left);
 /* `node` may be null. */
 void refuse_random(Lowering *lowering, Node *node, Span span);
+
+/* lower_parameters.c */
+void lower_param(Lowering *lowering, const Statement *param);
+void add_prior(Lowering *lowering, Parameter *parameter, const Expr *call, Value *variate,
+               Density density);
+/* The parameter that `left` is, or is an element of. Else null. */
+Parameter *parameter_named(Lowering *lowering, const Expr *left);
 
 /* lower_wraps.c. A sampler tries every combination of signs among them. */
 enum { MOST_WRAPPED_TOGETHER = 6 };
@@ -167,6 +172,11 @@ void lower_prediction(Lowering *lowering, const Statement *sample, const Value *
 void lower_data(Lowering *lowering, const Statement *data);
 /* Declares the parameter, with its shape left open. */
 Parameter *declare_parameter(Lowering *lowering, const Statement *param);
+
+/* lower_filter.c */
+bool has_filtered_axes(Lowering *lowering, const Statement *data);
+/* Spoils the values of the data, so it comes last. */
 Value *lower_filter(Lowering *lowering);
+void require_filtered_factor(const Program *program, Model *model);
 
 #endif
