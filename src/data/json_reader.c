@@ -121,9 +121,7 @@ static bool flatten(json_walk *walk, size_t depth, const json_t *value, GError *
         double unused, *number = walk->next ? walk->next++ : &unused;
         if (!(walk->labels ? to_place(walk->labels, value, number) : to_number(value, number)))
             return report_element(walk, depth, value, error);
-        return !walk->labels || !isinf(*number) ||
-               FAIL(error, "%s holds %.17g, which is too large for a label; give it as text",
-                    walk->origin, json_number_value(value));
+        return !walk->labels || label_check_number(json_number_value(value), walk->origin, error);
     }
     if (!json_is_array(value) || json_array_size(value) != walk->shape.axes[depth])
         return report_element(walk, depth, value, error);
@@ -195,6 +193,9 @@ static bool add_record(data_table *table, const json_t *record, GError **error)
         if (!value)
             return FAIL(error, "%s, record %zu lacks `%s`; write null for a missing value",
                         table->path, table->line, table->columns[k].name);
+        if (table->columns[k].label &&
+            !label_check_number(json_number_value(value), table->path, error))
+            return false;
         add_value(table, value);
     }
     if (json_object_size(record) > table->column_count)

@@ -63,18 +63,6 @@ data_array *labels_from_columns(input_catalog *catalog, const data_table *table,
     return array;
 }
 
-data_array *labels_from_list(input_catalog *catalog, const char *list, const char *origin,
-                             bool is_array, GError **error)
-{
-    g_auto(GStrv) cells = g_strsplit(list, ",", 0);
-    size_t count = g_strv_length(cells);
-    data_array *array =
-        new_array(catalog, origin, &(extents){is_array || count > 1, {count}}, error);
-    for (size_t k = 0; array && k < count; k++)
-        ((double *)array->values)[k] = label_list_add(array->labels, cells[k]);
-    return array;
-}
-
 char *labels_file_name(const char *size)
 {
     return g_strconcat(size, ".labels.csv", nullptr);
@@ -128,11 +116,9 @@ static bool label_numbers(data_array *array, GError **error)
     array->labels = label_list_new(nullptr);
     double *values = array->values;
     for (size_t k = 0, count = extents_count(&array->shape); k < count; k++) {
-        double place = label_list_add_number(array->labels, values[k], is_single);
-        if (isinf(place))
-            return FAIL(error, "%s holds %.17g, which is too large for a label; give it as text",
-                        array->origin, values[k]);
-        values[k] = place;
+        if (!label_check_number(values[k], array->origin, error))
+            return false;
+        values[k] = label_list_add_number(array->labels, values[k], is_single);
     }
     return true;
 }

@@ -11,9 +11,6 @@ data_array *labels_from_columns(input_catalog *catalog, const data_table *table,
 /* A whole file, or the value of `name` in a JSON object. `size` counts the variable's labels. */
 data_array *labels_from_file(input_catalog *catalog, const char *path, const char *name,
                              const char *size, GError **error);
-/* Labels with commas between them. */
-data_array *labels_from_list(input_catalog *catalog, const char *list, const char *origin,
-                             bool is_array, GError **error);
 
 /* "counties.labels.csv". */
 char *labels_file_name(const char *size);

@@ -46,10 +46,15 @@ double label_list_add(label_list *list, const char *spelling)
     return list->texts->len - 1;
 }
 
+bool label_check_number(double value, const char *origin, GError **error)
+{
+    return !(fabs(value) >= ldexp(1, DBL_MANT_DIG)) ||
+           FAIL(error, "%s holds %.17g, which is too large for a label; give it as text", origin,
+                value);
+}
+
 double label_list_add_number(label_list *list, double value, bool is_single)
 {
-    if (fabs(value) >= ldexp(1, DBL_MANT_DIG))
-        return INFINITY;
     char text[NUMBER_TEXT_SIZE + 1];
     *number_format(text, value == 0 ? 0 : value, is_single && value != floor(value)) = 0;
     return label_list_add(list, text);

@@ -15,7 +15,9 @@ typedef struct {
 label_list *label_list_new(const char *size);
 /* The label's place, at the end if it is new. NaN for "", "NA" and the other missing values. */
 double label_list_add(label_list *list, const char *spelling);
-/* The same for a number. Infinity if it is too large to have been read exactly. */
+/* Fails if the number is too large to have been read exactly, so that two labels could be one. */
+bool label_check_number(double value, const char *origin, GError **error);
+/* As label_list_add, for a number that passes that check. */
 double label_list_add_number(label_list *list, double value, bool is_single);
 /* The label's place, or NaN. */
 double label_list_find(const label_list *list, const char *text);

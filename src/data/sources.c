@@ -155,7 +155,8 @@ static bool bind_assignment(bound_data *bound, const char *argument, bool wants_
     if (!binding->variable->levels && numbers)
         binding->array = numbers;
     else if (binding->variable->levels && is_list_of_labels(parts[1], numbers != nullptr))
-        binding->array = labels_from_list(bound->catalog, parts[1], argument, is_array, error);
+        binding->array =
+            catalog_keep(bound->catalog, literal_labels(parts[1], argument, is_array, error));
     else
         return bind_path(bound, binding, parts[1], error);
     return binding->array != nullptr;

@@ -161,3 +161,8 @@ def test_unrelated_results_are_refused(modelc):
     assert "none of" in modelc.refusal("fit", MEAN, "y=1,2", "--from", "r.csv")
     modelc.write("r.csv", "g,mu\na,1\nb,2\n")
     assert "r.csv" in modelc.refusal("fit", MEAN, "y=1,2", "--from", "r.csv")
+
+
+def test_json_numbers_too_long_to_tell_apart_are_not_one_group(modelc):
+    modelc.write("t.json", json.dumps([{"id": 2**60 + k, "y": k} for k in (0, 1)]))
+    assert_mentions(modelc.refusal("fit", MEAN, "t.json", "--by", "id"), "too large", "as text")

@@ -63,7 +63,15 @@ def test_results_show_labels_in_sorted_order(modelc, model, arguments):
 
 
 @pytest.mark.parametrize(
-    ("source", "first"), [("c.csv:c", "007"), ("10,9,007,9,NA,10", "007"), ("c.npy", "7")]
+    ("source", "first"),
+    [
+        ("c.csv:c", "007"),
+        ("10,9,007,9,NA,10", "007"),
+        ("10 9 007 9 NA 10", "007"),
+        ("[10, 9, 007, 9, NA, 10]", "007"),
+        ('[10, "9", 7, 9, null, 10]', "7"),
+        ("c.npy", "7"),
+    ],
 )
 def test_numbers_are_sorted_by_value(modelc, model, source, first):
     write_table("c.csv", c=["10", "9", "007", "9", "NA", "10"])
@@ -201,6 +209,8 @@ def test_saved_draws_have_labels(modelc, model):
         ("t.csv county=NA,NA", ["no labels"]),
         ("t.csv county=list.txt", ["list.txt", "header or labels"]),
         ("t.csv county=huge.npy", ["huge.npy", "too large"]),
+        ("huge.json", ["huge.json", "too large"]),
+        ("t.csv county=[[a,b],[a,b]]", ["county=", "quotation marks"]),
         ("t.csv county=absent.npy", ["absent.npy", "No such file"]),
     ],
 )
@@ -209,6 +219,7 @@ def test_faults(modelc, model, arguments, causes):
     write_table("unnamed.csv", place=["c", "b", "a"], u=[1, 2, 3])
     modelc.write("list.txt", "a\nb\na\n")
     save("huge.npy", np.array([2**60, 2**60 + 1]))
+    modelc.write("huge.json", json.dumps([{"county": 2**60 + k, "y": k, "u": 0} for k in (0, 1)]))
     assert_mentions(modelc.refusal("fit", model, *arguments.split()), *causes)
 
 
