@@ -33,9 +33,7 @@ static const char *quote_line(Arena *arena, Span span, Bookmark *mark)
 {
     *mark =
         (Bookmark){span.begin, mark->line + lines_between(span.source, mark->offset, span.begin)};
-    const char *text = span.source->text, *start = text + span.begin;
-    while (start > text && start[-1] != '\n')
-        start--;
+    const char *start = line_start(span.source->text, span.source->text + span.begin);
     start += strspn(start, " \t");
     const char *end = start + strcspn(start, "#\n");
     const char *line = as_comment(arena, start, MIN(end, start + LONGEST_QUOTED_LINE));

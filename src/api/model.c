@@ -15,8 +15,7 @@ const char *modelc_header(void)
 
 static const char *line_at(Arena *arena, Span span)
 {
-    const char *text = span.source->text, *break_before = g_strrstr_len(text, span.begin, "\n");
-    const char *line = break_before ? break_before + 1 : text;
+    const char *line = line_start(span.source->text, span.source->text + span.begin);
     line += strspn(line, " \t");
     return arena_printf(arena, "%.*s", (int)strcspn(line, "\r\n"), line);
 }

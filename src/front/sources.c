@@ -26,7 +26,11 @@ const Source *source_from_text(Arena *arena, Diagnostics *diagnostics, const cha
              "%s: a model can have at most %d MB of text", path, MAX_SOURCE_BYTES >> 20);
     Source *source = NEW(arena, Source);
     source->path = arena_printf(arena, "%s", path);
-    source->text = arena_own(arena, g_utf8_make_valid(text, -1), g_free);
+    char *valid = arena_own(arena, g_utf8_make_valid(text, -1), g_free);
+    /* So that whatever quotes a line need look for only one ending. */
+    for (char *at = valid; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? '\r' : '\n';
+    source->text = valid;
     return source;
 }
 

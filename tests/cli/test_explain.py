@@ -209,6 +209,16 @@ def test_the_graph(modelc, examples):
     assert ("sigma", "y") in graph(modelc, "dmri/ball_stick", "--noise", "rician")[1]
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_remarks_and_quotations_keep_to_their_lines(modelc, ending):
+    lines = ["# Levels.", "data y[n]", "param a  # The mean.", "y[i] ~ normal(a, 1)"]
+    model = modelc.write("m.model", ending.join(lines))
+    text = explain(modelc, model)
+    assert prose(text, "Data") == "y is n numbers, observed."
+    assert prose(text, "Parameters and priors").endswith("The mean.")
+    assert "/* line 3: param a */" in modelc.run("emit", model, "n=3").stdout
+
+
 def test_errors(modelc):
     model = modelc.write("m.model", LINE + "param a\ny[i] ~ normal(a * x[i], 1)")
     assert "has 2 values" in modelc.refusal("explain", model, "x=1,2,3", "y=1,2")
