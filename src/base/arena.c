@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <stdalign.h>
 #include <string.h>
 
 #ifdef __SANITIZE_ADDRESS__ /* It sees an overrun only at the end of a block. */

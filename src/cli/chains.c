@@ -3,10 +3,10 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#define DEFAULT_SECONDS 30
+static constexpr double DEFAULT_SECONDS = 30;
 /* Chains up to this size stay with the results of a run that is this long, unasked. */
-#define KEPT_AFTER_SECONDS 30
-#define KEPT_CHAIN_BYTES ((double)(256 << 20))
+static constexpr double KEPT_AFTER_SECONDS = 30;
+static constexpr double KEPT_CHAIN_BYTES = 256 << 20;
 
 double checkpoint_interval(const batch_job *job)
 {

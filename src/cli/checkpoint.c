@@ -13,8 +13,8 @@
 /* The results that a sink holds in memory, each with room for all problems. */
 #define HELD_FILE "held"
 /* Inputs up to this size, which grows with the run's time, are known by their checksums. */
-#define CHECKSUM_BYTES 4e6
-#define CHECKSUM_BYTES_A_SECOND 20e6
+static constexpr double CHECKSUM_BYTES = 4e6;
+static constexpr double CHECKSUM_BYTES_A_SECOND = 20e6;
 
 struct run_checkpoint {
     batch_job *job;
@@ -89,7 +89,7 @@ static bool take_stock(run_checkpoint *self, GError **error)
         staged_file *file = self->files->pdata[k];
         struct stat status;
         if (fflush(file->stream) != 0 || fstat(fileno(file->stream), &status) != 0)
-            return FAIL(error, "cannot write %s: %s", file->target, g_strerror(errno));
+            return FAIL_TO_WRITE(error, file->target);
         json_array_append_new(files, json_pack("{sI sI}", "bytes", (json_int_t)status.st_size,
                                                "position", (json_int_t)ftello(file->stream)));
     }
@@ -143,7 +143,7 @@ static char *draws_tag(const run_checkpoint *self)
 
 static const char *run_id(const run_checkpoint *self)
 {
-    return json_string_value(json_object_get(self->description, "id"));
+    return json_string_at(self->description, "id");
 }
 
 static bool tag_draws(const run_checkpoint *self, GError **error)
@@ -212,7 +212,7 @@ bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error)
         if (job->outputs.outlets[id].staging)
             g_ptr_array_extend(self->files, job->outputs.outlets[id].staging->files, nullptr,
                                nullptr);
-    const char *id = json_string_value(json_object_get(earlier, "id"));
+    const char *id = json_string_at(earlier, "id");
     g_autofree char *new_id = g_uuid_string_random();
     json_object_set_new(self->description, "id", json_string(id ? id : new_id));
     if (earlier && !restore(self, earlier))

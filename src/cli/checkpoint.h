@@ -9,7 +9,7 @@
 #include <jansson.h>
 
 #define CHECKPOINT_FORMAT "modelc checkpoint"
-#define CHECKPOINT_VERSION 1
+static constexpr int CHECKPOINT_VERSION = 1;
 
 /* For outputs that have begun. `earlier` is the checkpoint to go on from, or null. */
 bool checkpoint_begin(batch_job *job, const json_t *earlier, GError **error);

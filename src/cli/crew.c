@@ -4,6 +4,7 @@
 #include "cli/checkpoint.h"
 #include "cli/interrupt.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 #include "cli/ranks.h"
 #include "cli/sameness.h"
 #include "cli/settings.h"
@@ -11,7 +12,7 @@
 
 #include <string.h>
 
-#define EARLY_BYTES ((size_t)256 << 20)
+static constexpr size_t EARLY_BYTES = 256 << 20;
 
 typedef struct {
     batch_job *job;

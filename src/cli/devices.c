@@ -1,11 +1,6 @@
 #include "cli/aligned.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/options.h"
-
-static const command_syntax syntax = {
-    .name = "devices",
-    .summary = "Lists the OpenCL devices, with the numbers that --device takes."};
 
 static void print_devices(const modelc_device_info *devices, size_t count)
 {
@@ -38,12 +33,8 @@ static int report_no_device(void)
     return EXIT_ERROR;
 }
 
-int command_devices(char **arguments)
+static int run_devices(const command_options *)
 {
-    g_auto(command_options) options = {};
-    int status;
-    if (!options_parse(&options, &syntax, arguments, &status))
-        return status;
     size_t count = modelc_device_list(nullptr, 0);
     if (count == 0)
         return report_no_device();
@@ -53,3 +44,9 @@ int command_devices(char **arguments)
     g_free(devices);
     return EXIT_FINISHED;
 }
+
+const command_spec devices_command = {
+    .name = "devices",
+    .run = run_devices,
+    .brief = "List the OpenCL devices",
+    .summary = "Lists the OpenCL devices, with the numbers that --device takes."};

@@ -10,24 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const command_syntax syntax = {
-    .name = "emit",
-    .operands = "MODEL [DATA...]",
-    .summary = "Writes one OpenCL C 1.2 file that runs a method, or holds the model's functions.\n"
-               "Give sizes, as in n=20, and the data that all problems share. The other data\n"
-               "become arguments. DATA is as for `modelc fit`.",
-    .accepted = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_FIX) |
-                ACCEPTS(OPTION_START) | ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_METHOD) |
-                ACCEPTS(OPTION_ONLY) | ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_PRECISION) |
-                ACCEPTS(OPTION_TEAM) | ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
-                ACCEPTS(OPTION_TARGET) | ACCEPTS(OPTION_FACTS) | ACCEPTS(OPTION_KEEP_DRAWS),
-    /* They belong to a run, and the host sees to them. */
-    .refused = ACCEPTS(OPTION_SEED) | ACCEPTS(OPTION_SAVE_DRAWS) | ACCEPTS(OPTION_LAUNCH_LENGTH) |
-               ACCEPTS(OPTION_KEEP_CHAINS),
-    .methods = OPTIMISERS | SAMPLERS,
-    .fewest_operands = 1,
-    .most_operands = SIZE_MAX};
-
 static constexpr uint64_t FOR_FUNCTIONS =
     ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_OUTPUT) |
     ACCEPTS(OPTION_PRECISION) | ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
@@ -112,16 +94,12 @@ static bool write_files(const emit_job *job, GError **error)
     return !path || write_text_file(path, job->emission->source, error);
 }
 
-int command_emit(char **arguments)
+static int run_emit(const command_options *options)
 {
-    g_auto(command_options) options = {};
-    int status;
-    if (!options_parse(&options, &syntax, arguments, &status))
-        return status;
     g_autoptr(GError) error = nullptr;
-    if (!check_usage(&options, &error))
+    if (!check_usage(options, &error))
         return complain(EXIT_USAGE, "%s; see `modelc emit --help`", error->message);
-    emit_job job = {.options = &options};
+    emit_job job = {.options = options};
     bool is_written = read_inputs(&job, &error) && check_paths(&job, &error) &&
                       compile(&job, &error) && write_files(&job, &error);
     modelc_emission_free(job.emission);
@@ -129,3 +107,23 @@ int command_emit(char **arguments)
     modelc_model_free(job.model);
     return is_written ? EXIT_FINISHED : complain(EXIT_ERROR, "%s", error->message);
 }
+
+const command_spec emit_command = {
+    .name = "emit",
+    .run = run_emit,
+    .brief = "Write OpenCL C that runs a model without modelc",
+    .operands = "MODEL [DATA...]",
+    .summary = "Writes one OpenCL C 1.2 file that runs a method, or holds the model's functions.\n"
+               "Give sizes, as in n=20, and the data that all problems share. The other data\n"
+               "become arguments. DATA is as for `modelc fit`.",
+    .accepted = ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) | ACCEPTS(OPTION_FIX) |
+                ACCEPTS(OPTION_START) | ACCEPTS(OPTION_PROBLEMS) | ACCEPTS(OPTION_METHOD) |
+                ACCEPTS(OPTION_ONLY) | ACCEPTS(OPTION_OUTPUT) | ACCEPTS(OPTION_PRECISION) |
+                ACCEPTS(OPTION_TEAM) | ACCEPTS(OPTION_FUNCTIONS) | ACCEPTS(OPTION_PREFIX) |
+                ACCEPTS(OPTION_TARGET) | ACCEPTS(OPTION_FACTS) | ACCEPTS(OPTION_KEEP_DRAWS),
+    /* They belong to a run, and the host sees to them. */
+    .refused = ACCEPTS(OPTION_SEED) | ACCEPTS(OPTION_SAVE_DRAWS) | ACCEPTS(OPTION_LAUNCH_LENGTH) |
+               ACCEPTS(OPTION_KEEP_CHAINS),
+    .methods = OPTIMISERS | SAMPLERS,
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX};

@@ -7,17 +7,6 @@
 
 #include <stdio.h>
 
-static const command_syntax syntax = {
-    .name = "explain",
-    .operands = "MODEL [DATA...]",
-    .summary = "Shows a model in words and mathematics, with its transforms, stages, methods and\n"
-               "likely mistakes, or draws it for Graphviz. DATA is as for `modelc fit`, and any\n"
-               "of it can be left out.",
-    .accepted = ACCEPTS(OPTION_BY) | ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) |
-                ACCEPTS(OPTION_NOISE) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_FORMAT),
-    .fewest_operands = 1,
-    .most_operands = SIZE_MAX};
-
 static bool explain(const modelc_model *model, const command_options *options, GError **error)
 {
     bind_request request = {.data = options->operands + 1,
@@ -39,15 +28,24 @@ static bool explain(const modelc_model *model, const command_options *options, G
     return true;
 }
 
-int command_explain(char **arguments)
+static int run_explain(const command_options *options)
 {
-    g_auto(command_options) options = {};
-    int status;
-    if (!options_parse(&options, &syntax, arguments, &status))
-        return status;
     g_autoptr(GError) error = nullptr;
-    modelc_model *model = load_model(&options, &error);
-    bool is_written = model && explain(model, &options, &error);
+    modelc_model *model = load_model(options, &error);
+    bool is_written = model && explain(model, options, &error);
     modelc_model_free(model);
     return is_written ? EXIT_FINISHED : complain(EXIT_ERROR, "%s", error->message);
 }
+
+const command_spec explain_command = {
+    .name = "explain",
+    .run = run_explain,
+    .brief = "Show a model in words and mathematics, or as a graph",
+    .operands = "MODEL [DATA...]",
+    .summary = "Shows a model in words and mathematics, with its transforms, stages, methods and\n"
+               "likely mistakes, or draws it for Graphviz. DATA is as for `modelc fit`, and any\n"
+               "of it can be left out.",
+    .accepted = ACCEPTS(OPTION_BY) | ACCEPTS(OPTION_WHERE) | ACCEPTS(OPTION_LINK) |
+                ACCEPTS(OPTION_NOISE) | ACCEPTS(OPTION_FIX) | ACCEPTS(OPTION_FORMAT),
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX};

@@ -7,14 +7,6 @@
 
 enum { FORMAT_VERSION = 1 };
 
-static json_t *describe_shape(size_t rank, const size_t *shape)
-{
-    json_t *axes = json_array();
-    for (size_t axis = 0; axis < rank; axis++)
-        json_array_append_new(axes, json_integer((json_int_t)shape[axis]));
-    return axes;
-}
-
 static json_t *describe_number(const modelc_argument *table, size_t k)
 {
     const char *stored = (const char *)table->values + k * modelc_type_size(table->type);
@@ -36,7 +28,7 @@ static json_t *describe_argument(const modelc_argument *argument)
     json_t *described = json_pack(
         "{ss ss ss ss so sI sI ss}", "identifier", argument->identifier, "name", argument->name,
         "kind", KINDS[argument->kind], "type", TYPES[argument->type], "shape",
-        describe_shape(argument->rank, argument->shape), "bytes", (json_int_t)argument->bytes,
+        json_from_shape(argument->shape, argument->rank), "bytes", (json_int_t)argument->bytes,
         "bytes_per_problem", (json_int_t)argument->bytes_per_problem, "meaning", argument->meaning);
     if (argument->kind != MODELC_ARGUMENT_TABLE)
         return described;
@@ -84,7 +76,7 @@ static void add_functions(json_t *facts, const modelc_emission *emission)
         const modelc_place *place = &emission->parameters[k];
         json_array_append_new(parameters, json_pack("{ss sI so}", "name", place->name, "first",
                                                     (json_int_t)place->first, "shape",
-                                                    describe_shape(place->rank, place->shape)));
+                                                    json_from_shape(place->shape, place->rank)));
     }
     json_object_set_new(facts, "functions", functions);
     json_object_set_new(facts, "parameters", parameters);

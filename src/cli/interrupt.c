@@ -1,6 +1,5 @@
-/* The signals are blocked and awaited, not handled: an OpenCL driver's compiler may install
- * handlers of its own, and a handler could not safely remove files that other threads are making.
- */
+/* The signals are blocked and awaited, not handled: a driver's compiler may install handlers of
+ * its own, and a handler could not safely remove files that other threads are making. */
 #include "cli/interrupt.h"
 
 #include "data/staging.h"
@@ -10,7 +9,7 @@
 #include <unistd.h>
 
 /* `timeout` and launchers can send one signal twice over. */
-#define ECHO_MICROSECONDS (G_USEC_PER_SEC / 2)
+static constexpr gulong ECHO_MICROSECONDS = G_USEC_PER_SEC / 2;
 
 static sigset_t awaited;
 static int is_deferring, noted;

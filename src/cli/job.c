@@ -15,7 +15,7 @@
 
 #include <unistd.h>
 
-#define MOST_HELD_DRAWS_BYTES ((size_t)256 << 20)
+static constexpr size_t MOST_HELD_DRAWS_BYTES = 256 << 20;
 
 static bool is_quiet(const batch_job *job)
 {
@@ -87,9 +87,9 @@ GPtrArray *paths_read(const modelc_model *model, const bound_data *bound)
     for (size_t k = 0; k < count; k++)
         if (!sources[k].is_standard)
             g_ptr_array_add(paths, (char *)sources[k].path);
-    const GPtrArray *entries = bound->catalog->entries;
-    for (size_t k = 0; k < entries->len; k++)
-        g_ptr_array_add(paths, ((catalog_entry *)entries->pdata[k])->file->path);
+    const input_catalog *catalog = bound->catalog;
+    for (size_t k = 0; k < catalog->entries->len; k++)
+        g_ptr_array_add(paths, catalog_file(catalog, k)->path);
     return paths;
 }
 
@@ -258,13 +258,9 @@ static uint64_t choose_seed(const command_options *options)
     return (uint64_t)g_random_int() << 32 | g_random_int();
 }
 
-int run_job(job_kind kind, const command_options *options, char *const *arguments)
+int run_job(job_kind kind, const command_options *options)
 {
-    batch_job job = {kind,
-                     arguments,
-                     options,
-                     choose_seed(options),
-                     .timer = g_timer_new(),
+    batch_job job = {kind, options, choose_seed(options), .timer = g_timer_new(),
                      .devices = g_array_new(false, false, sizeof(device_work))};
     g_autoptr(GError) error = nullptr;
     int status = !check_long_run_options(options, &error)

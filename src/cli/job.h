@@ -20,7 +20,6 @@ typedef struct {
 
 typedef struct {
     job_kind kind;
-    char *const *arguments;
     const command_options *options;
     uint64_t seed; /* Not for JOB_FIT. */
     modelc_model *model;
@@ -31,8 +30,7 @@ typedef struct {
 
     job_outputs outputs;
     bool wants_checksums, may_replace;
-    bool holds_draws; /* Of one problem, for histograms and reports, whether or not they are saved.
-                       */
+    bool holds_draws; /* Of one problem, for histograms and reports, even if they are not saved. */
     size_t done;      /* Problems that the outputs have, */
     run_tally tally;
     size_t resumed;           /* and those of them that an earlier process ran. */
@@ -56,7 +54,7 @@ bool parse_job_command(command_options *options, char **arguments);
 /* Borrows the options. */
 bind_request request_to_bind(const command_options *options, job_kind kind, bool wants_checksums);
 /* Returns the exit status. */
-int run_job(job_kind kind, const command_options *options, char *const *arguments);
+int run_job(job_kind kind, const command_options *options);
 
 /* The files of the model and its data, which no output may replace. The array borrows them. */
 GPtrArray *paths_read(const modelc_model *model, const bound_data *bound);

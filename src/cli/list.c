@@ -1,21 +1,11 @@
 /* `modelc list`: the standard library in brief, or one of its entries in full. */
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/options.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { NAME_WIDTH = 34 };
-
-static const command_syntax syntax = {
-    .name = "list",
-    .operands = "[NAME]",
-    .summary =
-        "Lists the standard models, distributions and functions. With a NAME, it prints that\n"
-        "one's inputs and source, which can be saved as a model of your own. With a part of\n"
-        "a name or of a description, it lists what matches.",
-    .most_operands = 1};
 
 static const char *const headings[] = {[MODELC_ENTRY_MODEL] = "Models",
                                        [MODELC_ENTRY_NOISE] = "Noise, for --noise",
@@ -95,19 +85,28 @@ static int print_entries(const modelc_library *library, const char *wanted, char
     return complain(EXIT_ERROR, "nothing standard matches `%s`; `modelc list` shows all", wanted);
 }
 
-int command_list(char **arguments)
+static int run_list(const command_options *options)
 {
-    g_auto(command_options) options = {};
-    int status;
-    if (!options_parse(&options, &syntax, arguments, &status))
-        return status;
     char *message = nullptr;
     modelc_library *library = modelc_library_open(&message);
+    int status = EXIT_ERROR;
     if (library)
-        status = print_entries(library, options.operands ? options.operands[0] : nullptr, &message);
+        status =
+            print_entries(library, options->operands ? options->operands[0] : nullptr, &message);
     if (message)
         status = complain(EXIT_ERROR, "%s", message);
     modelc_error_free(message);
     modelc_library_free(library);
     return status;
 }
+
+const command_spec list_command = {
+    .name = "list",
+    .run = run_list,
+    .brief = "List the standard models, distributions and functions",
+    .operands = "[NAME]",
+    .summary =
+        "Lists the standard models, distributions and functions. With a NAME, it prints that\n"
+        "one's inputs and source, which can be saved as a model of your own. With a part of\n"
+        "a name or of a description, it lists what matches.",
+    .most_operands = 1};

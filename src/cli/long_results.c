@@ -60,7 +60,7 @@ static bool take_results(result_sink *sink, size_t, size_t count, const void *co
 static void add_line(aligned_table *table, const modelc_result *result, const value_range *range,
                      size_t problems)
 {
-    extents shape = extents_of(result->shape, result->rank);
+    extents shape = result_shape(result);
     aligned_add(table, "%s", result->name);
     aligned_add(table, "%s", SHOW_EXTENTS(&shape));
     double figures[] = {range->lowest, range->sum / (double)range->count, range->highest};

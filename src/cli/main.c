@@ -7,22 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    int (*run)(char **arguments);
-    const char *job;
-} commands[] = {
-    {"fit", command_fit, "Find the best estimate and standard errors for every problem"},
-    {"sample", command_sample, "Draw from every problem's posterior, and summarise the draws"},
-    {"simulate", command_simulate, "Draw parameters from their priors, then data"},
-    {"eval", command_eval, "Compute outputs, predictions and log densities at given parameters"},
-    {"emit", command_emit, "Write OpenCL C that runs a model without modelc"},
-    {"report", command_report, "Make a page of plots for a finished run"},
-    {"check", command_check, "Report the errors in a model"},
-    {"explain", command_explain, "Show a model in words and mathematics, or as a graph"},
-    {"list", command_list, "List the standard models, distributions and functions"},
-    {"devices", command_devices, "List the OpenCL devices"},
-};
+static const command_spec *const commands[] = {
+    &fit_command,    &sample_command, &simulate_command, &eval_command, &emit_command,
+    &report_command, &check_command,  &explain_command,  &list_command, &devices_command};
 
 static void print_usage(FILE *stream)
 {
@@ -31,12 +18,19 @@ static void print_usage(FILE *stream)
           "Commands:\n",
           stream);
     for (size_t k = 0; k < G_N_ELEMENTS(commands); k++)
-        fprintf(stream, "  %-9s %s\n", commands[k].name, commands[k].job);
+        fprintf(stream, "  %-9s %s\n", commands[k]->name, commands[k]->brief);
     fputs(
         "\nExample:\n"
         "  modelc fit kinetics.model kinetics.csv --by state\n\n"
         "`modelc COMMAND --help` describes a command, and `modelc --version` gives the version.\n",
         stream);
+}
+
+static int parse_and_run(const command_spec *command, char **arguments)
+{
+    g_auto(command_options) options = {};
+    int status;
+    return options_parse(&options, command, arguments, &status) ? command->run(&options) : status;
 }
 
 static int dispatch(char **arguments)
@@ -47,8 +41,8 @@ static int dispatch(char **arguments)
         return EXIT_USAGE;
     }
     for (size_t k = 0; k < G_N_ELEMENTS(commands); k++)
-        if (!strcmp(name, commands[k].name))
-            return commands[k].run(arguments);
+        if (!strcmp(name, commands[k]->name))
+            return parse_and_run(commands[k], arguments);
     if (!strcmp(name, "--version"))
         printf("modelc %s\n", modelc_version());
     else if (!strcmp(name, "--help") || !strcmp(name, "-h"))

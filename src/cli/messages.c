@@ -1,7 +1,5 @@
 #include "cli/messages.h"
 
-#include "public/modelc.h"
-
 #include <stdio.h>
 
 G_GNUC_PRINTF(2, 0) static void print_message(const char *kind, const char *format, va_list values)
@@ -26,11 +24,4 @@ void print_warning(const char *format, ...)
     va_start(values, format);
     print_message("warning: ", format, values);
     va_end(values);
-}
-
-bool take_library_error(char *message, GError **error)
-{
-    SET_ERROR(error, "%s", message);
-    modelc_error_free(message);
-    return false;
 }

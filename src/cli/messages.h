@@ -7,7 +7,5 @@
 /* Prints an error, and returns `status`. */
 int complain(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void print_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* Moves a message of the library into `error`, and returns false. */
-bool take_library_error(char *message, GError **error);
 
 #endif

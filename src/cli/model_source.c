@@ -1,6 +1,8 @@
 #include "cli/model_source.h"
 
 #include "cli/messages.h"
+#include "cli/record.h"
+#include "data/json_text.h"
 
 #include <string.h>
 
@@ -66,8 +68,18 @@ modelc_model *recompile_model_of_run(const command_options *options, const json_
 {
     const json_t *model = json_object_get(run, "model");
     bool is_standard = json_is_true(json_object_get(model, "standard"));
-    const char *text = json_string_value(json_object_get(model, "text"));
+    const char *text = json_string_at(model, "text");
     return compile(options, run, is_standard ? nullptr : text, error);
+}
+
+modelc_model *without_filter(modelc_model *model, const command_options *options, GError **error)
+{
+    if (!options->texts[OPTION_WHERE])
+        return model;
+    command_options plain = *options;
+    plain.texts[OPTION_WHERE] = nullptr;
+    json_auto_t *run = json_pack("{so}", "model", describe_model(model));
+    return recompile_model_of_run(&plain, run, error);
 }
 
 static bool library_has_text(const modelc_library *library, const char *text)

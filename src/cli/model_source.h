@@ -14,6 +14,8 @@ modelc_model *load_model_of_run(const command_options *options, const json_t *ru
 /* The same, but the model's own text is the description's too. */
 modelc_model *recompile_model_of_run(const command_options *options, const json_t *run,
                                      GError **error);
+/* The model with no --where: itself if there is none. Null after an error. */
+modelc_model *without_filter(modelc_model *model, const command_options *options, GError **error);
 /* Warns if a standard file of the model is not the library's present one. */
 void warn_of_kept_sources(const modelc_model *model);
 

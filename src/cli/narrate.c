@@ -8,14 +8,8 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-#define BAR_WIDTH 30
-#define SPREADSHEET_COLUMNS 16384
-#define TERMINAL_DELAY G_TIME_SPAN_SECOND
-#define TERMINAL_INTERVAL (G_TIME_SPAN_SECOND / 10)
-#define LOG_INTERVAL (10 * G_TIME_SPAN_SECOND)
-#define ERASE_LINE "\r\033[K"
+static constexpr size_t SPREADSHEET_COLUMNS = 16384;
 
 static void narrate_grid(const bound_data *bound)
 {
@@ -186,33 +180,4 @@ void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
             "Against divergences, bring --target-acceptance nearer to 1, such as 0.95 or 0.99, or "
             "write a parameter with the prior normal(mu, tau) as mu + tau * z.\n",
             stderr);
-}
-
-progress_bar progress_begin(size_t first, size_t total)
-{
-    progress_bar bar = {first, total, isatty(STDERR_FILENO), .started = g_get_monotonic_time()};
-    bar.due = bar.started + (bar.is_terminal ? TERMINAL_DELAY : LOG_INTERVAL);
-    return bar;
-}
-
-void progress_update(progress_bar *bar, double done)
-{
-    gint64 now = g_get_monotonic_time();
-    if (now < bar->due || done >= (double)bar->total || done <= (double)bar->first)
-        return;
-    bar->due = now + (bar->is_terminal ? TERMINAL_INTERVAL : LOG_INTERVAL);
-    bar->is_drawn = true;
-    double share = done / (double)bar->total;
-    double left = (double)(now - bar->started) / G_TIME_SPAN_SECOND * ((double)bar->total - done) /
-                  (done - (double)bar->first);
-    g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '#');
-    fprintf(stderr, "%s[%-*s] %2d%%  %zu of %zu, %.0f s left%s", bar->is_terminal ? ERASE_LINE : "",
-            BAR_WIDTH, filled, (int)(100 * share), (size_t)done, bar->total, left,
-            bar->is_terminal ? "" : "\n");
-}
-
-void progress_end(const progress_bar *bar)
-{
-    if (bar->is_drawn && bar->is_terminal)
-        fputs(ERASE_LINE, stderr);
 }

@@ -1,4 +1,4 @@
-/* What a run says on standard error: the layout that was understood, progress, and the outcome. */
+/* What a run says on standard error: the layout that was understood, doubts, and the outcome. */
 #ifndef CLI_NARRATE_H
 #define CLI_NARRATE_H
 
@@ -9,22 +9,10 @@ void narrate_layout(const bound_data *bound);
 void narrate_doubts(const bound_data *bound);
 /* Warns of a table with more columns than a spreadsheet has. */
 void narrate_wide_table(const result_set *set, const char *path);
-/* `sampler` is MODELC_METHOD_AUTO for a simulation. */
 void narrate_seed(const modelc_job_report *report, uint64_t seed);
 /* With masked-out problems as not run. */
 size_t count_status(const modelc_job_report *report, const problem_grid *grid, unsigned code);
 void narrate_outcome(const modelc_job_report *report, const problem_grid *grid,
                      const modelc_device_info *device, size_t device_count);
-
-typedef struct {
-    size_t first, total;
-    bool is_terminal, is_drawn;
-    gint64 started, due; /* Microseconds. */
-} progress_bar;
-
-/* Nothing shows until a run has taken a while. `first` problems were done before it began. */
-progress_bar progress_begin(size_t first, size_t total);
-void progress_update(progress_bar *bar, double done);
-void progress_end(const progress_bar *bar);
 
 #endif

@@ -7,13 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LARGEST_COUNT 2000000000U
-#define POWELL METHOD(MODELC_METHOD_POWELL)
-#define BY_VALUES (POWELL | METHOD(MODELC_METHOD_NELDER_MEAD) | METHOD(MODELC_METHOD_SUBPLEX))
-#define ONE_AT_A_TIME                                                                              \
-    (METHOD(MODELC_METHOD_RANDOM_WALK) | METHOD(MODELC_METHOD_ADAPTIVE_RANDOM_WALK) |              \
-     METHOD(MODELC_METHOD_SCAM))
-#define HAMILTONIAN (METHOD(MODELC_METHOD_NUTS) | METHOD(MODELC_METHOD_HMC))
+static constexpr uint64_t LARGEST_COUNT = 2'000'000'000;
+static constexpr unsigned POWELL = METHOD(MODELC_METHOD_POWELL);
+static constexpr unsigned BY_VALUES =
+    POWELL | METHOD(MODELC_METHOD_NELDER_MEAD) | METHOD(MODELC_METHOD_SUBPLEX);
+static constexpr unsigned ONE_AT_A_TIME = METHOD(MODELC_METHOD_RANDOM_WALK) |
+                                          METHOD(MODELC_METHOD_ADAPTIVE_RANDOM_WALK) |
+                                          METHOD(MODELC_METHOD_SCAM);
+static constexpr unsigned HAMILTONIAN = METHOD(MODELC_METHOD_NUTS) | METHOD(MODELC_METHOD_HMC);
 
 typedef enum {
     TAKES_NOTHING,
@@ -154,9 +155,9 @@ double option_real(const command_options *options, option_id option)
 }
 
 /* A bit for each choice that the command has. */
-static unsigned offered_choices(const command_syntax *syntax, option_id option)
+static unsigned offered_choices(const command_spec *command, option_id option)
 {
-    return option == OPTION_METHOD ? METHOD(MODELC_METHOD_AUTO) | syntax->methods : ~0U;
+    return option == OPTION_METHOD ? METHOD(MODELC_METHOD_AUTO) | command->methods : ~0U;
 }
 
 static char *list_choices(option_id option, unsigned offered)
@@ -169,10 +170,10 @@ static char *list_choices(option_id option, unsigned offered)
     return g_string_free(list, false);
 }
 
-static bool parse_choice(const command_syntax *syntax, option_id option, const char *text,
+static bool parse_choice(const command_spec *command, option_id option, const char *text,
                          uint64_t *choice, GError **error)
 {
-    unsigned offered = offered_choices(syntax, option);
+    unsigned offered = offered_choices(command, option);
     for (*choice = 0; option_choice(option, *choice); ++*choice)
         if (offered >> *choice & 1 && !strcmp(text, option_choice(option, *choice)))
             return true;
@@ -223,7 +224,7 @@ static bool check_assignments(option_id option, char *const *texts, GError **err
     return true;
 }
 
-static bool interpret(command_options *options, const command_syntax *syntax, option_id option,
+static bool interpret(command_options *options, const command_spec *command, option_id option,
                       GError **error)
 {
     char **texts = options->texts[option];
@@ -235,7 +236,7 @@ static bool interpret(command_options *options, const command_syntax *syntax, op
     if (!option_is_list(option) && texts[1])
         return FAIL(error, "--%s is given twice", option_name(option));
     if (kind == TAKES_CHOICE)
-        return parse_choice(syntax, option, texts[0], &options->numbers[option], error);
+        return parse_choice(command, option, texts[0], &options->numbers[option], error);
     if (kind == TAKES_POSITIVE_REAL)
         return check_real(option, texts[0], error);
     if (kind == TAKES_TEXT || kind == TAKES_TEXTS)
@@ -257,31 +258,31 @@ static bool check_methods(const command_options *options, unsigned methods, GErr
 }
 
 /* The methods that could run, before the model is known. */
-static unsigned possible_methods(const command_options *options, const command_syntax *syntax)
+static unsigned possible_methods(const command_options *options, const command_spec *command)
 {
     uint64_t named = options->numbers[OPTION_METHOD];
-    if (named == MODELC_METHOD_AUTO && syntax->methods & OPTIMISERS)
+    if (named == MODELC_METHOD_AUTO && command->methods & OPTIMISERS)
         return OPTIMISERS;
     return named == MODELC_METHOD_AUTO || named == MODELC_METHOD_METROPOLIS ? SAMPLERS
                                                                             : METHOD(named);
 }
 
-static bool interpret_all(command_options *options, const command_syntax *syntax,
+static bool interpret_all(command_options *options, const command_spec *command,
                           const gboolean *flags, GError **error)
 {
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         options->numbers[option] = flags[option] != 0;
-        if (options->texts[option] && !interpret(options, syntax, option, error))
+        if (options->texts[option] && !interpret(options, command, option, error))
             return false;
     }
-    if (syntax->methods && !check_methods(options, possible_methods(options, syntax), error))
+    if (command->methods && !check_methods(options, possible_methods(options, command), error))
         return false;
     size_t count = options->operands ? g_strv_length(options->operands) : 0;
-    if (count < syntax->fewest_operands)
-        return FAIL(error, "%s needs a model", syntax->name);
-    return !options->operands || count <= syntax->most_operands ||
-           FAIL(error, "%s has no use for `%s`", syntax->name,
-                options->operands[syntax->most_operands]);
+    if (count < command->fewest_operands)
+        return FAIL(error, "%s needs a model", command->name);
+    return !options->operands || count <= command->most_operands ||
+           FAIL(error, "%s has no use for `%s`", command->name,
+                options->operands[command->most_operands]);
 }
 
 static void add_entry(GOptionContext *context, GOptionEntry entry)
@@ -290,11 +291,11 @@ static void add_entry(GOptionContext *context, GOptionEntry entry)
 }
 
 /* Values are taken as file names, which GLib leaves as the bytes that were typed. */
-static void add_option(GOptionContext *context, const command_syntax *syntax, option_id option,
+static void add_option(GOptionContext *context, const command_spec *command, option_id option,
                        void *target, GStringChunk *kept)
 {
-    g_autofree char *choices = list_choices(option, offered_choices(syntax, option));
-    const char *own = option == OPTION_OUTPUT ? syntax->output_help : nullptr;
+    g_autofree char *choices = list_choices(option, offered_choices(command, option));
+    const char *own = option == OPTION_OUTPUT ? command->output_help : nullptr;
     g_autofree char *help =
         g_strconcat(own ? own : described[option].help, *choices ? ": " : "", choices, nullptr);
     GOptionArg type =
@@ -304,22 +305,23 @@ static void add_option(GOptionContext *context, const command_syntax *syntax, op
                              g_string_chunk_insert(kept, help), described[option].placeholder});
 }
 
-bool options_parse(command_options *options, const command_syntax *syntax, char **arguments,
+bool options_parse(command_options *options, const command_spec *command, char **arguments,
                    int *status)
 {
-    g_autofree char *program = g_strconcat("modelc ", syntax->name, nullptr);
+    g_autofree char *program = g_strconcat("modelc ", command->name, nullptr);
     g_set_prgname(program);
+    options->arguments = arguments;
     g_autoptr(GStringChunk) kept = g_string_chunk_new(1024);
-    g_autoptr(GOptionContext) context = g_option_context_new(syntax->operands);
-    g_option_context_set_summary(context, syntax->summary);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
     g_option_context_set_help_enabled(context, false);
     gboolean flags[OPTION_COUNT] = {}, wants_help = false;
     for (option_id option = 0; option < OPTION_COUNT; option++) {
         bool is_flag = described[option].kind == TAKES_NOTHING;
         bool is_offered =
-            syntax->accepted & ACCEPTS(option) || syntax->methods & described[option].methods;
-        if (is_offered && !(syntax->refused & ACCEPTS(option)))
-            add_option(context, syntax, option,
+            command->accepted & ACCEPTS(option) || command->methods & described[option].methods;
+        if (is_offered && !(command->refused & ACCEPTS(option)))
+            add_option(context, command, option,
                        is_flag ? (void *)&flags[option] : (void *)&options->texts[option], kept);
     }
     add_entry(context, (GOptionEntry){"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help,
@@ -330,7 +332,7 @@ bool options_parse(command_options *options, const command_syntax *syntax, char 
     g_auto(GStrv) remaining = g_strdupv(arguments);
     g_autoptr(GError) error = nullptr;
     if (!g_option_context_parse_strv(context, &remaining, &error) ||
-        (!wants_help && !interpret_all(options, syntax, flags, &error))) {
+        (!wants_help && !interpret_all(options, command, flags, &error))) {
         *status = complain(EXIT_USAGE, "%s; see `%s --help`", error->message, program);
         return false;
     }

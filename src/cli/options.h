@@ -67,28 +67,33 @@ typedef enum {
 
 /* Sets of methods. */
 #define METHOD(method) (1U << (method))
-#define OPTIMISERS (METHOD(MODELC_METHOD_METROPOLIS) - METHOD(MODELC_METHOD_LM))
-#define SAMPLERS (METHOD(MODELC_METHOD_COUNT) - METHOD(MODELC_METHOD_METROPOLIS))
+static constexpr unsigned OPTIMISERS = METHOD(MODELC_METHOD_METROPOLIS) - METHOD(MODELC_METHOD_LM);
+static constexpr unsigned SAMPLERS = METHOD(MODELC_METHOD_COUNT) - METHOD(MODELC_METHOD_METROPOLIS);
+
+typedef struct command_options command_options;
 
 typedef struct {
     const char *name;
-    const char *operands; /* As the help shows them. */
+    int (*run)(const command_options *options); /* Returns the exit status. */
+    const char *brief;                          /* For the list of commands. */
+    const char *operands;                       /* As the help shows them. */
     const char *summary;
     uint64_t accepted;
     unsigned methods; /* What --method can name. Their own options are accepted too. */
     uint64_t refused; /* But for these. */
     size_t fewest_operands, most_operands;
     const char *output_help; /* If -o does not take results. */
-} command_syntax;
+} command_spec;
 
-typedef struct {
+struct command_options {
+    char *const *arguments; /* As typed, from the command's name on. Borrowed. */
     char **operands;
     char **texts[OPTION_COUNT];     /* What was given, or null. A list of names is split up. */
     uint64_t numbers[OPTION_COUNT]; /* A count, the place of a choice, or 1 for a flag. Else 0. */
-} command_options;
+};
 
 /* False, with the exit status, after printing the help or a usage error. */
-bool options_parse(command_options *options, const command_syntax *syntax, char **arguments,
+bool options_parse(command_options *options, const command_spec *command, char **arguments,
                    int *status);
 void options_clear(command_options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_options, options_clear)

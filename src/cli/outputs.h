@@ -20,7 +20,7 @@ typedef struct {
     result_sink *sink;
 } job_outlet;
 
-/* Start from {0}. */
+/* Start from {}. */
 typedef struct {
     job_outlet outlets[OUTLET_COUNT];
     char *inner_name; /* Of draws inside the folder of -o, which are staged with it. Else null. */

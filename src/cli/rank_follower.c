@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-#define REPORT_MICROSECONDS (G_TIME_SPAN_SECOND / 4)
+static constexpr gint64 REPORT_MICROSECONDS = G_TIME_SPAN_SECOND / 4;
 /* Larger inputs are compared with the leader's by size alone, since no rank reads them whole. */
-#define CHECKSUM_BYTES ((size_t)1 << 20)
+static constexpr size_t CHECKSUM_BYTES = 1 << 20;
 
 typedef struct {
     const batch_job *job;
@@ -103,9 +103,9 @@ static bool join(const batch_job *job, GError **error)
 static void leave(const batch_job *job)
 {
     g_autoptr(GString) freight = g_string_new(nullptr);
-    const GPtrArray *entries = job->bound->catalog->entries;
-    for (size_t k = 0; k < entries->len && job->wants_checksums; k++) {
-        GArray *pieces = ((catalog_entry *)entries->pdata[k])->file->pieces;
+    const input_catalog *catalog = job->bound->catalog;
+    for (size_t k = 0; k < catalog->entries->len && job->wants_checksums; k++) {
+        GArray *pieces = catalog_file(catalog, k)->pieces;
         size_t bytes = (size_t)pieces->len * g_array_get_element_size(pieces);
         g_string_append_len(freight, (const char *)&bytes, sizeof bytes);
         g_string_append_len(freight, pieces->data, (gssize)bytes);

@@ -2,11 +2,12 @@
  * results that would make room may be the next to come. */
 #include "cli/rank_protocol.h"
 #include "cli/sameness.h"
+#include "data/json_text.h"
 
 #include <string.h>
 
 /* How long a run that has stopped waits for its followers to save their chains and leave. */
-#define PATIENCE_MICROSECONDS (60 * G_TIME_SPAN_SECOND)
+static constexpr gint64 PATIENCE_MICROSECONDS = 60 * G_TIME_SPAN_SECOND;
 
 typedef struct {
     device_work work;
@@ -62,7 +63,7 @@ static void admit(rank_server *server, int rank, const rank_request *request)
         return;
     json_auto_t *run = json_loads(text, 0, nullptr);
     device_work *work = &server->followers[rank].work;
-    const char *name = json_string_value(json_object_get(json_object_get(run, "device"), "name"));
+    const char *name = json_string_at(json_object_get(run, "device"), "name");
     g_strlcpy(work->name, name ? name : "", sizeof work->name);
     GError *error = nullptr;
     if (!check_same_problems(server->job, run, &error) ||
@@ -122,11 +123,11 @@ static void take_delivery(rank_server *server, int rank)
 /* So the leader need not read again, for run.json, what a follower has read. */
 static void take_checksums(const rank_server *server, const char *freight, size_t size)
 {
-    const GPtrArray *entries = server->job->bound->catalog->entries;
-    for (size_t k = 0, at = 0, bytes; k < entries->len && at < size; k++, at += bytes) {
+    const input_catalog *catalog = server->job->bound->catalog;
+    for (size_t k = 0, at = 0, bytes; k < catalog->entries->len && at < size; k++, at += bytes) {
         memcpy(&bytes, freight + at, sizeof bytes);
         at += sizeof bytes;
-        input_file *file = ((catalog_entry *)entries->pdata[k])->file;
+        input_file *file = catalog_file(catalog, k);
         g_mutex_lock(&file->lock);
         g_array_append_vals(file->pieces, freight + at,
                             (guint)(bytes / g_array_get_element_size(file->pieces)));

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#define ANY_RANK (-1)
+static constexpr int ANY_RANK = -1;
 
 typedef struct {
     int rank, count;
@@ -23,6 +23,6 @@ typedef struct {
     void (*close)(void);
 } rank_link;
 
-extern const rank_link mpi_link __attribute__((weak));
+[[gnu::weak]] extern const rank_link mpi_link;
 
 #endif

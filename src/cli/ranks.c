@@ -59,7 +59,7 @@ bool ranks_open(batch_job *job, GError **error)
     if (launched < 2)
         return true;
     if (!&mpi_link)
-        return become_mpi_program(job->arguments, error);
+        return become_mpi_program(job->options->arguments, error);
     rank_team *team = job->ranks = g_new0(rank_team, 1);
     team->link = &mpi_link;
     if (!team->link->open(&team->place))

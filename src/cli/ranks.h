@@ -5,8 +5,7 @@
 
 #include "cli/share.h"
 
-/* Sets the job's `ranks` if a launcher started several. It may replace the program with modelc-mpi
- * for that. */
+/* Sets the job's `ranks` if a launcher started several, for which it may turn into modelc-mpi. */
 bool ranks_open(batch_job *job, GError **error);
 unsigned ranks_count(const batch_job *job);
 bool ranks_follows(const batch_job *job);

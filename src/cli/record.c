@@ -56,7 +56,7 @@ json_t *describe_inputs(const input_catalog *catalog, size_t largest_for_checksu
 {
     json_auto_t *inputs = json_array();
     for (size_t k = 0; k < catalog->entries->len; k++) {
-        input_file *file = ((catalog_entry *)catalog->entries->pdata[k])->file;
+        input_file *file = catalog_file(catalog, k);
         bool wants_checksum =
             file->pieces && (file->size <= largest_for_checksum || file->is_unnamed);
         json_t *input = describe_input(file, wants_checksum, error);
@@ -69,9 +69,8 @@ json_t *describe_inputs(const input_catalog *catalog, size_t largest_for_checksu
 
 static json_t *describe_batch(const bound_data *bound)
 {
-    json_t *shape = json_array(), *origins = json_object();
-    for (size_t axis = 0; axis < bound->grid.shape.rank; axis++)
-        json_array_append_new(shape, whole(bound->grid.shape.axes[axis]));
+    json_t *shape = json_from_shape(bound->grid.shape.axes, bound->grid.shape.rank);
+    json_t *origins = json_object();
     for (size_t k = 0; k < bound->batch.input_count; k++)
         json_object_set_new(origins, bound->batch.inputs[k].name,
                             json_from_bytes(bound->batch.inputs[k].origin));
@@ -182,7 +181,7 @@ json_t *describe_run(const batch_job *job)
     g_autofree char *kernel =
         g_compute_checksum_for_string(G_CHECKSUM_MD5, report->kernel_source, -1);
     json_t *run = json_object();
-    json_object_set_new(run, "command", texts(job->arguments));
+    json_object_set_new(run, "command", texts(job->options->arguments));
     json_object_set_new(run, "data", texts(job->options->operands + 1));
     json_object_set_new(run, "options", describe_options(job->options));
     json_object_set_new(run, "seed", describe_seed(job));

@@ -4,7 +4,7 @@
 
 #include "cli/job.h"
 
-#define RECORD_VERSION 1
+static constexpr int RECORD_VERSION = 1;
 
 /* What decides a job's results, but for its inputs. Records and checkpoints hold it. */
 json_t *describe_run(const batch_job *job);

@@ -6,13 +6,14 @@
 #include "cli/model_source.h"
 #include "cli/record.h"
 #include "cli/sameness.h"
+#include "data/json_text.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
 /* Kept chains fix the chunk, whose memory grows with the draws. Beyond this they save little. */
-#define MOST_GROWTH 8
+static constexpr size_t MOST_GROWTH = 8;
 
 bool check_long_run_options(const command_options *options, GError **error)
 {
@@ -42,7 +43,7 @@ static bool is_unfinished(const json_t *run)
 
 static bool has_format(const json_t *run, const char *format, int version)
 {
-    return !g_strcmp0(json_string_value(json_object_get(run, "format")), format) &&
+    return !g_strcmp0(json_string_at(run, "format"), format) &&
            json_integer_value(json_object_get(run, "format_version")) == version;
 }
 
@@ -62,7 +63,7 @@ static bool load_earlier(batch_job *job, const char *path, const char *format, i
                     "cannot resume: %s is damaged, or not in version %d of its format; use "
                     "--force in place of --resume to start again",
                     path, version);
-    const char *seed = json_string_value(json_object_get(job->earlier, "seed"));
+    const char *seed = json_string_at(job->earlier, "seed");
     if (seed && !option_is_given(job->options, OPTION_SEED))
         job->seed = g_ascii_strtoull(seed, nullptr, 10);
     job->may_replace |=
@@ -215,7 +216,7 @@ bool resume_begin(batch_job *job, GError **error)
     if (!modelc_job_describe(job->fit)->draws)
         g_clear_pointer(&job->chains_folder, g_free);
     if (job->chains_folder && g_mkdir(job->chains_folder, 0777) != 0 && errno != EEXIST)
-        return FAIL(error, "cannot write %s: %s", job->chains_folder, g_strerror(errno));
+        return FAIL_TO_WRITE(error, job->chains_folder);
     if (job->earlier && !goes_on)
         extend(job);
     if (!checkpoint_begin(job, goes_on ? job->earlier : nullptr, error))

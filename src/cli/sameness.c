@@ -73,8 +73,7 @@ static bool check_options(const json_t *theirs, const json_t *ours, GError **err
 static bool check_source(const json_t *theirs, const json_t *ours, GError **error)
 {
     if (!json_equal(json_object_get(theirs, "text"), json_object_get(ours, "text")))
-        return FAIL(error, "the model %s has changed",
-                    json_string_value(json_object_get(ours, "path")));
+        return FAIL(error, "the model %s has changed", json_string_at(ours, "path"));
     const json_t *used = json_object_get(ours, "uses");
     for (size_t k = 0; k < json_array_size(used); k++)
         if (!check_source(json_array_get(json_object_get(theirs, "uses"), k),
@@ -108,8 +107,7 @@ bool check_same_inputs(const input_catalog *catalog, const json_t *theirs, GErro
         return FAIL(error, "that run reads %zu files, but this one %u", json_array_size(theirs),
                     catalog->entries->len);
     for (size_t k = 0; k < catalog->entries->len; k++)
-        if (!check_input(((catalog_entry *)catalog->entries->pdata[k])->file,
-                         json_array_get(theirs, k), error))
+        if (!check_input(catalog_file(catalog, k), json_array_get(theirs, k), error))
             return false;
     return true;
 }

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_ROWS 100
-#define MOST_SAMPLED_PROBLEMS 100000
-#define MOST_SAMPLED_VALUES ((size_t)4 << 20)
+static constexpr size_t MOST_ROWS = 100;
+static constexpr size_t MOST_SAMPLED_PROBLEMS = 100000;
+static constexpr size_t MOST_SAMPLED_VALUES = 4 << 20;
 
 typedef struct {
     result_sink sink;
@@ -29,6 +29,11 @@ typedef struct {
 static const row_column *column_at(const screen_sink *self, size_t index)
 {
     return &g_array_index(self->layout.columns, row_column, index);
+}
+
+static const modelc_result *result_at(const screen_sink *self, size_t column)
+{
+    return &self->layout.set.results[column_at(self, column)->result];
 }
 
 static bool take_sample(result_sink *sink, size_t, size_t count, const void *const *arrays,
@@ -64,15 +69,10 @@ static void add_cell(const screen_sink *self, aligned_table *table, size_t colum
     const char *word = row_word(&self->layout, column_at(self, column), value);
     if (word)
         aligned_add(table, "%s", word);
-    else if (self->layout.set.results[column_at(self, column)->result].type == MODELC_INT64)
+    else if (result_at(self, column)->type == MODELC_INT64)
         aligned_add(table, "%" PRId64, self->wholes[problem * self->layout.columns->len + column]);
     else
         add_number(table, value);
-}
-
-static const modelc_result *result_at(const screen_sink *self, size_t column)
-{
-    return &self->layout.set.results[column_at(self, column)->result];
 }
 
 static bool is_summary(const screen_sink *self, size_t column)
@@ -205,8 +205,7 @@ static void add_quantiles(aligned_table *table, double *values, const double *st
     static const double levels[] = {0.05, 0.25, 0.5, 0.75, 0.95};
     size_t used = 0;
     for (size_t k = 0; k < count; k++)
-        if ((statuses[k] == MODELC_STATUS_OK || statuses[k] == MODELC_STATUS_AT_BOUND) &&
-            !isnan(values[k]))
+        if (is_good((unsigned)statuses[k]) && !isnan(values[k]))
             values[used++] = values[k];
     sort_numbers(values, used);
     for (size_t k = 0; k < G_N_ELEMENTS(levels); k++)

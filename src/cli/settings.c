@@ -1,6 +1,7 @@
 #include "cli/settings.h"
 
 #include "cli/resume.h"
+#include "data/json_text.h"
 
 /* The fields that the three kinds of options all have. */
 #define COMMON_SETTINGS(options)                                                                   \
@@ -74,8 +75,7 @@ static modelc_job *create(const batch_job *job, modelc_method method, char **mes
 /* MODELC_METHOD_AUTO if there is none. */
 static modelc_method method_of_run(const json_t *run)
 {
-    const char *name =
-        json_string_value(json_object_get(json_object_get(run, "outcome"), "method"));
+    const char *name = json_string_at(json_object_get(run, "outcome"), "method");
     for (modelc_method method = 0; method < MODELC_METHOD_COUNT; method++)
         if (!g_strcmp0(name, modelc_method_name(method)))
             return method;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <nifti2_io.h>
 
-#define CONVERTED_AT_ONCE 4096
+static constexpr size_t CONVERTED_AT_ONCE = 4096;
 
 data_array *data_array_new(const char *origin, modelc_type type, const extents *shape)
 {

@@ -139,7 +139,7 @@ bound_data *bind_data(const modelc_model *model, const bind_request *request, GE
     bound->inputs = g_array_new(false, false, sizeof(modelc_input));
     bound->levels = g_ptr_array_new_with_free_func((GDestroyNotify)label_list_free);
     bound->whole_images = g_ptr_array_new();
-    bound->grid = (problem_grid)GRID_OF_ONE;
+    bound->grid = GRID_OF_ONE;
     bound->is_simulation = request->is_simulation;
     bound->is_evaluation = request->is_evaluation;
     bound->needs_no_data = request->needs_no_data;

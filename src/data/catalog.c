@@ -130,6 +130,11 @@ const catalog_entry *catalog_open(input_catalog *catalog, const char *path, GErr
     return read_entry(&(label_request){.columns = catalog->by}, entry, error) ? entry : nullptr;
 }
 
+input_file *catalog_file(const input_catalog *catalog, size_t index)
+{
+    return ((catalog_entry *)catalog->entries->pdata[index])->file;
+}
+
 data_table *catalog_relabel(const input_catalog *catalog, const data_table *table,
                             const char *column, GError **error)
 {

@@ -38,6 +38,8 @@ typedef struct {
 input_catalog *catalog_new(char *const *by, bool wants_checksums);
 /* Reads a table or JSON; only opens the other formats. */
 const catalog_entry *catalog_open(input_catalog *catalog, const char *path, GError **error);
+/* That of one of its entries. */
+input_file *catalog_file(const input_catalog *catalog, size_t index);
 /* Reads a table again, with one column as its labels, which can be empty. For data_table_free. */
 data_table *catalog_relabel(const input_catalog *catalog, const data_table *table,
                             const char *column, GError **error);

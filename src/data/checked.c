@@ -1,9 +1,12 @@
 #include "data/checked.h"
 
+#include "public/modelc.h"
+
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
+static constexpr size_t HUGE_PAGE_SIZE = 2 << 20;
 
 void *checked_resize(void *old, size_t count, size_t size, const char *purpose, GError **error)
 {
@@ -28,4 +31,17 @@ void *checked_alloc(size_t count, size_t size, const char *purpose, GError **err
     if (memory)
         ask_for_huge_pages(memory, count * size);
     return memory;
+}
+
+void *checked_zeros(size_t count, size_t size, const char *purpose, GError **error)
+{
+    void *memory = checked_alloc(count, size, purpose, error);
+    return memory ? memset(memory, 0, count * size) : nullptr;
+}
+
+bool take_library_error(char *message, GError **error)
+{
+    SET_ERROR(error, "%s", message);
+    modelc_error_free(message);
+    return false;
 }

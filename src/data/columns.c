@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_NAMES_SHOWN 20
+static constexpr size_t MOST_NAMES_SHOWN = 20;
 
 char *columns_describe(const data_table *table)
 {

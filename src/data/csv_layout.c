@@ -1,6 +1,5 @@
 /* The separator is the one that gives the longest run of rows of one width. Rows above the header
- * are passed over only if they cannot be data, so a wrong guess ends in an error and loses nothing.
- */
+ * are passed over only if they cannot be data, so a wrong guess ends in an error. */
 #include "data/csv_layout.h"
 
 #include "data/number.h"
@@ -9,8 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-#define SAMPLE_ROWS 200
-#define LONGEST_NAME 200
+static constexpr size_t SAMPLE_ROWS = 200;
+static constexpr size_t LONGEST_NAME = 200;
 /* Rarer separators win a tie, since a table of them can hold the commoner ones as text. */
 #define SEPARATORS "\t;|, "
 

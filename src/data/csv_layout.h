@@ -1,5 +1,4 @@
-/* Works out, from the start of a text, what separates a table's cells and where the table begins.
- */
+/* Finds, from the start of a text, what separates a table's cells and where the table begins. */
 #ifndef DATA_CSV_LAYOUT_H
 #define DATA_CSV_LAYOUT_H
 

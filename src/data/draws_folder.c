@@ -22,7 +22,7 @@ static bool write_voxels(const draws_folder *self, const draws_file *into, size_
 {
     const problem_grid *grid = self->sink.set.grid;
     for (size_t k = 0; k < count; k++) {
-        size_t index = extents_reorder(&grid->shape, true, position + k);
+        size_t index = grid_row_major_index(grid, position + k);
         const size_t *slot =
             bsearch(&index, self->indices, grid->count, sizeof index, compare_indices);
         size_t offset = into->header_size + (size_t)(slot - self->indices) * size;
@@ -92,7 +92,7 @@ static bool begin_files(draws_folder *self, output_staging *staging, const char 
     extents batch = set->grid->picked ? (extents){1, {set->grid->count}} : set->grid->shape;
     for (size_t k = 0; k < set->count; k++) {
         const modelc_result *result = &set->results[k];
-        extents item = extents_of(result->shape, result->rank), shape = extents_join(&batch, &item);
+        extents item = result_shape(result), shape = extents_join(&batch, &item);
         staged_file *file =
             npy_begin(staging, subfolder, result->subject, result->type, &shape, error);
         if (!file)

@@ -9,7 +9,7 @@ enum { CHAIN_AXIS, DRAW_AXIS, LEADING_AXES };
 
 /* As R's posterior package names them. They count from 1. */
 static const char *const counter_names[] = {".chain", ".iteration", ".draw"};
-#define COUNTERS G_N_ELEMENTS(counter_names)
+static constexpr size_t COUNTERS = G_N_ELEMENTS(counter_names);
 
 typedef struct {
     result_sink sink;

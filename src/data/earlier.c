@@ -272,8 +272,7 @@ bool check_earlier_mask(const bound_data *bound, GError **error)
         const data_array *array = bound->bindings[k].array;
         for (grid_run run = {}; array && array->stored_problems && grid_next_run(grid, &run);)
             for (size_t at = run.start, place; at < run.end; at++)
-                if (!data_array_place(
-                        array, grid->image ? extents_reorder(&grid->shape, true, at) : at, &place))
+                if (!data_array_place(array, grid_row_major_index(grid, at), &place))
                     return FAIL(error,
                                 "--from: %s has draws for only some of these problems; add the "
                                 "--mask that they were saved under",

@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-#define TILE_PROBLEMS 16384
-#define TILE_SIZE ((size_t)8 << 20)
-#define WINDOW_SIZE ((size_t)1 << 18)
+static constexpr size_t TILE_PROBLEMS = 16384;
+static constexpr size_t TILE_SIZE = 8 << 20;
+static constexpr size_t WINDOW_SIZE = 1 << 18;
 /* Reading through a shorter gap costs less than another call. */
-#define LONGEST_GAP 4096
+static constexpr size_t LONGEST_GAP = 4096;
 
 /* An item to copy: its index among the stored ones, and its place in the tile. */
 typedef struct {
@@ -228,8 +228,7 @@ static bool cache_stored(data_array *array, size_t size, GError **error)
 
 data_feed *feed_load(data_array *array, GError **error)
 {
-    static const problem_grid one = GRID_OF_ONE;
-    data_feed *feed = feed_open(array, &one);
+    data_feed *feed = feed_open(array, &GRID_OF_ONE);
     if (feed->values)
         return feed;
     if (!is_planar(feed) || cache_stored(array, feed->item_size, error))

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define COMPONENTS 3
+static constexpr size_t COMPONENTS = 3;
 
 /* Reads `width` numbers a volume. FSL has a column for each volume, which settles a square. */
 static data_array *read_volumes(input_file *file, size_t width, const char *expected,

@@ -3,8 +3,8 @@
 #include "data/feed.h"
 #include "data/nifti.h"
 
-#define WORD_BITS 64
-#define MASK_TILE 4096
+static constexpr size_t WORD_BITS = 64;
+static constexpr size_t MASK_TILE = 4096;
 
 static size_t word_count(const problem_grid *grid)
 {
@@ -95,12 +95,17 @@ size_t grid_position(const problem_grid *grid, size_t problem)
     return low * WORD_BITS + (size_t)__builtin_ctzll(bits);
 }
 
+size_t grid_row_major_index(const problem_grid *grid, size_t position)
+{
+    return grid->image ? extents_reorder(&grid->shape, true, position) : position;
+}
+
 size_t *grid_row_major_indices(const problem_grid *grid, GError **error)
 {
     size_t *indices = checked_alloc(grid->count, sizeof *indices, grid->origin, error), count = 0;
     for (grid_run run = {}; indices && grid_next_run(grid, &run);)
         for (size_t at = run.start; at < run.end; at++)
-            indices[count++] = grid->image ? extents_reorder(&grid->shape, true, at) : at;
+            indices[count++] = grid_row_major_index(grid, at);
     return indices;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     size_t *picked_before;   /* For each word of `picked`, the bits set in earlier words. */
 } problem_grid;
 
-#define GRID_OF_ONE {.size = 1, .count = 1}
+static constexpr problem_grid GRID_OF_ONE = {.size = 1, .count = 1};
 
 problem_grid grid_of(const extents *shape, const char *origin);
 /* Takes the first `rank` axes of an array as the grid's, or checks that they are. */
@@ -25,13 +25,14 @@ bool grid_include(problem_grid *grid, const data_array *array, size_t rank, GErr
 /* Picks the positions where the mask is neither 0 nor NaN. */
 bool grid_apply_mask(problem_grid *grid, data_array *mask, GError **error);
 size_t grid_position(const problem_grid *grid, size_t problem);
-/* For each problem, its index in the grid in row-major order. For g_free. */
+size_t grid_row_major_index(const problem_grid *grid, size_t position);
+/* That of each problem, for g_free. */
 size_t *grid_row_major_indices(const problem_grid *grid, GError **error);
 /* The first position from `from` on that is picked, or that is not; else the grid's size. */
 size_t grid_find(const problem_grid *grid, size_t from, bool is_picked);
 void grid_clear(problem_grid *grid);
 
-/* Consecutive picked positions. Start from {0}; grid_next_run is false after the last one. */
+/* Consecutive picked positions. Start from {}; grid_next_run is false after the last one. */
 typedef struct {
     size_t start, end;
 } grid_run;

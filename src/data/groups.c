@@ -1,34 +1,16 @@
 #include "data/groups.h"
 
-#include "data/number.h"
-
 #include <math.h>
 #include <string.h>
-
-#define NO_GROUP NO_LABEL
-
-bool label_needs_apostrophe(const char *cell)
-{
-    const char *rest = cell + strspn(cell, "'");
-    double number;
-    return *rest && strchr("=+-@\t\r", *rest) &&
-           !(number_parse(cell, strlen(cell), &number) && isfinite(number));
-}
-
-bool label_has_apostrophe(const char *cell)
-{
-    return *cell == '\'' && label_needs_apostrophe(cell + 1);
-}
 
 row_groups *groups_new(const data_table *table, char *const *by, GError **error)
 {
     size_t count = table->labels->len;
-    size_t *starts = checked_alloc(count + 1, sizeof *starts, table->path, error);
+    size_t *starts = checked_zeros(count + 1, sizeof *starts, table->path, error);
     if (!starts)
         return nullptr;
     row_groups *groups = g_new(row_groups, 1);
     *groups = (row_groups){table, by, count, starts, .shortest = SIZE_MAX, .is_sorted = true};
-    memset(starts, 0, (count + 1) * sizeof *starts);
     for (size_t row = 0; row < table->row_count; row++) {
         starts[table->row_labels[row] + 1]++;
         groups->is_sorted &= row == 0 || table->row_labels[row] >= table->row_labels[row - 1];
@@ -41,26 +23,21 @@ row_groups *groups_new(const data_table *table, char *const *by, GError **error)
     return groups;
 }
 
-static uint32_t group_of_label(const row_groups *groups, const char *label)
-{
-    return data_table_find_label(groups->table, label);
-}
-
 static uint32_t group_of_written_label(const row_groups *groups, const data_table *table,
                                        const char *label)
 {
     if (!table->is_csv || !strchr(label, '\''))
-        return group_of_label(groups, label);
+        return data_table_find_label(groups->table, label);
     g_auto(GStrv) cells = g_strsplit(label, LABEL_SEPARATOR, 0);
     for (char **cell = cells; *cell; cell++)
         if (label_has_apostrophe(*cell))
             memmove(*cell, *cell + 1, strlen(*cell));
     g_autofree char *plain = g_strjoinv(LABEL_SEPARATOR, cells);
-    uint32_t group = group_of_label(groups, plain);
-    return group != NO_GROUP ? group : group_of_label(groups, label);
+    uint32_t group = data_table_find_label(groups->table, plain);
+    return group != NO_LABEL ? group : data_table_find_label(groups->table, label);
 }
 
-/* For each of the table's labels, its group or NO_GROUP. */
+/* For each of the table's labels, its group or NO_LABEL. */
 static uint32_t *match_labels(const row_groups *groups, const data_table *table, GError **error)
 {
     uint32_t *matches = checked_alloc(table->labels->len, sizeof *matches, table->path, error);
@@ -87,24 +64,18 @@ static size_t group_length(const row_groups *groups, size_t group)
     return groups->row_starts[group + 1] - groups->row_starts[group];
 }
 
-static size_t *new_counters(size_t count, const char *purpose, GError **error)
-{
-    size_t *counters = checked_alloc(count, sizeof *counters, purpose, error);
-    return counters ? memset(counters, 0, count * sizeof *counters) : nullptr;
-}
-
 static bool place_rows(const row_groups *groups, const data_table *table, const data_array *rows,
                        double *into, GError **error)
 {
     g_autofree uint32_t *matches = match_labels(groups, table, error);
     g_autofree size_t *placed =
-        matches ? new_counters(groups->count, rows->origin, error) : nullptr;
+        matches ? checked_zeros(groups->count, sizeof(size_t), rows->origin, error) : nullptr;
     if (!placed)
         return false;
     size_t width = row_width(rows);
     for (size_t row = 0; row < table->row_count; row++) {
         uint32_t group = matches[table->row_labels[row]];
-        if (group != NO_GROUP && placed[group]++ < group_length(groups, group))
+        if (group != NO_LABEL && placed[group]++ < group_length(groups, group))
             memcpy(into + (groups->row_starts[group] + placed[group] - 1) * width,
                    (double *)rows->values + row * width, width * sizeof(double));
     }
@@ -152,12 +123,12 @@ static bool report_varying(const row_groups *groups, size_t group, const data_ta
 static bool check_all_present(const row_groups *groups, const data_table *table,
                               const uint32_t *matches, bool is_optional, GError **error)
 {
-    g_autofree size_t *found = new_counters(groups->count, table->path, error);
+    g_autofree size_t *found = checked_zeros(groups->count, sizeof(size_t), table->path, error);
     if (!found)
         return false;
     size_t found_count = 0;
     for (size_t k = 0; k < table->labels->len; k++)
-        if (matches[k] != NO_GROUP && !found[matches[k]]++)
+        if (matches[k] != NO_LABEL && !found[matches[k]]++)
             found_count++;
     if (found_count == groups->count || (is_optional && found_count > 0))
         return true;
@@ -167,6 +138,15 @@ static bool check_all_present(const row_groups *groups, const data_table *table,
     g_autofree char *label = show_group(groups, group);
     return FAIL(error, "%s has the group `%s`, but %s has no row for it", groups->table->path,
                 label, table->path);
+}
+
+size_t merge_constants(double *kept, const double *row, size_t width)
+{
+    size_t k = 0;
+    for (; k < width && !islessgreater(kept[k], row[k]); k++)
+        if (isnan(kept[k]))
+            kept[k] = row[k];
+    return k;
 }
 
 data_array *groups_constants(const row_groups *groups, const data_table *table,
@@ -182,15 +162,14 @@ data_array *groups_constants(const row_groups *groups, const data_table *table,
     size_t width = row_width(rows);
     for (size_t row = 0; constants && row < table->row_count; row++) {
         size_t group = groups ? matches[table->row_labels[row]] : 0;
-        for (size_t k = 0; group != NO_GROUP && k < width; k++) {
-            double *kept = (double *)constants->values + group * width + k;
-            double value = ((double *)rows->values)[row * width + k];
-            if (islessgreater(*kept, value)) {
-                report_varying(groups, group, table, rows->origin, row, *kept, value, error);
-                return nullptr;
-            }
-            if (isnan(*kept))
-                *kept = value;
+        if (group == NO_LABEL)
+            continue;
+        double *kept = (double *)constants->values + group * width;
+        const double *values = (double *)rows->values + row * width;
+        size_t k = merge_constants(kept, values, width);
+        if (k < width) {
+            report_varying(groups, group, table, rows->origin, row, kept[k], values[k], error);
+            return nullptr;
         }
     }
     return g_steal_pointer(&constants);
@@ -198,7 +177,7 @@ data_array *groups_constants(const row_groups *groups, const data_table *table,
 
 size_t *groups_picked_starts(const row_groups *groups, const problem_grid *grid, GError **error)
 {
-    size_t *starts = new_counters(grid->count + 1, groups->table->path, error);
+    size_t *starts = checked_zeros(grid->count + 1, sizeof(size_t), groups->table->path, error);
     for (size_t k = 0; starts && k < grid->count; k++)
         starts[k + 1] = starts[k] + group_length(groups, grid_position(grid, k));
     return starts;

@@ -24,16 +24,14 @@ data_array *groups_sort_rows(const row_groups *groups, const data_table *table,
  * the value that all rows share. A group with no rows is NaN if `is_optional`, else an error. */
 data_array *groups_constants(const row_groups *groups, const data_table *table,
                              const data_array *rows, bool is_optional, GError **error);
+/* Fills in what `kept` lacks from a row. Returns the first place where the two differ, or `width`.
+ */
+size_t merge_constants(double *kept, const double *row, size_t width);
 /* The row starts of the picked groups alone, for g_free. */
 size_t *groups_picked_starts(const row_groups *groups, const problem_grid *grid, GError **error);
 /* The picked groups' part of sorted rows. */
 data_array *groups_picked_rows(const row_groups *groups, const problem_grid *grid,
                                const data_array *sorted, GError **error);
 void groups_free(row_groups *groups);
-
-/* Whether CSV results put an apostrophe before this cell, so that spreadsheets see no formula. */
-bool label_needs_apostrophe(const char *cell);
-/* Whether a cell starts with such an apostrophe. */
-bool label_has_apostrophe(const char *cell);
 
 #endif

@@ -11,9 +11,9 @@
 #include <zlib.h>
 
 /* Smaller reads are cheaper to repeat than to remember. */
-#define SMALLEST_PIECE 65536
-#define PIPE_BUFFER_SIZE 65536
-#define GAP_BUFFER_SIZE ((size_t)1 << 20)
+static constexpr size_t SMALLEST_PIECE = 65536;
+static constexpr size_t PIPE_BUFFER_SIZE = 65536;
+static constexpr size_t GAP_BUFFER_SIZE = 1 << 20;
 
 typedef struct {
     size_t offset, size;

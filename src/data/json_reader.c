@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Parsed, it takes about ten times as much memory. */
-#define LONGEST_TEXT ((size_t)1 << 30)
+static constexpr size_t LONGEST_TEXT = 1 << 30;
 
 static GString *read_text(input_file *file, GError **error)
 {

@@ -2,7 +2,6 @@
 
 #include "data/columns.h"
 #include "data/feed.h"
-#include "data/groups.h"
 #include "data/json_reader.h"
 #include "data/nifti.h"
 #include "data/npy.h"

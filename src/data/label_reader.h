@@ -14,8 +14,7 @@ data_array *labels_from_file(input_catalog *catalog, const char *path, const cha
 
 /* "counties.labels.csv". */
 char *labels_file_name(const char *size);
-/* Sets `*labels`, for label_list_free, to those that a folder of results has for a size, or null.
- */
+/* Sets `*labels`, for label_list_free, to a folder of results' labels for a size, or null. */
 bool labels_from_folder(input_catalog *catalog, const char *folder, const char *size,
                         label_list **labels, GError **error);
 

@@ -24,6 +24,19 @@ char *label_normalise(const char *spelling)
     return g_strdup(g_strstrip(label->str));
 }
 
+bool label_needs_apostrophe(const char *cell)
+{
+    const char *rest = cell + strspn(cell, "'");
+    double number;
+    return *rest && strchr("=+-@\t\r", *rest) &&
+           !(number_parse(cell, strlen(cell), &number) && isfinite(number));
+}
+
+bool label_has_apostrophe(const char *cell)
+{
+    return *cell == '\'' && label_needs_apostrophe(cell + 1);
+}
+
 double label_list_find(const label_list *list, const char *text)
 {
     size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(list->places, text));

@@ -28,6 +28,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(label_list, label_list_free)
 
 /* One spelling for text that looks the same: accents composed, and no-break spaces plain. */
 char *label_normalise(const char *spelling);
+/* Whether CSV results put an apostrophe before this cell, so that spreadsheets see no formula. */
+bool label_needs_apostrophe(const char *cell);
+/* Whether a cell starts with such an apostrophe. */
+bool label_has_apostrophe(const char *cell);
 
 /* Each axis's labels, or null where it has none. */
 typedef struct {

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#define EXACT_DIGITS 15
+static constexpr size_t EXACT_DIGITS = 15;
 
 static bool is_counted_by(const input_binding *binding, const char *size)
 {
@@ -25,8 +25,7 @@ static const data_array *find_holder(const bound_data *bound, const char *size, 
     return nullptr;
 }
 
-/* 7 in an array and "7.0" in a table were probably meant as one label, and within a table as two.
- */
+/* 7 in an array and "7.0" in a table were probably meant as one label; within a table, as two. */
 static bool check_spellings(const bound_data *bound, const label_list *levels, GError **error)
 {
     double last = NAN, value;
@@ -139,28 +138,27 @@ static data_array *constants_by_level(const input_binding *binding, const label_
     const data_array *rows = binding->array;
     extents shape = rows->shape;
     shape.axes[0] = levels->texts->len;
-    g_autofree bool *is_seen = checked_alloc(shape.axes[0], sizeof(bool), rows->origin, error);
+    g_autofree bool *is_seen = checked_zeros(shape.axes[0], sizeof(bool), rows->origin, error);
     if (!is_seen)
         return nullptr;
-    memset(is_seen, 0, shape.axes[0] * sizeof(bool));
     g_autoptr(data_array) constants = data_array_of_missing(rows->origin, &shape, error);
     size_t width = extents_count(&shape) / shape.axes[0];
     for (size_t row = 0; constants && row < table->row_count; row++) {
         double key = ((double *)keys->values)[row];
-        for (size_t k = 0; !isnan(key) && k < width; k++) {
-            double *kept = (double *)constants->values + (size_t)key * width + k;
-            double value = ((double *)rows->values)[row * width + k];
-            if (islessgreater(*kept, value))
-                return FAIL_NULL(
-                    error,
-                    "%s gives one value for each of `%s`, but varies where %s is `%s`: "
-                    "%s %zu has %.15g, and an earlier one has %.15g",
-                    rows->origin, levels->size, keys->origin,
-                    (char *)levels->texts->pdata[(size_t)key], table->line_word,
-                    data_table_line(table, row), value, *kept);
-            *kept = isnan(*kept) ? value : *kept;
-            is_seen[(size_t)key] = true;
-        }
+        if (isnan(key))
+            continue;
+        size_t level = (size_t)key;
+        double *kept = (double *)constants->values + level * width;
+        const double *values = (double *)rows->values + row * width;
+        size_t k = merge_constants(kept, values, width);
+        if (k < width)
+            return FAIL_NULL(error,
+                             "%s gives one value for each of `%s`, but varies where %s is `%s`: "
+                             "%s %zu has %.15g, and an earlier one has %.15g",
+                             rows->origin, levels->size, keys->origin,
+                             (char *)levels->texts->pdata[level], table->line_word,
+                             data_table_line(table, row), values[k], kept[k]);
+        is_seen[level] = true;
     }
     for (size_t k = 0; constants && binding->role != MODELC_START && k < shape.axes[0]; k++)
         if (!is_seen[k] && !report_absent(rows->origin, levels, k, error))

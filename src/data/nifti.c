@@ -5,9 +5,9 @@
 #include <math.h>
 #include <nifti2_io.h>
 
-#define EXTENSION_FLAG_SIZE 4
+static constexpr int EXTENSION_FLAG_SIZE = 4;
 /* In voxels. A quaternion in single precision can be out by a hundredth across an image. */
-#define GEOMETRY_TOLERANCE 0.05
+static constexpr double GEOMETRY_TOLERANCE = 0.05;
 
 struct image_header {
     nifti_image *fields;

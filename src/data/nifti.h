@@ -4,8 +4,8 @@
 
 #include "data/array.h"
 
-#define IMAGE_SPATIAL_RANK 3
-#define IMAGE_MAX_RANK 7
+static constexpr int IMAGE_SPATIAL_RANK = 3;
+static constexpr int IMAGE_MAX_RANK = 7;
 
 /* Reads the header. The array has at least the spatial axes, and its stream is at the voxels. */
 data_array *image_open(input_file *file, GError **error);

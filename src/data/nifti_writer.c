@@ -6,9 +6,10 @@
 #include "data/whole_image.h"
 
 #include <isa-l/igzip_lib.h>
+#include <stdlib.h>
 #include <string.h>
 
-#define BUFFER_SIZE ((size_t)1 << 18)
+static constexpr size_t BUFFER_SIZE = 1 << 18;
 
 typedef struct {
     const modelc_result *result;
@@ -94,7 +95,7 @@ static bool end_map(map_compressor *compressor, image_map *map)
 static bool compress_map(map_compressor *compressor, image_map *map, const result_set *set)
 {
     const modelc_result *result = map->result;
-    extents shape = result_extents(set, result), item = extents_of(result->shape, result->rank);
+    extents shape = result_extents(set, result), item = result_shape(result);
     if (!compress_header(compressor, map, set->grid->image, &shape))
         return false;
     for (size_t volume = 0; volume < result->length; volume++)
@@ -135,7 +136,7 @@ const data_array *image_under(const result_set *set, const modelc_result *result
 bool image_write_whole(staged_file *file, const data_array *like, const modelc_result *result,
                        const void *values, GError **error)
 {
-    extents shape = extents_of(result->shape, result->rank);
+    extents shape = result_shape(result);
     bool is_space_last;
     whole_image_fits(like, &shape, &is_space_last);
     char *stored = whole_image_store(values, modelc_type_size(result->type), &shape, is_space_last,
@@ -156,7 +157,7 @@ bool image_write_whole(staged_file *file, const data_array *like, const modelc_r
     return !map.error;
 }
 
-static int compare_larger_first(const void *left, const void *right, void *)
+static int compare_larger_first(const void *left, const void *right)
 {
     size_t a = result_size(((const image_map *)left)->result);
     size_t b = result_size(((const image_map *)right)->result);
@@ -166,8 +167,7 @@ static int compare_larger_first(const void *left, const void *right, void *)
 static bool finish_images(result_sink *sink, GError **error)
 {
     image_sink *self = (image_sink *)sink;
-    g_qsort_with_data(self->maps, (int)sink->set.count, sizeof(image_map), compare_larger_first,
-                      nullptr);
+    qsort(self->maps, sink->set.count, sizeof(image_map), compare_larger_first);
     GThreadPool *pool =
         g_thread_pool_new(write_map, &sink->set, (int)g_get_num_processors(), true, error);
     if (!pool)

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#define MAGIC_SIZE 6
-#define PREFIX_SIZE 12 /* The magic, the version, and the longer form of the header's size. */
-#define LONGEST_HEADER 65535
-#define LONGEST_TEXT 65536
-#define ALIGNMENT 64
-#define NATIVE_ORDER (G_BYTE_ORDER == G_LITTLE_ENDIAN ? '<' : '>')
-#define FOREIGN_ORDER (G_BYTE_ORDER == G_LITTLE_ENDIAN ? '>' : '<')
+static constexpr size_t MAGIC_SIZE = 6;
+static constexpr size_t PREFIX_SIZE =
+    12; /* The magic, the version, and the longer form of the header's size. */
+static constexpr size_t LONGEST_HEADER = 65535;
+static constexpr size_t LONGEST_TEXT = 65536;
+static constexpr size_t ALIGNMENT = 64;
+static constexpr char NATIVE_ORDER = G_BYTE_ORDER == G_LITTLE_ENDIAN ? '<' : '>';
+static constexpr char FOREIGN_ORDER = G_BYTE_ORDER == G_LITTLE_ENDIAN ? '>' : '<';
 
 static const char *const type_codes[] = {
     [MODELC_INT8] = "i1",    [MODELC_UINT8] = "u1",  [MODELC_INT16] = "i2", [MODELC_UINT16] = "u2",

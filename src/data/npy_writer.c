@@ -4,7 +4,7 @@
 #include "data/npy.h"
 #include "data/table_writer.h"
 
-#define BLANK_COUNT 512
+static constexpr size_t BLANK_COUNT = 512;
 
 typedef struct {
     result_sink sink;

@@ -9,8 +9,8 @@
 
 __extension__ typedef unsigned __int128 uint128;
 
-#define LONGEST_TYPED_NUMBER 128
-#define LARGEST_EXACT_POWER 22
+static constexpr size_t LONGEST_TYPED_NUMBER = 128;
+static constexpr size_t LARGEST_EXACT_POWER = 22;
 static const double powers_of_ten[LARGEST_EXACT_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NUMBER_TEXT_SIZE 40
+static constexpr size_t NUMBER_TEXT_SIZE = 40;
 
 /* Reads all of `text`, which has a NUL at `length`. A missing value ("", "NA", ...) is NaN. */
 bool number_parse(const char *text, size_t length, double *value);

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#define MOST_LABELS (UINT32_MAX - 1)
-#define BATCH_ROWS 64
+static constexpr uint32_t MOST_LABELS = UINT32_MAX - 1;
+static constexpr size_t BATCH_ROWS = 64;
 
 struct row_labeller {
     label_request request;

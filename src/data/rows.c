@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define MOST_COLUMNS 2000000
+static constexpr int MOST_COLUMNS = 2000000;
 
 static void add_keys(row_layout *layout)
 {
@@ -23,7 +23,7 @@ static void add_keys(row_layout *layout)
 char *row_element_name(const result_set *set, const modelc_result *result, size_t element,
                        const char *suffix)
 {
-    extents shape = extents_of(result->shape, result->rank);
+    extents shape = result_shape(result);
     table_quantity quantity = {result->subject, suffix,
                                .labels = labels_of_axes(set->levels, result->axes, result->rank)};
     return columns_element_name(&quantity, &shape, element);

@@ -30,10 +30,10 @@ double row_value(const row_layout *layout, const row_column *column, const void 
                  size_t problem);
 /* The word for a cell of `status`, else null. */
 const char *row_word(const row_layout *layout, const row_column *column, double value);
-/* Appends a cell's number so that it reads back exactly. */
 /* False unless the result is of 64-bit integers, which a double cannot always hold. */
 bool row_whole(const row_layout *layout, const row_column *column, const void *const *arrays,
                size_t problem, int64_t *whole);
+/* Appends a cell's number so that it reads back exactly. */
 void row_append_number(const row_layout *layout, const row_column *column, double value,
                        GString *text);
 

@@ -13,9 +13,14 @@ size_t result_size(const modelc_result *result)
     return result->length * modelc_type_size(result->type);
 }
 
+extents result_shape(const modelc_result *result)
+{
+    return extents_of(result->shape, result->rank);
+}
+
 extents result_extents(const result_set *set, const modelc_result *result)
 {
-    extents item = extents_of(result->shape, result->rank);
+    extents item = result_shape(result);
     return extents_join(&set->grid->shape, &item);
 }
 

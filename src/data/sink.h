@@ -42,6 +42,8 @@ void sink_free(result_sink *sink);
 const char *result_suffix(const modelc_result *result);
 /* Bytes a problem. */
 size_t result_size(const modelc_result *result);
+/* For one problem. */
+extents result_shape(const modelc_result *result);
 /* The grid's axes, then the result's. */
 extents result_extents(const result_set *set, const modelc_result *result);
 /* Fills `count` numbers with what masked-out problems get: NaN, or 0 for integers. */

@@ -1,6 +1,7 @@
 #include "data/staging.h"
 
 #include "data/input_file.h"
+#include "data/json_text.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -18,11 +19,6 @@
 /* Held while a scratch folder gains or loses files. */
 static GMutex lock;
 static GSList *open_stagings;
-
-static bool report_errno(const char *path, GError **error)
-{
-    return FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
-}
 
 target_kind target_kind_of(const char *path)
 {
@@ -81,7 +77,7 @@ static void list_earlier_results(output_staging *staging, const char *folder,
 {
     g_autofree char *path = g_build_filename(folder, record_name, nullptr);
     json_t *record = json_load_file(path, 0, nullptr), *files = json_object_get(record, "files");
-    if (!g_strcmp0(json_string_value(json_object_get(record, "format")), RECORD_FORMAT)) {
+    if (!g_strcmp0(json_string_at(record, "format"), RECORD_FORMAT)) {
         g_ptr_array_add(staging->replaced, g_strdup(RECORD_FILE));
         for (size_t k = 0; k < json_array_size(files); k++) {
             const char *name = json_string_value(json_array_get(files, k));
@@ -123,13 +119,13 @@ static bool check_file(const char *path, GError **error)
         return true;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return FAIL(error, "cannot write %s: it is not an ordinary file", path);
-    return g_access(path, W_OK) == 0 || report_errno(path, error);
+    return g_access(path, W_OK) == 0 || FAIL_TO_WRITE(error, path);
 }
 
 static bool make_parts(const output_staging *staging, GError **error)
 {
     return g_mkdir(staging->scratch, 0777) == 0 || errno == EEXIST ||
-           report_errno(staging->path, error);
+           FAIL_TO_WRITE(error, staging->path);
 }
 
 static bool make_scratch(output_staging *staging, bool can_be_resumed, GError **error)
@@ -148,7 +144,7 @@ static bool make_scratch(output_staging *staging, bool can_be_resumed, GError **
     if (can_be_resumed && !staging->work)
         return false;
     if (!can_be_resumed && !g_mkdtemp_full(scratch, 0777))
-        return report_errno(staging->path, error);
+        return FAIL_TO_WRITE(error, staging->path);
     staging->scratch =
         can_be_resumed ? work_folder_file(staging->work, PARTS_FOLDER) : g_steal_pointer(&scratch);
     open_stagings = g_slist_prepend(open_stagings, staging);
@@ -203,7 +199,7 @@ static bool check_vacant(const output_staging *staging, const char *name, const 
             return FAIL(error, "two things would be written to %s; rename one of them", target);
     GStatBuf status;
     if (g_lstat(target, &status) != 0)
-        return errno == ENOENT || report_errno(target, error);
+        return errno == ENOENT || FAIL_TO_WRITE(error, target);
     return g_ptr_array_find_with_equal_func(staging->replaced, name, g_str_equal, nullptr) ||
            FAIL(error, "%s is in the way, and is not an earlier result; move it", target);
 }
@@ -222,7 +218,7 @@ staged_file *staging_add(output_staging *staging, const char *name, GError **err
     g_autofree char *path = scratch_path(staging, file);
     if (make_subfolder(staging->scratch, file->name))
         file->stream = fopen(path, staging->reopens && !is_missing(path) ? "r+be" : "wbxe");
-    return file->stream || report_errno(file->target, error) ? file : nullptr;
+    return file->stream || FAIL_TO_WRITE(error, file->target) ? file : nullptr;
 }
 
 bool staging_spare(const output_staging *staging, const char *input, GError **error)
@@ -242,12 +238,12 @@ bool staging_spare(const output_staging *staging, const char *input, GError **er
 
 bool staged_file_write(staged_file *file, const void *bytes, size_t size, GError **error)
 {
-    return fwrite(bytes, 1, size, file->stream) == size || report_errno(file->target, error);
+    return fwrite(bytes, 1, size, file->stream) == size || FAIL_TO_WRITE(error, file->target);
 }
 
 bool staged_file_seek(staged_file *file, size_t offset, GError **error)
 {
-    return fseeko(file->stream, (off_t)offset, SEEK_SET) == 0 || report_errno(file->target, error);
+    return fseeko(file->stream, (off_t)offset, SEEK_SET) == 0 || FAIL_TO_WRITE(error, file->target);
 }
 
 /* Moves a file, or a folder's files, of which the record comes last. */
@@ -255,9 +251,9 @@ static bool move_tree(const char *from, const char *to, GError **error)
 {
     g_autoptr(GDir) folder = g_dir_open(from, 0, nullptr);
     if (!folder)
-        return g_rename(from, to) == 0 || report_errno(to, error);
+        return g_rename(from, to) == 0 || FAIL_TO_WRITE(error, to);
     if (g_mkdir(to, 0777) != 0 && errno != EEXIST)
-        return report_errno(to, error);
+        return FAIL_TO_WRITE(error, to);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(folder));)
         g_ptr_array_insert(names, strcmp(name, RECORD_FILE) ? 0 : -1, g_strdup(name));
@@ -288,13 +284,14 @@ static bool remove_replaced(const output_staging *staging, GError **error)
     }
     g_autofree char *chains = g_build_filename(staging->path, CHAINS_FOLDER, nullptr);
     remove_tree(chains);
-    return !aside || g_unlink(aside) == 0 || errno == ENOENT || report_errno(aside, error);
+    return !aside || g_unlink(aside) == 0 || errno == ENOENT || FAIL_TO_WRITE(error, aside);
 }
 
 static bool move_into_place(const output_staging *staging, GError **error)
 {
     if (staging->is_new_folder)
-        return g_rename(staging->scratch, staging->path) == 0 || report_errno(staging->path, error);
+        return g_rename(staging->scratch, staging->path) == 0 ||
+               FAIL_TO_WRITE(error, staging->path);
     g_autofree char *parent = g_path_get_dirname(staging->path);
     return remove_replaced(staging, error) &&
            move_tree(staging->scratch, staging->kind == TARGET_FOLDER ? staging->path : parent,
@@ -309,7 +306,7 @@ static bool close_files(const output_staging *staging, GError **error)
         staged_file *file = staging->files->pdata[k];
         if ((syncs && (fflush(file->stream) != 0 || fsync(fileno(file->stream)) != 0)) ||
             fclose(g_steal_pointer(&file->stream)) != 0)
-            return report_errno(file->target, error);
+            return FAIL_TO_WRITE(error, file->target);
     }
     return true;
 }
@@ -341,7 +338,7 @@ bool staging_seal(output_staging *const *stagings, size_t count, GError **error)
     for (size_t k = 0; k < count; k++) {
         g_autofree char *seal = seal_of(stagings[k]);
         if (seal && g_mkdir(seal, 0777) != 0)
-            return report_errno(stagings[k]->path, error);
+            return FAIL_TO_WRITE(error, stagings[k]->path);
     }
     set_kept(stagings, count, true);
     return true;

@@ -3,11 +3,11 @@
 #include <isa-l/igzip_lib.h>
 #include <string.h>
 
-#define BLOCK_SIZE ((size_t)1 << 20)
-#define BLOCK_COUNT 8
-#define DEFLATE_BEST_RATIO 1032
+static constexpr size_t BLOCK_SIZE = 1 << 20;
+static constexpr size_t BLOCK_COUNT = 8;
+static constexpr size_t DEFLATE_BEST_RATIO = 1032;
 /* ISA-L forgets a gzip header's flags between calls, so it is given a header in one piece. */
-#define HEADER_ROOM 4096
+static constexpr size_t HEADER_ROOM = 4096;
 
 typedef struct {
     char *bytes;

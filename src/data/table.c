@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-#define FIRST_CAPACITY 16
-#define SHOWN_CELL_SIZE 60
+static constexpr size_t FIRST_CAPACITY = 16;
+static constexpr size_t SHOWN_CELL_SIZE = 60;
 
 /* From this row on, rows follow line by line. */
 typedef struct {

@@ -8,7 +8,7 @@
 /* Joins the cells of a label that spans several columns. */
 #define LABEL_SEPARATOR "\x1f"
 
-#define NO_LABEL UINT32_MAX
+static constexpr uint32_t NO_LABEL = UINT32_MAX;
 
 typedef struct row_labeller row_labeller;
 

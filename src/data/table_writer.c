@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define FLUSH_SIZE 65536
+static constexpr size_t FLUSH_SIZE = 65536;
 
 typedef struct {
     result_sink sink;

@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <string.h>
 
-#define FIRST_CAPACITY 64
-#define CHUNK_SIZE 65536
+static constexpr size_t FIRST_CAPACITY = 64;
+static constexpr size_t CHUNK_SIZE = 65536;
 
 typedef struct {
     const char *text; /* Null in a free slot. */

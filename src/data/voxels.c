@@ -3,9 +3,9 @@
 #include <string.h>
 
 /* Bytes of problems that are filled together, and stay in the cache meanwhile. */
-#define TILE_SIZE ((size_t)1 << 18)
-#define BLOCK_VOLUMES 8
-#define BLOCK_VOXELS 32
+static constexpr size_t TILE_SIZE = 1 << 18;
+static constexpr size_t BLOCK_VOLUMES = 8;
+static constexpr size_t BLOCK_VOXELS = 32;
 
 static bool read_volume(const data_array *image, const problem_grid *grid, char *into,
                         GError **error)

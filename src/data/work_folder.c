@@ -42,7 +42,7 @@ static bool make_folder(const char *path, const char *target, GError **error)
         return true;
     if (errno == EEXIST)
         return FAIL(error, "%s is in the way, and is not an unfinished run; move it", path);
-    return FAIL(error, "cannot write %s: %s", target, g_strerror(errno));
+    return FAIL_TO_WRITE(error, target);
 }
 
 static bool take_lock(work_folder *work, const char *target, GError **error)
@@ -50,7 +50,7 @@ static bool take_lock(work_folder *work, const char *target, GError **error)
     g_autofree char *path = work_folder_file(work, LOCK_FILE);
     work->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (work->lock < 0)
-        return FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
+        return FAIL_TO_WRITE(error, path);
     /* Some clusters' file systems have no locks. */
     return flock(work->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
            FAIL(error, "another run is writing %s", target);

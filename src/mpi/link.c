@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <mpi.h>
 
-#define LONGEST_MESSAGE ((size_t)1 << 30) /* MPI counts in int. */
+static constexpr size_t LONGEST_MESSAGE = 1 << 30; /* MPI counts in int. */
 
 static GMutex lock;
 

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A panel's byte is 0 where there is no value, and else runs from 1 to 1 + this. */
-#define COLOUR_STEPS 254
+static constexpr int COLOUR_STEPS = 254;
 
 json_t *text_of(const char *format, ...)
 {

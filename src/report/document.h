@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#define MOST_POINTS 1000
+static constexpr size_t MOST_POINTS = 1000;
 
 /* Text of any bytes, as a new string. */
 json_t *text_of(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,8 +1,6 @@
 /* Finds the examples' draws: among the results, where they were saved, or by sampling again. */
 #include "report/trial.h"
 
-#include "data/result_names.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -23,7 +21,7 @@ static double *add_room(GHashTable *draws, const char *name, const extents *shap
 
 static void add_copy(GHashTable *draws, const modelc_result *result, const double *values)
 {
-    extents shape = extents_of(result->shape, result->rank);
+    extents shape = result_shape(result);
     double *room = values ? add_room(draws, result->subject, &shape, nullptr) : nullptr;
     if (room)
         memcpy(room, values, result->length * sizeof *room);
@@ -68,12 +66,12 @@ static size_t saved_place(const problem_grid *grid, size_t problem)
 {
     if (!grid->image)
         return problem;
-    size_t index = extents_reorder(&grid->shape, true, grid_position(grid, problem)), place = 0;
+    size_t index = grid_row_major_index(grid, grid_position(grid, problem)), place = 0;
     if (!grid->picked)
         return index;
     for (grid_run run = {}; grid_next_run(grid, &run);)
         for (size_t position = run.start; position < run.end; position++)
-            place += extents_reorder(&grid->shape, true, position) < index;
+            place += grid_row_major_index(grid, position) < index;
     return place;
 }
 
@@ -107,8 +105,7 @@ static bool read_saved(const saved_draws *saved, const modelc_result *result, si
     data_array *array = open_saved(saved, result, error);
     if (!array)
         return false;
-    extents item = extents_of(result->shape, result->rank),
-            shape = extents_join(&saved->axes, &item);
+    extents item = result_shape(result), shape = extents_join(&saved->axes, &item);
     size_t length = extents_count(&shape), bytes = length * modelc_type_size(array->type);
     if (extents_count(&array->shape) != saved->request->survey->set.grid->count * length ||
         (array->file && array->is_column_major))

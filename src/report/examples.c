@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_ROWS_AN_ARRAY 20
-#define MOST_ROWS 60
+static constexpr size_t MOST_ROWS_AN_ARRAY = 20;
+static constexpr size_t MOST_ROWS = 60;
 
 static void choose(page_examples *examples, const survey_row *row, const char *role)
 {

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_SERIES 4
-#define MOST_MARKERS 40
-#define SHORTEST_LINE 12
+static constexpr size_t MOST_SERIES = 4;
+static constexpr size_t MOST_MARKERS = 40;
+static constexpr size_t SHORTEST_LINE = 12;
 #define PREDICTED "_predicted"
 
 /* One observed array of one example. */
@@ -184,21 +184,21 @@ static void add_array_results(const report_request *request, const page_example 
             continue;
         shown++;
         add_series(request, example,
-                   &(observed_series){result->name, extents_of(result->shape, result->rank),
-                                      result->axes[0], .data = values});
+                   &(observed_series){result->name, result_shape(result), result->axes[0],
+                                      .data = values});
     }
 }
 
 static const modelc_result *sibling(const trial_batch *trial, const char *name, const char *suffix)
 {
     g_autofree char *full = g_strconcat(name, suffix, nullptr);
-    return trial_result(trial, full, false);
+    return trial_result(trial, full);
 }
 
 /* A group that is shorter than the longest has been padded. */
 static extents shape_for(const report_request *request, const modelc_result *result, size_t problem)
 {
-    extents shape = extents_of(result->shape, result->rank);
+    extents shape = result_shape(result);
     const modelc_batch *batch = &request->bound->batch;
     for (size_t k = 0; result->rank && result->axes[0] && k < batch->input_count; k++) {
         const modelc_input *input = &batch->inputs[k];

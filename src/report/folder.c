@@ -1,6 +1,7 @@
 #include "report/folder.h"
 
 #include "data/feed.h"
+#include "data/json_text.h"
 #include "data/label_reader.h"
 #include "data/result_names.h"
 #include "data/whole_image.h"
@@ -8,7 +9,7 @@
 
 #include <string.h>
 
-#define CHUNK_BYTES ((size_t)8 << 20)
+static constexpr size_t CHUNK_BYTES = 8 << 20;
 
 /* In the order of modelc_result_kind. */
 static const char *const kind_names[] = {"estimate",  "error",   "covariance", "status",
@@ -47,7 +48,7 @@ static bool parse_result(json_t *entry, modelc_result *result)
         result->axes[axis] = json_string_value(name);
         result->shape[axis] = (size_t)size;
     }
-    extents shape = extents_of(result->shape, result->rank);
+    extents shape = result_shape(result);
     result->length = extents_bytes(&shape, 1);
     while (result->kind < MODELC_RESULT_DATA && strcmp(kind, kind_names[result->kind]) != 0)
         result->kind++;
@@ -56,12 +57,8 @@ static bool parse_result(json_t *entry, modelc_result *result)
 
 static void open_catalog(results_folder *self)
 {
-    json_t *columns = json_object_get(json_object_get(self->record, "options"), "by");
-    for (size_t k = 0; json_is_string(json_array_get(columns, k)); k++)
-        g_ptr_array_add(self->by, (void *)json_string_value(json_array_get(columns, k)));
-    g_ptr_array_add(self->by, nullptr);
-    self->catalog =
-        catalog_new(self->by->len > 1 ? (char *const *)self->by->pdata : wide_label_columns, false);
+    self->by = json_strings(json_object_get(json_object_get(self->record, "options"), "by"));
+    self->catalog = catalog_new(*self->by ? self->by : wide_label_columns, false);
 }
 
 static bool read_record(results_folder *self, GError **error)
@@ -156,7 +153,7 @@ static bool open_arrays(results_folder *self, GPtrArray *arrays, GError **error)
     for (size_t k = 0; k < self->result_count; k++) {
         modelc_result *result = &self->results[k];
         data_array *array = open_result(self, result->name, error);
-        extents item = extents_of(result->shape, result->rank);
+        extents item = result_shape(result);
         bool is_space_last;
         if (array && array->image && !self->grid.image && array->shape.rank == item.rank &&
             whole_image_fits(array, &item, &is_space_last))
@@ -210,7 +207,6 @@ results_folder *folder_read(const char *path, GError **error)
     *self =
         (results_folder){.path = g_strdup(path),
                          .grid = GRID_OF_ONE,
-                         .by = g_ptr_array_new(),
                          .levels = g_ptr_array_new_with_free_func((GDestroyNotify)label_list_free)};
     g_autoptr(GPtrArray) arrays = g_ptr_array_new();
     if (read_record(self, error) && read_grid(self, error) && read_groups(self, error) &&
@@ -227,7 +223,7 @@ void folder_free(results_folder *folder)
     g_clear_pointer(&folder->catalog, catalog_free);
     grid_clear(&folder->grid);
     g_ptr_array_unref(folder->levels);
-    g_ptr_array_unref(folder->by);
+    g_strfreev(folder->by);
     json_decref(folder->record);
     g_free(folder->results);
     g_free(folder->path);

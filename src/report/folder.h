@@ -13,7 +13,8 @@ typedef struct {
     input_catalog *catalog;
     problem_grid grid;
     row_groups *groups;
-    GPtrArray *by, *levels;
+    char **by;
+    GPtrArray *levels;
     modelc_result *results;
     size_t result_count;
 } results_folder;

@@ -1,8 +1,8 @@
 /* Plots an example's long arrays, such as fields, of which a table could show only a corner. */
 #include "report/parts.h"
 
-#define LONGEST_TABULATED 100
-#define MOST_PLOTTED 12
+static constexpr size_t LONGEST_TABULATED = 100;
+static constexpr size_t MOST_PLOTTED = 12;
 
 bool is_plotted_array(const modelc_result *result)
 {

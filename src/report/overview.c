@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_LISTED 30
-#define MOST_BINS 40
+static constexpr size_t MOST_LISTED = 30;
+static constexpr size_t MOST_BINS = 40;
 
 static const struct {
     const char *meaning, *advice;

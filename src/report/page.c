@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define LONGEST_SHOWN_ARGUMENT 200
+static constexpr int LONGEST_SHOWN_ARGUMENT = 200;
 
 /* It may run its own scripts, and can fetch nothing. */
 #define POLICY "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; script-src"
@@ -27,7 +27,7 @@ bool report_runs_model(const json_t *record)
 
 static const char *text_at(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = json_string_at(object, key);
     return text ? text : "";
 }
 

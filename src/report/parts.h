@@ -5,10 +5,10 @@
 #include "report/document.h"
 #include "report/report.h"
 
-#define MOST_EXAMPLES 12
+static constexpr size_t MOST_EXAMPLES = 12;
 /* Bands and intervals hold 95%. */
-#define TAIL 0.025
-#define NORMAL_REACH 1.959964
+static constexpr double TAIL = 0.025;
+static constexpr double NORMAL_REACH = 1.959964;
 
 typedef struct {
     const survey_row *row;

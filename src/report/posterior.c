@@ -4,12 +4,12 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_TRACES 8
-#define MOST_PAIRED 4
-#define MOST_CHAINS 8
-#define MOST_ELEMENTS 3
-#define MOST_BINS 50
-#define PRIOR_DRAWS 40000
+static constexpr size_t MOST_TRACES = 8;
+static constexpr size_t MOST_PAIRED = 4;
+static constexpr size_t MOST_CHAINS = 8;
+static constexpr size_t MOST_ELEMENTS = 3;
+static constexpr size_t MOST_BINS = 50;
+static constexpr size_t PRIOR_DRAWS = 40000;
 
 /* One element's draws, chain after chain. */
 typedef struct {
@@ -168,7 +168,7 @@ static bool draw_prior(prior_draws *prior, const report_request *request,
 static double *prior_of(const prior_draws *prior, const element_draws *element, size_t *count)
 {
     const modelc_result *result =
-        prior->trial ? trial_result(prior->trial, element->subject, false) : nullptr;
+        prior->trial ? trial_result(prior->trial, element->subject) : nullptr;
     if (!result ||
         g_ptr_array_find_with_equal_func(prior->flat, element->subject, g_str_equal, nullptr))
         return nullptr;

@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#define MOST_CHECKED 2
-#define REPLICATES 30
-#define MOST_STEPS 100
-#define MOST_RANGES 60
+static constexpr size_t MOST_CHECKED = 2;
+static constexpr size_t REPLICATES = 30;
+static constexpr size_t MOST_STEPS = 100;
+static constexpr size_t MOST_RANGES = 60;
 
 /* Sorts the values. */
 static void add_cumulative(json_t *plot, const char *style, const char *label, double *values,
@@ -96,7 +96,7 @@ static bool add_checks(const report_request *request, const page_example *exampl
             : "");
     json_t *figures = add_figures(section, "medium");
     for (size_t k = 0; k < checked; k++) {
-        const modelc_result *drawn = trial_result(trial, names[k], false);
+        const modelc_result *drawn = trial_result(trial, names[k]);
         g_autoptr(data_array) data = input_values(request, names[k], example->row->problem);
         if (!drawn || !data || extents_count(&data->shape) != drawn->length)
             continue;

@@ -4,8 +4,8 @@
 
 #include "data/grid.h"
 
-#define MOST_SLICES 3
-#define LONGEST_PICTURE_SIDE 128
+static constexpr size_t MOST_SLICES = 3;
+static constexpr size_t LONGEST_PICTURE_SIDE = 128;
 
 typedef struct {
     size_t across, along; /* The axes that run left to right, and from row to row. */
@@ -22,8 +22,7 @@ typedef struct {
     double *values; /* Layer after layer. They start as NaN. */
 } batch_slices;
 
-/* Takes the planes through the middle of the problems. Null if the grid has none worth a picture.
- */
+/* The planes through the middle of the problems. Null if the grid has none worth a picture. */
 batch_slices *slices_new(const problem_grid *grid, size_t layers);
 /* Sets the cells that show a position, and returns how many there are. */
 size_t slices_find(const batch_slices *slices, size_t position, size_t *cells);

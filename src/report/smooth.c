@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_ANCHORS 200
-#define ADDED_POINTS 120
+static constexpr size_t MOST_ANCHORS = 200;
+static constexpr size_t ADDED_POINTS = 120;
 /* Of the predictions' range. */
-#define TOLERANCE 1e-3
+static constexpr double TOLERANCE = 1e-3;
 
 typedef struct {
     double x;
@@ -176,7 +176,7 @@ void find_smooth_curves(const parameter_variants *variants, const modelc_result 
     }
     g_autoptr(trial_batch) trial =
         has_any ? evaluate_on_grids(variants, predicted, abscissa, grids, length) : nullptr;
-    const modelc_result *result = trial ? trial_result(trial, predicted->name, false) : nullptr;
+    const modelc_result *result = trial ? trial_result(trial, predicted->name) : nullptr;
     for (size_t k = 0; result && result->length == length && k < variants->example_count; k++) {
         prediction_band band = variants_band(variants, trial, result, k);
         if (!grids[k].is_usable ||

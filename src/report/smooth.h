@@ -14,8 +14,7 @@ typedef struct {
     prediction_band band;
 } smooth_curve;
 
-/* The first data beside the observed ones that have a number for each place on the axis, or null.
- */
+/* The first unobserved data that have a number for each place on the axis, or null. */
 const modelc_variable *find_abscissa(const report_request *request, const char *axis);
 /* Sets a curve for each example that can have one. `bands` are the ordinary predictions. */
 void find_smooth_curves(const parameter_variants *variants, const modelc_result *predicted,

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#define WIDTH 16
+static constexpr size_t WIDTH = 16;
 
 static const modelc_result *find_draws_of(const result_survey *survey, const char *subject)
 {

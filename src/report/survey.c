@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_COLUMNS 24
-#define MOST_SAMPLED 20000
-#define LONGEST_ARRAY_IN_FULL 8
-#define LONGEST_RESULT ((size_t)1 << 22)
-#define POOL_VALUES ((size_t)1 << 22)
+static constexpr int MOST_COLUMNS = 24;
+static constexpr size_t MOST_SAMPLED = 20000;
+static constexpr size_t LONGEST_ARRAY_IN_FULL = 8;
+static constexpr size_t LONGEST_RESULT = 1 << 22;
+static constexpr size_t POOL_VALUES = 1 << 22;
 
 bool is_good(unsigned status)
 {

@@ -5,8 +5,8 @@
 #include "data/rows.h"
 #include "report/slices.h"
 
-#define SURVEY_POOL 64
-#define SURVEY_WORST 2
+static constexpr size_t SURVEY_POOL = 64;
+static constexpr size_t SURVEY_WORST = 2;
 
 /* One problem's results in full. */
 typedef struct {

@@ -185,17 +185,10 @@ static bool convert_results(trial_batch *self, GError **error)
     return true;
 }
 
-static bool pass_on(char **message, GError **error)
-{
-    SET_ERROR(error, "%s", *message);
-    g_clear_pointer(message, modelc_error_free);
-    return false;
-}
-
 bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **error)
 {
     if (!job)
-        return pass_on(message, error);
+        return take_library_error(g_steal_pointer(message), error);
     trial->job = job;
     size_t count;
     const modelc_result *results = modelc_job_results(job, &count);
@@ -207,17 +200,16 @@ bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **err
             return false;
     }
     if (!modelc_job_run(job, &(modelc_destination){.arrays = trial->arrays}, message))
-        return pass_on(message, error);
+        return take_library_error(g_steal_pointer(message), error);
     return convert_results(trial, error);
 }
 
-const modelc_result *trial_result(const trial_batch *trial, const char *name, bool wants_draws)
+const modelc_result *trial_result(const trial_batch *trial, const char *name)
 {
     size_t count;
     const modelc_result *results = modelc_job_results(trial->job, &count);
     for (size_t k = 0; k < count; k++)
-        if ((results[k].kind == MODELC_RESULT_DRAWS) == wants_draws &&
-            !strcmp(wants_draws ? results[k].subject : results[k].name, name))
+        if (results[k].kind != MODELC_RESULT_DRAWS && !strcmp(results[k].name, name))
             return &results[k];
     return nullptr;
 }

@@ -1,12 +1,11 @@
-/* A small batch made of some of a run's problems, with inputs changed as needed, and its results.
- */
+/* A small batch of some of a run's problems, with inputs changed as needed, and its results. */
 #ifndef REPORT_TRIAL_H
 #define REPORT_TRIAL_H
 
 #include "report/parts.h"
 
 /* The most numbers that a trial's inputs or results should have. */
-#define TRIAL_BUDGET ((size_t)1 << 23)
+static constexpr size_t TRIAL_BUDGET = 1 << 23;
 
 typedef struct {
     const report_request *request;
@@ -30,8 +29,8 @@ void trial_drop_filter(trial_batch *trial);
 void trial_drop_observed(trial_batch *trial, const char *name);
 /* Runs and takes over a job that was made for the trial's batch, or else reports `*message`. */
 bool trial_run(trial_batch *trial, modelc_job *job, char **message, GError **error);
-/* Null if there is none, or if it is draws and they are not wanted, or the other way round. */
-const modelc_result *trial_result(const trial_batch *trial, const char *name, bool wants_draws);
+/* The result of that name that is not draws, or null. */
+const modelc_result *trial_result(const trial_batch *trial, const char *name);
 /* One problem's numbers. Those of later problems follow. */
 const double *trial_values(const trial_batch *trial, const modelc_result *result, size_t problem);
 void trial_free(trial_batch *trial);

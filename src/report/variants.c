@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_DRAWS 400
-#define FEWEST_DRAWS_FOR_BAND 40
+static constexpr size_t MOST_DRAWS = 400;
+static constexpr size_t FEWEST_DRAWS_FOR_BAND = 40;
 /* In standard errors. */
-#define STEP 0.05
+static constexpr double STEP = 0.05;
 
 static double *set_of(const parameter_variants *self, size_t example, size_t variant)
 {
@@ -102,7 +102,7 @@ static void start_at_estimates(const parameter_variants *self, trial_batch *tria
         if (variables[k].kind != MODELC_PARAMETER || input_of_run(self->request, name))
             continue;
         const modelc_result *result = recorded(self, name);
-        extents shape = extents_of(result->shape, result->rank);
+        extents shape = result_shape(result);
         double *starts = trial_give(trial, name, MODELC_START, &shape);
         for (size_t example = 0; example < self->example_count; example++)
             memcpy(starts + example * result->length, recorded_values(self, result, example),
@@ -130,7 +130,7 @@ static trial_batch *fit_again(const parameter_variants *self, bool covariance, G
 
 static const modelc_result *refitted(const trial_batch *again, const char *name)
 {
-    return again ? trial_result(again, name, false) : nullptr;
+    return again ? trial_result(again, name) : nullptr;
 }
 
 /* False if the second fit went elsewhere, so that its covariance says nothing of this estimate. */
@@ -192,7 +192,7 @@ static bool gather_estimates(parameter_variants *self, GError **error)
         const modelc_result *result = recorded(self, variables[k].name);
         result = result ? result : refitted(again, variables[k].name);
         if (variables[k].kind == MODELC_PARAMETER && result)
-            add_place(self, variables[k].name, extents_of(result->shape, result->rank));
+            add_place(self, variables[k].name, result_shape(result));
     }
     const modelc_result *covariance = refitted(again, "covariance");
     bool has_band = covariance && covariance->length == self->length * self->length;
