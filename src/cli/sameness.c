@@ -117,9 +117,9 @@ bool check_same_problems(const batch_job *job, const json_t *other, GError **err
     json_auto_t *own = describe_run(job);
     return check_equal("the command", json_array_get(json_object_get(other, "command"), 0),
                        json_array_get(json_object_get(own, "command"), 0), error) &&
-           check_same_model(job->model, other, error) &&
+           check_options(other, own, error) && check_same_model(job->model, other, error) &&
            check_key("the list of data", other, own, "data", error) &&
-           check_options(other, own, error) && check_key("--seed", other, own, "seed", error) &&
+           check_key("--seed", other, own, "seed", error) &&
            check_same_inputs(job->bound->catalog, json_object_get(other, "inputs"), error) &&
            check_key("the batch", other, own, "batch", error);
 }

@@ -5,7 +5,7 @@
 #include "public/modelc.h"
 
 /* Room for a batch's axes and then a variable's. */
-static constexpr size_t EXTENTS_MAX_RANK = 2 * MODELC_MAX_RANK;
+static constexpr size_t EXTENTS_MAX_RANK = (size_t)2 * MODELC_MAX_RANK;
 
 typedef struct {
     size_t rank;

@@ -59,6 +59,7 @@ def test_kept_chains_give_more_draws_or_run_again(modelc):
 
 
 def test_a_stopped_run_of_a_standard_model_is_finished_with_all_its_results(modelc):
+    assert "--noise is not given in that run" in modelc.refusal(*STANDARD, "--noise", "student")
     modelc.run(*STANDARD)
     assert read_record("standard")["outcome"]["resumed"] == 5
     assert_allclose(load_result("standard", "rate"), RATES, atol=0.01)
