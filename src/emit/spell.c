@@ -130,12 +130,13 @@ static Code spell_operation(Writer *writer, Scope *scope, Node *node)
         if (k == 0 && !as_vector && node->type == TYPE_INTEGER && !fits_int(node))
             operands[k] = TEXT("(long)%s", bound_as(writer, code, BINDS_TIGHTLY));
     }
-    if (as_vector && (info->traits & PERIODIC))
+    bool is_common = node->op == IR_LOG || node->op == IR_EXP;
+    if (as_vector && ((info->traits & PERIODIC) || is_common || node->op == IR_LOG1P))
         return (Code){TEXT("%s_of_lanes(%s)", info->name, operands[0]), BINDS_TIGHTLY};
     if (as_vector && node->op == IR_POW)
         return (Code){TEXT("pow_of_lanes(%s, %s)", operands[0], operands[1]), BINDS_TIGHTLY};
     bool is_lone = !as_vector && writer->emission->layout->width > 1;
-    if (is_lone && (node->op == IR_LOG || node->op == IR_EXP))
+    if (is_lone && is_common)
         return (Code){TEXT("lone_%s(%s)", info->name, operands[0]), BINDS_TIGHTLY};
     const char *text = fill_in(writer->arena, pattern_of(node), operands);
     if (as_vector && node->type == TYPE_BOOL && node->operands[0]->type == TYPE_INTEGER)

@@ -1,4 +1,4 @@
-"""The kernels' own logarithm and power, against NumPy's in extended precision."""
+"""The kernels' own exponential, logarithms and power, against NumPy's in extended precision."""
 
 import os
 
@@ -38,3 +38,33 @@ def test_accuracy_and_edges(dtype):
     np.testing.assert_allclose(results["logarithm"], logarithm, rtol=log_error)
     np.testing.assert_allclose(results["power"], power, rtol=power_error, atol=2 * limits.tiny)
     assert results["power"][6, 3] == 100
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exponential_and_logarithms_of_vectors(dtype):
+    text = """
+    data x[n]
+    output lone = exp(x[0])
+    output of_exp[i] = exp(x[i])
+    output of_log[i] = log(x[i])
+    output of_log1p[i] = log1p(x[i])
+    """
+    random, limits = np.random.default_rng(0), np.finfo(dtype)
+    reach = np.log(limits.max)
+    sizes = np.exp(random.uniform(-0.9 * reach, reach, 16000)) * random.choice([-1, 1], 16000)
+    x = np.r_[sizes, random.uniform(-1, 3, 16000), random.uniform(-1.1, 1.1, 16000) * reach]
+    x[:8] = 0, 1, -1, np.inf, -np.inf, np.nan, limits.max, reach - 1e-4
+    x = x.astype(dtype).reshape(16, -1).T
+    precision = "single" if dtype == np.float32 else "double"
+    device = modelc.Device(os.environ.get("MODELC_DEVICE", "auto"))
+    if device.info.is_gpu:
+        pytest.skip("a GPU calls its driver's functions")
+    results = modelc.Model(text).eval(x=x, precision=precision, device=device)
+    found = {np.exp: results["of_exp"], np.log: results["of_log"], np.log1p: results["of_log1p"]}
+    for function, values in [*found.items(), (np.exp, results["lone"][:, None])]:
+        with np.errstate(all="ignore"):
+            exact = function(x[:, : values.shape[1]].astype(np.longdouble))
+            rounded = exact.astype(dtype)
+        is_plain = np.isfinite(rounded) & (abs(rounded) >= 2 * limits.tiny)
+        np.testing.assert_allclose(values[~is_plain], rounded[~is_plain], 0, 2 * limits.tiny)
+        assert (abs(values[is_plain] - exact[is_plain]) < np.spacing(abs(rounded[is_plain]))).all()
