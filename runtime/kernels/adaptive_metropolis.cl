@@ -49,7 +49,7 @@ INLINE void begin_mover(Mover *mover, const Approximation *normal)
         mover->travel[a] = 0;
         EACH_BELOW (b, a + 1)
             set_curvature(&mover->covariance, a, b,
-                          stretch[a] * stretch[b] * AT(normal->covariance.curvature, LOWER(a, b)));
+                          stretch[a] * stretch[b] * CURVATURE(&normal->covariance, a, b));
     }
     factorise_covariance(&mover->factor, &mover->covariance);
     mover->weight = PRIOR_DRAWS;
@@ -134,8 +134,8 @@ INLINE void adapt(Mover *mover, const Position *here, int done, int warmup)
         mover->previous[a] = here->x[a];
         EACH_BELOW (b, a + 1)
             set_curvature(&mover->covariance, a, b,
-                          (1 - share) * (AT(mover->covariance.curvature, LOWER(a, b)) +
-                                         share * apart[a] * apart[b]));
+                          (1 - share) *
+                              (CURVATURE(&mover->covariance, a, b) + share * apart[a] * apart[b]));
     }
     if (done != mover->window_end && done != last)
         return;

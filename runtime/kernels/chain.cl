@@ -48,7 +48,7 @@ INLINE void colour(const Factor *factor, const real *centre, real spread, const 
     EACH (a, FREE) {
         real total = scaled[a] = spread * z[a] * rsqrt(factor->per_pivot[a]);
         EACH_BELOW (b, a)
-            total += AT(factor->lower, LOWER(a, b)) * scaled[b];
+            total += FACTOR_AT(factor, a, b) * scaled[b];
         point[a] = centre[a] + total;
     }
 }
@@ -61,7 +61,7 @@ INLINE void approximate(Approximation *normal, Fit *fit, bool is_at_mode)
         real guess = fmax(R(0.1) * fabs(fit->x[a]), 1), curvature = DIAGONAL(&fit->here, a);
         bool is_known = curvature * guess * guess > R(1e-12) && isfinite(curvature);
         EACH_BELOW (b, a)
-            if (!is_known || !is_at_mode || !isfinite(AT(fit->here.curvature, LOWER(a, b))))
+            if (!is_known || !is_at_mode || !isfinite(CURVATURE(&fit->here, a, b)))
                 set_curvature(&fit->here, a, b, 0);
         bool is_weak = !is_known || !is_at_mode || fit->factor.is_weak[a];
         set_curvature(&fit->here, a, a,

@@ -12,7 +12,7 @@ typedef char chain_fits_its_room[sizeof(Chain) <= STATE_BYTES ? 1 : -1];
 /* The covariance of the means of batches of `length` draws, times that length. */
 INLINE void batch_covariance(const Record *record, Options options, int length, Quadratic *q)
 {
-    clear_quadratic(q);
+    clear_quadratic(q, q->gradient);
     int each = options.draws / length, batches = each * options.chains;
     for (int batch = 0; batch < batches; batch++) {
         int first = batch / each * options.draws + batch % each * length;

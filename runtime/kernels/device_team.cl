@@ -10,21 +10,13 @@
  * get such teams. */
 
 #define TEAM_GROUPS (TEAM / GROUP)
-#define WARPS (GROUP / PARTNERS)
-#define SUMS_A_MEETING (2048 / WARPS < MOST_POSTED ? 2048 / WARPS : MOST_POSTED)
-
 #define AT_ONCE 8 /* Loads that overlap. */
 
 /* In looks at the board, of about half a microsecond each. */
 #define MUSTER_PATIENCE (IS_NVIDIA ? 1u << 22 : 1u << 21)
 #define MEETING_PATIENCE (1u << 28)
 
-/* In the group's local memory. */
-#define TOTAL(team, k) (team).exchange[k]
-#define WARPS_PART(team, warp, k) (team).exchange[(1 + (warp)) * SUMS_A_MEETING + (k)]
-#define PHASE(team) (team).exchange[(1 + WARPS) * SUMS_A_MEETING]
-#define MEETING_LENGTH ((1 + WARPS) * SUMS_A_MEETING + 1)
-#define EXCHANGE_LENGTH MEETING_LENGTH
+#define PHASE(team) (team).exchange[EXCHANGE_LENGTH - 1]
 
 /* A group may post for the next meeting while another still reads this one's, so two places take
  * turns. A GPU's neighbours read together, and a CPU's cores keep to cache lines of their own. */
@@ -34,13 +26,6 @@
                                   sizeof(uint)))[(phase) * TEAM_GROUPS * MOST_POSTED +             \
                                                  (GROUP > 1 ? (k) * TEAM_GROUPS + (group)          \
                                                             : (group) * MOST_POSTED + (k))]
-
-INLINE void group_barrier(void)
-{
-#if GROUP > 1
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-#endif
-}
 
 INLINE void device_fence(void)
 {
@@ -94,50 +79,13 @@ INLINE void team_barrier(Team team)
     group_barrier();
 }
 
-enum { BY_SUM, BY_PRODUCT, BY_MINIMUM };
-
-INLINE real combined(int how, real a, real b)
-{
-    return how == BY_SUM ? a + b : how == BY_PRODUCT ? a * b : LESSER(a, b);
-}
-
-INLINE real over_warp(Team team, int how, real value)
-{
-    _Pragma("unroll") for (int distance = PARTNERS / 2; distance > 0; distance /= 2)
-    {
-        real other = partners(team, &value, distance);
-        value = combined(how, value, other);
-    }
-    return value;
-}
-
-/* The same, to the bit, in each of a warp's members. */
-INLINE real warp_sum(real value)
-{
-    _Pragma("unroll") for (int distance = PARTNERS / 2; distance > 0; distance /= 2) value =
-        unfused_sum(value, partners((Team){0, ~0u}, &value, distance));
-    return value;
-}
-
-INLINE void contribute(Team team, int how, int k, real value)
-{
-    value = over_warp(team, how, value);
-    if (team.member % PARTNERS == 0)
-        WARPS_PART(team, team.member % GROUP / PARTNERS, k) = value;
-}
-
-/* Makes the first `count` totals from what was contributed. */
 static __attribute__((noinline)) void meet(Team team, int how, int count)
 {
     int place = team.member % GROUP;
     group_barrier();
     int phase = PHASE(team) > 0;
-    for (int k = place; k < count; k += GROUP) {
-        real total = WARPS_PART(team, 0, k);
-        for (int warp = 1; warp < WARPS; warp++)
-            total = combined(how, total, WARPS_PART(team, warp, k));
-        POSTED(team, phase, team.member / GROUP, k) = total;
-    }
+    for (int k = place; k < count; k += GROUP)
+        POSTED(team, phase, team.member / GROUP, k) = over_warps(team, how, k);
     team_barrier(team);
     /* A warp adds up each of a few totals, and a member each of many. */
     int sharers = count > 2 * WARPS ? 1 : PARTNERS;
@@ -152,46 +100,11 @@ static __attribute__((noinline)) void meet(Team team, int how, int count)
             _Pragma("unroll") for (int at = 0; at < AT_ONCE; at++) total =
                 combined(how, total, parts[at]);
         }
-        total = sharers > 1 ? over_warp(team, how, total) : total;
+        total = sharers > 1 ? over_partners(team, how, total) : total;
         if (place % sharers == 0)
             TOTAL(team, k) = PHASE(team) < 0 ? NAN : total;
     }
     group_barrier();
-}
-
-#define OVER_GROUPS(name, how)                                                                     \
-    INLINE real name(Team team, real value)                                                        \
-    {                                                                                              \
-        contribute(team, how, 0, value);                                                           \
-        meet(team, how, 1);                                                                        \
-        return TOTAL(team, 0);                                                                     \
-    }
-OVER_GROUPS(members_sum, BY_SUM)
-OVER_GROUPS(members_product, BY_PRODUCT)
-OVER_GROUPS(members_minimum, BY_MINIMUM)
-
-/* Few coordinates can be registers, if all loops over them are written out. */
-#if FREE > 32
-#define UNROLL_SUMS UNROLL(4)
-#else
-#define UNROLL_SUMS
-#endif
-
-#define SUM_OVER_MEMBERS(team, k, count, element)                                                  \
-    _Pragma("unroll 1") for (int k##_first = 0; k##_first < (count); k##_first += SUMS_A_MEETING)  \
-    {                                                                                              \
-        const int k##_end =                                                                        \
-            (count) < k##_first + SUMS_A_MEETING ? (count) : k##_first + SUMS_A_MEETING;           \
-        UNROLL_SUMS for (int k = k##_first; k < k##_end; k++)                                      \
-            contribute(team, BY_SUM, k - k##_first, element);                                      \
-        meet(team, BY_SUM, k##_end - k##_first);                                                   \
-        UNROLL_SUMS for (int k = k##_first; k < k##_end; k++) element =                            \
-            TOTAL(team, k - k##_first);                                                            \
-    }
-
-INLINE void team_sums(Team team, real *values, int count)
-{
-    SUM_OVER_MEMBERS(team, k, count, values[k])
 }
 
 #define members_maximum(team, value) (-members_minimum(team, -(value)))
@@ -247,7 +160,7 @@ INLINE bool muster(Team team)
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name(                           \
         EACH_ARGUMENT(DECLARE_ARGUMENT) int count, global uchar *board)                            \
     {                                                                                              \
-        local real exchange[EXCHANGE_LENGTH];                                                      \
+        local real exchange[LOCAL_LENGTH];                                                         \
         Team team = join_device_team(exchange, board);                                             \
         if ((items) < (ulong)count * TEAM ? get_global_id(0) < (items) : muster(team))             \
             body(EACH_ARGUMENT(PASS_ARGUMENT) count, get_global_id(0), team,                       \

@@ -30,13 +30,20 @@ INLINE Workspace open_workspace(global uchar *scratch, size_t item)
     return workspace;
 }
 
+/* In reals. What follows the exchange serves tiles and gradients in turn. */
+#ifdef GRADIENT_ROOM
+#define LOCAL_LENGTH (EXCHANGE_LENGTH + GREATER(TILE_ROOM, GROUP / PARTNERS * GRADIENT_ROOM))
+#else
+#define LOCAL_LENGTH (EXCHANGE_LENGTH + TILE_ROOM)
+#endif
+
 #if !SPANS_GROUPS
 /* A kernel in which each of the first `items` work-items calls `body`. */
 #define KERNEL(name, body, items)                                                                  \
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name(                           \
         EACH_ARGUMENT(DECLARE_ARGUMENT) int count)                                                 \
     {                                                                                              \
-        local real exchange[USES_SHUFFLE ? 1 : TEAM];                                              \
+        local real exchange[LOCAL_LENGTH];                                                         \
         if (get_global_id(0) < (items))                                                            \
             body(EACH_ARGUMENT(PASS_ARGUMENT) count, get_global_id(0), join_team(exchange),        \
                  open_workspace(scratch, get_global_id(0)));                                       \

@@ -18,14 +18,14 @@ INLINE bool has_lower_neighbour(const Problem *problem, const Fit *fit, Noise no
 {
     bool is_lower = false;
     for (int turn = 0; turn < 2 * FREE; turn++) {
-        real point[P];
-        EACH (k, FREE) {
+        real point[SLICE];
+        EACH_OWN (k) {
             real reach = R(0.3) * sqrt(noise.scatter / fabs(DIAGONAL(&fit->here, k)));
-            reach = k == turn / 2 && isfinite(reach) ? reach : 0;
+            reach = COORDINATE(k) == turn / 2 && isfinite(reach) ? reach : 0;
             point[k] = clamped(&fit->box, k, fit->x[k] + (turn % 2 ? reach : -reach));
         }
-        is_lower |=
-            model_cost(problem, point) < fit->here.cost - R(0.01) * noise.scatter - noise.cost;
+        WHOLE(problem->team, x, point);
+        is_lower |= model_cost(problem, x) < fit->here.cost - R(0.01) * noise.scatter - noise.cost;
     }
     return is_lower;
 }
@@ -40,12 +40,14 @@ INLINE int judge(const Problem *problem, Fit *fit, int status)
         status = STATUS_STALLED;
 #endif
     bool is_on_bound = false, has_flat = false;
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         is_on_bound |= is_blocked(&fit->box, fit->x, k, 0);
         bool flat = is_flat(fit, k, noise);
         has_flat |= flat;
         fit->factor.is_weak[k] |= flat;
     }
+    is_on_bound = slices_any(problem->team, is_on_bound);
+    has_flat = slices_any(problem->team, has_flat);
     /* At a kink, second derivatives say nothing about what the data determine. */
     bool is_undetermined =
         (has_flat || fit->factor.has_weak) && (IS_SMOOTH || !(HAS_HESSIANS || IS_BY_HAND));
@@ -73,15 +75,15 @@ INLINE int find_optimum_and_scale(const Problem *problem, Fit *fit, Workspace *w
 #if (IS_LM && !CONSTRAINTS) || (IS_LEAST_SQUARES && !IS_LBFGS)
     return find_optimum(problem, fit, workspace, options);
 #else
-    real first[P];
+    real first[SLICE];
 #if IS_LBFGS
     fit->here.is_diagonal = true;
 #endif
-    model_quadratic(problem, fit->x, &fit->here);
-    EACH (k, FREE)
+    find_quadratic(problem, fit, fit->x, &fit->here);
+    EACH_OWN (k)
         first[k] = isfinite(DIAGONAL(&fit->here, k)) ? fabs(DIAGONAL(&fit->here, k)) : 0;
     int status = find_optimum(problem, fit, workspace, options);
-    EACH (k, FREE)
+    EACH_OWN (k)
         fit->scale[k] = fmax(fit->scale[k], first[k]);
     return status;
 #endif
@@ -109,26 +111,26 @@ INLINE int settle(const Problem *problem, Fit *fit, Workspace *workspace, Option
 }
 
 /* Errors need the curvature of their own kind, without any coordinate that is on a bound. */
-INLINE bool prepare_errors(const Problem *problem, Fit *fit, real *doubt)
+INLINE bool prepare_errors(const Problem *problem, Fit *fit, const real *x, real *doubt)
 {
-    bool is_stale = HAS_ERROR_CURVATURE, was_weak[P];
-    EACH (k, FREE) {
+    bool is_stale = HAS_ERROR_CURVATURE, was_weak[SLICE];
+    EACH_OWN (k) {
         bool is_on_bound = is_blocked(&fit->box, fit->x, k, 0);
         is_stale |= is_on_bound != fit->factor.is_held[k];
         fit->factor.is_held[k] = is_on_bound;
         was_weak[k] = fit->factor.is_weak[k] && !is_on_bound;
     }
-    if (!is_stale)
+    if (!slices_any(problem->team, is_stale))
         return !fit->factor.is_indefinite;
 #if ERRORS_BY_DIFFERENCES
     *doubt = hessian_by_differences(problem, fit);
     if (!(*doubt <= GREATEST_DOUBT))
         return false;
 #elif HAS_ERROR_CURVATURE
-    model_error_curvature(problem, fit->x, &fit->here);
+    model_error_curvature(problem, x, &fit->here);
 #endif
     factorise(&fit->factor, &fit->here, 0, fit->scale);
-    EACH (k, FREE)
+    EACH_OWN (k)
         fit->factor.is_weak[k] |= was_weak[k];
     return !fit->factor.is_indefinite;
 }
@@ -138,6 +140,9 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
 {
     ulong at = item / TEAM;
     OPEN_PROBLEM(problem, at);
+#if SHARERS > 1
+    workspace.used += PART_LENGTH * STRIDE;
+#endif
     Fit fit = {0};
     open_fit(&problem, &fit, &workspace);
 #if CONSTRAINTS
@@ -150,16 +155,17 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
     real cost = fit.here.cost;
     Errors errors = {&fit.factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1, NAN};
 #if COVARIANCE_SIZE
-    PLACE(errors.kept, COVARIANCE_SIZE * COORDINATES, &workspace);
+    PLACE(errors.kept, COVARIANCE_SIZE * ERROR_PARTS, &workspace);
 #endif
-    model_profile(&problem, cost, fit.x, &errors);
+    WHOLE(team, x, fit.x);
+    model_profile(&problem, cost, x, &errors);
     if (WANTS_ERRORS && errors.exist)
-        errors.exist = prepare_errors(&problem, &fit, &errors.doubt);
+        errors.exist = prepare_errors(&problem, &fit, x, &errors.doubt);
     if (ERRORS_BY_DIFFERENCES && !DOUBLE && !(errors.doubt <= R(1e-3)))
         status |= STATUS_UNSETTLED;
     Output out = {results,      at,     PADDED_COUNT(count), problem.team.member == 0,
                   has_estimate, status, fit.iterations};
-    model_report(&problem, cost, fit.x, &errors, &out);
+    model_report(&problem, cost, x, &errors, &out);
 }
 
 KERNEL(fit, fit_problem, (ulong)count *TEAM)

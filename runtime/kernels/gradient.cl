@@ -27,6 +27,29 @@ INLINE real sum_with_cost(Team team, real cost, real *parts, int count)
 #endif
 }
 
+#if !IS_SLICED
+#define find_gradient model_gradient
+#elif GRADIENT_ROOM
+/* Partners share the point and a gradient in local memory, with the cost after it. These add to it
+ * from a loop that is shared evenly. */
+#define SCATTER_GRADIENT(at, value)                                                                \
+    SCATTER_OVER_PARTNERS(problem->team, gradient, FREE, is_live ? (int)(at) : -1, value)
+#define ADD_AT_OWN_PLACE(at, value)                                                                \
+    if (is_live)                                                                                   \
+        gradient[at] += value;                                                                     \
+    partners_barrier(problem->team)
+
+INLINE void add_parts(Team team, local real *totals, const real *parts, int count)
+{
+    EACH_IN_WHOLE (k, count) {
+        real total = partners_sum(team, parts[k]);
+        if (k % PARTNERS == PARTNER)
+            totals[k] += total;
+    }
+    partners_barrier(team);
+}
+#endif
+
 #if WIDTH > 1
 INLINE void add_lanes_sums(real *totals, const reals *parts, int count)
 {

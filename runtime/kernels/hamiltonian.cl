@@ -50,8 +50,8 @@ INLINE bool take_place(Walk *walk, Chain *chain, real cost, Options options)
 INLINE void begin_trajectory(Walk *walk, const Chain *chain)
 {
     const Tuning *tuning = &chain->tuning;
-    walk->trajectory =
-        set_out(walk->store, &walk->particle, chain->cost, walk->key, walk->iteration);
+    set_out(walk->store, &walk->particle, &walk->trajectory, chain->cost, walk->key,
+            walk->iteration);
     walk->trajectory.step = tuning->step;
     walk->task = LEAPING;
     if (!(tuning->path_length > 0))

@@ -8,14 +8,14 @@
 #define ITERATIONS_BY_DIAGONAL (200 + FREE / 2)
 
 typedef struct {
-    MATRIX(moves, PAIRS *P);
-    MATRIX(changes, PAIRS *P); /* Of the gradient. */
-    int count;                 /* Ever kept. Later pairs overwrite the earliest. */
+    MATRIX(moves, PAIRS *SLICE);
+    MATRIX(changes, PAIRS *SLICE); /* Of the gradient. */
+    int count;                     /* Ever kept. Later pairs overwrite the earliest. */
     bool has_factor;
 } Memory;
 
-#define MOVE(memory, pair, k) AT((memory)->moves, (pair) % PAIRS * P + (k))
-#define CHANGE(memory, pair, k) AT((memory)->changes, (pair) % PAIRS * P + (k))
+#define MOVE(memory, pair, k) AT((memory)->moves, (pair) % PAIRS * SLICE + (k))
+#define CHANGE(memory, pair, k) AT((memory)->changes, (pair) % PAIRS * SLICE + (k))
 
 #if !IS_MATRIX_FREE
 INLINE void find_step(const Problem *problem, Fit *fit, Workspace workspace)
@@ -32,54 +32,58 @@ INLINE void choose_step(Fit *fit, const Memory *memory)
     const bool *is_held = fit->factor.is_held;
     real *step = fit->step, alpha[PAIRS], rho[PAIRS], gamma = 0;
     int first = max(memory->count - PAIRS, 0);
-    EACH (k, FREE)
+    EACH_OWN (k)
         step[k] = HAS_BOUNDS && is_held[k] ? 0 : fit->here.gradient[k];
     for (int pair = memory->count - 1; pair >= first; pair--) {
         real along = 0, bend = 0, size = 0;
-        EACH (k, FREE) {
+        EACH_OWN (k) {
             real change = HAS_BOUNDS && is_held[k] ? 0 : CHANGE(memory, pair, k);
             along += MOVE(memory, pair, k) * step[k];
             bend += MOVE(memory, pair, k) * change;
             size += gamma == 0 ? change / fit->scale[k] * change : 0;
         }
+        along = slices_sum(fit->box.team, along);
+        bend = slices_sum(fit->box.team, bend);
+        size = gamma == 0 ? slices_sum(fit->box.team, size) : 0;
         rho[pair - first] = bend > SMALLEST / EPSILON ? 1 / bend : 0;
         gamma = gamma == 0 && bend > 0 && size > 0 ? bend / size : gamma;
         real weight = alpha[pair - first] = rho[pair - first] * along;
-        EACH (k, FREE)
+        EACH_OWN (k)
             step[k] -= HAS_BOUNDS && is_held[k] ? 0 : weight * CHANGE(memory, pair, k);
     }
     if (!IS_MATRIX_FREE && memory->has_factor)
         solve_step(&fit->factor, step, step);
-    EACH (k, FREE)
+    EACH_OWN (k)
         step[k] = HAS_BOUNDS && is_held[k] ? 0
                   : memory->has_factor     ? -step[k]
                                            : (gamma > 0 ? gamma : 1) * step[k] / fit->scale[k];
     for (int pair = first; pair < memory->count; pair++) {
         real along = 0;
-        EACH (k, FREE)
+        EACH_OWN (k)
             along += CHANGE(memory, pair, k) * step[k];
-        real weight = alpha[pair - first] - rho[pair - first] * along;
-        EACH (k, FREE)
+        real weight = alpha[pair - first] - rho[pair - first] * slices_sum(fit->box.team, along);
+        EACH_OWN (k)
             step[k] += HAS_BOUNDS && is_held[k] ? 0 : weight * MOVE(memory, pair, k);
     }
     fit->decrement = 0;
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         fit->decrement += step[k] == 0 ? 0 : fit->here.gradient[k] * step[k];
         step[k] = -step[k];
     }
+    fit->decrement = slices_sum(fit->box.team, fit->decrement);
 }
 
 /* Goes along the step to a point that meets Wolfe's conditions, as nearly as the bounds allow.
  * Returns the gain, which is negative if there is no such point. */
 INLINE real search_line(const Problem *problem, Fit *fit, Memory *memory, real rounding, real t)
 {
-    real trial[COORDINATES], gradient[P], too_short = 0, too_long = INFINITY, cost, gain;
+    real trial[SLICE + PROFILED], gradient[SLICE], too_short = 0, too_long = INFINITY, cost, gain;
     for (int trials = 1;; trials++) {
-        EACH (k, FREE)
+        EACH_OWN (k)
             trial[k] = clamped(&fit->box, k, fit->x[k] + t * fit->step[k]);
-        cost = model_gradient(problem, trial, gradient);
+        cost = find_gradient(problem, trial, gradient);
         real promise = 0, left = 0, total = cost; /* The slopes at both ends, times the move. */
-        EACH (k, FREE) {
+        EACH_OWN (k) {
             real moved = trial[k] - fit->x[k];
             bool is_stopped = is_blocked(&fit->box, trial, k, -gradient[k]);
             gradient[k] = is_stopped && isinf(gradient[k]) ? fit->here.gradient[k] : gradient[k];
@@ -87,6 +91,9 @@ INLINE real search_line(const Problem *problem, Fit *fit, Memory *memory, real r
             promise -= moved == 0 ? 0 : fit->here.gradient[k] * moved;
             left -= moved == 0 ? 0 : gradient[k] * moved;
         }
+        total = slices_sum(problem->team, total);
+        promise = slices_sum(problem->team, promise);
+        left = slices_sum(problem->team, left);
         gain = fit->here.cost - cost;
         /* Where rounding hides the gain, the two gradients still show it. */
         gain = promise <= rounding && fabs(gain) <= rounding ? (promise + left) / 2 : gain;
@@ -100,7 +107,7 @@ INLINE real search_line(const Problem *problem, Fit *fit, Memory *memory, real r
         real vertex = isfinite(total) ? promise / (2 * (promise - gain)) : 0;
         t = is_lower ? 4 * t : fmax(too_short, t * clamp(vertex, R(0.1), R(0.5)));
     }
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         real change = gradient[k] - fit->here.gradient[k];
         MOVE(memory, memory->count, k) = trial[k] - fit->x[k];
         CHANGE(memory, memory->count, k) = isfinite(change) ? change : 0;
@@ -124,8 +131,9 @@ INLINE bool follow_gradient(const Problem *problem, Fit *fit, Memory *memory, in
             return true;
         /* With nothing learnt yet, a weak diagonal must not send a coordinate far off. */
         real longest = 1;
-        EACH (k, FREE)
+        EACH_OWN (k)
             longest = fmax(longest, fabs(fit->step[k]) / fmax(fabs(fit->x[k]), 1));
+        longest = slices_maximum(problem->team, longest);
         real gain = search_line(problem, fit, memory, noise.cost,
                                 memory->count || memory->has_factor ? 1 : 1 / longest);
         bool is_progress = gain > noise.cost || fit->decrement < R(0.9) * least_decrement;
@@ -141,16 +149,16 @@ INLINE bool follow_gradient(const Problem *problem, Fit *fit, Memory *memory, in
 INLINE bool measure(const Problem *problem, Fit *fit, bool has_started)
 {
     /* The step is idle here, and holds the trial point. */
-    EACH (k, FREE)
+    EACH_OWN (k)
         fit->step[k] = fit->x[k];
     for (int attempts = 0;;) {
-        model_quadratic(problem, fit->step, &fit->here);
+        find_quadratic(problem, fit, fit->step, &fit->here);
         if (has_started || is_finite_quadratic(&fit->here, &fit->box, fit->step))
             break;
         if (!try_another_start(fit, ++attempts, fit->step))
             return false;
     }
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         fit->x[k] = fit->step[k];
         real diagonal = fabs(DIAGONAL(&fit->here, k));
         /* A curvature that has died away would make its coordinate leap. */
@@ -165,8 +173,8 @@ INLINE bool measure(const Problem *problem, Fit *fit, bool has_started)
 INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
 {
     Memory memory;
-    PLACE(memory.moves, PAIRS * P, workspace);
-    PLACE(memory.changes, PAIRS * P, workspace);
+    PLACE(memory.moves, PAIRS * SLICE, workspace);
+    PLACE(memory.changes, PAIRS * SLICE, workspace);
     memory.count = 0;
     real judged_cost = INFINITY;
     bool has_stopped = false;

@@ -16,15 +16,15 @@ typedef struct {
 INLINE real scaled_length(const Fit *fit, const real *v)
 {
     real total = 0;
-    EACH (k, FREE)
+    EACH_OWN (k)
         total += fit->scale[k] * v[k] * v[k];
-    return sqrt(total);
+    return sqrt(slices_sum(fit->box.team, total));
 }
 
 INLINE void accept(Fit *fit, const real *trial, const Quadratic *there, bool forgets_scale)
 {
     copy_quadratic(&fit->here, there);
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         fit->moved[k] = trial[k] - fit->x[k];
         fit->x[k] = trial[k];
         real diagonal = fabs(DIAGONAL(there, k));
@@ -39,10 +39,11 @@ INLINE real gain_ratio(const Fit *fit, const real *trial, const Quadratic *there
                        const Region *region, Noise noise)
 {
     real gain = fit->here.cost - there->cost, by_gradients = 0;
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         real moved = trial[k] - fit->x[k];
         by_gradients -= moved == 0 ? 0 : (fit->here.gradient[k] + there->gradient[k]) * moved / 2;
     }
+    by_gradients = slices_sum(fit->box.team, by_gradients);
     bool is_hidden = region->predicted <= noise.cost && fabs(gain) <= noise.cost;
     return (is_hidden ? by_gradients : gain) / region->predicted;
 }
@@ -60,17 +61,17 @@ INLINE void resize(Region *region, real ratio)
  */
 INLINE real next_damping(const Fit *fit, real damping, real length, real radius)
 {
-    real direction[P], steepest = 0;
-    EACH (k, FREE) {
+    real direction[SLICE], steepest = 0;
+    EACH_OWN (k) {
         direction[k] = fit->scale[k] * fit->step[k] / length;
         real slope = fit->factor.is_held[k] ? 0 : fit->here.gradient[k];
         steepest += slope / fit->scale[k] * slope;
     }
-    wide unused[P];
+    wide unused[SLICE];
     real next = damping + (length / radius - 1) / solve_lower(&fit->factor, direction, unused);
     if (fit->factor.is_indefinite)
         return fmax(4 * damping, R(1e-3));
-    real fallback = fmax(4 * damping, R(1e-3) * sqrt(steepest) / radius);
+    real fallback = fmax(4 * damping, R(1e-3) * sqrt(slices_sum(fit->box.team, steepest)) / radius);
     return next > damping && isfinite(next) ? fmax(next, fit->factor.has_weak ? 4 * damping : 0)
                                             : fallback;
 }
@@ -79,12 +80,12 @@ INLINE real next_damping(const Fit *fit, real damping, real length, real radius)
 INLINE bool hold_blocked(Fit *fit)
 {
     bool is_new = false;
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         bool blocks = fit->step[k] != 0 && is_blocked(&fit->box, fit->x, k, fit->step[k]);
         is_new |= blocks;
         fit->factor.is_held[k] |= blocks;
     }
-    return is_new;
+    return HAS_BOUNDS && slices_any(fit->box.team, is_new);
 }
 
 /* A coordinate that is a logarithm makes any long step a leap across orders of magnitude, which can
@@ -92,11 +93,12 @@ INLINE bool hold_blocked(Fit *fit)
 INLINE real rein_in(Fit *fit)
 {
     real longest = LONGEST_LOGARITHMIC_STEP;
-    EACH (k, FREE)
-        longest = model_is_logarithmic(k) ? fmax(longest, fabs(fit->step[k])) : longest;
+    EACH_OWN (k)
+        longest = model_is_logarithmic(COORDINATE(k)) ? fmax(longest, fabs(fit->step[k])) : longest;
+    longest = slices_maximum(fit->box.team, longest);
     if (longest == LONGEST_LOGARITHMIC_STEP)
         return 1;
-    EACH (k, FREE)
+    EACH_OWN (k)
         fit->step[k] *= LONGEST_LOGARITHMIC_STEP / longest;
     return LONGEST_LOGARITHMIC_STEP / longest;
 }
@@ -154,15 +156,15 @@ INLINE bool propose_step(Fit *fit, Region *region, Noise noise, bool is_idle, re
 INLINE bool peek_inside(const Fit *fit, Region *region, Noise noise, real *trial)
 {
     bool is_level = false;
-    real step[P];
-    EACH (k, FREE) {
+    real step[SLICE];
+    EACH_OWN (k) {
         real reach = R(0.1) * sqrt(noise.scatter / fabs(DIAGONAL(&fit->here, k)));
         bool is_flat = fabs(fit->here.gradient[k]) * reach < R(1e-3) * noise.scatter;
         bool peeks = is_blocked(&fit->box, fit->x, k, 0) && is_flat && reach > 0;
         step[k] = !peeks ? 0 : fit->x[k] <= fit->box.lower[k] ? reach : -reach;
         is_level |= peeks;
     }
-    if (!is_level)
+    if (!HAS_BOUNDS || !slices_any(fit->box.team, is_level))
         return false;
     region->length = advance(&fit->box, fit->x, step, trial) * scaled_length(fit, step);
     region->predicted = 2 * noise.cost;
@@ -173,13 +175,13 @@ INLINE bool peek_inside(const Fit *fit, Region *region, Noise noise, real *trial
 INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
 {
     Quadratic there;
-    PLACE(there.curvature, TRIANGLE, workspace);
+    place_quadratic(problem->team, &there, workspace);
     Region region = {-1};
     Noise noise = {0};
-    real trial[P], least_decrement = INFINITY;
+    real trial[SLICE], least_decrement = INFINITY;
     int attempts = 0, idle_steps = 0, restarts = 0;
     bool has_started = false, has_peeked = false, starts_afresh = true;
-    EACH (k, FREE)
+    EACH_OWN (k)
         trial[k] = fit->x[k];
     for (;;) {
         find_quadratic(problem, fit, trial, &there);
@@ -214,18 +216,18 @@ INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Opti
         fit->iterations++;
 
         bool moves = false;
-        EACH (k, FREE)
+        EACH_OWN (k)
             moves |= trial[k] != fit->x[k];
         idle_steps = is_progress || fit->decrement < R(0.99) * least_decrement ? 0 : idle_steps + 1;
         least_decrement = idle_steps ? least_decrement : fit->decrement;
-        if (moves && idle_steps <= MOST_IDLE_STEPS)
+        if (slices_any(problem->team, moves) && idle_steps <= MOST_IDLE_STEPS)
             continue;
         /* The scales may date from a start far away, so they get one new beginning. */
         if (restarts++)
             return STATUS_STALLED;
         starts_afresh = true;
         region.radius = -1;
-        EACH (k, FREE)
+        EACH_OWN (k)
             trial[k] = fit->x[k];
     }
 }

@@ -20,11 +20,14 @@ INLINE int offer_after(Options options, int done)
 /* The next vector has minus the log of the mass around the point, as density times volume. */
 INLINE void make_offer(Store store, int offer, real cost)
 {
-    SLOWLY (k, 0, FREE) {
+    real volume = 0;
+    EACH_COORDINATE (k) {
         ELEMENT(offer, k) = ELEMENT(KEPT_DRAW, k);
-        cost -= ELEMENT(KEPT_SCALE, k) > 0 ? log(ELEMENT(KEPT_SCALE, k)) : 0;
+        volume += ELEMENT(KEPT_SCALE, k) > 0 ? log(ELEMENT(KEPT_SCALE, k)) : 0;
     }
-    ELEMENT(offer + 1, 0) = cost;
+    join_sums(store, &volume, 1);
+    if (KEEPS(0))
+        ELEMENT(offer + 1, 0) = cost - volume;
 }
 
 INLINE real element_of(Store store, int vector, int k)
@@ -32,22 +35,23 @@ INLINE real element_of(Store store, int vector, int k)
     return ELEMENT(vector, k);
 }
 
-INLINE void take_offer(global uchar *scratch, ulong item, int offer, Tuning *tuning,
+INLINE void take_offer(global uchar *scratch, ulong item, Team team, int offer, Tuning *tuning,
                        Options options)
 {
-    Store store = open_store(scratch, item), best = store;
+    Store store = open_store(scratch, item, team);
+    ulong best = item;
     int number = item / TEAM % options.chains;
     real least = ELEMENT(offer + 1, 0) - HOPELESS;
     SLOWLY (turn, 1, min(options.chains, MOST_MET)) {
-        long apart = (number + turn) % options.chains - number;
-        Store other = open_store(scratch, item + apart * TEAM);
-        best = element_of(other, offer + 1, 0) < least ? other : best;
-        least = fmin(least, element_of(other, offer + 1, 0));
+        ulong other = item + (long)((number + turn) % options.chains - number) * TEAM;
+        real offered = element_of(open_store(scratch, other, team), offer + 1, 0);
+        best = offered < least ? other : best;
+        least = fmin(least, offered);
     }
-    if (best == store)
+    if (best == item)
         return;
-    SLOWLY (k, 0, FREE)
-        ELEMENT(KEPT_DRAW, k) = element_of(best, offer, k);
+    EACH_COORDINATE (k)
+        ELEMENT(KEPT_DRAW, k) = element_of(open_store(scratch, best, team), offer, k);
     clear_window(store);
     tuning->window_start = options.first;
 }

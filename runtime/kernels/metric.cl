@@ -25,11 +25,13 @@ INLINE void add_to_window(Store store, int side, const Vector *v, int count, Vec
         if (DENSE)
             KEPT(KEPT_CANDIDATE, b) = (1 - share) * apart->block[b];
     }
+    pass_elements(store);
     SLOWLY (row, 0, DENSE_ROWS) {
         real factor = ELEMENT(KEPT_CANDIDATE, row);
         EACH_BLOCK (b)
             KEPT(KEPT_PRODUCTS + side * P + row, b) += factor * apart->block[b];
     }
+    pass_elements(store);
 }
 
 /* Adds `share` of row `from` to row `to` of a symmetric matrix, and the same for its columns. */
@@ -37,9 +39,12 @@ INLINE void shear(Store store, int side, int to, int from, real share)
 {
     SLOWLY (b, 0, BLOCKS)
         KEPT(KEPT_PRODUCTS + side * P + to, b) += share * KEPT(KEPT_PRODUCTS + side * P + from, b);
-    PRODUCT(side, to, to) += share * PRODUCT(side, to, from);
-    SLOWLY (k, 0, FREE)
+    pass_elements(store);
+    if (KEEPS(to))
+        PRODUCT(side, to, to) += share * PRODUCT(side, to, from);
+    EACH_COORDINATE (k)
         PRODUCT(side, k, to) = PRODUCT(side, to, k);
+    pass_elements(store);
 }
 
 /* Lowers the sum of the two covariances' traces, by one element of T at a time. Each such step has
@@ -51,6 +56,7 @@ INLINE void match_covariances(Store store)
         SLOWLY (c, a + 1, FREE) {
             real share =
                 (PRODUCT(0, a, c) - PRODUCT(1, a, c)) / (PRODUCT(0, a, a) + PRODUCT(1, c, c));
+            pass_elements(store);
             SLOWLY (b, 0, BLOCKS)
                 KEPT(KEPT_COLUMNS + a, b) += share * KEPT(KEPT_COLUMNS + c, b);
             SLOWLY (side, 0, 2)
@@ -58,13 +64,15 @@ INLINE void match_covariances(Store store)
         }
         real stretch = sqrt(sqrt(PRODUCT(0, a, a) / PRODUCT(1, a, a)));
         stretch = stretch > 0 && isfinite(stretch) ? stretch : 1;
-        SLOWLY (k, 0, FREE) {
+        pass_elements(store);
+        EACH_COORDINATE (k) {
             ELEMENT(KEPT_COLUMNS + a, k) *= stretch;
             PRODUCT(0, a, k) /= stretch;
             PRODUCT(0, k, a) /= stretch;
             PRODUCT(1, a, k) *= stretch;
             PRODUCT(1, k, a) *= stretch;
         }
+        pass_elements(store);
     }
 }
 
@@ -97,23 +105,31 @@ INLINE void learn_correlations(Store store, int count)
     real crowding = FREE / (real)max(count, 1);
     real ridge = 1 + fmax(R(0.01) * crowding * crowding, 1000 * EPSILON);
     clear_vectors(store, KEPT_COLUMNS, KEPT_ROWS);
+    pass_elements(store);
     SLOWLY (a, 0, FREE) {
-        real scale = ELEMENT(KEPT_COLUMNS + a, a) = ELEMENT(KEPT_SCALE, a);
+        real scale = ELEMENT(KEPT_SCALE, a);
         bool is_known = count && ELEMENT(KEPT_SQUARES, a) > 0;
-        SLOWLY (c, 0, a) {
+        EACH_COORDINATE (c) {
+            if (c >= a)
+                continue;
             bool are_known = is_known && ELEMENT(KEPT_SQUARES, c) > 0;
             real area = scale * ELEMENT(KEPT_SCALE, c);
             PRODUCT(0, c, a) = PRODUCT(0, a, c) = are_known ? PRODUCT(0, a, c) / area / count : 0;
             PRODUCT(1, c, a) = PRODUCT(1, a, c) = are_known ? PRODUCT(1, a, c) * area / count : 0;
         }
+        if (!KEEPS(a))
+            continue;
+        ELEMENT(KEPT_COLUMNS + a, a) = scale;
         PRODUCT(0, a, a) = PRODUCT(1, a, a) =
             is_known ? ridge * ELEMENT(KEPT_SQUARES, a) / scale / scale : 1;
     }
+    pass_elements(store);
     if (count)
         match_covariances(store);
     SLOWLY (a, 0, FREE)
-        SLOWLY (c, 0, FREE)
+        EACH_COORDINATE (c)
             ELEMENT(KEPT_ROWS + a, c) = ELEMENT(KEPT_COLUMNS + c, a);
+    pass_elements(store);
 }
 
 INLINE void clear_window(Store store)

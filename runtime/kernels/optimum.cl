@@ -5,12 +5,12 @@
 #define MOST_STARTS 40
 
 typedef struct {
-    real x[COORDINATES];
+    real x[SLICE + PROFILED];
     Box box;
     Quadratic here;
     Factor factor;        /* Of `here`, undamped when the optimiser returns. */
-    real scale[P];        /* The largest curvature seen along each coordinate. */
-    real step[P];         /* What `factor` proposes. */
+    real scale[SLICE];    /* The largest curvature seen along each coordinate. */
+    real step[SLICE];     /* What `factor` proposes. */
     real moved[FACTORED]; /* By the latest iteration. */
     real decrement;       /* g' A^-1 g: twice the gain that `step` promises. */
     int iterations;
@@ -22,20 +22,35 @@ typedef struct {
 #endif
 } Fit;
 
+#if SHARERS == 1
+#define go_to_start(problem, fit) model_start(problem, &(fit)->box, (fit)->x)
+#else
+INLINE void go_to_start(const Problem *problem, Fit *fit)
+{
+    Bounds bounds;
+    real x[P];
+    model_start(problem, &bounds, x);
+    take_slice(x, fit->x);
+    take_slice(bounds.lower, fit->box.lower);
+    take_slice(bounds.upper, fit->box.upper);
+}
+#endif
+
 /* `fit` must be all zeros. */
 INLINE void open_fit(const Problem *problem, Fit *fit, Workspace *workspace)
 {
-    PLACE(fit->here.curvature, TRIANGLE, workspace);
-    PLACE(fit->factor.lower, TRIANGLE, workspace);
-#if SHARES_FACTOR /* From the first of the room for all members' copies, to the group's own. */
-    fit->factor.lower += get_group_id(0) * GROUP * TRIANGLE - get_global_id(0);
+    place_quadratic(problem->team, &fit->here, workspace);
+    PLACE_TRIANGLE(fit->factor.lower, workspace);
+#if SHARERS > 1
+    fit->box.team = fit->factor.team = problem->team;
 #endif
     fit->factor.weak_share = weak_share(model_observations(problem));
-    model_start(problem, &fit->box, fit->x);
+    go_to_start(problem, fit);
 }
 
-INLINE void find_quadratic(const Problem *problem, const Fit *fit, const real *x, Quadratic *q)
+INLINE void find_quadratic(const Problem *problem, const Fit *fit, const real *point, Quadratic *q)
 {
+    WHOLE(problem->team, x, point);
 #if NEWTON_PASS && EXTENDED
     if (fit->uses_hessian) {
         model_hessian(problem, x, q);
@@ -67,13 +82,13 @@ INLINE real scattered(int turn, int k)
 /* Where the cost is not finite at the start: points around it, ever further away. */
 INLINE bool try_another_start(const Fit *fit, int attempt, real *trial)
 {
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         real x = fit->x[k], lower = fit->box.lower[k], upper = fit->box.upper[k];
-        real chance = scattered(attempt, k);
+        real chance = scattered(attempt, COORDINATE(k));
         real origin = isfinite(lower) ? lower : isfinite(upper) ? upper : 0;
         real offset = x != origin ? x - origin : origin == upper ? -1 : 1;
-        bool flips =
-            !isfinite(lower) && !isfinite(upper) && attempt > 8 && scattered(-attempt, k) < R(0.4);
+        bool flips = !isfinite(lower) && !isfinite(upper) && attempt > 8 &&
+                     scattered(-attempt, COORDINATE(k)) < R(0.4);
         real factor = exp((2 * chance - 1) * R(0.6) * (real)attempt);
         real inside =
             mix(x, mix(lower, upper, R(0.05) + R(0.9) * chance), fmin(R(0.1) * (real)attempt, 1));
@@ -86,17 +101,17 @@ INLINE bool try_another_start(const Fit *fit, int attempt, real *trial)
 INLINE bool is_finite_quadratic(const Quadratic *q, const Box *box, const real *x)
 {
     real total = q->cost;
-    EACH (k, FREE)
+    EACH_OWN (k)
         total += is_blocked(box, x, k, -q->gradient[k])
                      ? 0
                      : fabs(q->gradient[k]) + fabs(DIAGONAL(q, k));
-    return isfinite(total);
+    return isfinite(slices_sum(box->team, total));
 }
 
 /* Holds the coordinates that the gradient presses against their bounds: the active set. */
 INLINE void hold_active(Fit *fit)
 {
-    EACH (k, FREE)
+    EACH_OWN (k)
         fit->factor.is_held[k] = is_blocked(&fit->box, fit->x, k, -fit->here.gradient[k]);
 }
 
@@ -110,11 +125,11 @@ typedef struct {
 INLINE Noise judge_noise(const Problem *problem, const Fit *fit)
 {
     /* Each prediction is off by about EPSILON (|prediction| + sum |slope * coordinate|). */
-    real size = fit->here.magnitude, count = fmax(model_observations(problem), 1);
-    EACH (k, FREE)
+    real size = SHARER ? 0 : fit->here.magnitude, count = fmax(model_observations(problem), 1);
+    EACH_OWN (k)
         size += fit->factor.is_held[k] ? 0 : fabs(DIAGONAL(&fit->here, k)) * fit->x[k] * fit->x[k];
     real scatter = model_scatter(problem, fit->here.cost), spread = count * scatter + fit->pull;
-    size += fit->pull;
+    size = slices_sum(problem->team, size) + fit->pull;
     Noise noise = {scatter, 4 * EPSILON * EPSILON * (FREE + 1) * size + SMALLEST,
                    16 * EPSILON * (fabs(fit->here.cost) + spread + sqrt(spread) * sqrt(size))};
     return noise;
@@ -124,7 +139,7 @@ INLINE Noise judge_noise(const Problem *problem, const Fit *fit)
 INLINE void examine(const Problem *problem, Fit *fit)
 {
     find_quadratic(problem, fit, fit->x, &fit->here);
-    EACH (k, FREE)
+    EACH_OWN (k)
         fit->scale[k] = DIAGONAL(&fit->here, k) > 0 && isfinite(DIAGONAL(&fit->here, k))
                             ? DIAGONAL(&fit->here, k)
                             : 1;
@@ -145,20 +160,21 @@ INLINE bool is_stationary(const Problem *problem, const Fit *fit)
 /* The share of `step` that stays in the box, and the point there, exactly on the bound it meets. */
 INLINE real advance(const Box *box, const real *x, const real *step, real *to)
 {
-    real share = 1, room[P];
+    real share = 1, room[SLICE];
     bool leaves = false;
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         to[k] = x[k] + step[k];
         leaves |= HAS_BOUNDS && (to[k] < box->lower[k] || to[k] > box->upper[k]);
     }
-    if (!leaves)
+    if (!HAS_BOUNDS || !slices_any(box->team, leaves))
         return share;
-    EACH (k, FREE) {
+    EACH_OWN (k) {
         room[k] = step[k] == 0 ? INFINITY
                                : ((step[k] < 0 ? box->lower[k] : box->upper[k]) - x[k]) / step[k];
         share = fmin(share, room[k]);
     }
-    EACH (k, FREE)
+    share = slices_minimum(box->team, share);
+    EACH_OWN (k)
         to[k] = room[k] <= share ? (step[k] < 0 ? box->lower[k] : box->upper[k])
                                  : clamped(box, k, x[k] + share * step[k]);
     return share;
@@ -168,12 +184,12 @@ INLINE real advance(const Box *box, const real *x, const real *step, real *to)
 INLINE void polish(Fit *fit)
 {
     bool is_safe = !fit->factor.has_weak;
-    EACH (k, FREE)
+    EACH_OWN (k)
         is_safe &= fabs(fit->step[k]) <= R(0.01) * fabs(fit->x[k]) + fabs(fit->moved[k]);
-    if (!is_safe)
+    if (slices_any(fit->box.team, !is_safe))
         return;
-    real to[P], share = advance(&fit->box, fit->x, fit->step, to);
-    EACH (k, FREE)
+    real to[SLICE], share = advance(&fit->box, fit->x, fit->step, to);
+    EACH_OWN (k)
         fit->x[k] = to[k];
     real cost = fit->here.cost - share * (1 - share / 2) * fit->decrement;
     fit->here.cost = IS_LEAST_SQUARES && fit->here.cost >= 0 ? fmax(cost, 0) : cost;

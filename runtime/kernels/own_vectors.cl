@@ -29,7 +29,7 @@ typedef global reals *Store;
 #define KEPT(vector, b) store[((vector) * BLOCKS + (b)) * GROUP]
 #define KEPT_ROOM (SCRATCH_BYTES / sizeof(Vector))
 
-INLINE Store open_store(global uchar *scratch, ulong item)
+INLINE Store open_store(global uchar *scratch, ulong item, Team team)
 {
     return (Store)(scratch + item / GROUP * GROUP * SCRATCH_BYTES) + item % GROUP;
 }
@@ -51,3 +51,10 @@ INLINE void add_square(reals *sum, reals *lost, reals value)
 
 /* Whether trajectories leave a coordinate alone. */
 #define model_is_held model_is_whole
+
+INLINE void start_particle(const Problem *problem, Vector *x, Vector *widths)
+{
+    Bounds unused;
+    model_start(problem, &unused, x->at);
+    model_widths(problem, x->at, widths->at);
+}

@@ -1,5 +1,5 @@
 /* A Hamiltonian chain's vectors, and its leapfrog step. All are padded with zeros to whole `reals`.
- * own_vectors.cl or team_vectors.cl says where they are.
+ * own_vectors.cl, sliced_vectors.cl or team_vectors.cl says where they are.
  *
  * The inverse of the mass matrix is T T'. Momenta and forces are measured in the space where it is
  * the identity, so a momentum is also a velocity there, and T maps that to the coordinates. */
@@ -34,7 +34,12 @@ enum {
 
 typedef char vectors_fit_their_room[KEPT_COUNT <= KEPT_ROOM ? 1 : -1];
 
+#if !IS_SLICED
 #define ELEMENT(vector, k) ((global real *)&KEPT(vector, (uint)(k) / WIDTH))[(uint)(k) % WIDTH]
+#define COMPONENT(v, k) (v)->at[k]
+#define KEEPS(k) true
+#define pass_elements(store)
+#endif
 
 INLINE void keep_pair(Store store, int vector, const Vector *first, const Vector *second)
 {
@@ -55,23 +60,13 @@ INLINE void return_to_draw(Store store, Particle *particle)
 /* A dense T v for KEPT_COLUMNS, and T' v for KEPT_ROWS. */
 INLINE void apply_metric(Store store, int matrix, const Vector *v, Vector *product)
 {
-#if DENSE && SPANS_GROUPS && USES_SHUFFLE &&                                                       \
-    BLOCKS > 16 /* A warp's members all want the same product. */
-    EACH_BLOCK (b) {
-        real part = 0;
-        for (int first = 0; first < DENSE_ROWS; first += PARTNERS) {
-            int k = first + get_local_id(0) % PARTNERS;
-            part += k < DENSE_ROWS ? v->at[k] * KEPT(matrix + k, b) : 0;
-        }
-        product->block[b] = warp_sum(part);
-    }
-#else
     EACH_BLOCK (b)
         product->block[b] = 0;
-    EACH_ROW (k)
+    EACH_ROW (k) {
+        real component = COMPONENT(v, k);
         EACH_BLOCK (b)
-            product->block[b] += v->at[k] * KEPT(matrix + k, b);
-#endif
+            product->block[b] += component * KEPT(matrix + k, b);
+    }
 }
 
 /* Returns the block's momentum after half a step's force, with which a diagonal T moves it. */

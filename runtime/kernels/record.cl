@@ -66,6 +66,6 @@ INLINE void put_draws_covariance(const Output *out, ulong before, int length,
     for (int a = 0; a < FREE; a++)
         for (int b = 0; b < FREE; b++)
             put_real(out, before, length, a * FREE + b,
-                     AT(outcome->covariance.curvature, LOWER(max(a, b), min(a, b))));
+                     CURVATURE(&outcome->covariance, max(a, b), min(a, b)));
 }
 #endif

@@ -26,9 +26,10 @@ INLINE real spread_evenly(int number, int k)
 
 /* Angles and boxes are covered evenly. Scales and unbounded coordinates get logistic tails, which
  * stay near the first start mostly, yet reach orders of magnitude away. */
-INLINE real scatter_coordinate(const Box *box, int k, real x, real period, int number)
+INLINE real scatter_coordinate(const Box *box, int slot, real x, real period, int number)
 {
-    real lower = box->lower[k], upper = box->upper[k], chance = spread_evenly(number, k);
+    int k = COORDINATE(slot);
+    real lower = box->lower[slot], upper = box->upper[slot], chance = spread_evenly(number, k);
     real logistic = R(1.2) * log(chance / (1 - chance));
     bool is_other_turn = scattered(number, k) < R(0.5);
     if (period > 0 && period < upper - lower)
@@ -52,15 +53,19 @@ INLINE real scatter_coordinate(const Box *box, int k, real x, real period, int n
 INLINE void move_to_start(const Problem *problem, Fit *fit, int number)
 {
     real periods[P];
-    model_start(problem, &fit->box, fit->x);
+    go_to_start(problem, fit);
     fit->iterations = 0;
     fit->decrement = 0;
     if (number == 0)
         return;
-    model_later_start(problem, number % NAMED_STARTS, fit->x, periods);
-    EACH (k, FREE)
-        if (number >= NAMED_STARTS)
-            fit->x[k] = scatter_coordinate(&fit->box, k, fit->x[k], periods[k], number);
+    WHOLE(problem->team, x, fit->x);
+    model_later_start(problem, number % NAMED_STARTS, x, periods);
+    EACH_OWN (k) {
+        real named = x[COORDINATE(k)];
+        fit->x[k] = number < NAMED_STARTS
+                        ? named
+                        : scatter_coordinate(&fit->box, k, named, periods[COORDINATE(k)], number);
+    }
 }
 
 /* Costs that agree as closely as fits do leave the earlier start in place, unless it ended worse.

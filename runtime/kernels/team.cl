@@ -1,25 +1,24 @@
 /* A team is the TEAM work-items that fit one problem. They share out its observations and all get
  * the same sums, to the bit, so they take the same branches and need no other contact. */
 
-/* device_team.cl has the rest of what such a team needs. */
-#define SPANS_GROUPS (TEAM > GROUP)
-/* The members that exchange values directly. */
-#if SPANS_GROUPS
-#define PARTNERS (USES_SHUFFLE ? 32 : 1)
+/* The members that exchange values directly: on NVIDIA's GPUs those in one warp. */
+#if USES_SHUFFLE
+#define PARTNERS (TEAM < 32 ? TEAM : 32)
 #else
-#define PARTNERS TEAM
+#define PARTNERS (TEAM > GROUP ? 1 : TEAM)
 #endif
+/* wide_team.cl and device_team.cl have the rest of what such teams need. */
+#define SPANS_WARPS (TEAM > PARTNERS)
+#define SPANS_GROUPS (TEAM > GROUP)
 
 typedef struct {
     int member;
-#if SPANS_GROUPS
-    uint lanes;
+#if TEAM > 1
+    uint lanes; /* Its partners' part of the warp. */
     local real *exchange;
+#endif
+#if SPANS_GROUPS
     volatile global uint *is_broken, *arrivals;
-#elif PARTNERS > 1 && USES_SHUFFLE
-    uint lanes; /* The team's part of its warp. */
-#elif PARTNERS > 1
-    local real *exchange; /* The team is a whole work-group. */
 #endif
 } Team;
 
@@ -69,9 +68,9 @@ INLINE void end_block(reals *blocks, reals *total)
 INLINE Team join_team(local real *exchange)
 {
     Team team = {get_local_id(0) % TEAM};
-#if PARTNERS > 1 && USES_SHUFFLE
-    team.lanes = 0xffffffffu >> (32 - TEAM) << (get_local_id(0) % 32 - team.member);
-#elif PARTNERS > 1
+#if TEAM > 1
+    team.lanes =
+        USES_SHUFFLE ? ~0u >> (32 - PARTNERS) << (get_local_id(0) % 32 / PARTNERS * PARTNERS) : 0;
     team.exchange = exchange;
 #endif
     return team;
@@ -125,24 +124,49 @@ INLINE real unfused_sum(real a, real b)
     return a;
 }
 
-#define OVER_TEAM(name, combine)                                                                   \
+/* All partners get the same result, to the bit. */
+#define OVER_PARTNERS(name, combine)                                                               \
     INLINE real name(Team team, real value)                                                        \
     {                                                                                              \
-        _Pragma("unroll") for (int distance = TEAM / 2; distance > 0; distance /= 2)               \
+        _Pragma("unroll") for (int distance = PARTNERS / 2; distance > 0; distance /= 2)           \
         {                                                                                          \
             real other = partners(team, &value, distance);                                         \
             value = combine(value, other);                                                         \
         }                                                                                          \
         return value;                                                                              \
     }
-#if SPANS_GROUPS
+OVER_PARTNERS(partners_sum, unfused_sum)
+OVER_PARTNERS(partners_product, TIMES)
+OVER_PARTNERS(partners_minimum, LESSER)
+
+/* Once a work-group, or a member's partners, have come here, each sees what the others wrote. */
+INLINE void group_barrier(void)
+{
+#if GROUP > 1
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
+}
+
+INLINE void partners_barrier(Team team)
+{
+#if PARTNERS > 1 && USES_SHUFFLE
+    asm volatile("bar.warp.sync %0;" : : "r"(team.lanes) : "memory");
+#elif PARTNERS > 1
+    group_barrier();
+#endif
+}
+
+#if SPANS_WARPS
 INLINE real members_sum(Team team, real value);
 INLINE real members_product(Team team, real value);
 INLINE real members_minimum(Team team, real value);
 #else
-OVER_TEAM(members_sum, unfused_sum)
-OVER_TEAM(members_product, TIMES)
-OVER_TEAM(members_minimum, LESSER)
+#define members_sum partners_sum
+#define members_product partners_product
+#define members_minimum partners_minimum
+#define team_barrier partners_barrier
+/* The reals of local memory that sums pass through. */
+#define EXCHANGE_LENGTH (USES_SHUFFLE ? 1 : TEAM)
 
 /* Replaces `element` with its sum over the members, for each k below `count`. */
 #define SUM_OVER_MEMBERS(team, k, count, element)                                                  \
@@ -152,16 +176,6 @@ OVER_TEAM(members_minimum, LESSER)
 INLINE void team_sums(Team team, real *values, int count)
 {
     SUM_OVER_MEMBERS(team, k, count, values[k])
-}
-
-/* Once all members have come here, each sees what the others wrote to global memory before. */
-INLINE void team_barrier(Team team)
-{
-#if PARTNERS > 1 && USES_SHUFFLE
-    asm volatile("bar.warp.sync %0;" : : "r"(team.lanes) : "memory");
-#elif PARTNERS > 1
-    barrier(CLK_GLOBAL_MEM_FENCE);
-#endif
 }
 #endif
 

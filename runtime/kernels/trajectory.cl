@@ -40,24 +40,23 @@ INLINE void open_subtree(Store store, int level, const Vector *momentum)
 }
 
 /* The particle must be at the draw. */
-INLINE Trajectory set_out(Store store, Particle *particle, real cost, uint2 key, int iteration)
+INLINE void set_out(Store store, Particle *particle, Trajectory *t, real cost, uint2 key,
+                    int iteration)
 {
     EACH_FOUR (call) {
         float4 z = normals(random_bits(key, iteration, 0, call, FOR_NORMALS));
         float four[] = {z.x, z.y, z.z, z.w};
         for (int k = 0; k < 4; k++)
-            if (4 * call + k < FREE)
+            if (4 * call + k < FREE && KEEPS(4 * call + k))
                 ELEMENT(FIRST(0), 4 * call + k) = four[k];
     }
     EACH_BLOCK (b)
         particle->momentum.block[b] = KEPT(KEPT_SCALE, b) > 0 ? KEPT(FIRST(0), b) : (reals)(0);
-    Trajectory trajectory = {.first_cost = cost, .weight = 1};
-    trajectory.first_kinetic = land(store, particle, 0, false);
-    trajectory.draw.cost = cost;
-    trajectory.draw.energy = cost + trajectory.first_kinetic;
+    real kinetic = land(store, particle, 0, false);
+    *t = (Trajectory){
+        .first_cost = cost, .first_kinetic = kinetic, .draw = {cost, cost + kinetic}, .weight = 1};
     open_subtree(store, 0, &particle->momentum);
     keep_pair(store, KEPT_OTHER_END, &particle->x, &particle->force);
-    return trajectory;
 }
 
 /* Puts the subtree `left` before the subtree `right`, and says whether the whole has turned. A turn

@@ -14,7 +14,13 @@ INLINE void record_iteration(Problem *problem, const Walk *walk, real cost, cons
     record.tree_depth = walk->trajectory.depth;
     record.hamiltonian = walk->trajectory.draw.energy;
     problem->key = random_bits(walk->key, walk->iteration, 0, 0, FOR_OUTPUTS).xy;
+#if IS_SLICED /* Then nothing is wrapped. */
+    real x[P];
+    gather_slices(problem->team, nearest->at, x);
+    model_record(problem, cost, x, x, &record, &out);
+#else
     model_record(problem, cost, walk->particle.x.at, nearest->at, &record, &out);
+#endif
 }
 
 /* Runs the iterations before `end`. The first turn finds the cost at the draw that was kept. */
@@ -28,8 +34,7 @@ INLINE void walk_until(Problem *problem, Walk *walk, Chain *chain, int end, Reco
         open_turn(walk, chain, bits);
         /* PoCL copies all that follows a barrier which is only sometimes met. */
         bool evaluates = walk->task != RESTING || (TEAM > 1 && !USES_SHUFFLE);
-        real cost =
-            evaluates ? model_gradient(problem, particle->x.at, particle->gradient.at) : NAN;
+        real cost = evaluates ? find_gradient(problem, particle->x.at, particle->gradient.at) : NAN;
         Sequel sequel = close_turn(walk, chain, cost, bits, options);
         if (sequel == ENDS_ITERATION) {
             const Vector *nearest = end_iteration(problem, walk, chain, options);
@@ -48,23 +53,22 @@ APART void advance_chain(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, 
     int number = item / TEAM % options.chains;
     OPEN_PROBLEM(problem, at);
     Walk walk;
-    walk.store = open_store(scratch, item);
+    walk.store = open_store(scratch, item, team);
     walk.trajectory = (Trajectory){0};
     walk.whole = 0;
     walk.shared_key = problem_key(options, POSITION(at), ~0u);
     Chain chain = {0};
     if (options.first == 0) {
-        Box unused;
         clear_chain(walk.store, &walk.particle);
-        model_start(&problem, &unused, walk.particle.x.at);
-        model_widths(&problem, walk.particle.x.at, walk.particle.force.at);
+        start_particle(&problem, &walk.particle.x, &walk.particle.force);
         chain.tuning = begin_tuning(&problem, walk.store, &walk.particle, number, options);
         chain.status = model_is_usable(&problem) ? STATUS_OK : STATUS_BAD_DATA;
         chain.observations = model_observations(&problem);
     } else {
         chain = SAVED_CHAIN(item);
         if (offer_after(options, options.first))
-            take_offer(scratch, item, offer_after(options, options.first), &chain.tuning, options);
+            take_offer(scratch, item, team, offer_after(options, options.first), &chain.tuning,
+                       options);
     }
     Record record = open_record(draws, options, at);
     Output out = {results, at, PADDED_COUNT(count), team.member == 0};

@@ -34,7 +34,7 @@ static int64_t count_real_coordinates(const Model *model)
     return count;
 }
 
-static bool has_wraps(const Model *model)
+bool has_wraps(const Model *model)
 {
     EACH_ITEM (Parameter, parameter, model->parameters)
         if (parameter->role == ROLE_FREE && parameter->wrapped)

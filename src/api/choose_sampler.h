@@ -12,6 +12,7 @@ typedef struct {
 
 /* Also refuses options that the sampler has no use for. */
 SamplerChoice choose_sampler(Model *model, const modelc_sample_options *options);
+bool has_wraps(const Model *model);
 bool is_hamiltonian(modelc_method method);
 /* Never MODELC_MASS_AUTO. */
 modelc_mass choose_mass(Model *model, const modelc_sample_options *options);

@@ -1,6 +1,7 @@
 /* The compiler's passes for a fit, in order. */
 #include "api/compile.h"
 
+#include "api/slicing.h"
 #include "model/constraints.h"
 #include "model/gradient.h"
 #include "model/starts.h"
@@ -92,13 +93,14 @@ static void add_newton_pass(Model *model, Interface *interface, const Request *r
     bool has_pass = model->objective_sign && !model->constraints.count &&
                     model->free_count <= MOST_FOR_NEWTON_PASS;
     interface_set(model->arena, interface, "NEWTON_PASS", has_pass);
-    if (has_pass && request->tier == TIER_EXTENDED)
-        interface_add(model, interface, "The cost, its gradient and its Hessian.",
-                      "void model_hessian(const Problem *problem, const real *x, Quadratic *q)",
-                      build_quadratic(model, decode_factors(model, SCALE_WHILE_FITTING),
-                                      CURVATURE_EXACT, SUMMING_EXTENDED)
-                          .steps,
-                      true);
+    if (!has_pass || request->tier != TIER_EXTENDED)
+        return;
+    QuadraticSteps hessian = build_quadratic(model, decode_factors(model, SCALE_WHILE_FITTING),
+                                             CURVATURE_EXACT, SUMMING_EXTENDED);
+    interface->has_parts |= hessian.has_parts;
+    interface_add(model, interface, "The cost, its gradient and its Hessian.",
+                  "void model_hessian(const Problem *problem, const real *x, Quadratic *q)",
+                  hessian.steps, true);
 }
 
 /* Beyond MAX_IN_MATRIX, only a CPU can afford a matrix, and only standard errors are worth one. */
@@ -123,12 +125,10 @@ static Results results_of_fit(Model *model, const Request *request)
                                                takes_differences(model)});
 }
 
-static void add_lbfgs(Model *model, Interface *interface, const Request *request,
-                      bool is_matrix_free)
+static void add_lbfgs(Model *model, Interface *interface, Summing summing, bool is_matrix_free)
 {
     Factors factors = with_penalties(model, decode_factors(model, SCALE_WHILE_FITTING));
-    interface_add(model, interface, "The cost and its gradient.", GRADIENT_HEADER,
-                  build_gradient(model, factors, summing_for(request)), true);
+    add_gradient_routine(model, interface, factors, summing);
     interface_set(model->arena, interface, "PAIRS", REMEMBERED_PAIRS);
     /* It keeps no matrix of its own. Without any, two vectors serve conjugate gradients. */
     interface->triangles -= 2;
@@ -149,31 +149,37 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     bool is_by_values = optimiser->patience > 0, is_lbfgs = method == MODELC_METHOD_LBFGS;
     bool is_by_hessian = options->errors == MODELC_ERRORS_HESSIAN;
     bool is_matrix_free = model->free_count > MAX_IN_MATRIX && !wants_errors(results);
+    bool is_constrained = model->constraints.count > 0;
+    bool has_differences = is_by_hessian && takes_differences(model) && wants_errors(results);
+    bool is_sliced = !is_by_values && !is_constrained && !has_differences &&
+                     takes_slices(model, request, 1, !is_matrix_free);
+    Summing summing =
+        is_sliced && request->tier != TIER_EXTENDED ? SUMMING_IN_SLICES : summing_for(request);
     Interface interface = build_interface(
         model, results,
-        (InterfaceChoice){is_by_values || !is_smooth(model), is_by_hessian, summing_for(request)});
+        (InterfaceChoice){is_by_values || !is_smooth(model), is_by_hessian, summing});
     add_later_starts(model, &interface, options->starts);
     add_slacks(model, &interface);
     add_newton_pass(model, &interface, request);
     if (is_lbfgs)
-        add_lbfgs(model, &interface, request, is_matrix_free);
+        add_lbfgs(model, &interface, summing, is_matrix_free);
     interface.triangles += optimiser->more_triangles;
     interface_set(arena, &interface, "IS_LM", method == MODELC_METHOD_LM);
     interface_set(arena, &interface, "IS_SUBPLEX", method == MODELC_METHOD_SUBPLEX);
     interface_set(arena, &interface, "IS_LBFGS", is_lbfgs);
     interface_set(arena, &interface, "CAN_EXTEND", model->free_count <= MAX_IN_MATRIX);
     interface_set(arena, &interface, "IS_MATRIX_FREE", is_matrix_free);
+    const char *slices = set_slices(model, &interface, is_sliced);
     Layout layout = plan_layout(
         model, &interface, request,
         (Workload){1, .is_uneven = is_by_values, .factorises = method == MODELC_METHOD_LM});
     Stages stages = stage_routines(model, &interface, &layout);
-    bool is_constrained = model->constraints.count > 0;
-    bool has_differences = is_by_hessian && takes_differences(model) && wants_errors(results);
     const char *source = write_program(
         model, &interface, &stages, &layout, request,
-        arena_printf(arena, "algebra.cl%s%s errors.cl", is_lbfgs ? " gradient.cl" : "",
-                     is_constrained ? " slacks.cl" : ""),
-        arena_printf(arena, "optimum.cl%s %s%s starts.cl%s fit.cl",
+        arena_printf(arena, "%salgebra.cl quadratic.cl factor.cl%s%s errors.cl", slices,
+                     is_lbfgs ? " gradient.cl" : "", is_constrained ? " slacks.cl" : ""),
+        arena_printf(arena, "optimum.cl%s%s %s%s starts.cl%s fit.cl",
+                     is_lbfgs && is_sliced ? " sliced_gradient.cl" : "",
                      is_matrix_free ? " conjugate_gradients.cl" : "", optimiser->files,
                      is_constrained ? " constraints.cl" : "",
                      has_differences ? " differences.cl" : ""));

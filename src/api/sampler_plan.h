@@ -5,7 +5,7 @@
 #include "api/compile.h"
 #include "model/spread_sampling.h"
 
-#define SAMPLER_HELPERS "algebra.cl philox.cl random.cl record.cl"
+#define SAMPLER_HELPERS "algebra.cl quadratic.cl factor.cl philox.cl random.cl record.cl"
 #define HAMILTONIAN_FILES "phase_space.cl trajectory.cl metric.cl warm_up.cl hamiltonian.cl"
 
 typedef struct {

@@ -119,12 +119,16 @@ const char *emit_program(const Emission *emission)
                                            emission->model->linked));
     append_settings(out, &(Setting){"RESULTS_ARE_DOUBLE", emission->result_bytes == 8}, 1);
     append_settings(out, emission->interface->settings.items, emission->interface->settings.count);
+    const Layout *layout = emission->layout;
     append_files(arena, out,
-                 spans_groups(emission->layout) ? ALWAYS " device_team.cl output.cl"
-                                                : ALWAYS " output.cl");
+                 spans_groups(layout) ? ALWAYS " wide_team.cl device_team.cl output.cl"
+                 : layout->uses_shuffle && layout->team > WARP ? ALWAYS " wide_team.cl output.cl"
+                                                               : ALWAYS " output.cl");
     append_files(arena, out, emission->helpers);
     if (uses_tiles(emission->interface))
         append_files(arena, out, "tiles.cl");
+    else
+        append_settings(out, &(Setting){"TILE_ROOM", 0}, 1);
     append_problem_type(arena, out, emission);
     append_opening(arena, out, emission);
     write_routine(emission, &emission->stages->prepare, out);

@@ -28,7 +28,7 @@ LoopKind kind_of_reduction(const Writer *writer, const Scope *scope, Nodes mates
     return spans_groups(layout) && is_short ? LOOP_LANES : LOOP_WIDE;
 }
 
-/* Work-groups meet once for all of a loop's sums. Returns the array that has them, in order. */
+/* Warps meet once for all of a loop's sums. Returns the array that has them, in order. */
 static const char *write_meeting(Writer *writer, Scope *scope, const Accumulator *accumulators,
                                  int count)
 {
@@ -50,7 +50,8 @@ void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, 
                  LoopKind kind)
 {
     static const char *const FUNCTIONS[] = {"sum", "product", "minimum", "maximum"};
-    const char *sums = kind == LOOP_WIDE && spans_groups(writer->emission->layout)
+    const Layout *layout = writer->emission->layout;
+    const char *sums = kind == LOOP_WIDE && (layout->team > WARP || spans_groups(layout))
                            ? write_meeting(writer, scope, accumulators, count)
                            : nullptr;
     for (int k = 0, taken = 0; k < count; k++) {

@@ -30,14 +30,16 @@ typedef struct {
     Steps steps;       /* They fill the solver's `Quadratic *q`. */
     bool has_hessians; /* Some curvature is not a sum of outer products. */
     bool has_rows;     /* Some is not written out. */
+    bool has_parts;    /* Some is added up by each member of a team for itself. */
 } QuadraticSteps;
 
 /* A small J'WJ is written out element by element, and a large one is summed row by row by the
  * solvers' library. */
 typedef enum {
     SUMMING_PLAIN,
-    SUMMING_IN_LANES, /* Rows come a vector of observations at a time, where they can. */
-    SUMMING_EXTENDED  /* Even a small one goes by rows, in twice double precision. */
+    SUMMING_IN_LANES,  /* Rows come a vector of observations at a time, where they can. */
+    SUMMING_IN_SLICES, /* For the teams of runtime/kernels/slices.cl. */
+    SUMMING_EXTENDED   /* Even a small one goes by rows, in twice double precision. */
 } Summing;
 
 QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvature, Summing summing);

@@ -114,9 +114,7 @@ Interface build_function_interface(Model *model, Summing summing)
                 "log_likelihood", factors, ~(prior | jacobian));
     add_density(model, &interface, "Of decoding, plus each `jacobian +=`. Optimisers leave it out.",
                 "log_jacobian", factors, jacobian);
-    interface_add(model, &interface,
-                  "Minus the log density, without its constants, and its gradient.",
-                  GRADIENT_HEADER, build_gradient(model, factors, summing), true);
+    add_gradient_routine(model, &interface, factors, summing);
     interface_add(model, &interface, "Returns the sum of those three, and gives its gradient by x.",
                   "real log_density_gradient(" PROBLEM ", const real *x, real *gradient)",
                   log_density_gradient(ir, factors), false);

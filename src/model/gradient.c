@@ -5,6 +5,7 @@
 
 #include "ir/iterate.h"
 #include "model/adjoints.h"
+#include "model/shared_loop.h"
 
 #include <math.h>
 
@@ -13,6 +14,7 @@
 enum {
     /* With more places, a vector for each outgrows the cache. */
     MOST_IN_LANES = 512,
+    MOST_IN_LOCAL_MEMORY = 800,
     /* With fewer observations for each place, a team's sums cost more than sharing saves. */
     FEWEST_TO_SHARE = 8
 };
@@ -22,7 +24,7 @@ typedef struct {
     Adjoints *adjoints;
     Node *buffer;       /* Stands for the adjoints' array until its length is known. */
     const char *weight; /* The variable that holds the adjoint being passed on, or null. */
-    bool has_lanes;
+    Summing summing;
     Node *cost;
     Terms sums;
     Steps shared_loops, other_loops;
@@ -176,6 +178,43 @@ static void add_in_lanes(Builder *builder, const Factor *factor, Terms terms)
     place_loop(builder, loop, terms, sharing);
 }
 
+/* Partners add at once to places that differ by observation. For the other places, each member
+ * keeps parts until the loop is over. */
+static void add_in_slices(Builder *builder, const Factor *factor, Terms terms)
+{
+    Ir *ir = builder->model->ir;
+    Node *index = factor->index, *zero = ir_real(ir, 0);
+    Steps *loops = &builder->shared_loops, body = {}, after = {};
+    add_statement(ir, &body, "if (is_live) loop_cost -= $0;",
+                  ir_select(ir, factor->condition, factor->log_density, zero), nullptr, nullptr);
+    EACH_ITEM (Term, term, terms) {
+        const char *text = steps_by_one(term->position, index) ? "ADD_AT_OWN_PLACE($0, $1);"
+                                                               : "SCATTER_GRADIENT($0, $1);";
+        if (!(term->position->free & index->free) || !suits_lanes(factor, (Terms){term, 1})) {
+            Places places = places_of(builder, term);
+            const char *array = TEXT("parts%d", builder->array_count++);
+            add_statement(ir, loops, TEXT("real %s[%d] = {0};", array, places.count), nullptr,
+                          nullptr, nullptr);
+            text = TEXT("if (is_live) %s[($0) - %d] += $1;", array, places.first);
+            add_statement(ir, &after,
+                          TEXT("add_parts(problem->team, gradient + %d, %s, %d);", places.first,
+                               array, places.count),
+                          nullptr, nullptr, nullptr);
+        }
+        add_term(builder, &body, text, "real", term,
+                 ir_select(ir, factor->condition, term->value, zero));
+    }
+    add_steps(ir, add_shared_loop(ir, loops, "SHARE_EVENLY", index), body);
+    add_steps(ir, loops, after);
+}
+
+/* For a statement that every member runs. */
+static const char *adding_once(const Builder *builder)
+{
+    return builder->summing == SUMMING_IN_SLICES ? "if (!problem->team.member) ARRAY[$0] += $1;"
+                                                 : "ARRAY[$0] += $1;";
+}
+
 static void add_one_by_one(Builder *builder, const Factor *factor, Terms terms)
 {
     Ir *ir = builder->model->ir;
@@ -186,7 +225,7 @@ static void add_one_by_one(Builder *builder, const Factor *factor, Terms terms)
     if (!builder->weight)
         add_statement(ir, body, "loop_cost -= $0;", factor->log_density, nullptr, nullptr);
     EACH_ITEM (Term, term, terms)
-        add_term(builder, body, "ARRAY[$0] += $1;", "real", term, term->value);
+        add_term(builder, body, adding_once(builder), "real", term, term->value);
     place_loop(builder, loop, terms, sharing);
 }
 
@@ -198,8 +237,10 @@ static bool add_terms(Builder *builder, const Factor *factor, Terms terms)
         are_placed &= term_is_placed(term);
     if (are_placed)
         add_pure_sums(builder, factor, terms);
-    else if (builder->has_lanes && factor->index && suits_lanes(factor, terms))
+    else if (builder->summing == SUMMING_IN_LANES && factor->index && suits_lanes(factor, terms))
         add_in_lanes(builder, factor, terms);
+    else if (builder->summing == SUMMING_IN_SLICES && factor->index)
+        add_in_slices(builder, factor, terms);
     else
         add_one_by_one(builder, factor, terms);
     return are_placed;
@@ -219,7 +260,7 @@ static void finish_terms(Builder *builder, Steps *steps)
 {
     add_steps(builder->model->ir, steps, builder->other_loops);
     EACH_ITEM (Term, sum, builder->sums)
-        add_term(builder, steps, "ARRAY[$0] += $1;", "real", sum, sum->value);
+        add_term(builder, steps, adding_once(builder), "real", sum, sum->value);
     builder->other_loops = (Steps){};
     builder->sums = (Terms){};
 }
@@ -269,6 +310,12 @@ static Node *sizing_rule(Rewrite *self, Node *node)
 static void add_team_sums(const Builder *builder, Steps *steps)
 {
     Ir *ir = builder->model->ir;
+    if (builder->summing == SUMMING_IN_SLICES) {
+        add_statement(ir, steps, "add_parts(problem->team, gradient + FREE, &loop_cost, 1);",
+                      nullptr, nullptr, nullptr);
+        add_statement(ir, steps, "loop_cost = 0;", nullptr, nullptr, nullptr);
+        return;
+    }
     const char *text = "loop_cost = sum_with_cost(problem->team, loop_cost, gradient + $0, $1);";
     bool lacks_cost = builder->shared_loops.count > 0;
     for (int first = 0, last; first < builder->model->free_count; first = last + 1) {
@@ -282,13 +329,14 @@ static void add_team_sums(const Builder *builder, Steps *steps)
     }
 }
 
-Steps build_gradient(Model *model, Factors factors, Summing summing)
+/* No steps if adjoints turn out to be needed in slices. */
+static Steps build_gradient(Model *model, Factors factors, Summing summing)
 {
     Ir *ir = model->ir;
     Builder builder = {.model = model,
                        .adjoints = adjoints_create(ir, model->free_count),
                        .buffer = zeros(ir, 1),
-                       .has_lanes = summing == SUMMING_IN_LANES,
+                       .summing = summing,
                        .cost = ir_real(ir, 0),
                        .is_shared = NEW_ARRAY(ir->arena, bool, model->free_count + 1)};
     EACH_ITEM (Factor, factor, factors) {
@@ -296,9 +344,12 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
         model_check_size(model, factor->span);
     }
     Steps steps = {};
+    if (summing == SUMMING_IN_SLICES && builder.adjoints->cuts.count)
+        return steps;
     add_statement(ir, &steps, "real loop_cost = 0;", nullptr, nullptr, nullptr);
     add_statement(ir, &steps, "reals lane_cost;", nullptr, nullptr, nullptr);
-    add_statement(ir, &steps, "clear_gradient(gradient);", nullptr, nullptr, nullptr);
+    if (summing != SUMMING_IN_SLICES)
+        add_statement(ir, &steps, "clear_gradient(gradient);", nullptr, nullptr, nullptr);
     add_steps(ir, &steps, builder.shared_loops);
     add_team_sums(&builder, &steps);
     finish_terms(&builder, &steps);
@@ -307,4 +358,25 @@ Steps build_gradient(Model *model, Factors factors, Summing summing)
     rewrite_steps(rewrite_create(ir, sizing_rule, &builder), steps);
     add_statement(ir, &steps, "return loop_cost + ($0);", builder.cost, nullptr, nullptr);
     return steps;
+}
+
+void add_gradient_routine(Model *model, Interface *interface, Factors factors, Summing summing)
+{
+    bool is_sliced = summing == SUMMING_IN_SLICES;
+    Steps shared = is_sliced && model->free_count <= MOST_IN_LOCAL_MEMORY
+                       ? build_gradient(model, factors, summing)
+                       : (Steps){};
+    if (shared.count) {
+        interface->gradient_room = 2 * model->free_count + 1;
+        interface_set(model->arena, interface, "GRADIENT_ROOM", interface->gradient_room);
+        interface_add(model, interface,
+                      "Adds to a gradient and a cost. It returns the rest of the cost.",
+                      "real model_gradient(const Problem *problem, local const real *x, local real "
+                      "*gradient)",
+                      shared, true);
+        return;
+    }
+    interface_add(model, interface, "The cost and its gradient.",
+                  "real model_gradient(const Problem *problem, const real *x, real *gradient)",
+                  build_gradient(model, factors, is_sliced ? SUMMING_PLAIN : summing), true);
 }

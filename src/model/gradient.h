@@ -2,12 +2,9 @@
 #ifndef MODEL_GRADIENT_H
 #define MODEL_GRADIENT_H
 
-#include "model/cost.h"
+#include "model/interface.h"
 
-#define GRADIENT_HEADER "real model_gradient(const Problem *problem, const real *x, real *gradient)"
-
-/* The steps of a routine with that header, which sets every element of `gradient` and returns the
- * cost. The program needs gradient.cl among its helpers, after algebra.cl. */
-Steps build_gradient(Model *model, Factors factors, Summing summing);
+/* Adds model_gradient. The program needs gradient.cl among its helpers, after algebra.cl. */
+void add_gradient_routine(Model *model, Interface *interface, Factors factors, Summing summing);
 
 #endif

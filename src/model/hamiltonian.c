@@ -12,6 +12,14 @@ bool is_hierarchical(const Model *model)
     return false;
 }
 
+bool has_whole_parameter(const Model *model)
+{
+    EACH_ITEM (Parameter, parameter, model->parameters)
+        if (parameter->role == ROLE_FREE && parameter->is_integer)
+            return true;
+    return false;
+}
+
 static bool has_start(const Model *, const Parameter *parameter)
 {
     const Parameter *written = parameter->is_hidden ? parameter - 1 : parameter;
@@ -30,13 +38,9 @@ Interface build_hamiltonian_interface(Model *model, Results results, Summing sum
     Factors factors = decode_factors(model, SCALE_WHILE_FITTING);
     add_problem_routines(model, &interface);
     add_start_test(model, &interface);
-    interface_add(model, &interface, "The cost and its gradient.", GRADIENT_HEADER,
-                  build_gradient(model, factors, summing), true);
+    add_gradient_routine(model, &interface, factors, summing);
     add_sampler_routines(model, &interface, factors, results);
-    bool has_whole = false;
-    EACH_ITEM (Parameter, parameter, model->parameters)
-        has_whole |= parameter->role == ROLE_FREE && parameter->is_integer;
-    interface_set(model->arena, &interface, "HAS_WHOLE", has_whole);
+    interface_set(model->arena, &interface, "HAS_WHOLE", has_whole_parameter(model));
     interface_set(model->arena, &interface, "HAS_HESSIANS", false);
     interface_set(model->arena, &interface, "EXTENDED", false);
     return interface;

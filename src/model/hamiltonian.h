@@ -6,6 +6,7 @@
 
 /* Whether some prior's arguments depend on parameters. */
 bool is_hierarchical(const Model *model);
+bool has_whole_parameter(const Model *model);
 void add_start_test(Model *model, Interface *interface);
 Interface build_hamiltonian_interface(Model *model, Results results, Summing summing);
 

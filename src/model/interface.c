@@ -175,6 +175,7 @@ static void add_error_curvature(Model *model, Interface *interface, Factors fitt
         choice.errors_from_hessian ? CURVATURE_EXACT : CURVATURE_INFORMATION, choice.summing);
     interface->has_hessians |= quadratic.has_hessians;
     interface->has_rows |= quadratic.has_rows;
+    interface->has_parts |= quadratic.has_parts;
     interface_add(model, interface, "The curvature that errors come from.",
                   "void model_error_curvature(" PROBLEM ", const real *x, Quadratic *q)",
                   quadratic.steps, true);
@@ -210,7 +211,7 @@ void add_problem_routines(Model *model, Interface *interface)
                   "real model_observations(" PROBLEM ")", returning(ir, model->observations),
                   false);
     interface_add(model, interface, "The coordinates' bounds, and the start encoded.",
-                  "void model_start(" PROBLEM ", Box *box, real *x)",
+                  "void model_start(" PROBLEM ", Bounds *box, real *x)",
                   box_and_start(model, &has_bounds), false);
     add_logarithm_test(model, interface);
     interface_set(model->arena, interface, "FREE", model->free_count);
@@ -241,6 +242,7 @@ void add_optimiser_routines(Model *model, Interface *interface, Factors factors,
     Arena *arena = model->arena;
     interface_set(arena, interface, "HAS_HESSIANS",
                   quadratic.has_hessians || interface->has_hessians);
+    interface->has_parts |= quadratic.has_parts;
     bool sums_in_blocks = !quadratic.has_rows && !interface->has_rows;
     EACH_ITEM (Input, input, model->inputs)
         sums_in_blocks &= !input->is_ragged;

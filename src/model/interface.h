@@ -28,7 +28,8 @@ typedef struct {
     int64_t ranked_rows;    /* The first so many need more than a mean and an sd. */
     int64_t running_length; /* Of the values that are summarised as they come. */
     int64_t *value_rows;    /* For WAIC: the first row that holds each parameter's values. */
-    bool has_hessians, has_rows;
+    int64_t gradient_room;  /* The reals of local memory that model_gradient takes in each warp. */
+    bool has_hessians, has_rows, has_parts, is_sliced;
 } Interface;
 
 /* Whether the cost has a gradient wherever it is finite. */

@@ -7,11 +7,12 @@
 
 #include "ir/derive.h"
 #include "ir/expand.h"
+#include "model/shared_loop.h"
 
 enum {
     /* With more coordinates, a triangle of vectors outgrows the cache, or tiles the registers. */
     MOST_IN_LANES = 64,
-    MOST_IN_TILES = 128,
+    MOST_IN_TILES = 200,
     FEWEST_IN_BLOCKS = 64 /* Observations, for rows in lanes. */
 };
 
@@ -24,7 +25,7 @@ typedef struct {
     /* Sums with a constant place are values; the rest are added by loops. */
     Node **gradient, **matrix, *magnitude;
     Steps lane_loops, row_loops, scatter_loops;
-    bool has_hessians, has_tiles;
+    bool has_hessians, has_tiles, has_parts;
 } Builder;
 
 static void add_to(Ir *ir, Node **total, Node *value)
@@ -52,46 +53,51 @@ static Node **matrix_element(Builder *builder, const Term *row, const Term *colu
     return a >= b ? &builder->matrix[a * (a + 1) / 2 + b] : nullptr;
 }
 
-/* Of a factor without an index, such as a sum written by hand. */
-static bool share_out_term(Builder *builder, Term term, Steps inside)
+/* Of a factor without an index, such as a sum written by hand: the loop that a team shares out. */
+static Node *long_loop_of(const Factor *factor, const Term *term)
 {
-    Node *outermost = term.loop_count ? term.loops[--term.loop_count] : nullptr;
-    if (!is_long_loop(outermost))
-        return false;
-    Steps *body = add_loop(builder->ir, &builder->row_loops, LOOP_TEAM, outermost, nullptr);
-    add_steps(builder->ir, add_term_loops(builder->ir, body, &term), inside);
-    return true;
+    Node *outermost = term->loop_count ? term->loops[term->loop_count - 1] : nullptr;
+    bool is_whole = !factor->index && ir_is_constant(factor->condition, true);
+    return is_whole && is_long_loop(outermost) ? outermost : nullptr;
 }
 
 static void add_exact(Builder *builder, const Factor *factor)
 {
     Ir *ir = builder->ir;
     Steps scattered = {};
+    bool is_shared = is_long_loop(factor->index);
     Terms slopes = derive(builder->first, ir_unary(ir, IR_NEG, factor->log_density));
     EACH_ITEM (Term, slope, slopes) {
         Steps inside = {};
+        Node *long_loop = long_loop_of(factor, slope);
+        bool is_in_parts = is_shared || long_loop;
         if (term_is_placed(slope))
             add_to(ir, &builder->gradient[slope->position->value.integer],
                    ir_sum(ir, factor->index, slope->value, factor->condition));
         else
-            add_statement(ir, &inside, "q->gradient[$0] += $1;", slope->position, slope->value,
+            add_statement(ir, &inside, "gradient[$0] += $1;", slope->position, slope->value,
                           nullptr);
         Terms bends = derive(builder->second, slope->value);
         builder->has_hessians |= bends.count > 0;
         EACH_ITEM (Term, bend, bends) {
             if (!term_is_placed(slope) || !term_is_placed(bend))
                 add_statement(ir, add_term_loops(ir, &inside, bend),
-                              "add_curvature(q, $0, $1, $2);", slope->position, bend->position,
-                              bend->value);
+                              is_in_parts ? "add_to_part(q, $0, $1, $2);"
+                                          : "add_curvature(q, $0, $1, $2);",
+                              slope->position, bend->position, bend->value);
             else if (matrix_element(builder, slope, bend))
                 add_to(ir, matrix_element(builder, slope, bend),
                        ir_sum(ir, factor->index, bend->value, factor->condition));
         }
-        bool is_whole = !factor->index && ir_is_constant(factor->condition, true);
-        if (inside.count && !(is_whole && share_out_term(builder, *slope, inside)))
-            add_steps(ir, add_term_loops(ir, &scattered, slope), inside);
+        if (!inside.count)
+            continue;
+        builder->has_parts |= is_in_parts && bends.count;
+        Term inner = *slope;
+        inner.loop_count -= long_loop != nullptr;
+        Steps *around = long_loop ? add_loop(ir, &builder->row_loops, LOOP_TEAM, long_loop, nullptr)
+                                  : &scattered;
+        add_steps(ir, add_term_loops(ir, around, &inner), inside);
     }
-    bool is_shared = is_long_loop(factor->index);
     if (scattered.count)
         add_steps(ir,
                   add_loop(ir, is_shared ? &builder->row_loops : &builder->scatter_loops,
@@ -136,9 +142,9 @@ typedef struct {
     Ir *ir;
     Steps *body;
     const Argument *arguments;
-    Node *is_used;           /* Lanes cannot skip an observation, so they make its numbers 0. */
-    const char *kind, *into; /* How the library's functions are named, and what they add to. */
-    int blocked;             /* The argument whose own products go in blocks of rows, or -1. */
+    Node *is_used; /* Lanes cannot skip an observation, so they make its numbers 0. */
+    bool has_lanes;
+    int blocked; /* The argument whose own products go in blocks of rows, or -1. */
 } RowLoop;
 
 static Node *if_used(const RowLoop *loop, Node *value)
@@ -146,41 +152,49 @@ static Node *if_used(const RowLoop *loop, Node *value)
     return ir_select(loop->ir, loop->is_used, value, ir_real(loop->ir, 0));
 }
 
-static void add_outer_product(const RowLoop *loop, int row, int column, Node *weight)
+/* Says whether the product goes to a member's own part. */
+static bool add_outer_product(const RowLoop *loop, int row, int column, Node *weight)
 {
-    if (row == loop->blocked && column == row)
-        add_statement(loop->ir, loop->body,
-                      arena_printf(loop->ir->arena, "%s(%s, row%d, $0);",
-                                   *loop->kind ? "add_lane_square" : "ADD_TO_TILES", loop->into,
-                                   row),
-                      if_used(loop, weight), nullptr, nullptr);
-    else if (loop->arguments[row].row.count && loop->arguments[column].row.count)
-        add_statement(loop->ir, loop->body,
-                      arena_printf(loop->ir->arena, "add_%souter_product(%s, row%d, row%d, $0);",
-                                   loop->kind, loop->into, row, column),
-                      if_used(loop, weight), nullptr, nullptr);
+    if (!loop->arguments[row].row.count || !loop->arguments[column].row.count)
+        return false;
+    Arena *arena = loop->ir->arena;
+    bool is_blocked = row == loop->blocked && column == row;
+    const char *text =
+        is_blocked
+            ? arena_printf(arena, "%s, row%d, $0);",
+                           loop->has_lanes ? "add_lane_square(&lane_sums" : "ADD_TO_TILES(q", row)
+            : arena_printf(arena, "%s, row%d, row%d, $0);",
+                           loop->has_lanes ? "add_lane_outer_product(&lane_sums"
+                                           : "add_outer_product(q",
+                           row, column);
+    add_statement(loop->ir, loop->body, text, if_used(loop, weight), nullptr, nullptr);
+    return !is_blocked;
 }
 
-static void add_rows(const RowLoop *loop, const char *type, int argument_count, Weights weights)
+static void add_rows(Builder *builder, const RowLoop *loop, int argument_count, Weights weights)
 {
     Ir *ir = loop->ir;
     for (int k = 0; k < argument_count; k++) {
         const Argument *argument = &loop->arguments[k];
         if (!argument->row.count)
             continue;
-        add_statement(ir, loop->body, arena_printf(ir->arena, "%s row%d[P] = {0};", type, k),
-                      nullptr, nullptr, nullptr);
+        add_statement(
+            ir, loop->body,
+            arena_printf(ir->arena, "%s row%d[P] = {0};", loop->has_lanes ? "reals" : "real", k),
+            nullptr, nullptr, nullptr);
         EACH_ITEM (Term, term, argument->row)
             add_statement(ir, add_term_loops(ir, loop->body, term),
                           arena_printf(ir->arena, "row%d[$0] += $1;", k), term->position,
                           if_used(loop, term->value), nullptr);
         add_statement(
             ir, loop->body,
-            arena_printf(ir->arena, "add_%sgradient(%s, row%d, $0);", loop->kind, loop->into, k),
+            arena_printf(ir->arena, "%s, row%d, $0);",
+                         loop->has_lanes ? "add_lane_gradient(&lane_sums" : "add_gradient(gradient",
+                         k),
             if_used(loop, argument->score), nullptr, nullptr);
     }
     EACH_ITEM (Weight, weight, weights) {
-        add_outer_product(loop, weight->first, weight->second, weight->value);
+        builder->has_parts |= add_outer_product(loop, weight->first, weight->second, weight->value);
         if (weight->first != weight->second)
             add_outer_product(loop, weight->second, weight->first, weight->value);
     }
@@ -217,25 +231,28 @@ static void add_sparsely(Builder *builder, const Factor *factor, const Argument 
                          Weights weights)
 {
     Ir *ir = builder->ir;
-    RowLoop loop = {ir, .arguments = arguments, .is_used = ir_bool(ir, true)};
-    bool has_lanes = builder->summing == SUMMING_IN_LANES;
-    if (has_lanes)
+    RowLoop loop = {ir, .arguments = arguments, .is_used = factor->condition};
+    const char *to_gradient = "gradient[$0] += $1;", *text = "add_to_part(q, $0, $1, $2);";
+    if (builder->summing == SUMMING_IN_LANES) {
         loop.is_used =
             ir_binary(ir, IR_AND, factor->condition,
                       ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, factor->index, nullptr, nullptr));
-    loop.body = add_loop(ir, &builder->row_loops, has_lanes ? LOOP_WIDE : LOOP_TEAM, factor->index,
-                         has_lanes ? nullptr : factor->condition);
+        loop.body = add_loop(ir, &builder->row_loops, LOOP_WIDE, factor->index, nullptr);
+        to_gradient = "scatter_gradient(q, (integers)($0), (reals)($1));";
+        text = "scatter_curvature(q, (integers)($0), (integers)($1), (reals)($2));";
+    } else if (builder->summing == SUMMING_IN_SLICES) {
+        loop.body = add_shared_loop(ir, &builder->row_loops, "SHARE_EVENLY", factor->index);
+        to_gradient = "if (is_live) gradient[$0] += $1;";
+        text = "SCATTER_CURVATURE(q, $0, $1, $2);";
+    } else {
+        loop.is_used = ir_bool(ir, true);
+        loop.body = add_loop(ir, &builder->row_loops, LOOP_TEAM, factor->index, factor->condition);
+    }
     for (int k = 0; k < factor->arguments.count; k++)
         EACH_ITEM (Term, term, arguments[k].row)
-            add_statement(ir, loop.body,
-                          has_lanes ? "scatter_gradient(q, (integers)($0), (reals)($1));"
-                                    : "q->gradient[$0] += $1;",
-                          term->position,
+            add_statement(ir, loop.body, to_gradient, term->position,
                           if_used(&loop, ir_binary(ir, IR_MUL, arguments[k].score, term->value)),
                           nullptr);
-    const char *text = has_lanes
-                           ? "scatter_curvature(q, (integers)($0), (integers)($1), (reals)($2));"
-                           : "add_curvature(q, $0, $1, $2);";
     EACH_ITEM (Weight, weight, weights) {
         add_sparse_products(builder, factor, &loop, text, weight->first, weight->second,
                             weight->value);
@@ -278,20 +295,17 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
     int blocked = blocked_argument(builder, factor, arguments, weights);
     if (suits_lanes(builder, factor, arguments)) {
         Node *is_live = ir_make(ir, IR_IS_LIVE, TYPE_BOOL, 0, index, nullptr, nullptr);
-        RowLoop loop = {ir,
-                        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, nullptr),
-                        arguments,
-                        ir_binary(ir, IR_AND, factor->condition, is_live),
-                        "lane_",
-                        "&lane_sums",
-                        index->operands[0]->high >= FEWEST_IN_BLOCKS ? blocked : -1};
-        add_rows(&loop, "reals", factor->arguments.count, weights);
+        RowLoop loop = {ir,        add_loop(ir, &builder->lane_loops, LOOP_WIDE, index, nullptr),
+                        arguments, ir_binary(ir, IR_AND, factor->condition, is_live),
+                        true,      index->operands[0]->high >= FEWEST_IN_BLOCKS ? blocked : -1};
+        add_rows(builder, &loop, factor->arguments.count, weights);
         if (is_long_loop(index))
             add_statement(ir, loop.body, "count_lane_rows(&lane_sums, q);", nullptr, nullptr,
                           nullptr);
     } else {
-        bool suits_tiles = builder->summing == SUMMING_PLAIN && builder->count <= MOST_IN_TILES &&
-                           is_long_loop(factor->index);
+        bool suits_tiles = builder->count <= MOST_IN_TILES &&
+                           (builder->summing == SUMMING_IN_SLICES ||
+                            (builder->summing == SUMMING_PLAIN && is_long_loop(factor->index)));
         int tiled = suits_tiles ? blocked : -1;
         builder->has_tiles |= tiled >= 0;
         RowLoop loop = {ir,
@@ -299,10 +313,9 @@ static void add_by_rows(Builder *builder, const Factor *factor, const Argument *
                                  factor->condition),
                         arguments,
                         ir_bool(ir, true),
-                        "",
-                        "q",
+                        false,
                         tiled};
-        add_rows(&loop, "real", factor->arguments.count, weights);
+        add_rows(builder, &loop, factor->arguments.count, weights);
     }
 }
 
@@ -412,7 +425,7 @@ static Steps assemble(Builder *builder, Node *cost)
     Ir *ir = builder->ir;
     Steps steps = {};
     bool has_rows = builder->row_loops.count || builder->lane_loops.count;
-    add_statement(ir, &steps, "clear_quadratic(q);", nullptr, nullptr, nullptr);
+    add_statement(ir, &steps, "OPEN_QUADRATIC(q);", nullptr, nullptr, nullptr);
     if (builder->lane_loops.count) {
         add_statement(ir, &steps, "LaneSums lane_sums = {0};", nullptr, nullptr, nullptr);
         add_steps(ir, &steps, builder->lane_loops);
@@ -424,13 +437,14 @@ static Steps assemble(Builder *builder, Node *cost)
     if (builder->has_tiles)
         add_statement(ir, &steps, "CLOSE_TILES(q);", nullptr, nullptr, nullptr);
     if (has_rows)
-        add_statement(ir, &steps, "sum_over_team(problem->team, q);", nullptr, nullptr, nullptr);
+        add_statement(ir, &steps, "sum_over_team(problem->team, q, gradient);", nullptr, nullptr,
+                      nullptr);
     /* After the rows, so that these sums can run in their loops. */
     add_statement(ir, &steps, "q->cost = $0;", cost, nullptr, nullptr);
     add_statement(ir, &steps, "q->magnitude = $0;", builder->magnitude, nullptr, nullptr);
     for (int a = 0, at = 0; a < builder->count; a++) {
         if (builder->gradient[a])
-            add_statement(ir, &steps, has_rows ? "q->gradient[$0] += $1;" : "q->gradient[$0] = $1;",
+            add_statement(ir, &steps, has_rows ? "gradient[$0] += $1;" : "gradient[$0] = $1;",
                           ir_integer(ir, a), builder->gradient[a], nullptr);
         for (int b = 0; b <= a; b++, at++)
             if (builder->matrix[at])
@@ -440,6 +454,7 @@ static Steps assemble(Builder *builder, Node *cost)
                               ir_integer(ir, a), ir_integer(ir, b), builder->matrix[at]);
     }
     add_steps(ir, &steps, builder->scatter_loops);
+    add_statement(ir, &steps, "close_quadratic(q, gradient);", nullptr, nullptr, nullptr);
     return steps;
 }
 
@@ -463,5 +478,5 @@ QuadraticSteps build_quadratic(Model *model, Factors factors, Curvature curvatur
     }
     return (QuadraticSteps){assemble(&builder, total_cost(ir, factors, ALL_KINDS)),
                             builder.has_hessians,
-                            builder.row_loops.count || builder.lane_loops.count};
+                            builder.row_loops.count || builder.lane_loops.count, builder.has_parts};
 }

@@ -3,9 +3,9 @@
 #include "model/results.h"
 
 #include "ir/expand.h"
+#include "model/shared_loop.h"
 
 #include <inttypes.h>
-
 #include <math.h>
 
 typedef struct {
@@ -39,18 +39,24 @@ static Node *decoded(Report *report, Node *value)
     return rewrite(report->unrolling, rewrite(report->decoding, value));
 }
 
-/* Each member of a team writes its own part of a long result. */
-static Steps *for_each_element(Report *report, Node *index)
+/* Returns `body`, in which members for whom `writer` holds write results of their own. */
+static Steps *with_writers(Ir *ir, Steps *body, const char *writer)
 {
-    bool is_shared = is_long_loop(index);
-    Steps *body =
-        add_loop(report->ir, &report->steps, is_shared ? LOOP_TEAM : LOOP_PLAIN, index, nullptr);
-    if (is_shared) {
-        add_statement(report->ir, body, "Output own = *out;", nullptr, nullptr, nullptr);
-        add_statement(report->ir, body, "own.is_writer = true;", nullptr, nullptr, nullptr);
-        add_statement(report->ir, body, "const Output *out = &own;", nullptr, nullptr, nullptr);
-    }
+    add_statement(ir, body, "Output own = *out;", nullptr, nullptr, nullptr);
+    add_statement(ir, body, arena_printf(ir->arena, "own.is_writer = %s;", writer), nullptr,
+                  nullptr, nullptr);
+    add_statement(ir, body, "const Output *out = &own;", nullptr, nullptr, nullptr);
     return body;
+}
+
+static void put_estimates(Report *report, const Result *result)
+{
+    Ir *ir = report->ir;
+    bool is_shared = is_long_loop(result->index);
+    Steps *body =
+        add_loop(ir, &report->steps, is_shared ? LOOP_TEAM : LOOP_PLAIN, result->index, nullptr);
+    put_result(ir, is_shared ? with_writers(ir, body, "true") : body, result, "$0", "$1",
+               decoded(report, result->value));
 }
 
 /* Returns the steps that run once `errors` holds the gradient of an element. */
@@ -68,9 +74,15 @@ static Steps *for_each_gradient(Report *report, Steps *body, Node *value)
 static void put_errors(Report *report, const Result *result)
 {
     Node *value = decoded(report, result->value);
-    put_result(report->ir,
-               for_each_gradient(report, for_each_element(report, result->index), result->value),
-               result, "$0", "standard_error(errors, $1)", value);
+    Ir *ir = report->ir;
+    Node *index = result->index;
+    bool is_shared = is_long_loop(index) || (index && report->model->free_count > LONGEST_UNROLLED);
+    Steps *body = is_shared
+                      ? with_writers(ir, add_shared_loop(ir, &report->steps, "SHARE_VALUES", index),
+                                     "SHARER == 0")
+                      : add_loop(ir, &report->steps, LOOP_PLAIN, index, nullptr);
+    put_result(ir, for_each_gradient(report, body, result->value), result, "$0",
+               "standard_error(errors, $1)", value);
 }
 
 static void put_covariance(Report *report, const Result *result)
@@ -159,12 +171,11 @@ Steps build_report(Model *model, Factors factors, Results results)
                      decoding_create(model, SCALE_REPORTED),
                      unrolling_create(ir),
                      derivation_create(ir, IR_COORDINATE, 1),
-                     {0}};
+                     {}};
     EACH_ITEM (Result, result, results) {
         switch (result->kind) {
         case RESULT_ESTIMATE:
-            put_result(ir, for_each_element(&report, result->index), result, "$0", "$1",
-                       decoded(&report, result->value));
+            put_estimates(&report, result);
             break;
         case RESULT_ERROR:
             put_errors(&report, result);

@@ -1,6 +1,7 @@
 #include "plan/device_teams.h"
 
 #include "ir/iterate.h"
+#include "plan/slices.h"
 
 #include <math.h>
 
@@ -11,6 +12,7 @@ enum {
     MOST_FREE_IN_LARGEST_GROUP = 6,
     MOST_FREE_IN_MIDDLE_GROUP = 24,
     MEMORY_SHARE = 16,
+    LONG_SHARE = 64,
     FEWEST_AN_ITEM = 8,
     FEWEST_ON_A_GPU = 1 << 14,
     FEWEST_A_CORE = 1 << 15,
@@ -28,18 +30,16 @@ bool spans_groups(const Layout *layout)
     return layout->team > layout->group;
 }
 
-/* Every member would run all of it, and keep tapes of its own. */
-static bool has_long_recurrence(const Model *model, double observations)
+double longest_recurrence(const Model *model)
 {
-    enum { LONG_SHARE = 64 };
+    double longest = 0;
     EACH_ITEM (Factor, factor, model->factors) {
         Nodes nodes = ir_collect(model->ir, factor->log_density);
         EACH_ITEM (Node *, node, nodes)
-            if (ir_is_loop(*node) && !(*node)->free && is_counted(*node) &&
-                (*node)->operands[0]->operands[0]->high * LONG_SHARE > observations)
-                return true;
+            if (ir_is_loop(*node) && !(*node)->free && is_counted(*node))
+                longest = fmax(longest, (*node)->operands[0]->operands[0]->high);
     }
-    return false;
+    return longest;
 }
 
 static int choose_groups(const Model *model, Target target, Workload workload, double teams)
@@ -47,7 +47,7 @@ static int choose_groups(const Model *model, Target target, Workload workload, d
     if (workload.groups)
         return workload.groups;
     if (workload.observations < FEWEST_ON_A_GPU ||
-        (!workload.elements && has_long_recurrence(model, workload.observations)))
+        (!workload.elements && longest_recurrence(model) * LONG_SHARE > workload.observations))
         return 1;
     double fewest = target.is_gpu                      ? SMALL_GROUP * FEWEST_AN_ITEM
                     : model->purpose == PURPOSE_SAMPLE ? FEWEST_A_CORE_OF_A_CHAIN
@@ -70,7 +70,8 @@ static int choose_group(const Model *model, Workload workload, int groups, doubl
     return group;
 }
 
-void spread_over_device(Layout *layout, const Model *model, Target target, Workload workload)
+void spread_over_device(Layout *layout, const Model *model, const Interface *interface,
+                        Target target, Workload workload)
 {
     bool takes_team = workload.groups && workload.team >= WARP;
     if (!workload.teams_a_problem || (workload.team && !takes_team) ||
@@ -94,6 +95,8 @@ void spread_over_device(Layout *layout, const Model *model, Target target, Workl
     int group = takes_team      ? workload.team
                 : target.is_gpu ? choose_group(model, workload, groups, most_members)
                                 : 1;
+    if (interface->is_sliced && !takes_team)
+        group = largest_sliced_group(model, interface, target);
     if (!workload.groups)
         groups = (int)fmin(groups, most_members / group);
     if (groups < 2)

@@ -2,6 +2,7 @@
 #include "plan/plan.h"
 
 #include "plan/device_teams.h"
+#include "plan/slices.h"
 
 enum {
     GPU_GROUP = 128,
@@ -33,6 +34,30 @@ static int choose_team(Target target, Workload workload)
     return team;
 }
 
+/* A member's own copy of a large matrix must be worth its share of the observations. */
+static int copying_team(const Model *model, Target target, Workload workload)
+{
+    bool has_large_matrix =
+        workload.factorises && !workload.team && model->free_count > LARGEST_SMALL_MATRIX;
+    double fewest = has_large_matrix ? model->free_count : 0;
+    int team = choose_team(target, workload);
+    while (team > target.largest_group || (team > 1 && workload.observations < fewest * team))
+        team /= 2;
+    return team;
+}
+
+static int64_t matrix_bytes(const Model *model, const Interface *interface, const Layout *layout)
+{
+    int64_t count = MAX(model->free_count, 1), slice = slice_length(layout, interface, count);
+    /* Without a matrix, a part is just a diagonal. */
+    int64_t triangle = interface->triangles ? count * (count + 1) / 2 : count + 1;
+    int64_t numbers = interface->triangles * slice_length(layout, interface, triangle) +
+                      (interface->is_sliced && interface->has_parts ? triangle : 0) +
+                      interface->vectors * (slice + 1) +
+                      interface->covariance_size * (slice + model->profiled_count);
+    return numbers * (model->is_double ? 8 : 4);
+}
+
 static int choose_width(Target target, int real_bytes, double observations)
 {
     enum { WIDEST = 16 };
@@ -49,28 +74,22 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
 {
     int real_bytes = model->is_double ? 8 : 4;
     workload.observations = MAX(workload.observations, workload.elements);
-    /* Only teams that span groups sum in extended precision. */
-    Layout layout = {.team = is_extended ? 1 : choose_team(target, workload)};
-    /* A member's own copy of a large matrix must be worth its share of the observations. */
-    bool has_large_matrix =
-        workload.factorises && !workload.team && model->free_count > LARGEST_SMALL_MATRIX;
-    double fewest = has_large_matrix ? model->free_count : 0;
-    while (layout.team > target.largest_group ||
-           (layout.team > 1 && workload.observations < fewest * layout.team))
-        layout.team /= 2;
+    /* In extended precision, only sliced teams and those that span groups gain. */
+    Layout layout = {.team = interface->is_sliced ? sliced_team(model, interface, target, workload)
+                             : is_extended        ? 1
+                                                  : copying_team(model, target, workload)};
     layout.width = layout.team > 1 ? 1 : choose_width(target, real_bytes, workload.observations);
-    layout.uses_shuffle = target.has_shuffle && layout.team <= WARP;
+    layout.uses_shuffle = target.has_shuffle;
     /* A team that sums through local memory is a whole work-group, so barriers are uniform. */
-    bool shares_group = target.is_gpu && (layout.team == 1 || layout.uses_shuffle);
+    bool shares_group =
+        target.is_gpu && !interface->is_sliced && layout.team <= (layout.uses_shuffle ? WARP : 1);
     layout.group = shares_group ? MIN(GPU_GROUP, target.largest_group) : layout.team;
 
-    int64_t count = MAX(model->free_count, 1), coordinates = count + model->profiled_count;
-    int64_t numbers = interface->triangles * (count * (count + 1) / 2) +
-                      interface->vectors * (count + 1) + interface->covariance_size * coordinates;
-    int64_t bytes = numbers * real_bytes * (is_extended ? 2 : 1);
+    int64_t count = MAX(model->free_count, 1);
+    int64_t bytes = matrix_bytes(model, interface, &layout) * (is_extended ? 2 : 1);
     int64_t budget = target.is_gpu ? GPU_PRIVATE_BYTES : CPU_PRIVATE_BYTES;
-    layout.scratch_bytes = bytes > budget ? bytes : 0;
-    spread_over_device(&layout, model, target, workload);
+    layout.scratch_bytes = bytes > budget || interface->is_sliced ? bytes : 0;
+    spread_over_device(&layout, model, interface, target, workload);
     int64_t kept = STATE_VECTORS * (count + 2) + (layout.scratch_bytes ? 0 : count * (count + 1));
     layout.state_bytes = model->purpose == PURPOSE_SAMPLE ? (kept * real_bytes + 15) / 16 * 16 : 0;
     layout.is_nvidia = target.has_shuffle;

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_support import LINE, arguments, noise, read_folder
+import slice_cases as cases
+from model_support import LINE, LONG, arguments, noise, read_folder
 
 pytestmark = pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
 
@@ -69,8 +70,41 @@ def test_starts_constraints_and_errors_from_the_hessian(checked):
 def test_matrices_in_scratch_memory(checked):
     text = "data X[n, p]\ndata y[n]\nparam w[p]\ny[i] ~ normal(sum(j: X[i, j] * w[j]), 1)"
     design = noise(30, 24)
-    results = checked("fit", text, "--team", 2, X=design, y=design @ np.ones(24))
+    results = checked("fit", text, "--team", 1, X=design, y=design @ np.ones(24))
     np.testing.assert_allclose(results["w"], 1, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("make", "options"),
+    [
+        (cases.dense_rows, ("--covariance",)),
+        (cases.games, ()),
+        pytest.param(cases.on_bounds, ("--starts", 2), marks=LONG),
+        pytest.param(cases.mixed_rows, ("--method", "lbfgs"), marks=LONG),
+        pytest.param(cases.by_hand, (), marks=LONG),
+        pytest.param(cases.nearly_singular, (), marks=LONG),
+    ],
+)
+def test_a_fit_in_slices(checked, make, options):
+    case = make(18, 27)
+    results = checked("fit", case.text, *options, "--team", 2, **case.data)
+    sds = np.sqrt(np.diag(case.covariance))
+    np.testing.assert_allclose(results["w"], case.estimate, atol=1e-4, rtol=1e-4)
+    np.testing.assert_allclose(results["w_se"], sds, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("make", "mass"),
+    [(cases.mixed_rows, "dense"), pytest.param(cases.centred, "diagonal", marks=LONG)],
+)
+def test_nuts_in_slices(checked, make, mass):
+    """Slices change only the rounding, which a short run does not yet show."""
+    case = make(18, 9)
+    options = (*FEW_DRAWS, *SHALLOW, "--mass", mass, "--force")
+    sliced, whole = (
+        checked("sample", case.text, *options, "--team", team, **case.data) for team in (2, 1)
+    )
+    np.testing.assert_allclose(sliced["w_mean"], whole["w_mean"], atol=1e-4)
 
 
 @pytest.mark.parametrize("method", SAMPLERS)
