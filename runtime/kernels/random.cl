@@ -89,22 +89,36 @@ INLINE reals uniforms_from(uint2 key, int use, uint first, long turn)
 #define QUICK(function) function
 #endif
 
-/* PoCL's logarithm of a vector is faster than that of one number. */
-INLINE float quick_log(float x)
+#if WIDTH > 1 && GROUP == 1
+#define quick_log(x) ((float)lone_log(x))
+
+/* The sine of 2 pi turns, by Taylor's series on a quarter turn. It is several times as fast as
+ * PoCL's. */
+INLINE float4 sines_of_turns(float4 turns)
 {
-    return GROUP > 1 ? QUICK(log)(x) : QUICK(log)((float4)(x)).x;
+    turns = turns > 0.25f ? 0.5f - turns : turns < -0.25f ? -0.5f - turns : turns;
+    float4 x = 2 * M_PI_F * turns, square = x * x, series = 0;
+    float term = 1.0f / 6227020800L;
+    _Pragma("unroll") for (int n = 13; n > 1; term *= -n * (n - 1), n -= 2) series =
+        series * square + term;
+    return x + x * square * series;
 }
+#else
+#define quick_log QUICK(log)
+#define sines_of_turns(turns) QUICK(sin)(2 * M_PI_F * (turns))
+#endif
 
 INLINE float log_uniform(uint bits)
 {
     return fmin(quick_log(float_uniform(bits)), 0);
 }
 
-/* Box and Muller's transform. Its functions take vectors, which a CPU computes much faster. */
+/* Box and Muller's transform. */
 INLINE float4 normals(uint4 bits)
 {
     float4 uniforms = convert_float4(bits) * 0x1p-32f + 0x1p-33f;
-    float4 radii = QUICK(sqrt)(fmax(-2 * QUICK(log)(uniforms.xxzz), 0));
+    float2 logarithms = (float2)(quick_log(uniforms.x), quick_log(uniforms.z));
+    float4 radii = QUICK(sqrt)(fmax(-2 * logarithms.xxyy, 0));
     float4 turns = uniforms.yyww - (float4)(0.5f, 0.25f, 0.5f, 0.25f);
-    return radii * QUICK(sin)(2 * M_PI_F * turns);
+    return radii * sines_of_turns(turns);
 }
