@@ -38,7 +38,8 @@ size_t plan_work_bytes(const KernelPlan *plan)
     const Launch *first = &plan->launches[0];
     size_t bytes = plan->flows.instances * plan->flows.bytes;
     for (Work work = 0; work < WORK_COUNT; work++)
-        bytes += plan->problem_bytes[work] + first->items * first->work_bytes[work];
+        bytes += plan->problem_bytes[work] +
+                 first->items * PARTS_OF(first->work_bytes[work], MAX(first->abreast, 1));
     return bytes;
 }
 
@@ -100,7 +101,8 @@ bool trip_reserve(Trip *trip, Buffer *buffer, size_t bytes, bool has_host_copy)
 
 static size_t group_count(const Launch *launch, size_t problems)
 {
-    size_t groups = PARTS_OF(problems * launch->items, launch->group);
+    size_t groups =
+        PARTS_OF(PARTS_OF(problems, MAX(launch->abreast, 1)) * launch->items, launch->group);
     return launch->most_groups ? MIN(groups, launch->most_groups) : groups;
 }
 

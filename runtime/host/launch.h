@@ -16,7 +16,8 @@ typedef struct {
     size_t work_bytes[WORK_COUNT]; /* For each work-item; if `most_groups` is set, each group. */
     /* If its teams span work-groups: where they meet, and the most problems that it can take. */
     size_t board_bytes, most_problems;
-    bool is_flow; /* Then it runs all the kernels of this flow: */
+    size_t abreast; /* If not 0, so many problems share their work-items. */
+    bool is_flow;   /* Then it runs all the kernels of this flow: */
     int flow;
 } Launch;
 

@@ -56,10 +56,12 @@ static void size_chunks(Pipeline *pipeline)
     size_t bytes =
         chunk_bytes(&task->columns, (Selection){0, count, nullptr}, plan->is_double) / count +
         plan->result_bytes;
-    size_t largest = MAX(budget_bytes(pipeline) / bytes, info->is_gpu ? 1 : info->compute_units);
+    size_t abreast = MAX(plan->launches[0].abreast, 1);
+    size_t largest =
+        MAX(budget_bytes(pipeline) / bytes, info->is_gpu ? 1 : info->compute_units * abreast);
     largest = MAX(largest, plan->launches[0].most_problems);
     if (!info->is_gpu)
-        largest = MIN(largest, MAX(LARGEST_CPU_GRID / plan->launches[0].items, 1));
+        largest = MIN(largest, MAX(LARGEST_CPU_GRID * abreast / plan->launches[0].items, 1));
     largest = MIN(task->chunk ? MIN(task->chunk, LARGEST_CHUNK) : largest,
                   most_by_work(task->device, plan));
     /* A batch that one chunk could hold is still to be shared. */

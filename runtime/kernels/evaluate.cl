@@ -4,25 +4,35 @@
 APART void evaluate_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
                             Workspace workspace)
 {
-    ulong at = item / TEAM;
-    reals invalid = 0;
+    Tally invalid[ABREAST] = {0};
     for (int draw = 0; draw < DRAWS; draw++) {
         Cache cache;
-        Problem problem = {team, table, whole_table, &cache, OWN_TAPES};
-        problem.draw = draw;
+        Problem problems[ABREAST];
+        bool is_usable[ABREAST];
+        IN_TURN(lane)
+        {
+            Problem *problem = &problems[lane];
+            OPEN_LANE(problem, &cache, lane, draw);
 #if IS_RANDOM
-        problem.key = problem_key(options, POSITION(at), draw);
+            problem->key = problem_key(options, POSITION(PROBLEM_AT(lane)), draw);
 #endif
-        model_open(&problem, chunk, at);
-        model_prepare(&problem);
-        Output out = {results, at * DRAWS + draw, PADDED_COUNT(count), true,
-                      model_is_usable(&problem)};
-        invalid += out.has_estimate ? 0 : 1;
-        model_evaluate(&problem, &invalid, &out);
+            is_usable[lane] = model_is_usable(problem);
+        }
+        Output outs[ABREAST];
+        EACH_LANE(lane)
+        {
+            outs[lane] = (Output){results, PROBLEM_AT(lane) * DRAWS + draw, PADDED_COUNT(count),
+                                  true, is_usable[lane]};
+            invalid[lane] += is_usable[lane] ? 0 : 1;
+        }
+        model_evaluate(problems, invalid, outs);
     }
-    Output out = {results, at, PADDED_COUNT(count), team.member == 0};
-    out.status = team_sum(team, invalid) > 0 ? STATUS_BAD_DATA : STATUS_OK;
-    model_put_status(&out);
+    EACH_LANE(lane)
+    {
+        Output out = {results, PROBLEM_AT(lane), PADDED_COUNT(count), team.member == 0};
+        out.status = has_any(team, invalid[lane]) ? STATUS_BAD_DATA : STATUS_OK;
+        model_put_status(&out);
+    }
 }
 
-KERNEL(evaluate, evaluate_problem, (ulong)count *TEAM)
+KERNEL(evaluate, evaluate_problem, ITEMS_FOR(count))

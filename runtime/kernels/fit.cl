@@ -34,6 +34,8 @@ INLINE bool has_lower_neighbour(const Problem *problem, const Fit *fit, Noise no
 /* Sharpens the optimiser's status, and marks it if more precision could change the result. */
 INLINE int judge(const Problem *problem, Fit *fit, int status)
 {
+    if (status >= STATUS_BAD_START)
+        return status | (DOUBLE ? 0 : STATUS_UNSETTLED);
     Noise noise = judge_noise(problem, fit);
 #if !IS_SMOOTH
     if (status <= STATUS_AT_BOUND && has_lower_neighbour(problem, fit, noise))
@@ -98,11 +100,9 @@ INLINE int settle(const Problem *problem, Fit *fit, Workspace *workspace, Option
         Options allowed = options;
         if (NEWTON_PASS && EXTENDED && !fit->uses_hessian)
             allowed.max_iterations -= options.max_iterations / 2;
-        int status = find_optimum_and_scale(problem, fit, &room, allowed);
-        if (status >= STATUS_BAD_START)
-            return status | (DOUBLE ? 0 : STATUS_UNSETTLED);
-        status = judge(problem, fit, status);
-        if (!(NEWTON_PASS && EXTENDED) || status <= STATUS_AT_BOUND || fit->uses_hessian)
+        int status = judge(problem, fit, find_optimum_and_scale(problem, fit, &room, allowed));
+        if (!(NEWTON_PASS && EXTENDED) || status <= STATUS_AT_BOUND || status >= STATUS_BAD_START ||
+            fit->uses_hessian)
             return status;
         fit->uses_hessian = true;
         /* In a valley of minima, the Hessian is as far from singular as the fit is from exact. */
@@ -126,7 +126,7 @@ INLINE bool prepare_errors(const Problem *problem, Fit *fit, const real *x, real
     *doubt = hessian_by_differences(problem, fit);
     if (!(*doubt <= GREATEST_DOUBT))
         return false;
-#elif HAS_ERROR_CURVATURE
+#elif HAS_ERROR_CURVATURE && ABREAST == 1 /* Fits that go abreast have found theirs together. */
     model_error_curvature(problem, x, &fit->here);
 #endif
     factorise(&fit->factor, &fit->here, 0, fit->scale);
@@ -135,6 +135,32 @@ INLINE bool prepare_errors(const Problem *problem, Fit *fit, const real *x, real
     return !fit->factor.is_indefinite;
 }
 
+/* Also puts the profiled scales in `x`. */
+INLINE void open_errors(const Problem *problem, const Fit *fit, real *x, int status, Errors *errors,
+                        Workspace *workspace)
+{
+    *errors = (Errors){&fit->factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1, NAN};
+#if COVARIANCE_SIZE
+    PLACE(errors->kept, COVARIANCE_SIZE * ERROR_PARTS, workspace);
+#endif
+    model_profile(problem, fit->here.cost, x, errors);
+}
+
+/* `out` comes with only its place. */
+INLINE void report_fit(const Problem *problem, Fit *fit, const real *x, real cost, int status,
+                       Errors *errors, Output out)
+{
+    if (WANTS_ERRORS && errors->exist)
+        errors->exist = prepare_errors(problem, fit, x, &errors->doubt);
+    bool is_doubtful = ERRORS_BY_DIFFERENCES && !DOUBLE && !(errors->doubt <= R(1e-3));
+    out.is_writer = problem->team.member == 0;
+    out.has_estimate = (status & ~STATUS_UNSETTLED) < STATUS_BAD_START;
+    out.status = status | (is_doubtful ? STATUS_UNSETTLED : 0);
+    out.iterations = fit->iterations;
+    model_report(problem, cost, x, errors, &out);
+}
+
+#if ABREAST == 1
 APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Team team,
                        Workspace workspace)
 {
@@ -150,22 +176,13 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
 #endif
     int status =
         model_is_usable(&problem) ? settle(&problem, &fit, &workspace, options) : STATUS_BAD_DATA;
-    bool has_estimate = (status & ~STATUS_UNSETTLED) < STATUS_BAD_START;
-
     real cost = fit.here.cost;
-    Errors errors = {&fit.factor, (status & ~STATUS_UNSETTLED) <= STATUS_UNIDENTIFIED, 1, NAN};
-#if COVARIANCE_SIZE
-    PLACE(errors.kept, COVARIANCE_SIZE * ERROR_PARTS, &workspace);
-#endif
+    Errors errors;
     WHOLE(team, x, fit.x);
-    model_profile(&problem, cost, x, &errors);
-    if (WANTS_ERRORS && errors.exist)
-        errors.exist = prepare_errors(&problem, &fit, x, &errors.doubt);
-    if (ERRORS_BY_DIFFERENCES && !DOUBLE && !(errors.doubt <= R(1e-3)))
-        status |= STATUS_UNSETTLED;
-    Output out = {results,      at,     PADDED_COUNT(count), problem.team.member == 0,
-                  has_estimate, status, fit.iterations};
-    model_report(&problem, cost, x, &errors, &out);
+    open_errors(&problem, &fit, x, status, &errors, &workspace);
+    report_fit(&problem, &fit, x, cost, status, &errors,
+               (Output){results, at, PADDED_COUNT(count)});
 }
 
 KERNEL(fit, fit_problem, (ulong)count *TEAM)
+#endif

@@ -172,62 +172,88 @@ INLINE bool peek_inside(const Fit *fit, Region *region, Noise noise, real *trial
     return true;
 }
 
+typedef struct {
+    Region region;
+    Noise noise;
+    real least_decrement;
+    int attempts, idle_steps, restarts;
+    bool has_started, has_peeked, starts_afresh;
+} Search;
+
+INLINE Search begin_search(const Fit *fit, real *trial)
+{
+    Search search = {{-1}, {0}, INFINITY};
+    search.starts_afresh = true;
+    EACH_OWN (k)
+        trial[k] = fit->x[k];
+    return search;
+}
+
+/* Takes in the quadratic at `trial`. Returns how the search ended, or STATUS_NOT_RUN with the next
+ * point in `trial`. */
+INLINE int continue_search(const Problem *problem, Fit *fit, Search *search, real *trial,
+                           const Quadratic *there, Options options)
+{
+    bool is_finite = is_finite_quadratic(there, &fit->box, trial);
+    if (!search->has_started && !is_finite) {
+        if (!try_another_start(fit, ++search->attempts, trial))
+            return STATUS_BAD_START;
+        return STATUS_NOT_RUN;
+    }
+    real ratio = is_finite ? gain_ratio(fit, trial, there, &search->region, search->noise) : -1;
+    /* Twice the predicted gain is the mark of a long, straight valley, and seldom of noise. */
+    bool is_progress = search->starts_afresh ||
+                       (ratio > R(1e-4) && search->region.predicted > search->noise.cost) ||
+                       fabs(ratio - 2) < R(0.2);
+    if (search->starts_afresh || ratio > R(1e-4))
+        accept(fit, trial, there, search->starts_afresh);
+    if (!search->starts_afresh)
+        resize(&search->region, ratio);
+    search->has_started = true;
+    search->starts_afresh = false;
+
+    hold_active(fit);
+    search->noise = judge_noise(problem, fit);
+    if (!propose_step(fit, &search->region, search->noise, search->idle_steps > 10, trial)) {
+        if (search->has_peeked || !peek_inside(fit, &search->region, search->noise, trial)) {
+            polish(fit);
+            return STATUS_OK;
+        }
+        search->has_peeked = true;
+    }
+    if (fit->iterations >= options.max_iterations)
+        return STATUS_MAX_ITERATIONS;
+    fit->iterations++;
+
+    bool moves = false;
+    EACH_OWN (k)
+        moves |= trial[k] != fit->x[k];
+    search->idle_steps = is_progress || fit->decrement < R(0.99) * search->least_decrement
+                             ? 0
+                             : search->idle_steps + 1;
+    search->least_decrement = search->idle_steps ? search->least_decrement : fit->decrement;
+    if (slices_any(problem->team, moves) && search->idle_steps <= MOST_IDLE_STEPS)
+        return STATUS_NOT_RUN;
+    /* The scales may date from a start far away, so they get one new beginning. */
+    if (search->restarts++)
+        return STATUS_STALLED;
+    search->starts_afresh = true;
+    search->region.radius = -1;
+    EACH_OWN (k)
+        trial[k] = fit->x[k];
+    return STATUS_NOT_RUN;
+}
+
 INLINE int minimise(const Problem *problem, Fit *fit, Workspace *workspace, Options options)
 {
     Quadratic there;
     place_quadratic(problem->team, &there, workspace);
-    Region region = {-1};
-    Noise noise = {0};
-    real trial[SLICE], least_decrement = INFINITY;
-    int attempts = 0, idle_steps = 0, restarts = 0;
-    bool has_started = false, has_peeked = false, starts_afresh = true;
-    EACH_OWN (k)
-        trial[k] = fit->x[k];
-    for (;;) {
+    real trial[SLICE];
+    Search search = begin_search(fit, trial);
+    int status = STATUS_NOT_RUN;
+    while (status == STATUS_NOT_RUN) {
         find_quadratic(problem, fit, trial, &there);
-        bool is_finite = is_finite_quadratic(&there, &fit->box, trial);
-        if (!has_started && !is_finite) {
-            if (!try_another_start(fit, ++attempts, trial))
-                return STATUS_BAD_START;
-            continue;
-        }
-        real ratio = is_finite ? gain_ratio(fit, trial, &there, &region, noise) : -1;
-        /* Twice the predicted gain is the mark of a long, straight valley, and seldom of noise. */
-        bool is_progress = starts_afresh || (ratio > R(1e-4) && region.predicted > noise.cost) ||
-                           fabs(ratio - 2) < R(0.2);
-        if (starts_afresh || ratio > R(1e-4))
-            accept(fit, trial, &there, starts_afresh);
-        if (!starts_afresh)
-            resize(&region, ratio);
-        has_started = true;
-        starts_afresh = false;
-
-        hold_active(fit);
-        noise = judge_noise(problem, fit);
-        if (!propose_step(fit, &region, noise, idle_steps > 10, trial)) {
-            if (has_peeked || !peek_inside(fit, &region, noise, trial)) {
-                polish(fit);
-                return STATUS_OK;
-            }
-            has_peeked = true;
-        }
-        if (fit->iterations >= options.max_iterations)
-            return STATUS_MAX_ITERATIONS;
-        fit->iterations++;
-
-        bool moves = false;
-        EACH_OWN (k)
-            moves |= trial[k] != fit->x[k];
-        idle_steps = is_progress || fit->decrement < R(0.99) * least_decrement ? 0 : idle_steps + 1;
-        least_decrement = idle_steps ? least_decrement : fit->decrement;
-        if (slices_any(problem->team, moves) && idle_steps <= MOST_IDLE_STEPS)
-            continue;
-        /* The scales may date from a start far away, so they get one new beginning. */
-        if (restarts++)
-            return STATUS_STALLED;
-        starts_afresh = true;
-        region.radius = -1;
-        EACH_OWN (k)
-            trial[k] = fit->x[k];
+        status = continue_search(problem, fit, &search, trial, &there, options);
     }
+    return status;
 }

@@ -81,6 +81,50 @@ INLINE reals uniforms_from(uint2 key, int use, uint first, long turn)
 }
 #endif
 
+#if ABREAST > 1
+#define LANE_OWN_UNIFORM(k, lane, use, element, turn)                                              \
+    uniform_at(problem[k].key, use, (element).lane, (turn).lane)
+#define UNIFORMS_OF_LANES(use, element, turn) ((reals)(LANES(LANE_OWN_UNIFORM, use, element, turn)))
+
+/* What the latest call for one of the model's random numbers gave each lane. */
+typedef struct {
+    long call, turn;
+    real uniforms[ELEMENTS_A_CALL][WIDTH];
+} Latest;
+
+typedef struct {
+    uint low[WIDTH], high[WIDTH];
+} Keys;
+#define KEYS_OF_LANES ((Keys){{FIELD_OF_LANES(uint, key.x)}, {FIELD_OF_LANES(uint, key.y)}})
+
+#define SIDE_BY_SIDE(lane)                                                                         \
+    _Pragma("clang loop vectorize(enable) unroll(disable)") for (int lane = 0; lane < WIDTH; lane++)
+
+APART void call_abreast(Latest *restrict latest, const Keys *restrict keys, int use)
+{
+    const uint call = (uint)latest->call;
+    const long turn = latest->turn;
+    SIDE_BY_SIDE(lane)
+    {
+        real own[ELEMENTS_A_CALL];
+        fill_uniforms(keys->low[lane], keys->high[lane], use, call, turn, own);
+        _Pragma("unroll") for (int k = 0; k < ELEMENTS_A_CALL; k++) latest->uniforms[k][lane] =
+            own[k];
+    }
+}
+
+/* The same where all lanes want one element and turn. */
+INLINE reals uniforms_abreast(Keys keys, Latest *latest, int use, uint element, long turn)
+{
+    if (latest->call != element / ELEMENTS_A_CALL || latest->turn != turn) {
+        latest->call = element / ELEMENTS_A_CALL;
+        latest->turn = turn;
+        call_abreast(latest, &keys, use);
+    }
+    return LOAD(latest->uniforms[element % ELEMENTS_A_CALL]);
+}
+#endif
+
 /* Proposals need no more than single precision, and NVIDIA's hardware functions have nearly that.
  */
 #if IS_NVIDIA

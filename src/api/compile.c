@@ -5,6 +5,7 @@
 #include "emit/emit.h"
 #include "emit/standalone.h"
 #include "front/lower.h"
+#include "plan/abreast.h"
 
 Model *lower_model(Arena *arena, Diagnostics *diagnostics, const Request *request)
 {
@@ -117,6 +118,11 @@ Layout plan_layout(Model *model, const Interface *interface, const Request *requ
     return choose_layout(model, interface, target, workload, is_extended);
 }
 
+double problems_abreast(const Request *request)
+{
+    return request->standalone || request->team ? 0 : (double)request->batch->count_before_masking;
+}
+
 static const char *const *input_types(Model *model, const Columns *columns)
 {
     const char **types = NEW_ARRAY(model->arena, const char *, model->inputs.count);
@@ -163,6 +169,7 @@ Launch launch_of(const char *source, const char *name, const Layout *layout, int
                     .board_bytes =
                         teams ? BOARD_BYTES(teams, (size_t)(layout->team / layout->group)) : 0,
                     .most_problems = problems,
+                    .abreast = (size_t)layout->abreast,
                     .work_bytes = {[WORK_SCRATCH] = (size_t)layout->scratch_bytes,
                                    [WORK_SORTING] = (size_t)layout->tape_bytes,
                                    [WORK_STATES] = (size_t)layout->state_bytes}};
@@ -175,9 +182,14 @@ KernelPlan plan_as_one_kernel(Model *model, const Request *request, Interface *i
         simulation_layout(model, target_of(request->device),
                           (Workload){(double)request->batch->count_before_masking,
                                      (double)program.longest_loop, .team = (int)request->team});
+    const char *routines[] = {arena_printf(model->arena, "model_%s(", program.kernel), nullptr};
+    plan_abreast(model, interface, &layout, target_of(request->device), problems_abreast(request),
+                 routines);
     Stages stages = stage_routines(model, interface, &layout);
-    const char *source = write_program(model, interface, &stages, &layout, request, program.helpers,
-                                       program.drivers);
+    const char *source = write_program(
+        model, interface, &stages, &layout, request,
+        arena_printf(model->arena, "abreast.cl%s%s", *program.helpers ? " " : "", program.helpers),
+        program.drivers);
     KernelPlan plan = plan_with(model, &stages, results);
     plan.launches[plan.launch_count++] = launch_of(source, program.kernel, &layout, layout.team);
     return plan;

@@ -80,6 +80,8 @@ Summing summing_for(const Request *request);
 /* `workload` comes with the teams for one problem in `problems`. */
 Layout plan_layout(Model *model, const Interface *interface, const Request *request,
                    Workload workload);
+/* As plan_abreast takes them. */
+double problems_abreast(const Request *request);
 const char *write_program(Model *model, const Interface *interface, const Stages *stages,
                           Layout *layout, const Request *request, const char *helpers,
                           const char *drivers);

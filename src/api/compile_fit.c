@@ -5,6 +5,7 @@
 #include "model/constraints.h"
 #include "model/gradient.h"
 #include "model/starts.h"
+#include "plan/abreast.h"
 
 enum {
     DEFAULT_LINE_PATIENCE = 30,
@@ -173,16 +174,24 @@ Compiled compile_fit(Arena *arena, Diagnostics *diagnostics, const Request *requ
     Layout layout = plan_layout(
         model, &interface, request,
         (Workload){1, .is_uneven = is_by_values, .factorises = method == MODELC_METHOD_LM});
+    bool is_one_search = method == MODELC_METHOD_LM && !is_constrained && !is_sliced &&
+                         (options->starts ? (int)options->starts : model->starts) <= 1 &&
+                         request->tier != TIER_EXTENDED;
+    const char *routines[] = {"model_quadratic(", "model_error_curvature(", nullptr};
+    plan_abreast(model, &interface, &layout, target_of(request->device),
+                 is_one_search ? problems_abreast(request) : 0, routines);
     Stages stages = stage_routines(model, &interface, &layout);
     const char *source = write_program(
         model, &interface, &stages, &layout, request,
-        arena_printf(arena, "%salgebra.cl quadratic.cl factor.cl%s%s errors.cl", slices,
-                     is_lbfgs ? " gradient.cl" : "", is_constrained ? " slacks.cl" : ""),
-        arena_printf(arena, "optimum.cl%s%s %s%s starts.cl%s fit.cl",
+        arena_printf(arena, "%s%salgebra.cl quadratic.cl factor.cl%s%s errors.cl",
+                     layout.abreast ? "abreast.cl " : "", slices, is_lbfgs ? " gradient.cl" : "",
+                     is_constrained ? " slacks.cl" : ""),
+        arena_printf(arena, "optimum.cl%s%s %s%s starts.cl%s fit.cl%s",
                      is_lbfgs && is_sliced ? " sliced_gradient.cl" : "",
                      is_matrix_free ? " conjugate_gradients.cl" : "", optimiser->files,
                      is_constrained ? " constraints.cl" : "",
-                     has_differences ? " differences.cl" : ""));
+                     has_differences ? " differences.cl" : "",
+                     layout.abreast ? " fit_abreast.cl" : ""));
     KernelPlan plan = plan_with(model, &stages, results);
     plan.launches[plan.launch_count++] = launch_of(source, "fit", &layout, layout.team);
     plan.options = solver_options(options, model, optimiser);

@@ -136,7 +136,7 @@ void finish_loop(Writer *writer, Scope *loop, Nodes mates, LoopKind kind)
     for (int k = 0; k < mates.count; k++)
         write_element(writer, loop, &accumulators[k]);
     accumulate_all(writer, loop, accumulators, mates.count);
-    if (kind == LOOP_WIDE)
+    if (kind == LOOP_WIDE || (loop->is_abreast && mates.count && is_wide_reduction(mates.items[0])))
         sum_in_blocks(writer, loop, accumulators, mates.count);
     close_loop(writer, loop, kind);
     name_totals(writer, scope, accumulators, mates.count, kind);

@@ -197,8 +197,8 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
              loop_sibling(writer->ir, iterate, k % 2 ? IR_TAPE : IR_ITERATE, k / 2));
     EACH_ITEM (Node *, sibling, siblings)
         g_hash_table_add(writer->in_progress, *sibling);
-    const char *opening =
-        (is_array(iterate) ? write_array : write_loop)(writer, loop, iterate, parts);
+    const char *opening = (is_array(iterate) && !scope->is_abreast ? write_array : write_loop)(
+        writer, loop, iterate, parts);
     EACH_ITEM (Node *, sibling, siblings) {
         const char **names = (*sibling)->op == IR_TAPE ? loop->tapes : loop->states;
         g_hash_table_insert(scope->names, *sibling,
@@ -206,6 +206,16 @@ void write_rounds(Writer *writer, Scope *scope, Node *iterate)
         g_hash_table_remove(writer->in_progress, *sibling);
     }
     close_scope(loop, opening);
+}
+
+const char *spell_own_element(Writer *writer, Scope *scope, Type type, const char *array,
+                              Node *position)
+{
+    const char *at = write_value(writer, scope, position).text;
+    if (!is_vector(scope, position))
+        return TEXT("JOIN(vload, WIDTH)(%s, %s)", at, array);
+    return TEXT("OWN_LANES(%s, %s, %s)", type == TYPE_REAL ? "reals, real" : "integers, long",
+                array, at);
 }
 
 Code spell_history(Writer *writer, Scope *scope, Node *node)
@@ -217,13 +227,9 @@ Code spell_history(Writer *writer, Scope *scope, Node *node)
                            ? write_value(writer, scope, source).text
                            : binder_of(scope, source->tag)->tapes[state_part(node)];
     Type type = taped_type(node->type);
-    const char *text;
-    if (!is_vector(scope, source))
-        text = spell_load(writer, scope, node->op, type, tape, position).text;
-    else if (!is_vector(scope, position))
-        text = TEXT("JOIN(vload, WIDTH)(%s, %s)", write_value(writer, scope, position).text, tape);
-    else
-        text = TEXT("OWN_LANES(%s, %s, %s)", type == TYPE_REAL ? "reals, real" : "integers, long",
-                    tape, write_value(writer, scope, position).text);
+    bool has_lanes = node->op == IR_ELEMENT ? is_vector(scope, source)
+                                            : binder_of(scope, source->tag)->is_vector;
+    const char *text = has_lanes ? spell_own_element(writer, scope, type, tape, position)
+                                 : spell_load(writer, scope, node->op, type, tape, position).text;
     return (Code){node->type == TYPE_BOOL ? TEXT("(%s != 0)", text) : text, BINDS_TIGHTLY};
 }

@@ -2,6 +2,8 @@
  * in the outermost scope that binds its indices. */
 #include "emit/writer.h"
 
+#include "ir/iterate.h"
+
 #include <string.h>
 
 enum { LONGEST_INLINED = 56, INDENT = 4 };
@@ -25,9 +27,12 @@ const Scope *binder_of(const Scope *scope, int64_t slot)
 
 bool is_vector(const Scope *scope, const Node *node)
 {
+    if (scope->is_abreast && (node->reads & (READS_PROBLEM | READS_PARAMETERS)))
+        return true;
     for (Slots left = node->free; scope && left; scope = scope->parent) {
         Slots bound = scope->index ? SLOT(scope->index->tag) : 0;
-        if (scope->is_vector && (left & bound))
+        if (scope->is_vector && (left & bound) &&
+            (!scope->is_abreast || reads_state(node, scope->index->tag)))
             return true;
         left &= ~bound;
     }
@@ -56,6 +61,7 @@ Scope *open_scope(Writer *writer, Scope *parent, const Node *index)
     scope->index = index;
     scope->depth += parent->depth;
     scope->is_divided = parent->is_divided;
+    scope->is_abreast = parent->is_abreast;
     return scope;
 }
 
@@ -155,8 +161,9 @@ static void find_step_reductions(Writer *writer, Scope *scope, Steps steps, Slot
 static bool needs_no_name(const Scope *scope, const Node *node)
 {
     return node->op == IR_CONSTANT || node->op == IR_SIZE || node->op == IR_KNOWN_COST ||
-           node->op == IR_STORED || node->op == IR_CACHED || node->op == IR_STATE ||
-           node->op == IR_VARIABLE || (node->op == IR_INDEX && !is_vector(scope, node));
+           ((node->op == IR_STORED || node->op == IR_CACHED) && !scope->is_abreast) ||
+           node->op == IR_STATE || node->op == IR_VARIABLE ||
+           (node->op == IR_INDEX && !is_vector(scope, node));
 }
 
 Code write_value(Writer *writer, Scope *scope, Node *node)
@@ -195,7 +202,7 @@ static Nodes riders_of(Writer *writer, Scope *scope, const Step *step)
     bool is_whole = step->kind == LOOP_WIDE && ir_is_constant(step->condition, true);
     EACH_ITEM (Node *, item, scope->reductions)
         if (is_whole && is_wide_reduction(*item) && (*item)->operands[0] == step->index &&
-            kind_of_reduction(writer, scope, (Nodes){item, 1}) == LOOP_WIDE)
+            (scope->is_abreast || kind_of_reduction(writer, scope, (Nodes){item, 1}) == LOOP_WIDE))
             return loop_mates(writer, scope, *item);
     return (Nodes){};
 }
@@ -211,7 +218,8 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
         close_scope(inside, TEXT("if (%s)", condition));
         return;
     }
-    Scope *loop = open_loop(writer, scope, step->index, step->kind);
+    LoopKind kind = scope->is_abreast ? LOOP_PLAIN : step->kind;
+    Scope *loop = open_loop(writer, scope, step->index, kind);
     loop->is_divided |= step->opening != nullptr;
     g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     find_reductions(writer, loop, step->condition, 0, seen);
@@ -225,7 +233,15 @@ static void write_block(Writer *writer, Scope *scope, const Step *step)
                           (const char *[]){loop->counter,
                                            TEXT("%d", unrolling(writer->emission->layout, loop))}));
     else
-        finish_loop(writer, loop, riders_of(writer, scope, step), step->kind);
+        finish_loop(writer, loop, riders_of(writer, scope, step), kind);
+}
+
+static void write_statement(Writer *writer, Scope *scope, const Step *step)
+{
+    const char *operands[3] = {};
+    for (int k = 0; k < 3 && step->operands[k]; k++)
+        operands[k] = write_value(writer, scope, step->operands[k]).text;
+    write_line(scope, "%s", fill_in(writer->arena, step->text, operands));
 }
 
 static void write_steps(Writer *writer, Scope *scope, Steps steps)
@@ -238,12 +254,8 @@ static void write_steps(Writer *writer, Scope *scope, Steps steps)
             write_line(scope, "%s;", spell_store(writer, scope, step));
         else if (step->effect == EFFECT_HOME)
             write_value(writer, scope, step->operands[1]);
-        if (!step->text || step->effect != EFFECT_TEXT)
-            continue;
-        const char *operands[3] = {nullptr, nullptr, nullptr};
-        for (int k = 0; k < 3 && step->operands[k]; k++)
-            operands[k] = write_value(writer, scope, step->operands[k]).text;
-        write_line(scope, "%s", fill_in(writer->arena, step->text, operands));
+        else
+            (scope->is_abreast ? write_for_each_lane : write_statement)(writer, scope, step);
     }
 }
 
@@ -270,7 +282,7 @@ static void count_step_uses(Writer *writer, Steps steps)
     }
 }
 
-static Body write_body(const Emission *emission, Steps steps, bool has_no_team)
+static Body write_body(const Emission *emission, Steps steps, bool is_serial, bool is_abreast)
 {
     Arena *arena = emission->model->arena;
     Writer writer = {emission->model->ir,
@@ -279,8 +291,12 @@ static Body write_body(const Emission *emission, Steps steps, bool has_no_team)
                      arena_map(arena),
                      arena_map(arena),
                      arena_map(arena),
-                     .has_no_team = has_no_team};
+                     arena_map(arena),
+                     .has_no_team = is_serial || is_abreast};
     Scope *root = outermost_scope(&writer);
+    root->is_abreast = is_abreast;
+    if (is_abreast)
+        write_line(root, "OPEN_LANES;");
     count_step_uses(&writer, steps);
     find_step_reductions(&writer, root, steps, 0, arena_map(arena));
     write_steps(&writer, root, steps);
@@ -289,12 +305,13 @@ static Body write_body(const Emission *emission, Steps steps, bool has_no_team)
 
 Body write_serial_steps(const Emission *emission, Steps steps)
 {
-    return write_body(emission, steps, true);
+    return write_body(emission, steps, true, false);
 }
 
 void write_routine(const Emission *emission, const Routine *routine, GString *out)
 {
-    Body body = write_body(emission, routine->steps, false);
+    Body body =
+        write_body(emission, routine->steps, false, runs_abreast(emission->layout, routine));
     emission->layout->tape_bytes = MAX(emission->layout->tape_bytes, body.tape_bytes);
     g_string_append_printf(out, "\n/* %s */\nINLINE %s\n{\n%s}\n", routine->comment,
                            routine->header, body.text);

@@ -252,9 +252,12 @@ const char *spell_store(Writer *writer, Scope *scope, const Step *store)
 static Code spell_input(Writer *writer, Scope *scope, Node *node)
 {
     const Input *input = &writer->emission->model->inputs.items[node->tag];
-    const char *array =
-        TEXT("problem->input.%s", spell_name(writer->arena, input->name, "input", node->tag));
+    const char *field =
+        TEXT("input.%s", spell_name(writer->arena, input->name, "input", node->tag));
+    const char *array = TEXT("problem->%s", field);
     Node *offset = node->operands[0];
+    if (scope->is_abreast)
+        return (Code){spell_of_lanes(writer, scope, node, field, offset), BINDS_TIGHTLY};
     Code code = spell_load(writer, scope, node->op, node->type, array, offset);
     if (input->is_transposed && is_vector(scope, offset) && contiguous_loop(scope, offset))
         code.text = TEXT("(LOOK_AHEAD(%s + %s), %s)", array, first_offset(writer, scope, offset),
@@ -281,6 +284,19 @@ static Code spell_extern(Writer *writer, Scope *scope, Node *node)
     return (Code){lanes > 1 ? TEXT("((reals)(%s))", calls->str) : calls->str, BINDS_TIGHTLY};
 }
 
+static const char *spell_staged(Writer *writer, Scope *scope, const Node *node)
+{
+    Node *index = node->operands[0];
+    const char *name =
+        spell_name(writer->arena, node->hint, index ? "cached" : "stored", node->tag);
+    if (!index)
+        return scope->is_abreast ? spell_of_lanes(writer, scope, node, name, nullptr)
+                                 : TEXT("problem->%s", name);
+    const char *counter = binder_of(scope, index->tag)->counter;
+    return scope->is_abreast ? TEXT("CACHED_ABREAST(%s, %s)", name, counter)
+                             : TEXT("problem->cache->%s[%s_turn]", name, counter);
+}
+
 static const char *spell_form(Writer *writer, Scope *scope, Node *node)
 {
     bool as_vector = is_vector(scope, node);
@@ -296,11 +312,8 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
     case IR_KNOWN_COST:
         return "cost";
     case IR_STORED:
-        return TEXT("problem->%s", spell_name(writer->arena, node->hint, "stored", node->tag));
     case IR_CACHED:
-        return TEXT("problem->cache->%s[%s_turn]",
-                    spell_name(writer->arena, node->hint, "cached", node->tag),
-                    binder_of(scope, a->tag)->counter);
+        return spell_staged(writer, scope, node);
     case IR_INDEX:
         if (has_index_lanes(loop))
             return TEXT("lane_indices(%s, %s)", loop->counter, loop->extent);
@@ -308,6 +321,8 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
     case IR_STATE:
         return binder_of(scope, a->tag)->states[state_part(node)];
     case IR_RANDOM: {
+        if (scope->is_abreast)
+            return spell_uniforms_of_lanes(writer, scope, node);
         const Scope *lanes = a->op == IR_INDEX ? contiguous_loop(scope, a) : nullptr;
         if (lanes && !(node->operands[1]->free & a->free))
             return TEXT(
@@ -320,7 +335,8 @@ static const char *spell_form(Writer *writer, Scope *scope, Node *node)
     }
     case IR_IS_LIVE:
         loop = binder_of(scope, a->tag);
-        return TEXT("live_lanes(%s - %s)", loop->extent, loop->counter);
+        return scope->is_abreast ? "((masks)(-1))"
+                                 : TEXT("live_lanes(%s - %s)", loop->extent, loop->counter);
     case IR_TO_REAL:
         return TEXT(as_vector ? "to_reals(%s)" : "(real)(%s)", write_value(writer, scope, a).text);
     case IR_TO_INTEGER:
@@ -343,6 +359,9 @@ Code spell(Writer *writer, Scope *scope, Node *node)
     case IR_SELECT:
         return spell_select(writer, scope, node);
     case IR_COORDINATE:
+        if (scope->is_abreast)
+            return (Code){spell_own_element(writer, scope, node->type, "x", node->operands[0]),
+                          BINDS_TIGHTLY};
         return spell_load(writer, scope, node->op, node->type, "x", node->operands[0]);
     case IR_PENALTY:
         return spell_load(writer, scope, node->op, node->type, "problem->penalty",

@@ -80,19 +80,19 @@ void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, 
 
 void sum_in_blocks(Writer *writer, Scope *loop, Accumulator *accumulators, int count)
 {
-    enum { LONGEST_IN_ONE_BLOCK = 1 << 17 };
+    enum { LONGEST_IN_ONE_BLOCK = 1 << 17, LONGEST_IN_ONE_LANE = 32 };
     const Node *extent = loop->index->operands[0];
     if (writer->emission->model->is_double || extent->op != IR_CONSTANT ||
-        extent->value.integer <= LONGEST_IN_ONE_BLOCK)
+        extent->value.integer <= (loop->is_abreast ? LONGEST_IN_ONE_LANE : LONGEST_IN_ONE_BLOCK))
         return;
     Scope *end = open_scope(writer, loop, nullptr);
     for (Accumulator *sum = accumulators; sum < accumulators + count; sum++) {
-        if (sum->node->op != IR_SUM)
+        if (sum->node->op != IR_SUM || (loop->is_abreast && !sum->is_vector))
             continue;
         const char *blocks = new_name(writer, sum->node->hint, "blocks");
         write_line(loop->parent, "reals %s = 0;", blocks);
         write_line(end, "end_block(&%s, &%s);", blocks, sum->total);
-        sum->total = TEXT("%s + %s", blocks, sum->total);
+        sum->total = TEXT("(%s + %s)", blocks, sum->total);
     }
-    close_scope(end, TEXT("if (ENDS_BLOCK(%s_turn))", loop->counter));
+    close_scope(end, TEXT("if (ENDS_BLOCK(%s%s))", loop->counter, loop->is_abreast ? "" : "_turn"));
 }

@@ -13,6 +13,7 @@ typedef struct Scope {
     const Node *index; /* That it binds, if it is a loop. */
     const char *counter, *extent;
     bool is_vector;
+    bool is_abreast; /* The routine's lanes are problems. */
     bool is_divided; /* Among a team's members or lanes, as it or a loop around it may be. */
     const char **states,
         **tapes; /* The variables of an `iterate`, and the arrays that keep them. */
@@ -29,6 +30,7 @@ typedef struct {
     GHashTable *uses;        /* How often each node is an operand. */
     GHashTable *in_progress; /* The reductions whose loops are open. */
     GHashTable *homes;       /* From a tape to the step that says where it is kept. */
+    GHashTable *calls;       /* Abreast: from a random number's tag to what its latest call gave. */
     bool has_no_team;        /* One work-item runs each reduction, an element at a time. */
     int name_count;
     int64_t private_tape_bytes, scratch_tape_bytes;
@@ -93,8 +95,18 @@ void name_totals(Writer *writer, Scope *scope, const Accumulator *accumulators, 
 
 /* rounds.c: names every part's final value and tape in `scope`. */
 void write_rounds(Writer *writer, Scope *scope, Node *iterate);
+/* From an array of vectors, in which each lane reads only itself. */
+const char *spell_own_element(Writer *writer, Scope *scope, Type type, const char *array,
+                              Node *position);
 /* For IR_ELEMENT and IR_EARLIER. */
 Code spell_history(Writer *writer, Scope *scope, Node *node);
+
+/* abreast.c */
+/* A field of each lane's Problem or, with an offset, an element of it. */
+const char *spell_of_lanes(Writer *writer, Scope *scope, const Node *node, const char *field,
+                           Node *offset);
+const char *spell_uniforms_of_lanes(Writer *writer, Scope *scope, Node *node);
+void write_for_each_lane(Writer *writer, Scope *scope, const Step *step);
 
 /* flows.c */
 void write_flows(const Emission *emission, GString *out);

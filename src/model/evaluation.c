@@ -247,10 +247,10 @@ static void put_values(Model *model, Steps *steps, const Result *result, Node *v
     Node *index = result->index, *size = index ? index->operands[0] : nullptr;
     Steps *body = add_element_loop(ir, steps, index);
     if (size && size->op == IR_CONSTANT) {
-        const char *lanes = result->is_whole ? "integers" : "reals";
         add_statement(ir, body,
-                      TEXT("put_%s(%s, $0.s0, (%s)($1)); /* %s */", lanes,
-                           result_place(model->arena, result), lanes, result->name),
+                      TEXT("PUT_WIDE(%s, %s, $0, $1); /* %s */",
+                           result->is_whole ? "integer" : "real",
+                           result_place(model->arena, result), result->name),
                       index, value, nullptr);
         return;
     }
@@ -340,7 +340,7 @@ void add_evaluation_routines(Model *model, Evaluation *evaluation)
                   "bool model_is_usable(const Problem *problem)",
                   returning(model->ir, evaluation->is_usable), false);
     interface_add(model, interface, "Writes the results, and counts whole numbers without a value.",
-                  "void model_evaluate(const Problem *problem, reals *invalid, const Output *out)",
+                  "void model_evaluate(const Problem *problem, Tally *invalid, const Output *out)",
                   put_results(model, evaluation), false);
     Rewrite *unrolling = unrolling_create(model->ir);
     EACH_ITEM (Routine, routine, interface->routines)

@@ -88,7 +88,7 @@ static void write_values(Ir *ir, Steps *steps, const Product *product)
                            index ? index : ir_index(ir, 0, ir_integer(ir, 1)), nullptr);
     if (result && index)
         add_statement(ir, body,
-                      arena_printf(ir->arena, "put_reals(%s, $0.s0, (reals)($1)); /* %s */",
+                      arena_printf(ir->arena, "PUT_WIDE(real, %s, $0, $1); /* %s */",
                                    result_place(ir->arena, result), result->name),
                       index, ir_convert(ir, product->value, TYPE_REAL), nullptr);
     else if (result)
@@ -174,6 +174,6 @@ void add_simulation_routines(Model *model, Simulation *simulation)
                 "bool model_is_usable(const Problem *problem)",
                 returning(model->ir, simulation->is_usable));
     add_routine(model, simulation, "Writes what is drawn, and counts what could not be.",
-                "void model_simulate(const Problem *problem, reals *invalid, const Output *out)",
+                "void model_simulate(const Problem *problem, Tally *invalid, const Output *out)",
                 steps);
 }

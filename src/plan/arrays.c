@@ -4,6 +4,7 @@
 
 #include "ir/iterate.h"
 #include "plan/keys.h"
+#include "plan/nests.h"
 
 #include <string.h>
 
@@ -15,9 +16,7 @@ enum {
     /* In plain operations. */
     SCALAR_SLOWNESS = 6, /* Beside a lane of a vector. */
     LOAD_COST = 6,
-    GATHER_COST = 24,
-    ROUNDS_OF_ITERATE = 10,
-    UNKNOWN_EXTENT = 50
+    GATHER_COST = 24
 };
 
 /* The values with the same keys share a loop. */
@@ -31,17 +30,10 @@ typedef struct {
     Ir *ir;
     const Layout *layout;
     KeyFinder keys;
+    bool fills_by_vectors;
     GHashTable *chosen; /* From each value or tape that is to be stored, to its group. */
     LIST(Group *) groups;
 } Storing;
-
-static double rounds_of(const Node *index)
-{
-    const Node *extent = index->operands[0];
-    return extent->op == IR_ROUNDS     ? ROUNDS_OF_ITERATE
-           : extent->high < MAX_EXTENT ? (extent->low + extent->high) / 2
-                                       : UNKNOWN_EXTENT;
-}
 
 /* Of computing `node` again when the indices in `slots` have changed. */
 static double cost_of(const Node *node, Slots slots, GHashTable *seen)
@@ -51,12 +43,7 @@ static double cost_of(const Node *node, Slots slots, GHashTable *seen)
         return 0;
     if (is_known_to_host(node))
         return 1;
-    Op op = node->op;
-    double cost = op == IR_DIV || op == IR_SQRT                                 ? 4
-                  : op == IR_EXP || op == IR_LOG                                ? 16
-                  : op_table[op].traits & KINKED                                ? 1
-                  : op_table[op].signature == SIGNATURE_REAL || op == IR_EXTERN ? 60
-                                                                                : 1;
+    double cost = operation_cost(node->op);
     Slots inside = slots | (ir_binds_index(node) ? SLOT(node->operands[0]->tag) : 0);
     for (int k = 0; k < 3; k++)
         cost += cost_of(node->operands[k], inside, seen);
@@ -97,84 +84,21 @@ static void choose(Storing *storing, Node *node)
         PUSH(storing->ir->arena, group->values, node);
 }
 
-/* A loop, or the routine itself, as the emitter will nest them. */
-typedef struct Nest {
-    struct Nest *outer;
-    Slots slot;
-    double evaluations;
-    bool has_lanes;
-    GHashTable *seen, *inner[2]; /* Those are by index: reductions over one share a loop. */
-} Nest;
-
-static Nest *nest_in(Storing *storing, Nest *outer, const Node *index, bool is_wide)
-{
-    Arena *arena = storing->ir->arena;
-    Nest *nest = outer ? g_hash_table_lookup(outer->inner[is_wide], index) : nullptr;
-    if (nest)
-        return nest;
-    nest = NEW(arena, Nest);
-    *nest = (Nest){
-        outer, .evaluations = 1, .seen = arena_map(arena), {arena_map(arena), arena_map(arena)}};
-    if (!outer)
-        return nest;
-    nest->slot = SLOT(index->tag);
-    nest->evaluations = outer->evaluations * rounds_of(index);
-    nest->has_lanes = is_wide || outer->has_lanes;
-    g_hash_table_insert(outer->inner[is_wide], (Node *)index, nest);
-    return nest;
-}
-
 /* An array is filled by vectors, which also pays beside a loop that has none, such as a recurrence.
  */
 static double effort_in(const Storing *storing, const Nest *nest)
 {
-    return nest->evaluations *
-           (storing->layout->width > 1 && !nest->has_lanes ? SCALAR_SLOWNESS : 1);
+    return nest->evaluations * (storing->fills_by_vectors && !nest->lanes ? SCALAR_SLOWNESS : 1);
 }
 
-static bool runs_in_lanes(const Node *binder)
+static bool search(void *context, const Nest *nest, Node *node)
 {
-    return is_wide_reduction(binder) || (binder->op == IR_TAPE && is_array(binder));
-}
-
-static void search(Storing *storing, Nest *nest, Node *node)
-{
-    if (!node || is_known_to_host(node))
-        return;
-    while (nest->outer && !(node->free & nest->slot))
-        nest = nest->outer;
-    if (!g_hash_table_add(nest->seen, node))
-        return;
-    if (node->free &&
-        is_worth_storing(storing, node,
-                         node->op == IR_TAPE ? nest->evaluations : effort_in(storing, nest))) {
-        choose(storing, node);
-        return;
-    }
-    Nest *inside = ir_binds_index(node)
-                       ? nest_in(storing, nest, node->operands[0], runs_in_lanes(node))
-                       : nest;
-    /* The products in J'J are as cheap to compute as to load, and there are many more of them. */
-    bool has_factors = node->op == IR_SUM && node->operands[1]->op == IR_MUL;
-    for (int k = 0; k < 3; k++)
-        if (k != 1 || !has_factors)
-            search(storing, inside, node->operands[k]);
-    for (int k = 0; k < 2 && has_factors; k++)
-        search(storing, inside, node->operands[1]->operands[k]);
-}
-
-static void search_steps(Storing *storing, Nest *nest, Steps steps)
-{
-    EACH_ITEM (Step *, item, steps) {
-        const Step *step = *item;
-        Nest *inside = step->index ? nest_in(storing, nest, step->index,
-                                             step->kind == LOOP_WIDE || step->kind == LOOP_LANES)
-                                   : nest;
-        for (int k = 0; k < 3; k++)
-            search(storing, nest, step->operands[k]);
-        search(storing, inside, step->condition);
-        search_steps(storing, inside, step->body);
-    }
+    Storing *storing = context;
+    double evaluations = node->op == IR_TAPE ? nest->evaluations : effort_in(storing, nest);
+    if (!node->free || !is_worth_storing(storing, node, evaluations))
+        return true;
+    choose(storing, node);
+    return false;
 }
 
 static Node *read_array(Rewrite *self, Group *group, const Node *value)
@@ -252,9 +176,12 @@ void store_arrays(Ir *ir, Routine *routine, const Layout *layout)
 {
     /* An array's own elements can read others that are worth storing. */
     for (int depth = 0; depth < DEEPEST_ARRAYS; depth++) {
-        Storing storing = {
-            ir, layout, {ir, LONGEST_ARRAY, arena_map(ir->arena)}, .chosen = arena_map(ir->arena)};
-        search_steps(&storing, nest_in(&storing, nullptr, nullptr, false), routine->steps);
+        Storing storing = {ir,
+                           layout,
+                           {ir, LONGEST_ARRAY, arena_map(ir->arena)},
+                           layout->width > 1 && !runs_abreast(layout, routine),
+                           .chosen = arena_map(ir->arena)};
+        visit_nests(ir->arena, routine->steps, (NestVisitor){search, .context = &storing});
         if (!storing.groups.count)
             return;
         rewrite_steps(rewrite_create(ir, store_rule, &storing), routine->steps);

@@ -58,12 +58,17 @@ static int64_t matrix_bytes(const Model *model, const Interface *interface, cons
     return numbers * (model->is_double ? 8 : 4);
 }
 
-static int choose_width(Target target, int real_bytes, double observations)
+int native_width(const Model *model, Target target)
 {
     enum { WIDEST = 16 };
+    return CLAMP(target.vector_bytes / (model->is_double ? 8 : 4), 4, WIDEST);
+}
+
+static int choose_width(const Model *model, Target target, double observations)
+{
     if (target.is_gpu)
         return 1;
-    int width = CLAMP(target.vector_bytes / real_bytes, 4, WIDEST);
+    int width = native_width(model, target);
     while (width > 4 && observations <= width / 2.0)
         width /= 2;
     return width;
@@ -78,7 +83,7 @@ Layout choose_layout(const Model *model, const Interface *interface, Target targ
     Layout layout = {.team = interface->is_sliced ? sliced_team(model, interface, target, workload)
                              : is_extended        ? 1
                                                   : copying_team(model, target, workload)};
-    layout.width = layout.team > 1 ? 1 : choose_width(target, real_bytes, workload.observations);
+    layout.width = layout.team > 1 ? 1 : choose_width(model, target, workload.observations);
     layout.uses_shuffle = target.has_shuffle;
     /* A team that sums through local memory is a whole work-group, so barriers are uniform. */
     bool shares_group =
@@ -120,6 +125,7 @@ Layout simulation_layout(const Model *model, Target target, Workload workload)
         team *= 2;
     workload.team = workload.team ? workload.team : MAX(team, choose_team(target, workload));
     Layout layout = choose_layout(model, &(Interface){}, target, workload, false);
-    layout.width = MAX(layout.width, UNIFORMS_A_CALL);
+    bool is_wider = !target.is_gpu && layout.team == 1 && workload.observations > UNIFORMS_A_CALL;
+    layout.width = MAX(layout.width, is_wider ? BUSY_WIDTH : UNIFORMS_A_CALL);
     return layout;
 }

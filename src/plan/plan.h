@@ -6,6 +6,10 @@
 
 enum { WARP = 32, LARGEST_TEAM = 256 /* Within one work-group. */ };
 
+/* Functions are long chains of arithmetic, so a CPU does well to run two vectors of doubles at
+ * once. */
+enum { BUSY_WIDTH = 8 };
+
 /* What the planner needs to know of a device. */
 typedef struct {
     bool is_gpu;
@@ -19,6 +23,7 @@ typedef struct {
 
 typedef struct {
     int width;            /* Observations that a work-item takes at a time. */
+    int abreast;          /* If not 0, the problems that a work-item takes: see abreast.h. */
     int team;             /* Work-items a problem. */
     int group;            /* Work-items a work-group. */
     int problems_at_once; /* If teams span groups: the most that a launch has room for. */
@@ -27,9 +32,11 @@ typedef struct {
     int64_t scratch_bytes; /* For each work-item's matrices; 0 if they are private. */
     int64_t cache_bytes;   /* The most that a work-item may keep of its observations. */
     int64_t most_private_tape_bytes, tape_bytes; /* For recurrences; the second is global memory. */
+    const char *const *routines_abreast;         /* Their names, which end in null. */
     bool caches_loads;                           /* Even plain loads are worth keeping. */
 } Layout;
 
+bool runs_abreast(const Layout *layout, const Routine *routine);
 /* Whether a team is several work-groups, as in runtime/kernels/device_team.cl. */
 bool spans_groups(const Layout *layout);
 
@@ -45,6 +52,8 @@ typedef struct {
     bool factorises;     /* Each member factors the curvature after each evaluation. */
 } Workload;
 
+/* The reals in a CPU's vector. */
+int native_width(const Model *model, Target target);
 Layout choose_layout(const Model *model, const Interface *interface, Target target,
                      Workload workload, bool is_extended);
 /* A team shares out the elements to draw, of which there are `workload.observations`. */

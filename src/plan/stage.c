@@ -193,6 +193,8 @@ Stages stage_routines(Model *model, Interface *interface, const Layout *layout)
             staging.has_later_reader =
                 model->purpose != PURPOSE_EVALUATE ||
                 routine != interface->routines.items + interface->routines.count - 1;
+            /* Whatever is stored is computed a problem at a time. */
+            staging.has_later_reader &= routine->is_hot || !runs_abreast(layout, routine);
             if (routine->is_hot || passes[k] != caching)
                 rewrite_steps(passes[k], routine->steps);
         }
