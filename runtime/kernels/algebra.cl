@@ -100,7 +100,7 @@ typedef real wide;
 
 /* A matrix is private, or in scratch memory. */
 #if USES_SCRATCH
-#define STRIDE (GROUP > 1 ? get_global_size(0) : 1)
+#define STRIDE (SHARERS > 1 ? SHARERS : GROUP > 1 ? get_global_size(0) : 1)
 #define MATRIX(name, length) global wide *name
 #define AT(matrix, k) (matrix)[(k) * STRIDE]
 #define PLACE(matrix, length, workspace)                                                           \
@@ -153,11 +153,8 @@ typedef real wide;
     real name[COORDINATES];                                                                        \
     gather_slices(team, slice, name)
 #define TRIANGLE_AT(matrix, k) (matrix)[k]
-/* The sharers' parts of scratch memory make one stretch. */
-#define TRIANGLE_SHARE ((TRIANGLE + SHARERS - 1) / SHARERS)
 #define PLACE_TRIANGLE(matrix, workspace)                                                          \
-    (PLACE(matrix, TRIANGLE_SHARE, workspace),                                                     \
-     (matrix) += (get_global_id(0) - SHARER) * TRIANGLE_SHARE - get_global_id(0))
+    (PLACE(matrix, (TRIANGLE + SHARERS - 1) / SHARERS, workspace), (matrix) -= SHARER)
 
 #if EXTENDED
 INLINE wide wide_from_owner(Team team, wide value, int coordinate)

@@ -167,7 +167,7 @@ APART void fit_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, Te
     ulong at = item / TEAM;
     OPEN_PROBLEM(problem, at);
 #if SHARERS > 1
-    workspace.used += PART_LENGTH * STRIDE;
+    share_workspace(&workspace);
 #endif
     Fit fit = {0};
     open_fit(&problem, &fit, &workspace);

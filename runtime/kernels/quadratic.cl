@@ -18,7 +18,7 @@ typedef struct {
 #define DIAGONAL(q, slot) narrow(CURVATURE(q, COORDINATE(slot), COORDINATE(slot)))
 
 /* Each member adds up the gradient of its own observations, and any curvature that tiles and
- * scatters cannot take, in a part. Sharers keep their parts at the start of scratch memory. */
+ * scatters cannot take, in a part. */
 #if SHARERS == 1
 #define PART(q, k) AT((q)->curvature, k)
 #define PART_LENGTH 0
@@ -44,10 +44,17 @@ INLINE void close_quadratic(Quadratic *q, const real *gradient)
     sharers_barrier(q->team);
 }
 
+/* Sharers have a stretch of scratch memory to themselves, which opens with their parts. */
+INLINE void share_workspace(Workspace *workspace)
+{
+    workspace->start += (get_global_id(0) - SHARER) * SCRATCH_BYTES;
+    workspace->used = SHARER + PART_LENGTH * SHARERS;
+}
+
 INLINE void place_quadratic(Team team, Quadratic *q, Workspace *workspace)
 {
     q->team = team;
-    q->part = (global wide *)workspace->start + get_global_id(0);
+    q->part = (global wide *)workspace->start + SHARER;
     PLACE_TRIANGLE(q->curvature, workspace);
 }
 #endif
