@@ -17,8 +17,7 @@ APART void fit_problems(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, T
     Quadratic found[ABREAST];
     real trials[ABREAST][P], points[COORDINATES * WIDTH], costs[ABREAST];
     int statuses[ABREAST], searching = 0;
-    IN_TURN(lane)
-    {
+    IN_TURN (lane) {
         Problem *problem = &problems[lane];
         OPEN_LANE(problem, &caches[lane], lane, 0);
         open_fit(problem, &fits[lane], &workspace);
@@ -29,8 +28,7 @@ APART void fit_problems(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, T
     }
     while (searching) {
         model_quadratic(problems, points, found);
-        IN_TURN(lane)
-        {
+        IN_TURN (lane) {
             if (statuses[lane] != STATUS_NOT_RUN)
                 continue;
             int status = continue_search(&problems[lane], &fits[lane], &searches[lane],
@@ -44,8 +42,7 @@ APART void fit_problems(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, T
         }
     }
     Errors errors[ABREAST];
-    IN_TURN(lane)
-    {
+    IN_TURN (lane) {
         costs[lane] = fits[lane].here.cost;
         open_errors(&problems[lane], &fits[lane], fits[lane].x, statuses[lane], &errors[lane],
                     &workspace);
@@ -53,12 +50,12 @@ APART void fit_problems(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong item, T
     }
 #if HAS_ERROR_CURVATURE && !ERRORS_BY_DIFFERENCES
     model_error_curvature(problems, points, found);
-    IN_TURN(lane)
-    copy_quadratic(&fits[lane].here, &found[lane]);
+    IN_TURN (lane)
+        copy_quadratic(&fits[lane].here, &found[lane]);
 #endif
-    IN_TURN(lane)
-    report_fit(&problems[lane], &fits[lane], fits[lane].x, costs[lane], statuses[lane],
-               &errors[lane], (Output){results, PROBLEM_AT(lane), PADDED_COUNT(count)});
+    IN_TURN (lane)
+        report_fit(&problems[lane], &fits[lane], fits[lane].x, costs[lane], statuses[lane],
+                   &errors[lane], (Output){results, PROBLEM_AT(lane), PADDED_COUNT(count)});
 }
 
 KERNEL(fit, fit_problems, ITEMS_FOR(count))

@@ -104,8 +104,7 @@ APART void call_abreast(Latest *restrict latest, const Keys *restrict keys, int 
 {
     const uint call = (uint)latest->call;
     const long turn = latest->turn;
-    SIDE_BY_SIDE(lane)
-    {
+    SIDE_BY_SIDE (lane) {
         real own[ELEMENTS_A_CALL];
         fill_uniforms(keys->low[lane], keys->high[lane], use, call, turn, own);
         _Pragma("unroll") for (int k = 0; k < ELEMENTS_A_CALL; k++) latest->uniforms[k][lane] =

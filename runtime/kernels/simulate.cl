@@ -6,8 +6,7 @@ APART void simulate_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong ite
     Cache cache;
     Problem problems[ABREAST];
     int statuses[ABREAST];
-    IN_TURN(lane)
-    {
+    IN_TURN (lane) {
         Problem *problem = &problems[lane];
         OPEN_LANE(problem, &cache, lane, 0);
         statuses[lane] = STATUS_BAD_DATA;
@@ -18,13 +17,12 @@ APART void simulate_problem(EACH_ARGUMENT(DECLARE_ARGUMENT) int count, ulong ite
                     : STATUS_BAD_START;
     }
     Output outs[ABREAST];
-    EACH_LANE(lane)
-    outs[lane] =
-        (Output){results, PROBLEM_AT(lane), PADDED_COUNT(count), true, statuses[lane] == STATUS_OK};
+    EACH_LANE (lane)
+        outs[lane] = (Output){results, PROBLEM_AT(lane), PADDED_COUNT(count), true,
+                              statuses[lane] == STATUS_OK};
     Tally invalid[ABREAST] = {0};
     model_simulate(problems, invalid, outs);
-    EACH_LANE(lane)
-    {
+    EACH_LANE (lane) {
         Output *out = &outs[lane];
         out->status =
             out->has_estimate && has_any(team, invalid[lane]) ? STATUS_BAD_DATA : statuses[lane];
