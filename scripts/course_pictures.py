@@ -143,7 +143,7 @@ def tanks() -> None:
 def hierarchy() -> None:
     all_axes = panels(2, shares_y=True)
     for axes, model in zip(all_axes, ("schools_centred", "schools"), strict=True):
-        modelc(f"sample examples/{model}.model examples/schools.csv --seed 1 --save-draws {model}/")
+        modelc(f"sample examples/{model}.model examples/schools.csv --seed 6 --save-draws {model}/")
         distance = load(f"{model}/theta")[..., 0] - load(f"{model}/mu")
         tau, diverged = load(f"{model}/tau"), load(f"{model}/diverging") > 0
         axes.plot(distance.ravel(), tau.ravel(), ".", color=BLUE, markersize=2)

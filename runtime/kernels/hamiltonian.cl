@@ -1,7 +1,8 @@
 /* NUTS and HMC. A chain is a state machine that needs one gradient a turn, whatever it needs that
  * for. walk.cl or spread_walk.cl takes the turns. */
 
-#define MOST_DIVERGENT R(0.0025)
+/* One divergence in so many transitions is too many. */
+#define DIVERGENCE_ODDS 400
 
 /* With the kept vectors, all that a chain carries from one launch to the next. */
 typedef struct {
@@ -198,6 +199,6 @@ INLINE void add_diagnostics(Outcome *outcome, global const Chain *chain, int num
     outcome->step_size += chain->tuning.step / options.chains;
     real fraction = chain->energy_change / chain->energy_variance;
     outcome->bfmi = number ? fmin(outcome->bfmi, fraction) : fraction;
-    outcome->has_diverged =
-        outcome->divergences > MOST_DIVERGENT * options.chains * options.draws * options.thin;
+    long transitions = (long)options.chains * options.draws * options.thin;
+    outcome->has_diverged = DIVERGENCE_ODDS * (long)outcome->divergences >= transitions;
 }
