@@ -31,14 +31,17 @@
     EACH (k, FREE)                                                                                 \
         if (k >= (first) && k < (end))
 #define EACH_BELOW(k, end) EACH_BETWEEN (k, 0, end)
+#define EACH_COLUMN(b) EACH (b, FREE)
 #elif FREE > (SPANS_GROUPS || IS_SLICED ? 16 : 32) && GROUP > 1
 /* NVIDIA's compiler would write these out in full, and take half a minute. */
 #define EACH(k, count) _Pragma("unroll 4") for (int k = 0; k < (count); k++)
 #define EACH_BELOW EACH
+#define EACH_COLUMN(b) _Pragma("unroll 1") for (int b = 0; b < FREE; b++)
 #define EACH_BETWEEN(k, first, end) _Pragma("unroll 4") for (int k = (first); k < (end); k++)
 #else
 #define EACH(k, count) for (int k = 0; k < (count); k++)
 #define EACH_BELOW EACH
+#define EACH_COLUMN(b) EACH (b, FREE)
 /* A long sum of products may be reordered, so that a CPU can use its vectors. */
 #if FREE > 32 && GROUP == 1 && !EXTENDED
 #define EACH_BETWEEN(k, first, end)                                                                \
@@ -122,7 +125,6 @@ typedef real wide;
 #define TEAM_OF_SLICES
 #define EACH_OWN(k) EACH (k, FREE)
 #define EACH_OWN_AFTER(k, coordinate) EACH_BETWEEN (k, (coordinate) + 1, FREE)
-#define EACH_COLUMN(b) EACH (b, FREE)
 #define slices_sum(team, value) (value)
 #define slices_wide_sum(team, value) (value)
 #define slices_minimum(team, value) (value)
@@ -143,7 +145,6 @@ typedef real wide;
 #define EACH_OWN_AFTER(k, coordinate)                                                              \
     EACH_OWN (k)                                                                                   \
         if (COORDINATE(k) > (coordinate))
-#define EACH_COLUMN(b) _Pragma("unroll 1") for (int b = 0; b < FREE; b++)
 #define slices_sum partners_sum
 #define slices_minimum partners_minimum
 #define slices_any(team, holds) (partners_sum(team, (holds) ? 1 : 0) > 0)
