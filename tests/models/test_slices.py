@@ -1,4 +1,4 @@
-"""Teams that keep their vectors in slices. Only a GPU has them; test_oclgrind.py has small cases."""
+"""Teams that keep vectors in slices. Only a GPU has them; test_oclgrind.py has small cases."""
 
 import os
 
