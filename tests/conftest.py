@@ -62,11 +62,23 @@ class Program:
 
 class RehearsedProgram(Program):
     """The sanitized program first takes each job as far as the kernel's build, which PoCL is made
-    to refuse. So it reads the data and compiles the model, and the plain program gives results."""
+    to refuse. So it reads the data and compiles the model, and the plain program gives results.
+    A job whose command and model have been rehearsed is not again."""
+
+    def __init__(self, path, folder):
+        super().__init__(path, folder)
+        self.rehearsed = set()
+
+    def is_new(self, command, model):
+        path = self.folder / str(model)
+        job = (command, path.read_bytes() if path.is_file() else model)
+        is_new = job not in self.rehearsed
+        self.rehearsed.add(job)
+        return is_new
 
     def run(self, *arguments, env=None, **options):
         is_job = arguments[0] in ("fit", "sample", "simulate", "eval")
-        if is_job and "--resume" not in arguments:
+        if is_job and "--resume" not in arguments and self.is_new(*arguments[:2]):
             refusing = {**(env or {}), "POCL_EXTRA_BUILD_FLAGS": "-refused"}
             done = Program(SANITIZED, self.folder).run(*arguments, env=refusing, status=None)
             assert done.returncode in (1, 2), done.stderr
@@ -87,6 +99,8 @@ def modelc(program_path, tmp_path, monkeypatch, request):
     if not SANITIZED:
         return Program(program_path, tmp_path)
     is_whole = os.environ.get("MODELC_TEST_LONG") or request.node.get_closest_marker("sanitized")
+    if not is_whole and request.node.get_closest_marker("plain"):
+        return Program(program_path, tmp_path)
     if is_whole or request.path.parent.name not in FOLDERS_OF_MANY_KERNELS:
         return Program(Path(SANITIZED), tmp_path)
     return RehearsedProgram(program_path, tmp_path)

@@ -245,7 +245,9 @@ static void clear_job(batch_job *job)
     g_array_unref(job->devices);
     modelc_job_free(job->fit);
     g_clear_pointer(&job->bound, bound_data_free);
-    modelc_device_free(job->device);
+    /* The process is about to end, and after a build PoCL takes 0.1 s to free its compiler. */
+    [[maybe_unused]] static modelc_device *volatile abandoned;
+    abandoned = job->device;
     modelc_error_free(job->device_error);
     modelc_model_free(job->model);
     g_timer_destroy(job->timer);

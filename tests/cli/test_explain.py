@@ -157,6 +157,7 @@ def test_a_flat_scale_needs_two_degrees_of_freedom(modelc):
     assert "None found" in explain(modelc, model + "\njacobian += -log(sigma)", "y=1,2")
 
 
+@pytest.mark.plain
 def test_no_alarms_on_the_examples_and_the_standard_models(modelc, examples):
     standard = re.findall(r"^  (\w+/\w+)", modelc.run("list").stdout.split("\n\n")[0], re.MULTILINE)
     assert len(standard) > 30

@@ -132,6 +132,7 @@ def is_same_line(shown, printed, is_random):
     return is_random or found == pytest.approx(wanted, rel=1e-3)
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("page", with_commands(PAGES + EXAMPLES))
 def test_commands_run_and_print_what_is_shown(shell, page):
     printed, is_random = [], False

@@ -118,6 +118,7 @@ def test_kills_at_random_times(modelc, faults):
     assert results("out") == results("whole")
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("replaces", [False, True])
 def test_a_kill_at_every_step_of_making_and_moving_files(modelc, faults, replaces):
     save_fit_data(20)
@@ -356,6 +357,7 @@ def test_more_draws(modelc, stop, faults):
     assert results("out") == results("whole")
 
 
+@pytest.mark.plain
 def test_a_field_goes_on_where_it_stopped(modelc, stop):
     y = np.random.default_rng(0).poisson(2, size=(2, 300))
     command = (

@@ -142,6 +142,7 @@ def test_other_tables_are_matched_to_a_wide_one_by_label(modelc):
         assert_allclose(column(modelc.fit(MEAN, "y=w.csv:*", other), "mu"), [1, 18])
 
 
+@pytest.mark.plain
 def test_a_very_wide_table(modelc):
     y = counts(200_000, 4)
     header = ",".join(f"well{k}" for k in range(len(y)))

@@ -98,6 +98,7 @@ def lines_with_noise(count, x):
     return random.uniform(1, 2, (count, 1)) + 3 * x + random.normal(0, 0.5, (count, len(x)))
 
 
+@pytest.mark.plain
 def test_the_example_host_gets_the_answers_of_fit(modelc, examples):
     wanted = "--only", "x0,x0_se,y0,y0_se"
     modelc.run(
@@ -194,6 +195,7 @@ def test_large_shared_data_and_inputs_of_a_given_type(modelc, host):
     )
 
 
+@pytest.mark.plain
 def test_a_sampler_in_one_launch_or_several(modelc, host):
     source, facts = emit(
         modelc, modelc.write("m.model", CENTRE), "n=3", "--method", "metropolis", "--keep-draws"

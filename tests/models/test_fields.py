@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from field_support import distances, ellipsoid, embedded_field, matern, run_standard
-from model_support import run, saved
+from model_support import LONG, run, saved
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.spatial.distance import cdist
@@ -62,6 +62,7 @@ def test_fields_have_their_covariances(modelc):
     assert_array_equal(found["sizes"], [min(s for s in smooth if s >= n) for n in range(200)])
 
 
+@LONG
 def test_many_points_are_binned_into_many_cells(modelc):
     """Trying each point in each cell would outlast the limit on a command."""
     rng = np.random.default_rng(1)

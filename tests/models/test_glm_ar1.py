@@ -3,7 +3,7 @@
 import nibabel
 import numpy as np
 import pytest
-from model_support import IS_LONG, SEED, assert_shares, assert_status, noise, run, sample
+from model_support import IS_LONG, LONG, SEED, assert_shares, assert_status, noise, run, sample
 from numpy.testing import assert_allclose
 from scipy import stats
 from test_samplers import Tabulated, assert_follows, copies
@@ -105,6 +105,7 @@ def test_a_signal_in_small_units(modelc):
     assert_allclose(results["variance_mean"], 1e-8, rtol=0.2)
 
 
+@LONG
 def test_gibbs_and_nuts_agree_on_a_brain(modelc, shared_data):
     folder = shared_data / "fmri"
     image = nibabel.load(folder / "mask.nii.gz")

@@ -100,6 +100,7 @@ def test_a_simulated_pattern_gives_back_its_field(modelc):
     assert_calibrated(found, field, np.ones(field.shape, bool), 0.85)
 
 
+@LONG
 def test_the_pain_studies_peak_where_their_foci_cluster(modelc, shared_data):
     path = shared_data / "points" / "pain_foci.csv"
     edge = 8 if IS_LONG else 14
