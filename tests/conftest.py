@@ -3,6 +3,7 @@
 import csv
 import os
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,19 @@ class RehearsedProgram(Program):
             done = Program(SANITIZED, self.folder).run(*arguments, env=refusing, status=None)
             assert done.returncode in (1, 2), done.stderr
         return super().run(*arguments, env=env, **options)
+
+
+def pytest_collection_modifyitems(items):
+    """Each case of a `thinned` test builds kernels of its own, which is where the time goes."""
+    seen = Counter()
+    for item in items:
+        if os.environ.get("MODELC_TEST_LONG") or not item.get_closest_marker("thinned"):
+            continue
+        if any(mark.args[0] for mark in item.iter_markers("skipif")):
+            continue
+        if seen[item.function] % 3:
+            item.add_marker(pytest.mark.skip(reason="needs MODELC_TEST_LONG=1"))
+        seen[item.function] += 1
 
 
 @pytest.fixture(scope="session")

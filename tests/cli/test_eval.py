@@ -76,6 +76,7 @@ def test_groups_from_a_fit(modelc):
     assert_allclose(column(rows, "slope")[:2], [0.08, 0.05])
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("batch, team", [((), 1), ((3,), 4)])
 def test_every_saved_draw(modelc, batch, team):
     top, k, sigma = save_draws(*batch, 2, 6)

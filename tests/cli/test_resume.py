@@ -34,7 +34,7 @@ from fault_support import (
     save_chain_data,
     save_fit_data,
 )
-from model_support import IS_LONG
+from model_support import IS_LONG, LONG
 
 KILL = int(signal.SIGKILL)
 
@@ -83,6 +83,7 @@ def test_fits_killed_at_random_launches(modelc, stop, data):
     assert not list(Path().glob("*unfinished"))
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("draws", ["{}/draws/", "{}-draws/"])
 def test_chains_killed_at_random_launches(modelc, stop, faults, draws):
     save_chain_data()
@@ -357,7 +358,7 @@ def test_more_draws(modelc, stop, faults):
     assert results("out") == results("whole")
 
 
-@pytest.mark.plain
+@LONG
 def test_a_field_goes_on_where_it_stopped(modelc, stop):
     y = np.random.default_rng(0).poisson(2, size=(2, 300))
     command = (

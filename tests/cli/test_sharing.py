@@ -110,6 +110,7 @@ def test_ranks_share_by_demand_and_read_their_parts(modelc, mpirun, faults):
         assert sum(size for _, size in logged("read", rank)) < problems * 32 + 50_000
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("lost", [0, 1])
 def test_chains_that_lose_a_rank(modelc, mpirun, faults, lost):
     save_chain_data()

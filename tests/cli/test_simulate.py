@@ -30,6 +30,7 @@ def assert_lines(beta):
     assert_allclose(load_result("sim", "y"), lines_of(beta), atol=0.1)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(("count", "batch"), [((), ()), (("--problems", 12), (12,))])
 def test_the_folder_is_data_for_fit_and_sample(modelc, count, batch):
     assert_mentions(simulate(modelc, *count).stderr, "drawn", "--seed 1")

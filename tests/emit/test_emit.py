@@ -301,6 +301,7 @@ def method_names(modelc):
     return re.search(r"one of auto, (.*), not", message)[1].split(", ")
 
 
+@pytest.mark.thinned
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
 @pytest.mark.parametrize(
     ("layout", "usual"),

@@ -38,6 +38,7 @@ def evaluate(modelc, text, *options, **arrays):
     return {path.stem: np.load(path) for path in (modelc.folder / "out").glob("*.npy")}
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("batch", [(), (1,)], ids=["on the host", "on the device"])
 def test_the_product_matches_the_dense_root(modelc, batch):
     rng = np.random.default_rng(1)

@@ -23,6 +23,7 @@ PLANE = """
 """
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("method", "precision"),
     [

@@ -152,6 +152,7 @@ def test_a_scale_far_from_its_start(modelc):
     assert_allclose(results["sigma_q50"], y.std(axis=1), rtol=0.04)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("name", ["ball_stick", "gamma", "rosenbrock", "schools", "tanks"])
 def test_examples_work_as_their_headers_say(modelc, examples, name):
     (modelc.folder / "examples").symlink_to(examples)
@@ -166,6 +167,7 @@ def test_examples_work_as_their_headers_say(modelc, examples, name):
         assert (np.load(words[words.index("-o") + 1] + "status.npy") == 1).all(), command
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("model", "method", "reason"),
     [

@@ -106,6 +106,7 @@ def information(family, point):
     return integrate.simpson(product(x), x=x, axis=0)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("precision", "within"), [pytest.param("single", 2e-2, marks=LONG), ("double", 1e-4)]
 )

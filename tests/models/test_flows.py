@@ -125,6 +125,7 @@ def recurrence(slopes, shifts):
     return values
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("shape", SHAPES)
 def test_operators_of_the_user(modelc, shape):
     """`balance` does not start from a neutral value, and `smooth` is not associative."""

@@ -105,6 +105,7 @@ def test_goodness_of_fit(modelc, precision):
             assert_shares(np.bincount(digits, minlength=64), np.ones(64), name)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("precision", TYPES)
 def test_certain_and_invalid_arguments(modelc, precision):
     invalid = [{name: given} for name, sets in INVALID.items() for given in sets]

@@ -97,6 +97,7 @@ SINGLE_ELEMENTS = """
 """
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("precision", TYPES)
 def test_single_elements(modelc, precision):
     given = {"y": copies(Y, precision), "k": copies(COUNTS, precision), "w": WEIGHTS, "g": GROUPS}

@@ -54,6 +54,7 @@ def exact_posterior(y, design, contrast):
     }
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("stored", [np.int16, np.float32])
 def test_a_large_signal_in_single_precision(modelc, stored):
     design, contrasts = design_of(200), np.array([[1, 0, 0], [0, 0.5, 1]])
@@ -74,6 +75,7 @@ def test_a_large_signal_in_single_precision(modelc, stored):
         assert_follows(results["draws"][name], exact[name], name)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", ["gibbs", "nuts"])
 def test_simulation_based_calibration(modelc, method):
     """A truth from the prior has a uniform rank among its posterior's draws."""

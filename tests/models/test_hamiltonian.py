@@ -50,6 +50,7 @@ def assert_uniform(places, what=""):
     assert_mean(((places - 0.5) ** 2).mean(axis=1), 1 / 12, what)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(("method", "columns"), [("nuts", 3), ("hmc", 3), ("nuts", 19)])
 def test_correlated_regressions_at_any_scale(modelc, method, columns):
     n = 45
@@ -98,6 +99,7 @@ def test_parameters_picked_by_data(modelc, groups, n, options):
     assert_allclose(np.r_[results["mu_sd"], results["a_sd"]], sds, rtol=0.2)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", ["nuts", "hmc"])
 def test_calibration_on_a_hierarchy(modelc, method):
     """The truth's rank among the draws is uniform (Talts and others, 2018)."""

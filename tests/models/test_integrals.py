@@ -7,6 +7,7 @@ import pytest
 from library_support import Probe, rounded
 from model_support import (
     IS_LONG,
+    LONG,
     TYPES,
     assert_fit,
     assert_status,
@@ -121,6 +122,7 @@ def test_equations_with_closed_forms(modelc, precision, within):
     assert np.isnan(results["too_stiff"]).all()
 
 
+@LONG
 def test_many_equations_that_all_interact(modelc):
     model = """
         data A[m, m]

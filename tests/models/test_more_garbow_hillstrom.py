@@ -221,6 +221,7 @@ def is_local_minimum(name, x):
     return np.linalg.eigvalsh(bend)[0] > 0 and slope @ np.linalg.solve(bend, slope) < 1e-8 * cost(x)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("names", GROUPS, ids=lambda names: names[0])
 def test_minima_are_found_and_nothing_else_is_ok(modelc, names, method):

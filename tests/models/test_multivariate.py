@@ -13,6 +13,7 @@ def covariances(count, size, precision, seed=0):
     return rounded(roots @ roots.transpose(0, 2, 1) / (3 * size), precision)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(("precision", "size"), [("single", 3), ("double", 6)])
 def test_factors_solutions_and_densities(modelc, precision, size):
     matrices, change = covariances(5, size, precision), covariances(5, size, precision, 1)

@@ -103,6 +103,7 @@ def in_python(text, data):
     return value
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", ["lm", "lbfgs"])
 def test_random_nests_have_the_right_values_and_gradients(modelc, method):
     writer = Writer(f"{SEED} {method}")

@@ -209,6 +209,7 @@ SHARED_WORK = """
 """
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", ["lm", "lbfgs"])
 def test_stored_arrays_and_reverse_sweeps_reach_the_optimum(modelc, method):
     n, (x, y), rows = 90, noise(2, 90), noise(3, 25, seed=1)

@@ -90,6 +90,7 @@ def eigenpairs(matrix):
     return np.array(list(values), float)[::-1], vectors * sides[:, None]
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("precision", TYPES)
 def test_eigenvalues_and_vectors(modelc, precision):
     rng = np.random.default_rng(0)

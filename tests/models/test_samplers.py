@@ -85,6 +85,7 @@ KNOWN = """
 Y = [1.25, 0.5, 3, 2.25, -0.5, 1.75, 2, 0.25]
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     "options", [*METHODS, "adaptive-random-walk --scan random"], ids=lambda text: text
 )
@@ -220,6 +221,7 @@ def sample_angles(modelc, given, method):
     return sample(modelc, ANGLES, "--precision", "single", "--method", method, **arrays)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", ["adaptive-independence", "adaptive-random-walk", "nuts"])
 def test_exact_when_angles_roam(modelc, method):
     """At a pole, and where the posterior is so wide that chains go round."""

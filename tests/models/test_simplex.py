@@ -31,6 +31,7 @@ def test_least_squares_in_single_precision(modelc, method):
         assert_fit(results, ["height", "rate", "base"], reference, problem, 2e-2)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("method", METHODS)
 def test_bounds_are_reached_exactly_from_any_start(modelc, method):
     model = """

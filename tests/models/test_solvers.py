@@ -152,6 +152,7 @@ def test_objective_without_a_minimum_is_not_ok(modelc, method):
     assert [status == "ok" for status in results["status"]] == [True, False, False, False]
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("count", "observations", "precision", "team"),
     [(30, 5000, "double", []), (30, 200, "single", ["--team", 4]), (100, 400, "double", [])],

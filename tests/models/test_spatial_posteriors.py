@@ -38,6 +38,7 @@ def assert_calibrated(found, truth, inside, correlation):
     assert 0.8 < np.std((mean - truth[inside]) / sd) < 1.25
 
 
+@LONG
 def test_the_pines_match_a_sampler_with_the_dense_covariance(modelc, shared_data):
     points = shared_data / "points"
     path, iterations = points / "finpines_lgcp.json", 2000 if IS_LONG else 150

@@ -123,6 +123,7 @@ def tail_and_slopes(a, x, is_upper):
     return here, (tail(a + step, x, is_upper) - here) / step, -density if is_upper else density
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("precision", TYPES)
 def test_incomplete_gamma_and_its_inverse(modelc, precision):
     """A tail T is exp(log T), so its errors are counted in units of 1 + |log T|. Even points move

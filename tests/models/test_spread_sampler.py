@@ -125,6 +125,7 @@ def effects_data(length):
     return {"count": count, "group": group, "y": np.sqrt(1.25) * noise(length)}
 
 
+@LONG
 def test_gamma_effects_among_many_parameters(modelc):
     data = effects_data(5200)
     results = run(modelc, "sample", EFFECTS, (*SHORT[:-1], 1500, "--seed", SEED), data)

@@ -21,6 +21,7 @@ def fit_standard(modelc, name, *options, **arrays):
     return results
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("precision", ["double", "single"] if IS_LONG else ["double"])
 @pytest.mark.parametrize("name", CASES)
 def test_exact_signals_give_the_truth_and_intervals_cover_it(modelc, name, precision):

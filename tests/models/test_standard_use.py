@@ -58,6 +58,7 @@ LOG_DENSITIES = {
 }
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("noise", "is_known"),
     [("rician", False), ("offset_normal", True), ("poisson", False)]

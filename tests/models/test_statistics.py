@@ -57,6 +57,7 @@ def test_errors_from_the_hessian(modelc):
     assert_fit(results, NAMES, (best, sigma**2 * observed), 0)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("term", "options"),
     [

@@ -21,6 +21,7 @@ def along_axes(table, position, degree, differentiated=None):
     return table
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize("precision", TYPES)
 def test_tables_on_grids(modelc, precision):
     probe, expected = Probe(precision), {}

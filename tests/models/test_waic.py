@@ -32,6 +32,7 @@ def assert_waic(results, problem, log_densities, rtol):
     assert_allclose(found, expected, rtol=rtol)
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     ("options", "rtol"),
     [("--method nuts", 1e-9), ("--method scam --precision single" + TEAM, 1e-3)],

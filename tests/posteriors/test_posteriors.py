@@ -20,6 +20,7 @@ def folder_of(shared_data, name):
     return folder
 
 
+@pytest.mark.thinned
 @pytest.mark.parametrize(
     "name",
     [
